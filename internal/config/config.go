@@ -1,0 +1,192 @@
+// Package config turns the YAML file into checked values with their defaults. A Config never changes once it is in
+// use: discovery and reloading make a new one.
+package config
+
+import (
+	"regexp"
+	"time"
+
+	"tsugi/internal/preset"
+)
+
+// Config is the whole file.
+type Config struct {
+	Listen    string              `yaml:"listen"`
+	Hosts     []string            `yaml:"hosts"` // names beside loopback that a request's Host may have
+	Store     string              `yaml:"store"`
+	Retention Retention           `yaml:"retention"`
+	Limits    Limits              `yaml:"limits"`
+	Keys      []Key               `yaml:"keys"`
+	Backends  map[string]*Backend `yaml:"backends"`
+	Models    map[string]*Model   `yaml:"models"`
+	Routes    []*Route            `yaml:"routes"`
+	Policies  map[string]*Policy  `yaml:"policies"`
+	Effects   []*Effect           `yaml:"effects"`
+}
+
+// Retention bounds the store. The oldest runs go first.
+type Retention struct {
+	Age  time.Duration `yaml:"age"`
+	Size Bytes         `yaml:"size"`
+}
+
+// Limits bounds the work of one request, and of all at once.
+type Limits struct {
+	Attempts int           `yaml:"attempts"`  // calls of models for one request
+	Time     time.Duration `yaml:"time"`      // after which no further attempt starts
+	InFlight Bytes         `yaml:"in_flight"` // request bodies held at once
+	Repeats  int           `yaml:"repeats"`   // equal calls with equal results in a row, after which one more is a loop
+}
+
+// Bytes is a size, written as 512MB or 2GiB.
+type Bytes int64
+
+// A Key lets a caller in.
+type Key struct {
+	Name   string `yaml:"name"`
+	Key    string `yaml:"key"`
+	Policy string `yaml:"policy"`
+	Admin  bool   `yaml:"admin"`
+}
+
+// The wires.
+const (
+	WireAnthropic = "anthropic"
+	WireChat      = "chat"
+	WireResponses = "responses"
+	WireOllama    = "ollama"
+)
+
+// A Backend is a server of models.
+type Backend struct {
+	Name        string   `yaml:"-"`
+	Preset      string   `yaml:"preset"`
+	Wire        string   `yaml:"wire"`
+	URL         string   `yaml:"url"`
+	Key         string   `yaml:"key"`
+	Keys        []string `yaml:"keys"` // used in turn as each runs out; once loaded it includes Key
+	Region      string   `yaml:"region"`
+	Concurrency int      `yaml:"concurrency"` // 0 for no limit
+	Timeouts    Timeouts `yaml:"timeouts"`
+
+	Quirks preset.Quirks `yaml:"-"`
+	Paid   bool          `yaml:"-"` // its models cost money even where no price is stated
+}
+
+// Timeouts say how long a backend may be silent.
+type Timeouts struct {
+	FirstToken time.Duration `yaml:"first_token"`
+	Idle       time.Duration `yaml:"idle"`
+}
+
+// How a model is offered tools.
+const (
+	ToolsNative = "native"
+	ToolsPrompt = "prompt"
+	ToolsNone   = "none"
+)
+
+// What happens to a reply that may or may not be a call.
+const (
+	UnsureAsk  = "ask"
+	UnsureText = "text"
+)
+
+// A Model is one model on one backend. A zero Context, MaxOutput, Inputs, Tools or Reasoning is unknown: discovery
+// fills in what the server tells, and otherwise the model is given the benefit of the doubt.
+type Model struct {
+	Name      string   `yaml:"-"`
+	Order     int      `yaml:"-"` // its place in the chain when there are no routes
+	Backend   string   `yaml:"backend"`
+	ID        string   `yaml:"id"`
+	Region    string   `yaml:"region"` // its backend's, unless stated
+	Context   int      `yaml:"context"`
+	MaxOutput int      `yaml:"max_output"`
+	Inputs    []string `yaml:"inputs"`
+	Outputs   []string `yaml:"outputs"`
+	Tools     string   `yaml:"tools"`
+	Reasoning *bool    `yaml:"reasoning"` // whether it takes an effort setting
+	Unsure    string   `yaml:"unsure"`
+	DenyTools Globs    `yaml:"deny_tools"`
+	Price     *Price   `yaml:"price"` // nil is free on a backend that is not Paid, and unknown on one that is
+	Cache     Cache    `yaml:"cache"`
+}
+
+// Price is in USD for a million tokens. Once loaded, a cache price that was not stated is the input price.
+type Price struct {
+	Input      float64 `yaml:"input"`
+	CacheRead  float64 `yaml:"cache_read"`
+	CacheWrite float64 `yaml:"cache_write"`
+	Output     float64 `yaml:"output"`
+}
+
+// Cache describes a model's prompt cache.
+type Cache struct {
+	TTL       time.Duration `yaml:"ttl"` // 0 if a prefix stays until it is evicted
+	MinTokens int           `yaml:"min_tokens"`
+}
+
+// The rankings.
+const (
+	RankOrder    = "order"
+	RankCost     = "cost"
+	RankLatency  = "latency"
+	RankBalanced = "balanced"
+)
+
+// A Route is a chain of models for the requests that it matches.
+type Route struct {
+	Name        string   `yaml:"name"` // for logs and reports; its first pattern, unless stated
+	Match       Globs    `yaml:"match"`
+	Roles       []string `yaml:"roles"` // main, subagent or side; empty for all
+	Models      []string `yaml:"models"`
+	Rank        string   `yaml:"rank"`
+	MaxSwitches int      `yaml:"max_switches"`
+	Repair      bool     `yaml:"repair"`
+	Effort      Effort   `yaml:"effort"`
+	Trial       *Trial   `yaml:"trial"`
+}
+
+// Effort holds names of levels, from none to max.
+type Effort struct {
+	Default string `yaml:"default"`
+	Max     string `yaml:"max"`
+}
+
+// A Trial gives a new model a share of a route's new runs.
+type Trial struct {
+	Model string  `yaml:"model"`
+	Share float64 `yaml:"share"` // from 0 to 1
+}
+
+// A Policy restricts requests. Where several apply, all hold.
+type Policy struct {
+	Name         string   `yaml:"-"`
+	Regions      []string `yaml:"regions"` // nil for anywhere
+	DenyTools    Globs    `yaml:"deny_tools"`
+	Budget       Budget   `yaml:"budget"`
+	StoreContent bool     `yaml:"store_content"` // true unless stated
+}
+
+// Budget is in USD; nil is no limit. Days and months are those of UTC.
+type Budget struct {
+	Run   *float64 `yaml:"run"`
+	Day   *float64 `yaml:"day"`
+	Month *float64 `yaml:"month"`
+}
+
+// What happens when a model insists on an effect that has already happened.
+const (
+	RepeatRefuse  = "refuse"
+	RepeatConfirm = "confirm"
+)
+
+// An Effect names tools whose calls must not happen twice.
+type Effect struct {
+	Tools       Globs                     `yaml:"tools"`
+	When        map[string]*regexp.Regexp `yaml:"when"` // by argument; all must match
+	Identity    []string                  `yaml:"identity"`
+	KeyArgument string                    `yaml:"key_argument"`
+	Failed      *regexp.Regexp            `yaml:"failed"`
+	Repeat      string                    `yaml:"repeat"`
+}

@@ -1,0 +1,122 @@
+package llm
+
+import (
+	"bytes"
+	"strings"
+
+	"tsugi/internal/rawjson"
+)
+
+// EventKind says which fields of an Event are set.
+type EventKind uint8
+
+// A reply is any number of the other kinds, then one EventEnd. Calls come only with that, since an agent starts a
+// tool as soon as it sees the call.
+const (
+	EventText      EventKind = iota // Text: more of the answer
+	EventReasoning                  // Text: more reasoning
+	EventSignature                  // Text: the signature that ends a block of reasoning; ID where the wire has one
+	EventOpaque                     // Extra: a whole block that tsugi does not know, as a JSON object
+	EventNote                       // Extra: an unknown addition to the text so far, such as a citation
+	EventStart                      // Extra: unknown members of the reply's opening. It is not content
+	EventEnd                        // End
+)
+
+// An Event is one step of a reply. It owns its bytes.
+type Event struct {
+	Kind EventKind
+	Text string
+	ID   string
+	End  *End
+
+	// Extra is JSON in the backend's own wire, on one line: members that tsugi does not know, unless the kind says
+	// otherwise. Only a client of that same wire is given it.
+	Extra []byte
+}
+
+// End closes a reply.
+type End struct {
+	Calls    []Call
+	Stop     Stop
+	Sequence string // the stop sequence that was met
+	Native   string // the stop reason in the backend's own word, where Stop has none; treated as Extra is
+	Usage    Usage
+}
+
+// Stop is why the model stopped.
+type Stop uint8
+
+// The reasons.
+const (
+	StopEnd Stop = iota
+	StopCalls
+	StopLength
+	StopSequence
+	StopRefusal // the provider's filter, or the model's refusal
+)
+
+// Usage counts tokens.
+type Usage struct {
+	Input      int  `json:"input_tokens"` // cached ones included
+	CacheRead  int  `json:"cache_read_tokens"`
+	CacheWrite int  `json:"cache_write_tokens,omitempty"`
+	CacheLong  int  `json:"cache_write_1h_tokens,omitempty"` // the part of CacheWrite that is kept for an hour
+	CacheKnown bool `json:"cache_known"`                     // false if the backend did not say, which is not zero
+	Output     int  `json:"output_tokens"`                   // reasoning included
+	Reasoning  int  `json:"reasoning_tokens,omitempty"`
+}
+
+// Add counts another call in.
+func (u *Usage) Add(other Usage) {
+	u.Input += other.Input
+	u.CacheRead += other.CacheRead
+	u.CacheWrite += other.CacheWrite
+	u.CacheLong += other.CacheLong
+	u.CacheKnown = u.CacheKnown || other.CacheKnown
+	u.Output += other.Output
+	u.Reasoning += other.Reasoning
+}
+
+// Fold joins each run of text or of reasoning into one event. A whole reply is a folded stream.
+func Fold(events []Event) []Event {
+	folded := make([]Event, 0, 4)
+	for len(events) > 0 {
+		event, n := events[0], 1
+		if event.Kind == EventText || event.Kind == EventReasoning {
+			var text strings.Builder
+			for n = 0; n < len(events) && events[n].Kind == event.Kind; n++ {
+				text.WriteString(events[n].Text)
+			}
+			event.Text = text.String()
+		}
+		folded, events = append(folded, event), events[n:]
+	}
+	return folded
+}
+
+// ReplyMessage returns a reply as the message that it becomes in the history, less its opaque blocks.
+func ReplyMessage(events []Event) Message {
+	message := Message{Role: Assistant}
+	add := func(block Block) { message.Blocks = append(message.Blocks, block) }
+	for _, event := range Fold(events) {
+		switch event.Kind {
+		case EventText:
+			add(TextBlock(event.Text))
+		case EventReasoning:
+			add(Block{Kind: BlockReasoning, Text: rawjson.Escape(event.Text)})
+		case EventSignature:
+			if n := len(message.Blocks); n == 0 || message.Blocks[n-1].Kind != BlockReasoning ||
+				message.Blocks[n-1].Signature != nil {
+				add(Block{Kind: BlockReasoning})
+			}
+			last := &message.Blocks[len(message.Blocks)-1]
+			last.Signature, last.ID = rawjson.Escape(event.Text), event.ID
+		case EventEnd:
+			for _, call := range event.End.Calls {
+				add(Block{Kind: BlockCall, ID: call.ID, Name: call.Name, Arguments: bytes.Clone(call.Arguments)})
+			}
+		default:
+		}
+	}
+	return message
+}

@@ -1,0 +1,173 @@
+// Package llm is the one form that every wire is translated to and from: a Request in, a stream of Events out, and a
+// Fault when that fails.
+package llm
+
+import (
+	"slices"
+	"strings"
+
+	"tsugi/internal/rawjson"
+)
+
+// A Request is one call of a model. Once decoded it is shared and never changed; whoever needs another copies it.
+//
+// Each Source, here and below, is that part as the client wrote it. A backend of the client's own wire is sent the
+// Source, which is how fields unknown to tsugi pass. Code that changes a message, block or tool clears its Source.
+type Request struct {
+	Wire   string // the client's
+	Source rawjson.Value
+	Betas  string // the client's beta header, for a backend of its wire
+
+	Model    string
+	Stream   bool
+	System   []Block // the system text before the first message; later system messages keep their place
+	Messages []Message
+	Tools    []Tool
+	Choice   Choice
+
+	MaxTokens int // 0 if the client set no limit
+	Sampling  Sampling
+	Stop      []string
+	Format    *Format // nil for free text
+
+	Effort         Effort
+	ThinkingBudget int  // tokens, if the client stated its effort that way
+	EffortChanged  bool // a route overrode the client, so the effort in Source no longer holds
+
+	CacheKey string // the client's prompt_cache_key
+	Session  string // a conversation id found in the body
+	Previous string // the id of a reply whose conversation this request continues
+	Keep     bool   // the client may later name this request's reply as Previous
+
+	Unread []string // fields that only a backend of the client's wire can be given
+}
+
+// Sampling holds raw JSON numbers, nil where the client gave none.
+type Sampling struct {
+	Temperature, TopP, TopK, Seed, PresencePenalty, FrequencyPenalty []byte
+}
+
+// Format asks for a reply that is JSON.
+type Format struct {
+	Name   string
+	Schema []byte // nil for any object
+	Strict bool
+}
+
+// Role says whose a message is. The results of tools are blocks of a user message.
+type Role uint8
+
+// The roles.
+const (
+	User Role = iota
+	Assistant
+	System
+)
+
+func (r Role) String() string { return [...]string{"user", "assistant", "system"}[r] }
+
+// A Message is one entry of the client's history, so neighbours may share a role.
+type Message struct {
+	Role   Role
+	Blocks []Block
+	Source rawjson.Value
+}
+
+// Say returns a message of one text block.
+func Say(role Role, text string) Message {
+	return Message{Role: role, Blocks: []Block{TextBlock(text)}}
+}
+
+// Has reports whether the message has a block of that kind.
+func (m Message) Has(kind BlockKind) bool {
+	for i := range m.Blocks {
+		if m.Blocks[i].Kind == kind {
+			return true
+		}
+	}
+	return false
+}
+
+// BlockKind says which fields of a Block are set.
+type BlockKind uint8
+
+// The kinds of block, and the fields that each uses.
+const (
+	BlockText      BlockKind = iota // Text
+	BlockImage                      // Media
+	BlockAudio                      // Media
+	BlockPDF                        // Media
+	BlockReasoning                  // Text, Signature; ID where the wire has one
+	BlockCall                       // ID, Name, Arguments; Signature if its issuer wants one back
+	BlockResult                     // ID (the call's), Content, IsError
+	BlockOpaque                     // Name (its type) and Source; Text if other wires can be told it in words
+)
+
+func (k BlockKind) String() string {
+	return [...]string{"text", "image", "audio", "pdf", "reasoning", "call", "result", "opaque"}[k]
+}
+
+// A Block is one part of a message.
+type Block struct {
+	Kind      BlockKind
+	IsError   bool
+	Mark      bool // a prompt cache entry should end here
+	ID        string
+	Name      string
+	Text      rawjson.String
+	Signature rawjson.String // only its issuer can read it
+	Arguments []byte         // always a valid JSON object
+	Content   []Block
+	Media     *Media
+	Source    rawjson.Value
+}
+
+// TextBlock returns a block that holds text.
+func TextBlock(text string) Block { return Block{Text: rawjson.Escape(text)} }
+
+// PlainText returns the text of the blocks, a line apart.
+func PlainText(blocks []Block) string {
+	var parts []string
+	for i := range blocks {
+		if blocks[i].Kind == BlockText {
+			parts = append(parts, blocks[i].Text.Decode())
+		}
+	}
+	return strings.Join(parts, "\n")
+}
+
+// Media is an image, a sound or a PDF: Data in base64, or else a URL.
+type Media struct {
+	Type string // such as image/png
+	Name string // a file name, if the client gave one
+	Data rawjson.String
+	URL  rawjson.String
+}
+
+// With returns a copy of the request with more messages at its end.
+func (r *Request) With(messages ...Message) *Request {
+	longer := *r
+	longer.Messages = slices.Concat(r.Messages, messages)
+	return &longer
+}
+
+// Blocks yields every block of the request, those inside results too.
+func (r *Request) Blocks(yield func(*Block) bool) {
+	if !walk(r.System, yield) {
+		return
+	}
+	for i := range r.Messages {
+		if !walk(r.Messages[i].Blocks, yield) {
+			return
+		}
+	}
+}
+
+func walk(blocks []Block, yield func(*Block) bool) bool {
+	for i := range blocks {
+		if !yield(&blocks[i]) || !walk(blocks[i].Content, yield) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,62 @@
+package llm
+
+import "tsugi/internal/rawjson"
+
+// ToolForm is how the client's wire declares a tool and takes its calls.
+type ToolForm uint8
+
+// The forms. Other wires are offered all but a hosted tool as a plain function.
+const (
+	Function ToolForm = iota
+	Freeform          // takes raw text, which is carried as the one argument "input"
+	Search            // finds more tools; the client runs it
+	Hosted            // defined by the provider, so only a backend of the client's wire knows it
+)
+
+// A Tool is one that the request declares.
+type Tool struct {
+	Name        string // unique in the request; it includes the namespace
+	Namespace   string
+	Form        ToolForm
+	Description rawjson.String
+	Schema      []byte // of the arguments; nil if the client gave none
+	Strict      bool
+	Deferred    bool // the client keeps tools back until they are searched for, so others may exist undeclared
+	Source      rawjson.Value
+}
+
+// Tool returns the declared tool of that name, or nil.
+func (r *Request) Tool(name string) *Tool {
+	for i := range r.Tools {
+		if r.Tools[i].Name == name {
+			return &r.Tools[i]
+		}
+	}
+	return nil
+}
+
+// ChoiceMode says whether the model may, must or must not call a tool.
+type ChoiceMode uint8
+
+// The modes.
+const (
+	ChoiceAuto ChoiceMode = iota
+	ChoiceNone
+	ChoiceRequired
+)
+
+// Choice is the client's tool_choice.
+type Choice struct {
+	Mode   ChoiceMode
+	Only   []string // if set, only these tools; one name with ChoiceRequired is a named choice
+	Serial bool     // at most one call in a reply
+}
+
+// A Call is a whole call in a reply.
+type Call struct {
+	ID        string
+	Name      string
+	Arguments []byte // JSON as the model wrote it; a valid object once the reply has been judged
+	Signature string // what the backend wants back with this call in later requests
+	Extra     []byte // see Event.Extra
+}

@@ -1,0 +1,108 @@
+package wire
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+)
+
+// Invalid returns the first mistake that a decoder met in a body as a fault, or nil if it met none.
+func Invalid(body rawjson.Value) error {
+	mistake, ok := errors.AsType[*rawjson.FieldError](body.Err())
+	if !ok {
+		return nil
+	}
+	return &llm.Fault{Kind: llm.Invalid, Message: mistake.Error(), Field: mistake.Path}
+}
+
+// Unread lists the members of a body that a decoder did not read, for Request.Unread.
+func Unread(body rawjson.Value, read ...string) (names []string) {
+	for name, value := range body.Members() {
+		if value.Exists() && !slices.ContainsFunc(read, name.Is) {
+			names = append(names, name.Decode())
+		}
+	}
+	return names
+}
+
+// Number returns a number's bytes, or nil if there is none.
+func Number(v rawjson.Value) []byte {
+	if !v.Want(rawjson.KindNumber) {
+		return nil
+	}
+	return v.Raw()
+}
+
+// Object returns an object's bytes, or nil if there is none.
+func Object(v rawjson.Value) []byte {
+	if !v.Want(rawjson.KindObject) {
+		return nil
+	}
+	return v.Raw()
+}
+
+// Limit reads a limit on output tokens.
+func Limit(v rawjson.Value) int {
+	limit := v.Int()
+	if v.Exists() && limit < 1 {
+		v.Fail("must be at least 1")
+	}
+	return limit
+}
+
+// PastArguments reads the arguments of a call in a history: an object, or a string that holds one. An interrupted
+// turn can leave anything there, and a backend would refuse it for good, so anything else is wrapped in an object and
+// intact is false.
+func PastArguments(v rawjson.Value) (arguments []byte, intact bool) {
+	if v.Kind() == rawjson.KindObject {
+		return v.Raw(), true
+	}
+	text := v.Raw()
+	if v.Kind() == rawjson.KindString {
+		text = bytes.TrimSpace(v.Text().Bytes())
+	}
+	if len(text) == 0 || string(text) == "null" {
+		return []byte("{}"), false
+	}
+	if inner, err := rawjson.Parse(text); err == nil && inner.Kind() == rawjson.KindObject {
+		return text, true
+	}
+	return new(rawjson.Writer).Object().Key("unparsed_arguments").Quote(text).EndObject().B, false
+}
+
+// MediaAt reads a URL, which may be a data: URL in base64.
+func MediaAt(url rawjson.String) *llm.Media {
+	if rest, ok := bytes.CutPrefix(url, []byte("data:")); ok {
+		if kind, data, ok := bytes.Cut(rest, []byte(";base64,")); ok {
+			return &llm.Media{Type: rawjson.String(kind).Decode(), Data: data}
+		}
+	}
+	return &llm.Media{URL: url}
+}
+
+// MediaURL is the reverse of MediaAt, in parts for Writer.Text.
+func MediaURL(media *llm.Media) []rawjson.String {
+	if media.Data == nil {
+		return []rawjson.String{media.URL}
+	}
+	return []rawjson.String{rawjson.Escape("data:" + media.Type + ";base64,"), media.Data}
+}
+
+// JoinText returns the text blocks with a blank line between them, in parts for Writer.Text.
+func JoinText(blocks []llm.Block) (parts []rawjson.String) {
+	for i := range blocks {
+		if blocks[i].Kind != llm.BlockText {
+			continue
+		}
+		if parts != nil {
+			parts = append(parts, blankLine)
+		}
+		parts = append(parts, blocks[i].Text)
+	}
+	return parts
+}
+
+var blankLine = rawjson.String(`\n\n`)

@@ -1,0 +1,169 @@
+package wire
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+)
+
+// symptoms sort errors by their words, because backends give the same trouble different statuses: a missing chat
+// template is a 500 from one and a 400 from another. The first row that matches wins.
+var symptoms = []struct {
+	words *regexp.Regexp
+	kind  llm.FaultKind
+	lacks llm.Feature
+}{
+	{words(`insufficient_quota|credit.balance|insufficient balance|billing_error|payment_required|usage limits?\b`,
+		`rate.?limit|resource_exhausted|api key not valid|invalid.api.key|authentication_error`), llm.Spent, 0},
+	{words(`error parsing tool call|failed to parse (tool|input|the tool)|tool_use_failed|malformed_function_call`,
+		`output_parse_failed|tool call validation failed|xml syntax error`), llm.Broken, 0},
+	{words(`prompt is too long|maximum context length|context.length.exceeded|exceed_context_size|exceed context limit`,
+		`exceeds? the (available |model's )?(context|maximum number of tokens)|longer than the (context|maximum model)`,
+		`context the overflows|context overflows|context.window.exceeded|context size has been exceeded`,
+		`reduce the length of the messages|too large for model`), llm.TooLong, 0},
+	{words(`does not support tools|tools param requires|tool choice requires|support tool use`,
+		`(tools?|function).? ?(calling|use)?.? (is|are) not (supported|enabled)`), llm.Refused, llm.FeatureTools},
+	{words(`invalid .?signature|invalid_encrypted_content|encrypted content .* could not be`),
+		llm.Refused, llm.FeatureSignatures},
+	{words(`does not support (thinking|reasoning|the effort)|(thinking|effort).{0,40} (is )?not (supported|enabled)`,
+		`(unsupported|unrecognized|unknown|invalid).{0,40}(reasoning.effort|think value)`), llm.Refused, llm.FeatureEffort},
+	{words(`system message must be at the beginning|(unexpected|unsupported) (message )?role:? .?(system|developer)`,
+		`role .?system.? is not supported|role: input should be .user. or .assistant`), llm.Refused, llm.FeatureLateSystem},
+	{words(`roles must alternate|unexpected role .user. after|must alternate`), llm.Refused, llm.FeatureLooseRoles},
+	{words(`does not support|not supported|unsupported|unrecognized request argument|extra inputs are not permitted`,
+		`model.{0,80}(not found|does not exist)|model_not_found|not a multimodal model|unknown (name|parameter|field)`,
+		`max_(completion_|output_)?tokens.{0,40}(too large|maximum|less than|range)`), llm.Refused, 0},
+}
+
+func words(alternatives ...string) *regexp.Regexp {
+	return regexp.MustCompile("(?i)" + strings.Join(alternatives, "|"))
+}
+
+// sizes find the prompt's size and the window in an overflow error.
+var sizes = []*regexp.Regexp{
+	words(`(?P<tokens>\d+) tokens > (?P<window>\d+)`),
+	words(`context limit: (?P<tokens>\d+) \+ \d+ > (?P<window>\d+)`),
+	words(`"n_prompt_tokens\\?": ?(?P<tokens>\d+), ?\\?"n_ctx\\?": ?(?P<window>\d+)`),
+	words(`\((?P<tokens>\d+)(?: tokens)?\) exceeds[a-z ]+\((?P<window>\d+)`),
+	words(`context length is (?:only )?(?P<window>\d+)(?:.*?(?P<tokens>\d+) (?:input tokens|in the messages|of text input))?`),
+}
+
+// ReadError turns a backend's error into a fault. The status is 0 for an error inside a stream.
+func ReadError(status int, body []byte) *llm.Fault {
+	message, code := errorMessage(body)
+	fault := &llm.Fault{Kind: kindOfStatus(cmp.Or(status, code)), Message: message, Status: cmp.Or(status, code)}
+	if status != 0 {
+		fault.Message = strings.TrimSuffix(fmt.Sprintf("HTTP %d: %s", status, message), ": ")
+	}
+	if fault.Kind == llm.Spent {
+		return fault
+	}
+	for _, symptom := range symptoms {
+		if symptom.words.Match(body) {
+			fault.Kind, fault.Lacks = symptom.kind, symptom.lacks
+			break
+		}
+	}
+	if fault.Kind == llm.TooLong {
+		fault.Tokens, fault.Window = overflowSizes(body)
+	}
+	return fault
+}
+
+func kindOfStatus(status int) llm.FaultKind {
+	switch status {
+	case http.StatusBadRequest, http.StatusUnprocessableEntity:
+		return llm.Invalid
+	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusTooManyRequests:
+		return llm.Spent
+	case http.StatusRequestEntityTooLarge:
+		return llm.TooLong
+	case http.StatusNotFound, http.StatusMethodNotAllowed:
+		return llm.Refused
+	}
+	return llm.Down
+}
+
+// errorMessage finds the words in any provider's error, and the status if the body holds one.
+func errorMessage(body []byte) (message string, status int) {
+	v, err := rawjson.Parse(body)
+	if err != nil {
+		return strings.ToValidUTF8(strings.Join(strings.Fields(string(body)), " "), ""), 0
+	}
+	if v.Kind() == rawjson.KindArray {
+		v = v.First()
+	}
+	for _, wrapper := range []string{"response", "error"} {
+		if inner := v.Get(wrapper); inner.Exists() {
+			v = inner
+		}
+	}
+	if code := v.Get("code").Int(); code >= http.StatusBadRequest {
+		status = code
+	}
+	return cmp.Or(v.Str(), v.Get("message").Str(), v.Get("detail").Str(), string(v.Raw())), status
+}
+
+func overflowSizes(body []byte) (tokens, window int) {
+	for _, pattern := range sizes {
+		if match := pattern.FindSubmatch(body); match != nil {
+			tokens, _ = strconv.Atoi(string(match[pattern.SubexpIndex("tokens")])) // 0 if it is not stated
+			window, _ = strconv.Atoi(string(match[pattern.SubexpIndex("window")]))
+			break
+		}
+	}
+	return tokens, window
+}
+
+// Status is the HTTP status that a client gets for a fault.
+func Status(fault *llm.Fault) int {
+	switch fault.Kind {
+	case llm.Invalid:
+		return cmp.Or(fault.Status, http.StatusBadRequest)
+	case llm.TooLong:
+		return http.StatusBadRequest
+	case llm.NotAllowed:
+		return cmp.Or(fault.Status, http.StatusForbidden)
+	case llm.OverBudget:
+		return http.StatusPaymentRequired
+	case llm.Spent:
+		// A backend's 401 is not passed on: the agent would blame its own key, and ask the user to log in.
+		if fault.Status == http.StatusTooManyRequests || fault.Status == http.StatusPaymentRequired {
+			return fault.Status
+		}
+	case llm.Down:
+		return http.StatusServiceUnavailable
+	default:
+	}
+	return http.StatusBadGateway
+}
+
+// OpenAIError writes a fault as the error object that the Chat and Responses wires share.
+func OpenAIError(w *rawjson.Writer, fault *llm.Fault) *rawjson.Writer {
+	kind, code, message := "server_error", "server_error", fault.Message
+	switch status := Status(fault); {
+	case fault.Kind == llm.TooLong:
+		kind, code = "invalid_request_error", "context_length_exceeded"
+		message = fmt.Sprintf("This model's maximum context length is %d tokens. However, your messages resulted in "+
+			"%d tokens. (%s)", fault.Window, fault.Tokens, message)
+	case status == http.StatusTooManyRequests:
+		kind, code = "rate_limit_error", "rate_limit_exceeded"
+	case status == http.StatusPaymentRequired:
+		kind, code = "insufficient_quota", "insufficient_quota"
+	case status == http.StatusUnauthorized:
+		kind, code = "authentication_error", "invalid_api_key"
+	case status < http.StatusInternalServerError:
+		kind, code = "invalid_request_error", "invalid_prompt" // the code on which agents stop resending
+	}
+	w.Object().Key("message").Str(message).Key("type").Str(kind).Key("code").Str(code).Key("param")
+	if fault.Field == "" {
+		return w.Null().EndObject()
+	}
+	return w.Str(fault.Field).EndObject()
+}

@@ -1,0 +1,63 @@
+package wire
+
+import (
+	"slices"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/preset"
+)
+
+// A Target is the model that a request is about to be sent to.
+type Target struct {
+	Wire      string
+	Backend   string // its name, which is what a signature is issued by
+	Model     string // the backend's id for it
+	Quirks    preset.Quirks
+	Context   int         // its window; 0 if unknown
+	MaxTokens int         // the highest output limit to ask for; 0 if unknown
+	Reasons   bool        // it is known to take an effort setting
+	Lacks     llm.Feature // what it is known not to take
+	CacheKey  string      // for a client that sent none
+}
+
+// A Prompt is a request fitted to a target, so that an encoder only has to spell it. In the fitted request:
+//
+//   - every call is answered in the next message, results before anything else, and every result has its call;
+//   - ids and tool names are ones that the target takes, and MaxTokens is within its limit;
+//   - no message is empty, the first is a user's, and no text block is empty;
+//   - signed reasoning is the target's own, and unsigned reasoning is there only if the target wants it back;
+//   - Choice.Only has at most one name, and then the mode is ChoiceRequired, unless the prompt is Verbatim.
+//
+// If the prompt is not Verbatim, then also:
+//
+//   - no Source is set, and there is no opaque block or hosted tool;
+//   - neighbouring messages differ in role;
+//   - on the Chat and Ollama wires, results hold only text, and their media follows them in the same message.
+type Prompt struct {
+	llm.Request
+	Target Target
+
+	// Verbatim is set when client and target share a wire. The encoder then writes each Source that is set as it is,
+	// and copies the members of the request's Source that the fitting does not own.
+	Verbatim bool
+
+	// LeftOut names what the target was not given, for the log.
+	LeftOut []string
+
+	names map[string]string // the client's name of each tool that was renamed
+}
+
+// LeaveOut notes something that the target's wire cannot carry.
+func (p *Prompt) LeaveOut(what string) {
+	if !slices.Contains(p.LeftOut, what) {
+		p.LeftOut = append(p.LeftOut, what)
+	}
+}
+
+// ClientName returns the client's name for a tool that the target called.
+func (p *Prompt) ClientName(name string) string {
+	if original, ok := p.names[name]; ok {
+		return original
+	}
+	return name
+}
