@@ -32,6 +32,7 @@ type Feature uint8
 const (
 	FeatureTools      Feature = 1 << iota // structured tools
 	FeatureEffort                         // a thinking switch
+	FeatureSampling                       // temperature and its kin
 	FeatureSignatures                     // the signed reasoning in this history
 	FeatureLateSystem                     // system messages after the first user message
 	FeatureLooseRoles                     // turns that do not alternate

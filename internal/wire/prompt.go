@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"maps"
 	"slices"
 
 	"tsugi/internal/llm"
@@ -61,3 +62,6 @@ func (p *Prompt) ClientName(name string) string {
 	}
 	return name
 }
+
+// Renamed yields the target's name and the client's for each tool where they differ.
+func (p *Prompt) Renamed(yield func(target, client string) bool) { maps.All(p.names)(yield) }

@@ -1,0 +1,211 @@
+// Package anthropic is the codec of the Anthropic Messages wire.
+package anthropic
+
+import (
+	"cmp"
+	"slices"
+
+	"tsugi/internal/config"
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+	"tsugi/internal/wire"
+)
+
+// Codec is both sides of the wire.
+type Codec struct{}
+
+// redacted starts the signature that stands for a redacted_thinking block, so that it crosses wires as any other does.
+const redacted = "redacted:"
+
+// Decode reads a request for a message.
+func (Codec) Decode(body rawjson.Value) (*llm.Request, error) {
+	req, err := DecodeCount(body)
+	if err != nil {
+		return nil, err
+	}
+	req.MaxTokens = wire.Limit(body.Need("max_tokens"))
+	return req, wire.Invalid(body)
+}
+
+// DecodeCount reads a request to count tokens, which has no max_tokens.
+func DecodeCount(body rawjson.Value) (*llm.Request, error) {
+	req := &llm.Request{
+		Wire:     config.WireAnthropic,
+		Source:   body,
+		Model:    body.Need("model").Str(),
+		Stream:   body.Get("stream").Bool(),
+		System:   decodeContent(body.Get("system")),
+		Messages: decodeMessages(body.Need("messages")),
+		Tools:    decodeTools(body.Get("tools")),
+		Sampling: llm.Sampling{
+			Temperature: wire.Number(body.Get("temperature")),
+			TopP:        wire.Number(body.Get("top_p")),
+			TopK:        wire.Number(body.Get("top_k")),
+		},
+		Session: decodeSession(body.Get("metadata").Get("user_id")),
+		Unread: wire.Unread(body, "model", "stream", "system", "messages", "tools", "tool_choice", "max_tokens",
+			"temperature", "top_p", "top_k", "stop_sequences", "thinking", "output_config", "output_format", "metadata"),
+	}
+	if !body.Exists() {
+		body.Fail("must be an object")
+	}
+	for sequence := range body.Get("stop_sequences").Items() {
+		req.Stop = append(req.Stop, sequence.Str())
+	}
+	if format := cmp.Or(body.Get("output_config").Get("format"), body.Get("output_format")); format.Exists() {
+		req.Format = &llm.Format{Name: "reply", Schema: wire.Object(format.Need("schema"))}
+	}
+	decodeChoice(req, body.Get("tool_choice"))
+	decodeEffort(req, body)
+	return req, wire.Invalid(body)
+}
+
+func decodeMessages(list rawjson.Value) []llm.Message {
+	messages := make([]llm.Message, 0, list.Len())
+	for item := range list.Items() {
+		message := llm.Message{Source: item}
+		switch role := item.Need("role"); {
+		case role.Is("user"):
+		case role.Is("assistant"):
+			message.Role = llm.Assistant
+		case role.Is("system"):
+			message.Role = llm.System
+		default:
+			role.Fail("must be user, assistant or system")
+		}
+		message.Blocks = decodeContent(item.Need("content"))
+		if message.Role != llm.Assistant && message.Has(llm.BlockCall) {
+			item.Get("content").Fail("only an assistant message can hold a tool_use block")
+		}
+		if message.Role != llm.User && message.Has(llm.BlockResult) {
+			item.Get("content").Fail("only a user message can hold a tool_result block")
+		}
+		messages = append(messages, message)
+	}
+	if len(messages) == 0 {
+		list.Fail("must hold at least one message")
+	}
+	return messages
+}
+
+func decodeContent(content rawjson.Value) []llm.Block {
+	switch content.Kind() {
+	case rawjson.KindNull:
+		return nil
+	case rawjson.KindString:
+		return []llm.Block{{Text: content.Text()}}
+	case rawjson.KindArray:
+		blocks := make([]llm.Block, 0, content.Len())
+		for item := range content.Items() {
+			block := decodeBlock(item)
+			block.Source, block.Mark = item, item.Get("cache_control").Exists()
+			blocks = append(blocks, block)
+		}
+		return blocks
+	default:
+		content.Fail("must be a string or an array of blocks")
+		return nil
+	}
+}
+
+func decodeBlock(v rawjson.Value) llm.Block {
+	switch kind := v.Need("type").Text(); string(kind) {
+	case "text":
+		return llm.Block{Text: v.Need("text").Text()}
+	case "image":
+		return decodeMedia(llm.BlockImage, v)
+	case "document":
+		return decodeMedia(llm.BlockPDF, v)
+	case "thinking":
+		return llm.Block{Kind: llm.BlockReasoning, Text: v.Get("thinking").Text(), Signature: v.Get("signature").Text()}
+	case "redacted_thinking":
+		return llm.Block{Kind: llm.BlockReasoning, Signature: append([]byte(redacted), v.Need("data").Text()...)}
+	case "tool_use":
+		arguments, _ := wire.PastArguments(v.Get("input"))
+		return llm.Block{Kind: llm.BlockCall, ID: v.Need("id").Str(), Name: v.Need("name").Str(), Arguments: arguments}
+	case "tool_result":
+		return llm.Block{
+			Kind: llm.BlockResult, ID: v.Need("tool_use_id").Str(), IsError: v.Get("is_error").Bool(),
+			Content: decodeContent(v.Get("content")),
+		}
+	case "tool_reference":
+		words := slices.Concat(rawjson.String("This tool can now be called: "), v.Get("tool_name").Text())
+		return llm.Block{Kind: llm.BlockOpaque, Name: "tool_reference", Text: words}
+	default:
+		return llm.Block{Kind: llm.BlockOpaque, Name: kind.Decode()}
+	}
+}
+
+func decodeMedia(kind llm.BlockKind, v rawjson.Value) llm.Block {
+	switch source := v.Need("source"); string(source.Need("type").Text()) {
+	case "base64":
+		media := &llm.Media{Type: source.Need("media_type").Str(), Data: source.Need("data").Text(), Name: v.Get("title").Str()}
+		return llm.Block{Kind: kind, Media: media}
+	case "url":
+		return llm.Block{Kind: kind, Media: &llm.Media{URL: source.Need("url").Text()}}
+	case "text":
+		return llm.Block{Kind: llm.BlockOpaque, Name: "document", Text: source.Need("data").Text()}
+	default:
+		return llm.Block{Kind: llm.BlockOpaque, Name: v.Get("type").Str()}
+	}
+}
+
+func decodeTools(list rawjson.Value) []llm.Tool {
+	tools := make([]llm.Tool, 0, list.Len())
+	for item := range list.Items() {
+		tool := llm.Tool{Source: item, Strict: item.Get("strict").Bool(), Deferred: item.Get("defer_loading").Bool()}
+		if kind := item.Get("type"); kind.Exists() && !kind.Is("custom") {
+			tool.Form, tool.Name = llm.Hosted, cmp.Or(item.Get("name").Str(), kind.Str())
+		} else {
+			tool.Name, tool.Description = item.Need("name").Str(), item.Get("description").Text()
+			tool.Schema = wire.Object(item.Get("input_schema"))
+		}
+		if tool.Name == "" {
+			item.Fail("must have a name")
+		}
+		tools = append(tools, tool)
+	}
+	return tools
+}
+
+func decodeChoice(req *llm.Request, choice rawjson.Value) {
+	if !choice.Exists() {
+		return
+	}
+	req.Choice.Serial = choice.Get("disable_parallel_tool_use").Bool()
+	switch kind := choice.Need("type"); kind.Str() {
+	case "auto":
+	case "none":
+		req.Choice.Mode = llm.ChoiceNone
+	case "any":
+		req.Choice.Mode = llm.ChoiceRequired
+	case "tool":
+		name := choice.Need("name")
+		req.Choice.Mode, req.Choice.Only = llm.ChoiceRequired, []string{name.Str()}
+		if req.Tool(name.Str()) == nil {
+			name.Fail("is not one of the tools")
+		}
+	default:
+		kind.Fail("must be auto, any, tool or none")
+	}
+}
+
+func decodeEffort(req *llm.Request, body rawjson.Value) {
+	req.Effort = llm.ParseEffort(body.Get("output_config").Get("effort").Str())
+	switch thinking := body.Get("thinking"); thinking.Get("type").Str() {
+	case "disabled":
+		req.Effort = llm.EffortNone
+	case "enabled":
+		req.ThinkingBudget = thinking.Get("budget_tokens").Int()
+		req.Effort = cmp.Or(req.Effort, llm.EffortOf(req.ThinkingBudget))
+	}
+}
+
+// decodeSession finds the conversation's id in metadata.user_id, where Claude Code writes a JSON object.
+func decodeSession(userID rawjson.Value) string {
+	if !userID.Exists() {
+		return ""
+	}
+	fields, _ := rawjson.Parse(userID.Text().Bytes()) // other clients write a plain name there
+	return fields.Get("session_id").Str()
+}

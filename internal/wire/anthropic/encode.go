@@ -1,0 +1,285 @@
+package anthropic
+
+import (
+	"bytes"
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+	"tsugi/internal/wire"
+)
+
+const (
+	defaultMaxTokens = 32000 // the wire demands a limit, and the others do not
+	minBudget        = 1024
+)
+
+// takesBudget matches the models that think by budget_tokens. Later ones refuse that, and take an effort.
+var takesBudget = regexp.MustCompile(`claude-3|-4(-[015])?(-\d{8}|$)`)
+
+// Endpoint returns the path and headers of a request.
+func (Codec) Endpoint(p *wire.Prompt, key string) (string, map[string]string) {
+	header := map[string]string{"Anthropic-Version": "2023-06-01"}
+	if key != "" {
+		header["X-Api-Key"] = key
+	}
+	if p.Verbatim && p.Betas != "" {
+		header["Anthropic-Beta"] = p.Betas
+	}
+	return "/messages", header
+}
+
+// Encode appends a request's body.
+func (Codec) Encode(dst []byte, p *wire.Prompt) []byte {
+	w := &rawjson.Writer{B: dst}
+	maxTokens := cmp.Or(p.MaxTokens, min(cmp.Or(p.Target.MaxTokens, p.Target.Quirks.MaxOutput, defaultMaxTokens), defaultMaxTokens))
+	w.Object().Key("model").Str(p.Target.Model).Key("max_tokens").Int(maxTokens).Key("stream").Bool(true)
+
+	effort := planEffort(p, maxTokens)
+	if p.Verbatim {
+		copySettings(w, p, effort)
+	} else {
+		encodeSettings(w, p, effort)
+	}
+	encodeTools(w, p)
+	if len(p.System) > 0 {
+		if source := p.Source.Get("system"); p.Verbatim && source.Kind() == rawjson.KindString && !p.System[0].Mark {
+			w.Key("system").Raw(source.Raw())
+		} else {
+			encodeBlocks(w.Key("system"), p, p.System)
+		}
+	}
+	w.Key("messages").Array()
+	for _, message := range p.Messages {
+		if message.Source.Exists() {
+			w.Raw(message.Source.Raw())
+			continue
+		}
+		w.Object().Key("role").Str(message.Role.String())
+		encodeBlocks(w.Key("content"), p, message.Blocks).EndObject()
+	}
+	return w.EndArray().EndObject().B
+}
+
+// An effortPlan is what to send in place of the client's own thinking settings.
+type effortPlan struct {
+	replace  bool
+	thinking string // JSON
+	level    string
+}
+
+func planEffort(p *wire.Prompt, maxTokens int) effortPlan {
+	budgeted := p.ThinkingBudget > 0 || takesBudget.MatchString(p.Target.Model)
+	budget := p.ThinkingBudget
+	if budget == 0 || p.EffortChanged {
+		budget = p.Effort.Budget()
+	}
+	if budget >= maxTokens {
+		budget = maxTokens / 2
+	}
+	thinks := p.Effort > llm.EffortNone
+	// Thinking by budget cannot start in the middle of a tool loop that began without it, as one from another model.
+	impossible := budgeted && (budget < minBudget || resumesUnsigned(p.Messages))
+	switch {
+	case thinks && (impossible || p.Choice.Mode == llm.ChoiceRequired && !p.Verbatim):
+		p.LeaveOut("effort")
+		return effortPlan{replace: true}
+	case p.Verbatim && !p.EffortChanged && p.ThinkingBudget < maxTokens:
+		return effortPlan{}
+	case !thinks:
+		return effortPlan{replace: true}
+	case budgeted:
+		return effortPlan{replace: true, thinking: `{"type":"enabled","budget_tokens":` + strconv.Itoa(budget) + `}`}
+	}
+	return effortPlan{replace: true, thinking: `{"type":"adaptive"}`, level: max(p.Effort, llm.EffortLow).String()}
+}
+
+// resumesUnsigned reports whether the history ends in a tool loop whose first reply holds no reasoning.
+func resumesUnsigned(messages []llm.Message) (unsigned bool) {
+	for _, message := range slices.Backward(messages) {
+		if message.Role != llm.Assistant {
+			if message.Role == llm.User && !message.Has(llm.BlockResult) {
+				break
+			}
+		} else if unsigned = !message.Has(llm.BlockReasoning); !unsigned {
+			break
+		}
+	}
+	return unsigned
+}
+
+func copySettings(w *rawjson.Writer, p *wire.Prompt, effort effortPlan) {
+	own := []string{"model", "max_tokens", "stream", "system", "messages", "tools", "tool_choice"}
+	for _, field := range p.Target.Quirks.RefusedFields {
+		if own = append(own, field); p.Source.Get(field).Exists() {
+			p.LeaveOut(field)
+		}
+	}
+	if effort.replace {
+		own = append(own, "thinking", "output_config")
+		encodeEffort(w, effort, rawjson.Others(p.Source.Get("output_config"), "effort"))
+		if effort.thinking == "" {
+			own = append(own, "context_management") // its rules on thinking are refused when there is none
+		}
+	}
+	w.Members(p.Source, own...)
+}
+
+func encodeSettings(w *rawjson.Writer, p *wire.Prompt, effort effortPlan) {
+	var format rawjson.Writer
+	if p.Format != nil && p.Format.Schema != nil {
+		format.Key("format").Object().Key("type").Str("json_schema").Key("schema").Raw(p.Format.Schema).EndObject()
+	} else if p.Format != nil {
+		p.System = append(slices.Clip(p.System), llm.TextBlock("Reply with one JSON object and nothing else."))
+	}
+	encodeEffort(w, effort, format.B)
+
+	sampling := p.Sampling
+	if temperature, _ := strconv.ParseFloat(string(sampling.Temperature), 64); temperature > 1 {
+		sampling.Temperature = []byte("1") // the top of this wire's scale
+	}
+	sampled := effort.thinking == "" // thinking takes no sampling settings
+	for _, setting := range []struct {
+		name  string
+		value []byte
+		taken bool
+	}{
+		{"temperature", sampling.Temperature, sampled},
+		{"top_p", sampling.TopP, sampled && sampling.Temperature == nil},
+		{"top_k", sampling.TopK, sampled},
+		{"seed", sampling.Seed, false},
+		{"presence_penalty", sampling.PresencePenalty, false},
+		{"frequency_penalty", sampling.FrequencyPenalty, false},
+	} {
+		if setting.taken {
+			w.Member(setting.name, setting.value)
+		} else if setting.value != nil {
+			p.LeaveOut(setting.name)
+		}
+	}
+	if len(p.Stop) > 0 {
+		w.Key("stop_sequences").Array()
+		for _, sequence := range p.Stop {
+			w.Str(sequence)
+		}
+		w.EndArray()
+	}
+}
+
+func encodeEffort(w *rawjson.Writer, effort effortPlan, otherOutputConfig []byte) {
+	w.Member("thinking", []byte(effort.thinking))
+	if effort.level == "" && len(otherOutputConfig) == 0 {
+		return
+	}
+	w.Key("output_config").Object().Raw(otherOutputConfig)
+	if effort.level != "" {
+		w.Key("effort").Str(effort.level)
+	}
+	w.EndObject()
+}
+
+func encodeTools(w *rawjson.Writer, p *wire.Prompt) {
+	if len(p.Tools) == 0 {
+		return
+	}
+	w.Key("tools").Array()
+	for _, tool := range p.Tools {
+		if tool.Source.Exists() {
+			w.Raw(tool.Source.Raw())
+			continue
+		}
+		w.Object().Key("name").Str(tool.Name).Key("description").Text(tool.Description)
+		w.Key("input_schema").Raw(tool.Schema).EndObject()
+	}
+	w.EndArray()
+
+	choice := p.Choice
+	if p.Verbatim {
+		w.Member("tool_choice", p.Source.Get("tool_choice").Raw())
+		return
+	}
+	if choice.Mode == llm.ChoiceAuto && !choice.Serial {
+		return
+	}
+	w.Key("tool_choice").Object().Key("type")
+	if len(choice.Only) > 0 {
+		w.Str("tool").Key("name").Str(choice.Only[0])
+	} else {
+		w.Str([...]string{llm.ChoiceAuto: "auto", llm.ChoiceNone: "none", llm.ChoiceRequired: "any"}[choice.Mode])
+	}
+	if choice.Serial && choice.Mode != llm.ChoiceNone {
+		w.Key("disable_parallel_tool_use").Bool(true)
+	}
+	w.EndObject()
+}
+
+func encodeBlocks(w *rawjson.Writer, p *wire.Prompt, blocks []llm.Block) *rawjson.Writer {
+	w.Array()
+	for i := range blocks {
+		block := &blocks[i]
+		addMark := block.Mark && !block.Source.Get("cache_control").Exists()
+		switch {
+		case block.Source.Exists() && !addMark:
+			w.Raw(block.Source.Raw())
+			continue
+		case block.Source.Exists():
+			w.Object().Members(block.Source, "cache_control")
+		default:
+			encodeBlock(w.Object(), p, block)
+		}
+		if addMark {
+			w.Key("cache_control").Object().Key("type").Str("ephemeral").EndObject()
+		}
+		w.EndObject()
+	}
+	return w.EndArray()
+}
+
+func encodeBlock(w *rawjson.Writer, p *wire.Prompt, block *llm.Block) {
+	w.Key("type")
+	switch block.Kind {
+	case llm.BlockImage:
+		encodeMedia(w.Str("image"), block.Media)
+	case llm.BlockPDF:
+		encodeMedia(w.Str("document"), block.Media)
+	case llm.BlockAudio:
+		p.LeaveOut("audio")
+		w.Str("text").Key("text").Str("[audio left out]")
+	case llm.BlockReasoning:
+		encodeThinking(w, block.Text, block.Signature)
+	case llm.BlockCall:
+		w.Str("tool_use").Key("id").Str(block.ID).Key("name").Str(block.Name).Key("input").Raw(block.Arguments)
+	case llm.BlockResult:
+		w.Str("tool_result").Key("tool_use_id").Str(block.ID)
+		if len(block.Content) > 0 {
+			encodeBlocks(w.Key("content"), p, block.Content)
+		}
+		if block.IsError {
+			w.Key("is_error").Bool(true)
+		}
+	default:
+		w.Str("text").Key("text").Text(block.Text)
+	}
+}
+
+// encodeThinking starts at the value of the block's type.
+func encodeThinking(w *rawjson.Writer, text, signature rawjson.String) {
+	if data, ok := bytes.CutPrefix(signature, []byte(redacted)); ok {
+		w.Str("redacted_thinking").Key("data").Text(data)
+	} else {
+		w.Str("thinking").Key("thinking").Text(text).Key("signature").Text(signature)
+	}
+}
+
+func encodeMedia(w *rawjson.Writer, media *llm.Media) {
+	w.Key("source").Object().Key("type")
+	if media.Data == nil {
+		w.Str("url").Key("url").Text(media.URL)
+	} else {
+		w.Str("base64").Key("media_type").Str(media.Type).Key("data").Text(media.Data)
+	}
+	w.EndObject()
+}

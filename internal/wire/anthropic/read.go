@@ -1,0 +1,218 @@
+package anthropic
+
+import (
+	"bytes"
+	"cmp"
+
+	"tsugi/internal/config"
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+	"tsugi/internal/wire"
+)
+
+var stops = map[string]llm.Stop{
+	"end_turn":      llm.StopEnd,
+	"tool_use":      llm.StopCalls,
+	"max_tokens":    llm.StopLength,
+	"stop_sequence": llm.StopSequence,
+	"refusal":       llm.StopRefusal,
+}
+
+// NewReader returns the reader of one reply.
+func (Codec) NewReader(p *wire.Prompt) wire.Reader {
+	return &reader{ownWire: p.Wire == config.WireAnthropic, open: map[int]*heldBlock{}}
+}
+
+type reader struct {
+	ownWire  bool // the client speaks this wire, and so can be given what tsugi does not know
+	open     map[int]*heldBlock
+	calls    []*heldBlock
+	end      llm.End
+	uncached int
+	extra    []byte
+	started  bool
+	finished bool
+}
+
+// A heldBlock is one that is passed on whole: a call, a signature, or a block of an unknown type.
+type heldBlock struct {
+	call      *llm.Call
+	opaque    []byte // an unknown block's members, but for its input
+	input     []byte // as the block's start gave it
+	deltas    []byte
+	signature string
+}
+
+func (b *heldBlock) arguments() []byte {
+	if len(bytes.TrimSpace(b.deltas)) > 0 {
+		return b.deltas
+	}
+	return b.input
+}
+
+func (r *reader) Read(dst []llm.Event, frame rawjson.Value) ([]llm.Event, error) {
+	index := frame.Get("index").Int()
+	switch string(frame.Get("type").Text()) {
+	case "content_block_delta":
+		return r.delta(dst, index, frame.Get("delta")), nil
+	case "content_block_start":
+		return r.start(dst, index, frame.Get("content_block")), nil
+	case "content_block_stop":
+		return r.stop(dst, index), nil
+	case "message_start":
+		return r.message(dst, frame.Get("message")), nil
+	case "message_delta":
+		r.readEnd(frame.Get("delta"), frame.Get("usage"))
+		if r.ownWire {
+			r.extra = rawjson.Others(frame, "type", "delta", "usage")
+		}
+	case "message_stop":
+		r.finished = true
+	case "message":
+		return r.message(dst, frame), nil
+	default:
+		if frame.Get("error").Exists() || frame.Get("type").Is("error") {
+			return dst, wire.ReadError(0, frame.Raw())
+		}
+	}
+	return dst, nil
+}
+
+// message reads the opening of a stream, or a whole reply.
+func (r *reader) message(dst []llm.Event, message rawjson.Value) []llm.Event {
+	r.readEnd(message, message.Get("usage"))
+	if r.ownWire && !r.started {
+		extra := rawjson.Others(message, "id", "type", "role", "model", "content", "stop_reason", "stop_sequence", "usage")
+		dst = append(dst, llm.Event{Kind: llm.EventStart, Extra: extra, End: &llm.End{Usage: r.end.Usage}})
+	}
+	r.started = true
+	for block := range message.Get("content").Items() {
+		dst = r.stop(r.start(dst, 0, block), 0)
+	}
+	return dst
+}
+
+func (r *reader) start(dst []llm.Event, index int, block rawjson.Value) []llm.Event {
+	kind, id := block.Get("type").Str(), block.Get("id").Str()
+	if again := r.open[index]; again != nil && again.call != nil && again.call.ID == id && id != "" {
+		return dst
+	}
+	dst = r.stop(dst, index)
+	held := &heldBlock{input: bytes.Clone(block.Get("input").Raw())}
+	r.open[index] = held
+	switch kind {
+	case "text":
+		dst = appendText(dst, llm.EventText, block.Get("text"))
+		for citation := range block.Get("citations").Items() {
+			note := new(rawjson.Writer).Object().Key("type").Str("citations_delta").Key("citation").Compact(citation)
+			dst = append(dst, llm.Event{Kind: llm.EventNote, Extra: note.EndObject().B})
+		}
+	case "thinking":
+		dst, held.signature = appendText(dst, llm.EventReasoning, block.Get("thinking")), block.Get("signature").Str()
+	case "redacted_thinking":
+		held.signature = redacted + block.Get("data").Str()
+	case "tool_use":
+		held.call = &llm.Call{ID: id, Name: block.Get("name").Str()}
+		if input := block.Get("input"); input.Kind() != rawjson.KindObject {
+			held.input = []byte(input.Str())
+		}
+		if r.ownWire {
+			held.call.Extra = rawjson.Others(block, "type", "id", "name", "input")
+		}
+		r.calls = append(r.calls, held)
+	default:
+		held.opaque = rawjson.Others(block, "input")
+	}
+	return dst
+}
+
+func (r *reader) delta(dst []llm.Event, index int, delta rawjson.Value) []llm.Event {
+	kind, held := delta.Get("type"), r.open[index]
+	switch {
+	case kind.Is("text_delta"):
+		return appendText(dst, llm.EventText, delta.Get("text"))
+	case kind.Is("thinking_delta"):
+		return appendText(dst, llm.EventReasoning, delta.Get("thinking"))
+	case held == nil:
+		// Arguments with no start are a call with no name. It is kept, so that the reply is judged broken.
+		held = &heldBlock{}
+		if r.open[index] = held; kind.Is("input_json_delta") {
+			held.call, r.calls = &llm.Call{}, append(r.calls, held)
+		}
+	}
+	switch {
+	case kind.Is("input_json_delta"):
+		held.deltas = append(held.deltas, delta.Get("partial_json").Str()...)
+	case kind.Is("signature_delta"):
+		held.signature += delta.Get("signature").Str()
+	default:
+		dst = append(dst, llm.Event{Kind: llm.EventNote, Extra: new(rawjson.Writer).Compact(delta).B})
+	}
+	return dst
+}
+
+func (r *reader) stop(dst []llm.Event, index int) []llm.Event {
+	held := r.open[index]
+	switch {
+	case held == nil || held.call != nil: // a call stays open, for arguments that come after its stop
+		return dst
+	case held.signature != "":
+		dst = append(dst, llm.Event{Kind: llm.EventSignature, Text: held.signature})
+	case held.opaque != nil:
+		w := new(rawjson.Writer).Object().Raw(held.opaque)
+		if input, err := rawjson.Parse(held.arguments()); err == nil {
+			w.Key("input").Compact(input)
+		}
+		dst = append(dst, llm.Event{Kind: llm.EventOpaque, Extra: w.EndObject().B})
+	}
+	delete(r.open, index)
+	return dst
+}
+
+func appendText(dst []llm.Event, kind llm.EventKind, text rawjson.Value) []llm.Event {
+	if len(text.Text()) == 0 {
+		return dst
+	}
+	return append(dst, llm.Event{Kind: kind, Text: text.Str()})
+}
+
+// readEnd takes the stop reason and usage. Counts only grow, and a later event may leave one out or give it as 0.
+func (r *reader) readEnd(from, usage rawjson.Value) {
+	if reason := from.Get("stop_reason").Str(); reason != "" {
+		stop, known := stops[reason]
+		r.end.Stop, r.end.Sequence, r.finished = stop, from.Get("stop_sequence").Str(), true
+		if !known {
+			r.end.Native = reason
+		}
+		if reason == "model_context_window_exceeded" {
+			r.end.Stop = llm.StopLength
+		}
+	}
+	u, read := &r.end.Usage, usage.Get("cache_read_input_tokens")
+	r.uncached = cmp.Or(usage.Get("input_tokens").Int(), r.uncached)
+	u.CacheRead, u.CacheKnown = cmp.Or(read.Int(), u.CacheRead), u.CacheKnown || read.Exists()
+	u.CacheWrite = cmp.Or(usage.Get("cache_creation_input_tokens").Int(), u.CacheWrite)
+	u.CacheLong = cmp.Or(usage.Get("cache_creation").Get("ephemeral_1h_input_tokens").Int(), u.CacheLong)
+	u.Output = cmp.Or(usage.Get("output_tokens").Int(), u.Output)
+	u.Input = r.uncached + u.CacheRead + u.CacheWrite
+}
+
+func (r *reader) End() (llm.Event, error) {
+	event := llm.Event{Kind: llm.EventEnd, End: &r.end, Extra: r.extra}
+	if !r.finished {
+		return event, llm.Faultf(llm.Cut, "the stream ended before its stop reason")
+	}
+	for i, held := range r.calls {
+		held.call.Arguments = held.arguments()
+		if cutShort := r.end.Stop == llm.StopLength && i == len(r.calls)-1; cutShort && len(held.input) <= len("{}") {
+			held.call.Arguments = held.deltas // the {} of a block's start is not the model's word
+		} else if len(held.call.Arguments) == 0 {
+			held.call.Arguments = []byte("{}")
+		}
+		r.end.Calls = append(r.end.Calls, *held.call)
+	}
+	if len(r.calls) > 0 && r.end.Stop == llm.StopEnd {
+		r.end.Stop = llm.StopCalls
+	}
+	return event, nil
+}

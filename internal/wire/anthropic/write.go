@@ -1,0 +1,232 @@
+package anthropic
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+	"tsugi/internal/sse"
+	"tsugi/internal/wire"
+)
+
+// maxPings is how many keep-alives in a row are pings. Claude Code gives up on ten minutes of them, but not on empty
+// deltas. Those need an open block, and a block that stays empty is a wart, so they are the second resort.
+const maxPings = 24
+
+var stopReasons = [...]string{
+	llm.StopEnd: "end_turn", llm.StopCalls: "tool_use", llm.StopLength: "max_tokens",
+	llm.StopSequence: "stop_sequence", llm.StopRefusal: "refusal",
+}
+
+var errorTypes = map[int]string{
+	http.StatusBadRequest:            "invalid_request_error",
+	http.StatusUnauthorized:          "authentication_error",
+	http.StatusPaymentRequired:       "billing_error",
+	http.StatusForbidden:             "permission_error",
+	http.StatusNotFound:              "not_found_error",
+	http.StatusRequestEntityTooLarge: "request_too_large",
+	http.StatusTooManyRequests:       "rate_limit_error",
+	http.StatusBadGateway:            "api_error",
+	http.StatusServiceUnavailable:    "overloaded_error",
+}
+
+// Error appends the body of an HTTP error.
+func (Codec) Error(dst []byte, fault *llm.Fault) []byte {
+	return writeError(&rawjson.Writer{B: dst}, fault, wire.Status(fault)).B
+}
+
+func writeError(w *rawjson.Writer, fault *llm.Fault, status int) *rawjson.Writer {
+	message := fault.Message
+	if fault.Kind == llm.TooLong { // the words on which Claude Code compacts
+		message = fmt.Sprintf("prompt is too long: %d tokens > %d maximum (%s)", fault.Tokens, fault.Window, message)
+	}
+	w.Object().Key("type").Str("error").Key("error").Object()
+	return w.Key("type").Str(cmp.Or(errorTypes[status], "invalid_request_error")).Key("message").Str(message).
+		EndObject().EndObject()
+}
+
+// NewWriter returns the writer of one reply.
+func (Codec) NewWriter(_ *llm.Request, head wire.Head) wire.Writer {
+	return &writer{head: head, usage: llm.Usage{Input: head.Tokens}}
+}
+
+type writer struct {
+	rawjson.Writer
+	head    wire.Head
+	usage   llm.Usage // what is known before the end
+	extra   []byte
+	started bool
+	index   int    // of the block that is open, or else of the next
+	open    string // that block's type
+	pings   int
+}
+
+func (w *writer) Write(dst []byte, event llm.Event) []byte {
+	w.B, w.pings = dst, 0
+	if event.End != nil {
+		w.usage = event.End.Usage
+	}
+	if event.Kind == llm.EventStart {
+		w.extra = event.Extra
+		return dst
+	}
+	w.start()
+	switch event.Kind {
+	case llm.EventText:
+		w.say("text", event.Text)
+	case llm.EventReasoning:
+		w.say("thinking", event.Text)
+	case llm.EventSignature:
+		w.sign(event.Text)
+	case llm.EventOpaque:
+		w.startBlock("opaque").Raw(event.Extra)
+		w.finish()
+		w.stopBlock()
+	case llm.EventNote:
+		w.enter(cmp.Or(w.open, "text"))
+		w.blockEvent("content_block_delta").Key("delta").Raw(event.Extra)
+		w.finish()
+	default:
+		w.end(event)
+	}
+	return w.B
+}
+
+func (w *writer) KeepAlive(dst []byte) []byte {
+	w.B = dst
+	w.start()
+	if w.pings++; w.pings > maxPings {
+		w.say(cmp.Or(w.open, "text"), "")
+	}
+	w.event("ping")
+	w.finish()
+	return w.B
+}
+
+func (w *writer) Fail(dst []byte, fault *llm.Fault) []byte {
+	// After overloaded_error Claude Code asks again as a stream; after api_error it asks for a whole reply.
+	status := wire.Status(fault)
+	if status == http.StatusBadGateway {
+		status = http.StatusServiceUnavailable
+	}
+	w.B = sse.Begin(dst, "error")
+	return sse.End(writeError(&w.Writer, fault, status).B)
+}
+
+func (w *writer) event(name string) *rawjson.Writer {
+	w.B = sse.Begin(w.B, name)
+	return w.Object().Key("type").Text(rawjson.String(name))
+}
+
+func (w *writer) blockEvent(name string) *rawjson.Writer {
+	return w.event(name).Key("index").Int(w.index)
+}
+
+func (w *writer) finish() { w.B = sse.End(w.EndObject().B) }
+
+func (w *writer) start() {
+	if w.started {
+		return
+	}
+	w.started, w.usage.Output = true, 0
+	w.event("message_start").Key("message")
+	w.opening().Key("content").Array().EndArray().Key("stop_reason").Null().Key("stop_sequence").Null()
+	w.writeUsage(w.usage).EndObject()
+	w.finish()
+}
+
+func (w *writer) opening() *rawjson.Writer {
+	return w.Object().Key("id").Str("msg_" + w.head.ID).Key("type").Str("message").Key("role").Str("assistant").
+		Key("model").Str(w.head.Model).Raw(w.extra)
+}
+
+func (w *writer) startBlock(kind string) *rawjson.Writer {
+	w.stopBlock()
+	w.open = kind
+	return w.blockEvent("content_block_start").Key("content_block")
+}
+
+func (w *writer) stopBlock() {
+	if w.open != "" {
+		w.blockEvent("content_block_stop")
+		w.finish()
+		w.index, w.open = w.index+1, ""
+	}
+}
+
+// enter makes sure that a block of text or of thinking is open. Each keeps its content under its type's name.
+func (w *writer) enter(kind string) {
+	if w.open == kind {
+		return
+	}
+	w.startBlock(kind).Object().Key("type").Str(kind).Key(kind).Str("")
+	if kind == "thinking" {
+		w.Key("signature").Str("")
+	}
+	w.EndObject()
+	w.finish()
+}
+
+func (w *writer) say(kind, text string) {
+	w.enter(kind)
+	w.delta(kind, kind, text)
+}
+
+func (w *writer) delta(kind, field, text string) {
+	w.blockEvent("content_block_delta").Key("delta").Object()
+	w.Key("type").Text(rawjson.String(kind), rawjson.String("_delta")).Key(field).Str(text).EndObject()
+	w.finish()
+}
+
+func (w *writer) sign(signature string) {
+	if strings.HasPrefix(signature, redacted) {
+		encodeThinking(w.startBlock("redacted_thinking").Object().Key("type"), nil, rawjson.Escape(signature))
+		w.EndObject()
+		w.finish()
+	} else {
+		w.enter("thinking")
+		w.delta("signature", "signature", signature)
+	}
+	w.stopBlock()
+}
+
+func (w *writer) end(event llm.Event) {
+	for _, call := range event.End.Calls {
+		w.startBlock("tool_use")
+		w.writeCall(call, []byte("{}"))
+		w.finish()
+		w.delta("input_json", "partial_json", string(call.Arguments))
+	}
+	w.stopBlock()
+	w.event("message_delta").Key("delta").Object()
+	w.writeStop(event.End).EndObject()
+	w.writeUsage(event.End.Usage).Raw(event.Extra)
+	w.finish()
+	w.event("message_stop")
+	w.finish()
+}
+
+func (w *writer) writeCall(call llm.Call, input []byte) {
+	w.Object().Key("type").Str("tool_use").Key("id").Str(call.ID).Key("name").Str(call.Name).Key("input").Raw(input).
+		Raw(call.Extra).EndObject()
+}
+
+func (w *writer) writeStop(end *llm.End) *rawjson.Writer {
+	w.Key("stop_reason").Str(cmp.Or(end.Native, stopReasons[end.Stop])).Key("stop_sequence")
+	if end.Sequence == "" {
+		return w.Null()
+	}
+	return w.Str(end.Sequence)
+}
+
+// writeUsage converts to this wire's convention, in which input_tokens leaves out what the cache read or wrote.
+func (w *writer) writeUsage(usage llm.Usage) *rawjson.Writer {
+	w.Key("usage").Object().Key("input_tokens").Int(max(0, usage.Input-usage.CacheRead-usage.CacheWrite))
+	if usage.CacheKnown || usage.CacheWrite > 0 {
+		w.Key("cache_creation_input_tokens").Int(usage.CacheWrite).Key("cache_read_input_tokens").Int(usage.CacheRead)
+	}
+	return w.Key("output_tokens").Int(usage.Output).EndObject()
+}

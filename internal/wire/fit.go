@@ -1,0 +1,89 @@
+package wire
+
+import (
+	"cmp"
+	"slices"
+
+	"tsugi/internal/config"
+	"tsugi/internal/llm"
+)
+
+// Fit prepares a request for a target. It changes nothing in the request, and what it makes of a message does not
+// depend on later ones, so each turn's prompt begins with the one before. The memory may be nil.
+func Fit(req *llm.Request, target Target, memory *Memory) *Prompt {
+	p := &Prompt{Request: *req, Target: target}
+	p.Target.Quirks.AlternatingRoles = target.Quirks.AlternatingRoles || p.lacks(llm.FeatureLooseRoles)
+	p.Verbatim = req.Wire == target.Wire && !target.Quirks.FunctionsOnly && !p.Target.Quirks.AlternatingRoles &&
+		!p.lacks(llm.FeatureTools)
+
+	p.fitSettings()
+	p.fitTools()
+	p.cleanHistory(memory)
+	p.pairCalls(memory)
+	if p.lacks(llm.FeatureTools) {
+		p.describeTools()
+	}
+	if !p.Verbatim {
+		p.orderRoles()
+	}
+	p.markCache()
+	return p
+}
+
+func (p *Prompt) lacks(feature llm.Feature) bool { return p.Target.Lacks&feature != 0 }
+
+func (p *Prompt) fitSettings() {
+	if limit := cmp.Or(p.Target.MaxTokens, p.Target.Quirks.MaxOutput); limit > 0 && p.MaxTokens > limit {
+		p.MaxTokens = limit
+	}
+	if p.lacks(llm.FeatureEffort) {
+		if p.Effort != llm.EffortUnset {
+			p.LeaveOut("effort")
+		}
+		p.Effort, p.ThinkingBudget, p.EffortChanged = llm.EffortUnset, 0, true
+	}
+	if p.lacks(llm.FeatureSampling) {
+		p.LeaveOut("sampling settings")
+		p.Sampling.Temperature, p.Sampling.TopP, p.Sampling.TopK = nil, nil, nil
+		p.Target.Quirks.RefusedFields = append(slices.Clip(p.Target.Quirks.RefusedFields), "temperature", "top_p", "top_k")
+	}
+	if !p.Verbatim {
+		p.LeftOut = append(p.LeftOut, p.Unread...)
+	}
+}
+
+// markCache asks for caching on behalf of a client that did not, where nothing is cached unasked.
+func (p *Prompt) markCache() {
+	takesMarks := p.Target.Wire == config.WireAnthropic || p.Target.Quirks.CacheMarks
+	if !takesMarks || p.Target.CacheKey == "" || p.Verbatim && p.hasMarksOutsideBlocks() {
+		return
+	}
+	for block := range p.Blocks {
+		if block.Mark {
+			return
+		}
+	}
+	p.System = marked(p.System)
+	// The older mark is where the last request's was: a new one looks only 20 blocks back for an entry.
+	for i, marks := len(p.Messages)-1, 0; i >= 0 && marks < 2; i-- {
+		message := &p.Messages[i]
+		if message.Role == llm.User && (marks == 0 || p.Messages[i+1].Role == llm.Assistant) {
+			*message = llm.Message{Role: llm.User, Blocks: marked(message.Blocks)}
+			marks++
+		}
+	}
+}
+
+func (p *Prompt) hasMarksOutsideBlocks() bool {
+	return p.Source.Get("cache_control").Exists() || slices.ContainsFunc(p.Tools, func(tool llm.Tool) bool {
+		return tool.Source.Get("cache_control").Exists()
+	})
+}
+
+func marked(blocks []llm.Block) []llm.Block {
+	blocks = slices.Clone(blocks)
+	if len(blocks) > 0 {
+		blocks[len(blocks)-1].Mark = true
+	}
+	return blocks
+}

@@ -1,0 +1,186 @@
+package wire
+
+import (
+	"bytes"
+	"slices"
+
+	"tsugi/internal/config"
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+)
+
+// cleanHistory gives the prompt messages and blocks of its own, less what the target cannot be given.
+func (p *Prompt) cleanHistory(memory *Memory) {
+	c := cleaner{Prompt: p, memory: memory, spare: make([]llm.Block, 0, p.countBlocks())}
+	p.System, _ = c.blocks(p.System)
+	messages, leading := make([]llm.Message, 0, len(p.Messages)+1), true
+	for _, message := range p.Messages {
+		blocks, changed := c.blocks(message.Blocks)
+		leading = leading && message.Role == llm.System
+		if message.Role == llm.System && !leading && !p.takesLateSystem() {
+			message.Role, changed = llm.User, true // in place: moving it to the top would change the prefix
+		}
+		if message.Blocks = blocks; changed {
+			message.Source = rawjson.Value{}
+		}
+		switch {
+		case leading && !p.Verbatim:
+			p.System = append(p.System, blocks...)
+		case len(blocks) > 0:
+			messages = append(messages, message)
+		}
+	}
+	p.Messages = messages
+}
+
+func (p *Prompt) countBlocks() int {
+	n := len(p.System)
+	for i := range p.Messages {
+		n += len(p.Messages[i].Blocks)
+	}
+	return n
+}
+
+func (p *Prompt) takesLateSystem() bool {
+	return (p.Verbatim || p.Target.Quirks.LateSystem) && !p.lacks(llm.FeatureLateSystem)
+}
+
+type cleaner struct {
+	*Prompt
+	memory *Memory
+	spare  []llm.Block // one allocation holds the blocks of all messages
+}
+
+func (c *cleaner) blocks(blocks []llm.Block) (kept []llm.Block, changed bool) {
+	start := len(c.spare)
+	c.spare, changed = c.appendClean(c.spare, blocks)
+	return slices.Clip(c.spare[start:]), changed
+}
+
+func (c *cleaner) appendClean(dst, blocks []llm.Block) (_ []llm.Block, changed bool) {
+	for _, block := range blocks {
+		keep, edited := c.clean(&block)
+		if edited || !c.Verbatim {
+			block.Source = rawjson.Value{}
+		}
+		if keep {
+			dst = append(dst, block)
+		}
+		changed = changed || edited || !keep
+	}
+	return dst, changed || !c.Verbatim
+}
+
+func (c *cleaner) clean(block *llm.Block) (keep, edited bool) {
+	switch block.Kind {
+	case llm.BlockText:
+		if !c.Verbatim {
+			block.Text = WithoutBillingLine(block.Text)
+		}
+		return len(block.Text) > 0 && (c.Target.Wire != config.WireAnthropic || !block.Text.Blank()), false
+	case llm.BlockReasoning:
+		return c.reasoning(block)
+	case llm.BlockCall:
+		name := block.Name
+		block.Name = c.targetName(name)
+		return true, block.Name != name
+	case llm.BlockResult:
+		block.Content, edited = c.appendClean(nil, block.Content)
+		return true, edited
+	case llm.BlockOpaque:
+		if c.Verbatim && block.Source.Exists() {
+			return true, false
+		}
+		if len(block.Text) == 0 {
+			c.LeaveOut(block.Name + " block")
+		}
+		block.Kind = llm.BlockText
+		return len(block.Text) > 0, true
+	default:
+		return true, false
+	}
+}
+
+// reasoning keeps signed reasoning for its issuer alone. A signature that tsugi has not seen is taken to be from a
+// backend of the client's wire, until one refuses it.
+func (c *cleaner) reasoning(block *llm.Block) (keep, edited bool) {
+	if signed := len(block.Signature) > 0; signed {
+		issue, known := c.memory.signature(block.Signature)
+		if known && issue.backend == c.Target.Backend || !known && c.Wire == c.Target.Wire {
+			if known {
+				block.ID = issue.id
+			}
+			if !c.lacks(llm.FeatureSignatures) {
+				return true, false
+			}
+		}
+		block.Signature, edited = nil, true
+	}
+	if keep = c.Target.Quirks.ReplayReasoning && len(block.Text) > 0; !keep {
+		c.LeaveOut("earlier reasoning")
+	}
+	return keep, edited
+}
+
+// WithoutBillingLine drops the line that Claude Code puts first in its system text. It varies, so it would defeat
+// every prefix cache but that of the provider which reads it.
+func WithoutBillingLine(text rawjson.String) rawjson.String {
+	if !bytes.HasPrefix(text, []byte("x-anthropic-billing-header:")) {
+		return text
+	}
+	_, rest, _ := bytes.Cut(text, []byte(`\n`))
+	return rest
+}
+
+// orderRoles makes the turns alternate, from a user's to a user's: providers refuse a last assistant message.
+func (p *Prompt) orderRoles() {
+	ordered := make([]llm.Message, 0, len(p.Messages)+1)
+	if len(p.Messages) == 0 || p.Messages[0].Role != llm.User {
+		ordered = append(ordered, llm.Say(llm.User, "Begin."))
+	}
+	for _, message := range p.Messages {
+		if last := len(ordered) - 1; last >= 0 && ordered[last].Role == message.Role {
+			ordered[last].Blocks = append(ordered[last].Blocks, message.Blocks...)
+		} else {
+			ordered = append(ordered, message)
+		}
+	}
+	if ordered[len(ordered)-1].Role == llm.Assistant {
+		ordered = append(ordered, llm.Say(llm.User, "Continue."))
+	}
+
+	p.Messages = p.Messages[:0]
+	for _, message := range ordered {
+		if p.Target.Wire == config.WireChat || p.Target.Wire == config.WireOllama {
+			message.Blocks = liftMedia(message.Blocks)
+		}
+		results := leadingResults(message.Blocks)
+		if p.Target.Quirks.AlternatingRoles && results > 0 && results < len(message.Blocks) {
+			p.Messages = append(p.Messages, llm.Message{Blocks: message.Blocks[:results]}, llm.Say(llm.Assistant, "OK."))
+			message.Blocks = message.Blocks[results:]
+		}
+		p.Messages = append(p.Messages, message)
+	}
+}
+
+func leadingResults(blocks []llm.Block) (n int) {
+	for n < len(blocks) && blocks[n].Kind == llm.BlockResult {
+		n++
+	}
+	return n
+}
+
+// liftMedia moves media out of results, to just after the last of them, for wires whose results are text.
+func liftMedia(blocks []llm.Block) []llm.Block {
+	var media []llm.Block
+	results := leadingResults(blocks)
+	for _, result := range blocks[:results] {
+		for i, part := range result.Content {
+			if part.Media != nil {
+				media = append(media, part)
+				result.Content[i] = llm.TextBlock("[" + part.Kind.String() + ": attached after the results]")
+			}
+		}
+	}
+	return slices.Insert(blocks, results, media...)
+}

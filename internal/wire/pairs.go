@@ -1,0 +1,189 @@
+package wire
+
+import (
+	"slices"
+
+	"tsugi/internal/config"
+	"tsugi/internal/llm"
+	"tsugi/internal/preset"
+	"tsugi/internal/rawjson"
+)
+
+// pairCalls gives every call one result, straight after it, under an id that the target takes. An interrupted turn
+// or another router can leave a history without that, and a backend would then refuse every later request.
+func (p *Prompt) pairCalls(memory *Memory) {
+	pairer := pairer{Prompt: p, memory: memory, used: make(map[string]bool, len(p.Messages)/2), open: map[string][]int{}}
+	paired := make([]llm.Message, 0, len(p.Messages)+1)
+	for rest := p.Messages; len(rest) > 0; {
+		var turn, answer []llm.Message
+		turn, rest = span(rest, true)
+		answer, rest = span(rest, false)
+		pairer.readCalls(turn)
+		paired = append(append(paired, turn...), pairer.fitAnswer(answer)...)
+	}
+	p.Messages = paired
+}
+
+// span splits off the leading messages that are the assistant's, or those that are not.
+func span(messages []llm.Message, assistant bool) (head, rest []llm.Message) {
+	n := 0
+	for n < len(messages) && (messages[n].Role == llm.Assistant) == assistant {
+		n++
+	}
+	return messages[:n], messages[n:]
+}
+
+type pairer struct {
+	*Prompt
+	memory *Memory
+	used   map[string]bool  // the target's ids so far
+	calls  []pairedCall     // those of the current turn
+	open   map[string][]int // which of them still lack a result, by the client's id
+}
+
+type pairedCall struct {
+	id     string // the target's
+	result *llm.Block
+}
+
+func (p *pairer) readCalls(turn []llm.Message) {
+	p.calls = p.calls[:0]
+	if len(p.open) > 0 {
+		p.open = map[string][]int{}
+	}
+	for m := range turn {
+		for b := range turn[m].Blocks {
+			if call := &turn[m].Blocks[b]; call.Kind == llm.BlockCall {
+				p.open[call.ID] = append(p.open[call.ID], len(p.calls))
+				if p.fitCall(call) {
+					call.Source, turn[m].Source = rawjson.Value{}, rawjson.Value{}
+				}
+				p.calls = append(p.calls, pairedCall{id: call.ID})
+			}
+		}
+	}
+}
+
+// fitCall gives a call back the id and signature that its issuer gave it, or else ones that the target takes.
+func (p *pairer) fitCall(call *llm.Block) (edited bool) {
+	id, signature := call.ID, call.Signature
+	issue, known := p.memory.call(id)
+	issuer := known && issue.backend == p.Target.Backend
+	switch {
+	case issuer && issue.signature != "":
+		call.Signature = rawjson.Escape(issue.signature)
+	case known || !p.Verbatim || len(signature) == 0:
+		call.Signature = nil
+		if standIn := p.Target.Quirks.ForeignSignature; standIn != "" {
+			call.Signature = rawjson.String(standIn)
+		}
+	}
+	if issuer && issue.id != "" && !p.used[issue.id] {
+		call.ID = issue.id
+	} else if p.used[id] || !p.takesID(id) {
+		call.ID = p.deriveID(id)
+	}
+	p.used[call.ID] = true
+	return call.ID != id || string(call.Signature) != string(signature)
+}
+
+func (p *pairer) takesID(id string) bool {
+	switch {
+	case p.Target.Quirks.IDs == preset.IDsNine:
+		return len(id) == 9 && isAlphanumeric(id)
+	case p.Target.Wire == config.WireChat:
+		return isPlain(id, maxID)
+	}
+	return isPlain(id, 64)
+}
+
+// deriveID depends only on the history before the call, so it is the same on every turn.
+func (p *pairer) deriveID(id string) string {
+	for seed := id + string(rune(len(p.used))); ; seed += "+" {
+		derived := digest(seed, 9)
+		if p.Target.Quirks.IDs != preset.IDsNine {
+			derived = "call_" + digest(seed, 16)
+		}
+		if !p.used[derived] {
+			return derived
+		}
+	}
+}
+
+// fitAnswer returns the messages after a turn: as they are if they start with its results, and rebuilt if not.
+func (p *pairer) fitAnswer(answer []llm.Message) []llm.Message {
+	inOrder, matched := true, 0
+	for m := range answer {
+		for b := range answer[m].Blocks {
+			block := &answer[m].Blocks[b]
+			if block.Kind != llm.BlockResult {
+				inOrder = inOrder && matched == len(p.calls)
+				continue
+			}
+			call := p.takeCall(block.ID)
+			if call == nil {
+				*block = llm.Block{Text: strayResult(block)}
+				answer[m].Source, inOrder = rawjson.Value{}, false
+				continue
+			}
+			if block.ID != call.id {
+				block.ID, block.Source, answer[m].Source = call.id, rawjson.Value{}, rawjson.Value{}
+			}
+			call.result = block
+			matched++
+		}
+	}
+	if inOrder && matched == len(p.calls) {
+		return answer
+	}
+	return p.rebuildAnswer(answer)
+}
+
+func (p *pairer) takeCall(id string) *pairedCall {
+	waiting := p.open[id]
+	if len(waiting) == 0 {
+		return nil
+	}
+	if p.open[id] = waiting[1:]; len(waiting) == 1 {
+		delete(p.open, id)
+	}
+	return &p.calls[waiting[0]]
+}
+
+func (p *pairer) rebuildAnswer(answer []llm.Message) (rebuilt []llm.Message) {
+	var results []llm.Block
+	for _, call := range p.calls {
+		if call.result == nil {
+			call.result = &llm.Block{Kind: llm.BlockResult, ID: call.id, IsError: true, Content: []llm.Block{
+				llm.TextBlock("No result was recorded. The call was interrupted, and may or may not have run."),
+			}}
+		}
+		results = append(results, *call.result)
+	}
+	if results != nil {
+		rebuilt = append(rebuilt, llm.Message{Role: llm.User, Blocks: results})
+	}
+	for _, message := range answer {
+		if message.Has(llm.BlockResult) {
+			message = llm.Message{Role: message.Role, Blocks: slices.DeleteFunc(message.Blocks, func(block llm.Block) bool {
+				return block.Kind == llm.BlockResult
+			})}
+		}
+		if len(message.Blocks) > 0 {
+			rebuilt = append(rebuilt, message)
+		}
+	}
+	return rebuilt
+}
+
+// strayResult puts a result whose call is gone into words.
+func strayResult(result *llm.Block) rawjson.String {
+	text := rawjson.String(`The result of an earlier tool call:\n`)
+	for _, part := range result.Content {
+		if part.Kind != llm.BlockText {
+			part.Text = rawjson.String("[" + part.Kind.String() + " left out]")
+		}
+		text = append(append(text, part.Text...), `\n`...)
+	}
+	return text
+}
