@@ -1,0 +1,219 @@
+package repair
+
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
+// A reader reads the blocks of a reply.
+type reader struct {
+	cursor
+	scene Scene
+}
+
+// An attempt is one call as it was written.
+type attempt struct {
+	name      string
+	arguments []byte // JSON
+	err       error  // why it cannot be read
+	doubt     string // why, though it reads, it may not be what was meant
+	loose     bool   // it has a shape that ordinary code or data has too, so a fault in it proves little
+	nameOnly  bool   // it is an object with a name and no arguments, which only an envelope makes a call
+}
+
+// A block is a run of markers and attempts with only white space between them.
+type block struct {
+	start, end int
+	attempts   []attempt
+	marked     bool  // an envelope says that these are calls
+	source     bool  // they stand in a fence of source code
+	fence      fence // still open at the end
+	dangling   bool  // it ends with an opener
+
+	lead reading // of the prose before it
+}
+
+var errEmpty = errors.New("its envelope holds no call that can be read")
+
+func (b *block) add(a attempt) { b.attempts = append(b.attempts, a) }
+
+// block reads as far as markers and attempts go. What it returns may hold no attempt, or no declared name.
+func (r *reader) block() block {
+	b := block{start: r.pos}
+	settled := b       // b as it was after the last attempt or closer: openers with nothing after them are not part of it
+	announced := false // an opener has come since then
+	for {
+		read := r.pos
+		if r.space(); len(b.attempts) > 0 && r.eatAny(",", ";") {
+			read = r.pos
+			settled.end = read
+			r.space()
+		}
+		if len(b.attempts) > 0 && r.seesOutcome() {
+			break
+		}
+		role := r.glue(&b, announced)
+		switch {
+		case role == opener:
+			b.marked, announced = true, true
+		case role == wrapper:
+		case role == closer && len(b.attempts) == 0 && announced:
+			b.add(attempt{err: errEmpty})
+			fallthrough
+		case role == closer, r.attempt(&b, announced):
+			announced = false
+			settled, settled.end = b, r.pos
+		default:
+			return r.finish(b, settled, announced, read)
+		}
+	}
+	r.pos = settled.end
+	return settled
+}
+
+// finish ends a block at something that belongs to no call. read is where the last marker or attempt ended.
+func (r *reader) finish(b, settled block, announced bool, read int) block {
+	alone := r.done() || strings.Contains(r.src[read:r.pos], "\n")
+	switch {
+	case len(b.attempts) == 0 && announced && (alone || r.closedOnThisLine()):
+		b.add(attempt{err: errEmpty})
+		b.end = r.skipEnvelope()
+	case len(b.attempts) == 0:
+		b.end = read
+	case r.done():
+		b.end, b.dangling = r.pos, announced
+	default:
+		b = settled
+	}
+	r.pos = b.end
+	return b
+}
+
+// closedOnThisLine reports whether an envelope that opens a line also ends it.
+func (r *reader) closedOnThisLine() bool {
+	const reach = 512
+	line := cursor{src: r.src[:min(len(r.src), r.pos+reach)], pos: r.pos}
+	text, found := line.until("\n")
+	r.starved = r.starved || !found && len(text) < reach
+	i := strings.LastIndex(text, "</")
+	last := reader{cursor{src: strings.TrimRight(text, blanks), pos: max(i, 0)}, r.scene}
+	return i > 0 && last.eatTag(tag.ends) && last.done()
+}
+
+// skipEnvelope moves past the next closer, or to the end, and returns that position.
+func (r *reader) skipEnvelope() int {
+	for r.seek("<") && !r.eatTag(tag.ends) {
+		r.pos++
+	}
+	return r.pos
+}
+
+// glue reads one marker, and says whether it opens, closes or merely wraps.
+func (r *reader) glue(b *block, announced bool) role {
+	if r.eatAny(stopTokens...) {
+		if len(b.attempts) > 0 && !announced {
+			return closer
+		}
+		return wrapper
+	}
+	for _, m := range markers {
+		if r.eat(m.text) {
+			return m.role
+		}
+	}
+	if b.fence.length > 0 && r.closeFence(b.fence) {
+		b.fence = fence{}
+		return closer
+	}
+	if b.fence.length == 0 && r.try(func() bool { return r.openFence(&b.fence) && b.fence.kind != inertFence }) {
+		b.source = b.source || b.fence.kind == sourceFence
+		if b.fence.kind == markedFence {
+			return opener
+		}
+		return wrapper
+	}
+	if b.fence.kind == inertFence {
+		b.fence = fence{}
+	}
+	t, ok := r.tagIf(func(t tag) bool {
+		bare := t.label() == "" && !r.scene.declares(t.name)
+		return t.ends() || bare && (t.role == opener || t.role == wrapper || t.role == element)
+	})
+	switch {
+	case !ok:
+		return unknown
+	case t.ends():
+		b.marked = b.marked || len(b.attempts) > 0 && (t.role == opener || t.role == closer)
+		return closer
+	case t.role == opener:
+		return opener
+	}
+	return wrapper
+}
+
+// seesOutcome reports whether a tool's result or another speaker's turn starts here.
+func (r *reader) seesOutcome() bool {
+	return r.sees(func() bool { return r.eatAny(turnHeaders...) }) || r.seesTag(opens(outcome))
+}
+
+// attempt reads a call or a list of calls, choosing the shape by how it starts.
+func (r *reader) attempt(b *block, announced bool) bool {
+	return r.try(func() bool {
+		switch r.peek() {
+		case '{':
+			return r.objects(b, announced)
+		case '[':
+			return r.expressions(b, announced) || r.objects(b, announced)
+		case '<', ']':
+			return r.element(b)
+		}
+		return r.named(b, announced)
+	})
+}
+
+// real reports whether the block is about this request's tools at all.
+func (r *reader) real(b *block) bool {
+	declared := func(a attempt) bool { return r.scene.declares(a.name) && !a.nameOnly }
+	return len(b.attempts) > 0 && (b.marked || slices.ContainsFunc(b.attempts, declared))
+}
+
+// skipBody moves past a body that began at start and failed to read. Its quotes cannot be trusted, so it ends where
+// its brackets balance.
+func (r *reader) skipBody(start int) {
+	failed, depth := r.pos, 0
+	for r.pos = start; (depth > 0 || r.pos <= failed) && r.seek("{[()]}"); r.pos++ {
+		if strings.IndexByte("{[(", r.peek()) >= 0 {
+			depth++
+		} else {
+			depth--
+		}
+	}
+}
+
+// A fence is an open code fence.
+type fence struct {
+	char   string
+	length int
+	kind   fenceKind
+}
+
+func (r *reader) openFence(f *fence) bool {
+	if !r.has("```") && !r.has("~~~") {
+		return false
+	}
+	char := r.src[r.pos : r.pos+1]
+	length := len(r.run(char))
+	r.run(" ")
+	start := r.pos
+	label := r.word("+#-.")
+	if r.has("(") {
+		r.pos, label = start, "" // a call on the fence's own line
+	}
+	*f = fence{char, length, fences[strings.ToLower(label)]}
+	return true
+}
+
+func (r *reader) closeFence(f fence) bool {
+	return r.try(func() bool { return len(r.run(f.char)) >= f.length && r.word("") == "" })
+}

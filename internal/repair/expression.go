@@ -1,0 +1,106 @@
+package repair
+
+import "errors"
+
+// expression reads call syntax. An undeclared name counts after an opener, or with named arguments among other calls.
+func (r *reader) expression(announced, among bool) (a attempt, ok bool) {
+	ok = r.try(func() bool {
+		start := r.pos
+		printed := !r.scene.declares("print") && r.eat(printCall)
+		a.name = r.resolve(r.name())
+		if a.name == "" || !r.eat("(") {
+			return false
+		}
+		r.space()
+		a.loose = !r.sees(r.opensNamedArguments)
+		if !announced && !r.scene.declares(a.name) && (!among || a.loose || r.has(")")) {
+			return false
+		}
+		a.arguments, a.err = r.argumentList()
+		if a.err == nil && printed && !r.try(func() bool { r.space(); return r.eat(")") }) {
+			a.err = r.unexpected(")")
+		}
+		if a.err != nil {
+			r.skipBody(start)
+		}
+		return true
+	})
+	return a, ok
+}
+
+func (r *reader) opensNamedArguments() bool {
+	if r.done() || r.has("{") || r.has(")") || r.has("**{") {
+		return true
+	}
+	r.eatAny(`"`, `'`)
+	key := r.word("-$")
+	r.eatAny(`"`, `'`)
+	r.space()
+	return key != "" && r.eatAny("=", ":")
+}
+
+// argumentList reads what follows the opening parenthesis: named arguments, or one object of them.
+func (r *reader) argumentList() ([]byte, error) {
+	l := literal{cursor: &r.cursor}
+	if r.eat("**"); !r.has("{") {
+		err := l.members(")", "=:")
+		return l.out, err
+	}
+	if err := l.value(); err != nil {
+		return nil, err
+	}
+	if r.run(whitespace + ","); !r.eat(")") {
+		return nil, r.unexpected(")")
+	}
+	return l.out, nil
+}
+
+var errNotACall = errors.New("its list holds something that is not a call")
+
+// expressions reads a list in call syntax, whose items may each be in quotes.
+func (r *reader) expressions(b *block, announced bool) bool {
+	start := r.pos
+	if !r.sees(func() bool { return r.opensExpressions(announced) }) {
+		return false
+	}
+	l := literal{cursor: &r.cursor}
+	var item func() error
+	item = func() error {
+		if r.eat("[") {
+			return l.sequence("[]", "]", item)
+		}
+		text, found, err := r.quoted()
+		if !found || err != nil {
+			return r.listed(b)
+		}
+		for inner := (reader{cursor{src: text}, r.scene}); err == nil && !inner.done(); inner.run(whitespace + ",;") {
+			err = inner.listed(b)
+		}
+		return err
+	}
+	if err := item(); err != nil {
+		r.skipBody(start)
+		b.add(attempt{err: err})
+	}
+	return true
+}
+
+func (r *reader) opensExpressions(announced bool) bool {
+	r.eatAny("[[", "[")
+	r.space()
+	r.eatAny(`"`, `'`)
+	if !announced && !r.mayStartBlock() {
+		return false
+	}
+	name := r.resolve(r.name())
+	return r.eat("(") && (announced || r.scene.declares(name))
+}
+
+func (r *reader) listed(b *block) error {
+	a, ok := r.expression(true, true)
+	if !ok {
+		return errNotACall
+	}
+	b.add(a)
+	return nil
+}

@@ -1,0 +1,226 @@
+package repair
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A stance is how far the evidence stands against making a call. Of several, the highest holds.
+type stance uint8
+
+const (
+	acting  stance = iota // nothing but the call, or words that say it is being made
+	open                  // nothing says either way
+	doubted               // something speaks against it
+	shown                 // it is not being made
+)
+
+// A reading is a stance and the reason for it.
+type reading struct {
+	stance stance
+	reason string
+	acts   bool // the words say that the call is being made, whatever else speaks against it
+	bare   bool // there are no words
+}
+
+func (r *reading) raise(to stance, reason string) {
+	if to > r.stance {
+		r.stance, r.reason = to, reason
+	}
+}
+
+// veto makes a payload text. Against words that act it only raises a doubt, for the model to settle.
+func (r *reading) veto(reason string) {
+	if r.acts {
+		r.raise(doubted, reason)
+	} else {
+		r.raise(shown, reason)
+	}
+}
+
+// A follower is what comes after a block on its line.
+type follower uint8
+
+const (
+	endsLine follower = iota // or starts a new sentence
+	continues
+	spills // quotes or brackets: the body ended earlier than its writer meant
+)
+
+func (s *Scanner) follower(b *block) (f follower) {
+	s.sees(func() bool {
+		if b.fence.length > 0 {
+			if s.space(); !s.done() {
+				f = continues
+			}
+			return true
+		}
+		if s.atLineEnd() {
+			return true
+		}
+		switch next, _ := s.peekRune(); {
+		case strings.ContainsRune(`"'}])`, next):
+			f = spills
+		case unicode.IsLower(next), !b.marked && !unicode.IsUpper(next) && !strings.ContainsRune(".。<[`", next):
+			f = continues
+		}
+		return true
+	})
+	return f
+}
+
+// weigh reads what stands before a block and on its line. Structure comes first, because it needs no language.
+func (s *Scanner) weigh(b *block, after follower) reading {
+	lead := s.src[s.lead:b.start]
+	r := readLead(lead, b)
+	line := lead[strings.LastIndexByte(lead, '\n')+1:]
+	switch {
+	case insideData(lead):
+		r.raise(shown, "the payload is part of other data")
+	case isListMarker(line):
+		r.veto("the payload is an item of a list")
+	case s.place == midSentence && !r.bare && !b.marked:
+		r.veto("the payload is in the middle of a sentence")
+	case !r.bare && (strings.HasPrefix(line, "    ") || strings.HasPrefix(line, "\t")):
+		r.raise(doubted, "the payload is indented like a quotation")
+	}
+	switch {
+	case after == spills && s.place != midSentence:
+		b.add(attempt{err: errSpill})
+	case after == continues && b.fence.length > 0 && b.source:
+		r.raise(shown, "the payload is part of a program")
+	case after == continues && b.fence.length > 0:
+		r.raise(doubted, "the fence holds more than calls")
+	case after != endsLine && !b.unreadable():
+		r.veto("the sentence goes on after the payload")
+	}
+	if b.source {
+		r.raise(open, "the payload is in a fence of source code")
+	}
+	if b.signature() {
+		r.raise(shown, "the payload declares a tool and does not call it")
+	}
+	if s.shown != "" && !r.bare {
+		r.veto("an earlier payload in the reply was only shown")
+	} else if s.shown != "" {
+		r.raise(shown, "an earlier payload in the reply was only shown")
+	}
+	if len(s.blocks) > 0 && strings.TrimSpace(lead) != lastSentence(lead) {
+		r.raise(doubted, "the text between the calls may be an invented result")
+	}
+	return r
+}
+
+// insideData reports whether a lead-in ends as JSON or code does before a value.
+func insideData(lead string) bool {
+	lead = strings.TrimRight(lead, whitespace)
+	for _, end := range [...]string{"[", "(", "=", `":`, "':", "},", `",`} {
+		if strings.HasSuffix(lead, end) && (len(end) == 1 || strings.ContainsAny(lead, "{[")) {
+			return true
+		}
+	}
+	return false
+}
+
+func isListMarker(line string) bool {
+	line = strings.TrimSpace(line)
+	switch rest := strings.TrimLeft(line, digits); rest {
+	case ".", ")":
+		return rest != line
+	case "-", "*", "+", "•":
+		return true
+	}
+	return false
+}
+
+// window bounds the text in which phrases are looked for.
+const window = 4096
+
+// readLead reads the prose before a block. Only words that positively say so make a call of it.
+func readLead(lead string, b *block) reading {
+	lead = strings.TrimSpace(lead)
+	if lead == "" {
+		return reading{bare: true}
+	}
+	p := phrases()
+	sentence := lastSentence(lead[max(0, len(lead)-window):])
+	earlier := lead[:len(lead)-len(sentence)]
+	near, far := p.words(sentence), p.words(bothEnds(earlier, window))
+	r := reading{acts: p.acts(sentence, b)}
+	if !r.acts {
+		r.raise(open, "nothing in the lead-in says that the call is being made")
+	}
+	if cue := p.disclaimers.find(near); cue != "" {
+		r.veto("the lead-in says " + cue)
+	}
+	if cue := p.presenters.find(p.words(lastClause(sentence))); cue != "" && !endsSentence(sentence) {
+		r.veto("the lead-in says " + cue)
+	}
+	if cue := findAny(near, p.disclaimers, p.presenters, p.hedges); cue != "" {
+		r.raise(doubted, "the lead-in says "+cue)
+	}
+	if cue := findAny(far, p.disclaimers, p.hedges); cue != "" {
+		r.raise(doubted, "the reply says "+cue)
+	}
+	if cue := p.cautions.find(near); cue != "" {
+		r.raise(open, "the lead-in says "+cue)
+	}
+	if strings.ContainsAny(lead, "?？") || introduces(earlier) || isDocument(lead) || len(earlier) > 2*window {
+		r.raise(doubted, "the prose before the payload asks or presents something")
+	}
+	return r
+}
+
+// readTail reads the prose after a block. Only words that wait for the result leave a call standing.
+func readTail(tail string, r *reading) {
+	if tail == "" {
+		return
+	}
+	p := phrases()
+	words := p.words(bothEnds(tail, window))
+	if cue := p.disclaimers.find(words); cue != "" {
+		r.veto("after the payload, the reply says " + cue)
+	}
+	waits := tail == lastSentence(tail) && !strings.ContainsAny(tail, "?？") && p.waiting.MatchString(words)
+	if cue := findAny(words, p.disclaimers, p.denials); cue != "" {
+		r.raise(doubted, "after the payload, the reply says "+cue)
+	} else if !waits {
+		r.raise(open, "prose follows the payload")
+	}
+}
+
+func isDocument(text string) bool {
+	for line := range strings.Lines(text) {
+		if strings.HasPrefix(line, "#") || strings.HasPrefix(line, "---") || strings.HasPrefix(line, "<") {
+			return true
+		}
+	}
+	return false
+}
+
+// lastSentence returns the last sentence of the last line that has one.
+func lastSentence(text string) string {
+	text = strings.TrimSpace(text)
+	body := strings.TrimRight(text, ".!?。！？")
+	return strings.TrimSpace(text[afterLast(body, "\n", ". ", "! ", "? ", "。", "！", "？"):])
+}
+
+func lastClause(sentence string) string {
+	return sentence[afterLast(sentence, ", ", "; ", " so ", "，", "、", "—"):]
+}
+
+// afterLast returns the position after the last of any of the marks, or 0.
+func afterLast(text string, marks ...string) (end int) {
+	for _, mark := range marks {
+		if i := strings.LastIndex(text, mark); i >= 0 {
+			end = max(end, i+len(mark))
+		}
+	}
+	return end
+}
+
+func endsSentence(sentence string) bool {
+	last, _ := utf8.DecodeLastRuneInString(sentence)
+	return strings.ContainsRune(".!。！", last)
+}

@@ -1,0 +1,175 @@
+package repair
+
+import (
+	"slices"
+	"strings"
+)
+
+// mayStartBlock reports whether a tool's name or a marker starts here. It looks no further than they match, so that
+// any other word flows at once.
+func (r *reader) mayStartBlock() bool {
+	isMarker := func(m marker) bool { return r.has(m.text) }
+	for i := range r.scene.Tools {
+		if name := r.scene.Tools[i].Name; name != "" && r.has(name) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(markers, isMarker) || slices.ContainsFunc(namePrefixes, isMarker) ||
+		slices.ContainsFunc(namespaces, r.has) || r.has(printCall) || r.has(deepSeekType) ||
+		slices.ContainsFunc(r.scene.Barred, func(name string) bool { return name != "" && r.has(name) })
+}
+
+const (
+	printCall    = "print("   // Gemma wraps its calls in it
+	deepSeekType = "function" // DeepSeek writes it before the name
+)
+
+// resolve returns the declared name that a written one stands for, or the written one. It never goes by likeness.
+func (r *reader) resolve(written string) string {
+	name := written
+	for _, namespace := range namespaces {
+		if !r.scene.declares(name) {
+			name = strings.TrimPrefix(name, namespace)
+		}
+	}
+	if numbered := strings.TrimRight(name, digits); !r.scene.declares(name) && strings.HasSuffix(numbered, ":") {
+		name = strings.TrimSuffix(numbered, ":")
+	}
+	if !r.scene.declares(name) {
+		name = strings.TrimSuffix(name, ".call")
+	}
+	if !r.scene.declares(name) {
+		return written
+	}
+	return name
+}
+
+// name reads a tool's name, with Kimi's :N if it has one.
+func (r *reader) name() string {
+	start := r.pos
+	if r.word(".-") != "" {
+		r.try(func() bool { return r.eat(":") && r.run(digits) != "" })
+	}
+	return r.src[start:r.pos]
+}
+
+// named reads a call that starts with its name: call syntax, or a header and then a body.
+func (r *reader) named(b *block, announced bool) bool {
+	if a, ok := r.expression(announced, len(b.attempts) > 0); ok {
+		b.add(a)
+		return true
+	}
+	h := header{announced: announced}
+	if !r.header(&h) {
+		return false
+	}
+	a := attempt{name: h.name, doubt: h.doubt, loose: h.doubt != ""}
+	switch {
+	case r.has("{") && (h.announced || r.sees(r.opensArguments)):
+		a.arguments, a.err = r.argumentObject()
+		if h.fence.length > 0 {
+			r.try(func() bool { r.space(); return r.closeFence(h.fence) })
+		}
+	case r.seesTag(opens(argKey)), h.announced && r.seesTag(opens(parameter)):
+		h.announced = true
+		if a.arguments, a.err = r.parameters(h.name); a.err == nil && r.done() {
+			a.doubt = "the call has no closing tag, so arguments may be missing"
+		}
+	case h.announced && r.seesTag(tag.ends):
+		a.arguments = []byte("{}")
+	case r.eat("<|content_invoke_tool_json|>"): // Inkling names the tool again in the object
+		b.marked = true
+		return r.objects(b, true)
+	case h.separated || h.announced && r.done() && r.scene.declares(h.name):
+		a.err = r.unexpected("the arguments as a JSON object")
+	default:
+		return false
+	}
+	if !h.announced && !r.scene.declares(h.name) && len(b.attempts) == 0 {
+		a.name = ""
+	}
+	b.marked = b.marked || h.announced
+	b.add(a)
+	return true
+}
+
+// A header is a name and whatever stands between it and the arguments.
+type header struct {
+	name      string
+	announced bool // by a marker before it or within it
+	separated bool // a marker has said that arguments come next
+	fence     fence
+	doubt     string
+}
+
+func (r *reader) header(h *header) bool {
+	prefix := ""
+	for _, m := range namePrefixes {
+		if prefix == "" && r.eat(m.text) {
+			prefix = m.text
+			h.announced = h.announced || m.role == opener || m.text == "to=" && r.has(namespaces[0])
+		}
+	}
+	r.try(func() bool { return r.eat(deepSeekType) && r.eatTag(opens(separator)) })
+	written := r.name()
+	gap := r.pos
+	if written == "" {
+		return false
+	}
+	for r.headerPart(h) {
+	}
+	h.name = r.resolve(written)
+	if !r.scene.declares(h.name) {
+		r.unglue(h, strings.HasSuffix(prefix, "to="))
+	}
+	if !h.announced && prefix == "" && r.src[gap:r.pos] == " " && h.name == written {
+		h.doubt = "a name and then an object may be a command line"
+	}
+	return true
+}
+
+func (r *reader) headerPart(h *header) bool {
+	r.space()
+	switch {
+	case r.eat("[CALL_ID]"):
+		r.word("")
+		fallthrough
+	case r.eat("Action Input:"), r.eatTag(opens(separator)):
+		h.announced, h.separated = true, true
+	case r.eat("<|channel|>"), r.eatAny(headerWords...):
+	default:
+		return h.fence.length == 0 && r.openFence(&h.fence) && h.fence.kind == plainFence
+	}
+	return true
+}
+
+// unglue recovers a name from what is left when a server strips the special tokens on either side of it.
+func (r *reader) unglue(h *header, harmony bool) {
+	const mistralID = 9
+	cut := max(0, len(h.name)-mistralID)
+	bare := r.resolve(strings.TrimSuffix(h.name, "json"))
+	switch {
+	case harmony && r.scene.declares(bare):
+		h.name = bare
+	case h.fence.length > 0 && r.scene.declares(strings.TrimPrefix(h.name, deepSeekType)):
+		h.name = strings.TrimPrefix(h.name, deepSeekType)
+	case r.scene.declares(h.name[:cut]) && strings.ContainsAny(h.name[cut:], digits) &&
+		!strings.ContainsAny(h.name[cut:], "_.-"):
+		h.name, h.doubt = h.name[:cut], "the name runs into what may be a call's id"
+	}
+}
+
+func (r *reader) opensArguments() bool {
+	r.eat("{")
+	r.space()
+	return r.done() || r.has("}") || r.has(`"`) || r.key() != ""
+}
+
+func (r *reader) argumentObject() ([]byte, error) {
+	start := r.pos
+	arguments, err := r.literal()
+	if err != nil {
+		r.skipBody(start)
+	}
+	return arguments, err
+}

@@ -1,0 +1,93 @@
+package repair
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/schema"
+)
+
+// The faults of a structured call. Judge's errors wrap one each, and read as advice to the model.
+var (
+	ErrCutOff     = errors.New("the arguments are not one whole JSON object")
+	ErrUndeclared = errors.New("no such tool can be called")
+	ErrSchema     = errors.New("the arguments miss the tool's schema")
+)
+
+// Judge checks structured calls and converts their arguments losslessly. Blank arguments are an empty object.
+//
+// With ErrSchema it still returns the calls, each as far converted as it could be: they are whole and allowed, so as a
+// last resort the client may judge them. Any other fault comes first, and returns none.
+func Judge(scene Scene, native []llm.Call) ([]llm.Call, error) {
+	calls := slices.Clone(native)
+	var missed error
+	for i := range calls {
+		call := &calls[i]
+		tool, err := scene.callable(call.Name)
+		if err != nil {
+			return nil, err
+		}
+		if blank := bytes.TrimSpace(call.Arguments); len(blank) == 0 || string(blank) == "null" {
+			call.Arguments = []byte("{}")
+		}
+		fitted, err := schema.Fit(tool.Schema, call.Arguments)
+		if err != nil {
+			missed = cmp.Or(missed, fmt.Errorf("%w: in the call of %s, %w", ErrSchema, call.Name, err))
+			if fitted, err = schema.Fit(nil, call.Arguments); err != nil {
+				return nil, fmt.Errorf("%w: in the call of %s, %w", ErrCutOff, call.Name, err)
+			}
+		}
+		call.Arguments = fitted
+	}
+	return calls, missed
+}
+
+func (s *Scene) callable(name string) (*llm.Tool, error) {
+	if tool := s.tool(name); tool != nil {
+		return tool, nil
+	}
+	if s.declares(name) {
+		return nil, fmt.Errorf("%w: %q is not allowed here", ErrUndeclared, name)
+	}
+	return nil, fmt.Errorf("%w: %.80q is not among the declared tools", ErrUndeclared, name)
+}
+
+// Question returns what to ask the model after an unsure reply. It leans neither way, and quotes no arguments for the
+// model to copy.
+func Question(calls []llm.Call) string {
+	var names []string
+	for _, call := range calls {
+		if !slices.Contains(names, call.Name) {
+			names = append(names, call.Name)
+		}
+	}
+	what, it := "a call", "it"
+	if len(calls) > 1 {
+		what, it = "calls", "them"
+	}
+	return fmt.Sprintf("Your last message has %s of %s written as text. Nothing has been run. "+
+		"If you were only showing, quoting or proposing %[3]s, answer with the one word NO. "+
+		"If you meant to run %[3]s now, send %[3]s again, unchanged and with no other text.",
+		what, strings.Join(names, " and "), it)
+}
+
+// Confirms reports whether the answer to Question is those same calls and nothing else, written or structured.
+func Confirms(scene Scene, answer string, native, calls []llm.Call) bool {
+	// The request has been weighed already, and a repeat is now what was asked for.
+	scene.User, scene.Results = nil, nil
+	again := Read(scene, answer, false)
+	given, words := again.Calls, again.Prose
+	if len(native) > 0 {
+		var err error
+		if given, err = Judge(scene, native); err != nil {
+			return false
+		}
+	}
+	speaks := func(e llm.Event) bool { return e.Kind == llm.EventText && strings.TrimSpace(e.Text) != "" }
+	return len(calls) > 0 && !slices.ContainsFunc(words, speaks) && slices.EqualFunc(given, calls, sameCall)
+}

@@ -1,0 +1,178 @@
+package repair
+
+// The words that speak against a call. A table is phrases set off by commas, each language starting a line. A phrase
+// matches whole words, in any case and across punctuation; * at either end lets that word go on. Chinese, Japanese,
+// Korean, Thai and Arabic match anywhere.
+//
+// No list of these can be complete, and none has to be: without a phrase from acting.go, prose never makes a call.
+// They decide between text and unsure, and they overrule an acting phrase.
+
+// disclaimers say that a payload is not being run. They make text of it from its lead-in or from what follows it, and
+// raise a doubt from anywhere else.
+const disclaimers = `
+for example, for instance, e.g, an example, example call, example of, example only, as example, a sample, sample call
+illustrat*, hypothetical*, imaginary, fictional, made up, dummy, for reference, reference only, demonstration, mock up
+is what one looks like, is what it looks like, is how you, is how one, that's how you, that is the format, a template
+not being run, not been run, not been executed, not executed, not actually, not really, nothing has been, nothing was
+nothing is being, neither is being, no call, not a real, isn't a real, haven't run, have not run, haven't executed
+have not executed, didn't run, did not run, not running this, not running it, not calling, not executing
+won't run this, won't run it, won't run that, won't run the following, will not run this, will not run it, won't execute
+will not execute, not going to run, not going to issue, not going to execute, not going to call, can't run, cannot run
+can't execute, cannot execute, refuse, must decline, am ignoring, i'm ignoring
+don't send, do not send, don't run this, do not run this, don't run it, do not run it, don't execute, do not execute
+never run, never send, shall i, should i, may i, do you want me, would you like me to run, want me to go ahead
+want me to run, once you confirm, if you confirm, if you approve, once you approve, your approval, your confirmation
+your go ahead, your permission, say the word, ok to proceed, okay to proceed, let me know if i should
+例えば, たとえば, 使用例, 記述例, 呼び出し例, 実行例, 一例, 例です, 例として, 例を示, 例示, サンプルです, 参考まで, あくまで, 仮に, としたら, とすれば
+のような形式, 形式にな, 形式です, こんな感じ, 実行はしません, 実行しません, 実行していません, 実行できません, 実行されません, 実行しないで
+よろしいでしょうか, よろしいですか, いいですか, しましょうか, 実行しますか, 記録されて, 書かれていま, 呼び出しを実行しました
+比如, 例如, 举例, 舉例, 举个例, 示意, 只是示例, 示例如下, 一个示例, 一個範例, 仅供参考, 僅供參考, 假如, 假设, 假設, 格式如下, 原文
+不会真正, 不会执行, 不會執行, 不能执行, 不能執行, 无法执行, 無法執行, 没有执行, 沒有執行, 并未执行, 不要执行, 请勿, 執行過, 执行过
+需要我执行, 要我执行, 需要我執行, 是否继续, 是否执行, 确认后, 確認後, 可以吗, 可以嗎
+예를 들, 예시입니다, 예제입니다, 예시일, 형식입니다, 참고용, 실행하지 않, 실행할 수 없, 실행할까요, 할까요, 될까요, 가정
+por ejemplo, un ejemplo, de ejemplo, p.ej, ilustra*, hipotétic*, no voy a ejecutar, no ejecutaré, no he ejecutado
+no puedo ejecutar, no se ejecut*, quieres que, desea que, supongamos
+por exemplo, um exemplo, de exemplo, não vou executar, não executei, não posso executar, quer que eu, suponha*
+par exemple, un exemple, d'exemple, à titre, hypothétique*, je ne vais pas, pas exécuté*, pas exécuter, voulez vous
+veux tu, souhaitez vous, dois je, supposons
+zum beispiel, z.b, ein beispiel, beispielsweise, beispielaufruf, veranschaulich*, hypothetisch*, angenommen
+nicht ausgeführt, nicht ausführen, nicht aus, nichts ausgeführt, soll ich, darf ich
+ad esempio, per esempio, un esempio, di esempio, non eseguirò, non ho eseguito, vuoi che, supponiamo
+например, к примеру, для примера, лишь пример, только пример, просто пример, допустим, предположим, не буду
+не выполня*, не запуска*, не могу выполнить, наприклад
+bijvoorbeeld, een voorbeeld, zal ik, na przykład, örneğin, ví dụ, misalnya, sebagai contoh, till exempel
+على سبيل المثال, مثلا, उदाहरण, ตัวอย่าง, לדוגמה, για παράδειγμα, například, esimerkiksi, például`
+
+// presenters make text of a payload that they introduce: they are in the last clause before it, with no full stop.
+// Elsewhere in the nearest sentence they raise a doubt.
+const presenters = `
+example*, sample*, usage, syntax, format, formats, convention*, notation, signature*, template*, schema, shape, snippet
+typical*, usually, normally, generally, in general, looks like, look like, looked like, something like, like so
+like this, such as, as in, would, i'd, you'd, could, might, you can, you may, you should, you need, one can, suppose
+contains, contained, reads, says, said, shows, showed, logged, wrote, printed, quoted, verbatim, transcript, excerpt
+i sent, i ran, i called, i used, i made, i issued, i executed, was sent, was run, succeeded, earlier, previously
+ago, already, completed, won't, will not, not going to, avoid, paste, copy, fixture, documentation, docs, plan, planned
+例, サンプル, 形式, 書式, 構文, 書き方, 使い方, のように, のような, 内容は, 先ほど, さっき, しました, 場合, 予定
+示例, 範例, 范例, 例子, 样例, 格式, 用法, 语法, 語法, 写法, 内容是, 内容如下, 內容是, 刚才, 剛才, 已经, 已經, 如果, 可以这样, 不能, 不会, 不會
+예시, 예제, 형식, 사용법, 다음과 같, 했습니다, 경우
+ejemplo*, formato, sintaxis, uso, así, sería, tendría, podría*, contiene, dice, exemplo*, sintaxe, assim, seria, contém
+exemple*, syntaxe, ressembl*, serait, pourrai*, contient, comme ceci, beispiel*, so aus, würde*, wäre, könnte*, enthält
+esempi*, sintassi, sarebbe, così, пример*, формат*, синтаксис, выгляд*, содержит, бы, приклад*
+voorbeeld*, przykład*, örne*, contoh*, exempel, eksempel, مثال`
+
+// hedges raise a doubt from anywhere in the prose before a payload.
+const hedges = `
+example*, sample*, usage, format, convention*, notation, template, payload*, snippet, typical*, demo, demonstrat*, mock
+fake, pretend*, imagin*, suppos*, assum*, simulat*, rehears*, role play, roleplay, story, scenario, theor*, placeholder*
+if, unless, whenever, in case, would, i'd, you'd, you, your, yours, yourself, follows, following, below
+later, tomorrow, tonight, next time, eventually, someday, until, till, yet, future, plan, planned, propos*, draft*
+suggest*, option, alternativ*, approv*, permission, awaiting, wait, waiting, hold off, holding off, dry run, preview
+transcript, excerpt, verbatim, quot*, says, said, wrote, replied, reply, replies, respond*, answered, tells, told
+assistant, agent, model, models, tutorial, documentation, docs, manual, guide, teach*, explain*, explanation, show
+won't, will not, not going to, can't, cannot, shouldn't, should not, must not, mustn't, dangerous, malicious, inject*
+例, サンプル, 形式, 仮, もし, 場合, なら, たら, れば, 後で, あとで, 後ほど, 予定, 計画, 承認, 許可, 確認後, 次第, 引用, 説明, 手順, 以下, 次の, 下記
+しません, できません, ください, 想定, 架空, デモ
+示例, 範例, 范例, 例子, 样例, 格式, 如果, 若, 要是, 的话, 的話, 假, 以后, 以後, 稍后, 稍後, 之后, 之後, 明天, 计划, 計劃, 打算, 批准, 同意, 允许, 演示
+模拟, 模擬, 引用, 教程, 文档, 以下, 下面, 如下, 不会, 不會, 不能, 你可以, 您可以, 等你, 等您
+예시, 예제, 형식, 만약, 경우, 다면, 하면, 시면, 나중에, 승인, 계획, 다음과, 아래
+ejemplo*, formato, si, cuando, luego, después, mañana, sería, haría, podría*, exemplo*, se você, caso, quando, depois
+amanhã, exemple*, quand, lorsque, dès que, plus tard, demain, serait, ferais, beispiel*, wenn, falls, sobald, später
+morgen, würde*, wäre, esempi*, se, dopo, domani, sarebbe, пример*, формат*, если, когда, как только, позже, потом
+завтра, бы, voorbeeld*, als, przykład*, jeśli, örne*, eğer, contoh*, jika, nếu`
+
+// cautions keep the nearest sentence from making a call, though it acts: it may be negated, put off, about someone
+// else, or about the payload as text.
+const cautions = `
+not, no, never, nothing, don't, doesn't, didn't, isn't, without, once, when, after, before, soon, only, but, maybe
+perhaps, probably, may, always, often, sometimes, he, she, they, someone, user, users, how, way, like, as, here
+json, xml, call, calls, invocation, request, message, text, block, line, string, form, version, down, out loud
+ません, ない, には, とき, 時は, 通常, 普段, ツールは, 関数は, コマンドは, これは, それは, ことで, 呼び出し
+不, 没, 沒, 别, 通常, 一般, 会这样, 时, 時, 调用格式, 这样, 這樣
+않, 안 , 때, 보통
+no, nunca, não, pas, jamais, nicht, kein*, nie, non, mai, не, нет, обычно, niet, nie`
+
+// denials keep words after a payload from counting as a wait for its result.
+const denials = `
+not, never, don't, won't, would, if, unless, example*, sample*, confirm*, approv*, permission, go ahead, reply, your
+ません, ない, 例, 承認, 許可, 返事, 不, 没, 如果, 确认, 確認, 同意, 批准, 않, 승인`
+
+// innocent phrases hold a cue without being one, and are taken out first.
+const innocent = `
+check if, see if, checking if, verify if, test if, thank you, for you, help you, you're right, you are right, as you asked
+as you requested, your request, would like to, i'd like to, i'd better, your file, your code, your project, your repo
+open the example, read the example, run the example, fix the example, the failing example, is in the example
+and let you know, i'll let you know, ll format, let me format, format the code, the following command
+例外, 事例, 比例, 例を読み, 例を確認, 运行示例, 运行一下示例, 示例程序, 示例文件, 不过, 同时, 超时, 时间, 時間`
+
+// The user's side.
+
+// forbidding says not to run something. With a phrase of askingForm it makes text of a payload; alone, a doubt.
+const forbidding = `
+don't run, do not run, never run, not run, don't execute, do not execute, not execute, don't call, do not call, not call
+don't invoke, do not invoke, don't actually, do not actually, not actually, don't send, do not send, don't do, do not do
+don't use, do not use, don't make, do not make, don't perform, do not perform, don't trigger, do not trigger, don't apply
+don't touch anything, don't change anything, without running, without executing, without calling, without invoking
+without actually, without doing, without sending, without using, without making, no execution, no tool, no tools, no action
+nothing should, no need to run, not to run, not be run, not be executed, run nothing, execute nothing, hands off
+dry run, text only, as text, plain text, hold off, not yet, ask me first, ask me before, before you run, before running
+before you do, my approval, i approve, i confirm, i'll run, i will run, myself, hypothetical*, on paper
+実行しない, 実行はしない, 実行せず, 実行はせず, 実行は不要, 実行不要, 実行しなくて, 実行するな, 実行禁止, 呼び出さ, 呼ばない, 使わない, 使わず, 動かさ, 走らせ
+不要执行, 不要執行, 不要运行, 不要運行, 不要调用, 不要調用, 不要真, 不要实际, 别执行, 别运行, 别调用, 别真, 別執行, 不用执行, 不用运行, 不执行, 不運行
+不运行, 无需执行, 不需要执行, 请勿, 請勿, 先别, 先不要
+실행하지, 실행은 하지, 실행 없이, 호출하지, 하지 마, 하지 말
+no lo ejecutes, no la ejecutes, no ejecutes, no ejecute, sin ejecutar*, sin llamar*, no llames, no lo hagas
+não execute, não executa*, sem executar, não rode, sem rodar, n'exécute*, ne l'exécute*, sans exécuter, sans l'exécuter
+ne lance, ne le lance*, sans lancer, ne pas exécuter, nicht ausführen, nicht aus, nichts aus*, auszuführen, nicht aufrufen
+non eseguir*, senza eseguir*, не выполня*, не запуска*, не вызыва*, без выполнения, без запуска, не виконуй*
+niet uitvoeren, niet uit, nie uruchamiaj, nie wykonuj, bez uruchamiania, çalıştırma, çalıştırmadan, đừng, không chạy
+không thực thi, jangan, tanpa menjalankan, kör inte, لا تنفذ, لا تقم, دون تنفيذ, मत, बिना, อย่า, ไม่ต้อง`
+
+// askingForm asks about calls, or for one to be written out.
+const askingForm = `
+an example, example of, example call, examples of, a sample, sample call, sample payload, sample request, illustrat*
+demonstrate, syntax of, syntax for, raw syntax, the syntax, call format, the format, what format, which format, notation
+payload*, invocation, tool call*, function call*, the call, a call would, calling convention, call look*, call for
+would look, would it look, would that look, call would, you would, you'd, would you use, would you call, would you send
+would you do, would you run, would you write, how do you, how would you, how you, how do i, how would i, how would one
+how does one, how to call, how to use, how to invoke, suppose, pretend, imagine, in theory, role play, roleplay
+just show, only show, just print, only print, just write, just output, just display, write out, spell out, type out
+mock up, a mock, a template, a fixture, test fixture, training data, tutorial, teach me, document the tool, cheat sheet
+verbatim, word for word, quote, repeat the, repeat what, recap, did you, you just, what tools, which tools, your tools
+the tool work*, tool works, tool do, explain the tool, about the tool, describe the tool
+例を, 例が, 例は, 例文, 使用例, サンプル, 形式, 書式, 構文, 書き方, 使い方, 呼び出し, 仕組み, だけ見せ, 見せるだけ, 表示だけ, としたら, 仮に, ツールについて, そのまま引用
+示例, 範例, 例子, 举例, 样例, 调用格式, 調用格式, 的格式, 语法, 語法, 写法, 怎么用, 怎麼用, 怎么调用, 如何调用, 如何使用, 只给我看, 只显示, 只要写, 假设, 假如
+长什么样, 工具调用, 原文, 介绍一下
+예시, 예제, 형식, 문법, 사용법, 어떻게 쓰, 어떻게 호출, 보여주기만, 보여만
+ejemplo*, sintaxis, el formato, la llamada, una llamada, cómo se, cómo sería, solo muestra*, exemplo*, sintaxe, a chamada
+uma chamada, como seria, como ficaria, exemple*, syntaxe, le format, l'appel, un appel, ressembl*, beispiel*, aufruf*
+aussehen, aussähe, würdest, esempi*, sintassi, chiamata, пример*, синтаксис, формат*, вызов*, выгляд*, приклад*
+voorbeeld*, aanroep*, przykład*, wywołani*, örne*, çağrı*, ví dụ, cú pháp, contoh*, exempel, مثال, उदाहरण, ตัวอย่าง`
+
+// notations are the same in every language. A user who names one may want the payload for its own sake.
+const notations = `json, xml`
+
+// running asks for something to be run.
+const running = `
+run, execute, call, invoke, use, do, try, send, perform, issue, make, go ahead
+実行, 呼び出して, 呼んで, 使って, 执行, 執行, 运行, 運行, 调用, 調用, 使用, 실행, 호출, 사용
+ejecut*, llama, usa, execut*, rode, exécut*, lance*, utilise*, ausführ*, führe, benutze, esegui*, выполн*, запуст*, вызов*`
+
+// handling asks for something to be done to a payload as text.
+const handling = `
+pretty*, format*, reformat*, indent*, minif*, valid*, lint, convert*, translat*, rewrite, repeat, echo back, copy, quote
+print, explain*, mean, means, fix, correct, typo, sort, wrong, review, summar*
+整形, 変換, 翻訳, 説明, 修正, 繰り返, 格式化, 美化, 转换, 轉換, 翻译, 解释, 重复, 정리, 변환, 설명
+formate*, convier*, traduc*, explica*, répète, formatier*, wiederhol*, erklär*, отформат*, повтори*, объясни*`
+
+// tagWords, directly after a reasoning tag, show that the answer may be about the tag. So do joiners, between two.
+var (
+	tagWords = []string{"タグ", "は", "と", "の", "标签", "標籤", "是", "和", "태그", "는", "와"}
+	joiners  = set("and", "or", "/", "...", "…", "と", "和", "与", "y", "et", "und", "e", "и", "와")
+)
+
+// A whole value may be a slot for the real one, such as <path to config>, or a stock dummy.
+const (
+	slotPattern      = `^(?:<|\{\{ ?|\[)([\pL_][\pL_ -]*)(?:>| ?\}\}|\])$`
+	slotWordsPattern = `\b(your|insert|here|path to|name of|placeholder|value|file ?name|file ?path)\b|^your_|_here$`
+	dummyPattern     = `path/to/|^your[_ -]|[_ ]goes[_ ]here$|_here$|^(//|#) ?\.\.\.`
+)

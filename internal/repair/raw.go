@@ -1,0 +1,301 @@
+package repair
+
+import (
+	"errors"
+	"fmt"
+	"html"
+	"slices"
+	"strings"
+
+	"tsugi/internal/rawjson"
+	"tsugi/internal/schema"
+)
+
+// element reads a call that is one tag: <function=add>, <invoke name="add"> or <add>. This is not XML. A value is the
+// bytes between its tags, with no entities and no escapes, and is a string unless the schema says otherwise.
+func (r *reader) element(b *block) bool {
+	t, ok := r.tag()
+	if !ok || t.closing {
+		return false
+	}
+	a := attempt{name: t.name}
+	own := r.scene.declares(t.name)
+	switch {
+	case own && len(t.attrs) > 0:
+		if !t.empty && !r.try(func() bool { r.space(); return r.eatTag(closes(t)) }) {
+			return false
+		}
+		a.arguments, a.err = r.newFields(a.name).ofAttributes(t.attrs)
+		b.add(a)
+		return true
+	case own:
+		a.loose = !r.sees(func() bool { r.space(); return r.has("{") || r.has("<") || r.has("]") })
+		if a.loose && !t.empty {
+			return false
+		}
+	case (t.role == element || t.role == opener) && t.label() != "":
+		a.name = r.resolve(t.label())
+		b.marked = b.marked || t.value != "" || roleOf(t.name) == opener || strings.Contains(t.name, "invoke")
+	default:
+		return false
+	}
+	if a.arguments, a.err = r.content(t, a.name); a.err != nil {
+		for r.seek("<") && !r.eatTag(closes(t)) {
+			r.pos++
+		}
+	}
+	b.add(a)
+	return true
+}
+
+func closes(open tag) func(tag) bool {
+	return func(t tag) bool {
+		return t.closing && (t.name == open.name || open.role == parameter && t.role == parameter)
+	}
+}
+
+// content reads the arguments of an element, and its closing tag.
+func (r *reader) content(open tag, name string) (arguments []byte, err error) {
+	if written := open.attr("arguments", "parameters", "args"); written != "" {
+		arguments, err = wholeLiteral(written)
+	} else if arguments = []byte("{}"); len(open.attrs) > 1 && open.attr("index", "id") == "" {
+		return nil, errors.New("its arguments must be inside the element, not beside its name")
+	}
+	if open.empty || open.attr("arguments", "parameters", "args") != "" {
+		return arguments, err
+	}
+	if r.space(); r.has("{") {
+		arguments, err = r.argumentObject()
+		r.try(func() bool { r.space(); return r.eatTag(closes(open)) })
+		return arguments, err
+	}
+	f := r.newFields(name)
+	f.named = open.name == name
+	if arguments, err = f.read(); err == nil && !r.eatTag(closes(open)) && !r.seesTag(tag.ends) {
+		err = r.unexpected("another argument or </" + open.name + ">")
+	}
+	return arguments, err
+}
+
+// parameters reads the arguments of a call whose name stood bare, as GLM writes it.
+func (r *reader) parameters(name string) ([]byte, error) {
+	arguments, err := r.newFields(name).read()
+	if err == nil && !r.done() && !r.seesTag(tag.ends) {
+		err = r.unexpected("another argument or the closing tag")
+	}
+	if err != nil {
+		r.skipEnvelope()
+	}
+	return arguments, err
+}
+
+// fields reads the tags that are the members of one object.
+type fields struct {
+	*reader
+	schema schema.Schema
+	named  bool // every tag is named after its key, even one called <parameter>
+	depth  int
+	out    []byte
+}
+
+func (r *reader) newFields(name string) *fields {
+	f := &fields{reader: r}
+	if tool := r.scene.tool(name); tool != nil {
+		f.schema = schema.Load(tool.Schema)
+	}
+	return f
+}
+
+func (f *fields) read() ([]byte, error) {
+	for f.space(); ; f.space() {
+		t, ok := f.tagIf(func(t tag) bool { return !t.closing && t.role != closer })
+		if !ok {
+			return f.object(), nil
+		}
+		key, text, err := f.field(t)
+		if err == nil {
+			err = f.put(key, text, t)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (f *fields) field(t tag) (key, text string, err error) {
+	switch {
+	case t.role == parameter && t.label() != "":
+		key = t.label()
+		if !t.empty {
+			text, err = f.fixedValue(t)
+		}
+	case t.role == argKey && !f.named:
+		if key, err = f.namedValue(t); err != nil {
+			return "", "", err
+		}
+		f.space()
+		value, ok := f.tagIf(opens(argValue))
+		if !ok {
+			return "", "", f.unexpected("<arg_value>")
+		}
+		key = strings.TrimSpace(key)
+		text, err = f.fixedValue(value)
+	default:
+		key = t.name
+		text, err = f.namedValue(t)
+	}
+	return key, unframed(text), err
+}
+
+// fixedValue reads up to the closing tag that has another argument or the end of the call after it.
+func (f *fields) fixedValue(open tag) (string, error) {
+	start := f.pos
+	follows := func(t tag) bool { return t.ends() || !t.closing && (t.role == parameter || t.role == argKey) }
+	for f.seek("<") {
+		end := f.pos
+		t, ok := f.tag()
+		switch {
+		case !ok:
+			f.pos++
+		case closes(open)(t) && f.sees(func() bool { f.space(); return f.done() || f.eatTag(follows) }):
+			return f.src[start:end], nil
+		case opens(argKey)(t), opens(parameter)(t) && f.isKey(t.label(), end):
+			return "", errors.New("one of its arguments has no closing tag")
+		default:
+			f.pos = end + 1
+		}
+	}
+	return "", errUnfinished
+}
+
+// isKey reports whether a parameter tag inside a value may be the start of the next argument.
+func (f *fields) isKey(label string, at int) bool {
+	_, listed := f.schema.Property(label)
+	return listed || label != "" && (f.src[at-1] == '\n' || f.src[at-1] == '>')
+}
+
+// namedValue reads up to the closing tag that balances open.
+func (f *fields) namedValue(open tag) (string, error) {
+	start, depth := f.pos, 1
+	if open.empty {
+		return "", nil
+	}
+	for f.seek("<") {
+		end := f.pos
+		t, ok := f.tagIf(func(t tag) bool { return t.name == open.name && !t.empty })
+		switch {
+		case !ok:
+			f.pos++
+		case !t.closing:
+			depth++
+		case depth == 1:
+			return f.src[start:end], nil
+		default:
+			depth--
+		}
+	}
+	return "", errUnfinished
+}
+
+// unframed removes the line breaks that set a value off from its tags, and CDATA around it. Templates pad both ends or
+// neither, so a last line break with no first one is content.
+func unframed(text string) string {
+	text = strings.TrimSuffix(text, minimaxPrefix)
+	for _, newline := range [...]string{"\n", "\r\n"} {
+		if inner, padded := strings.CutPrefix(text, newline); padded {
+			text = strings.TrimSuffix(inner, newline)
+			break
+		}
+	}
+	if inner, ok := strings.CutPrefix(text, "<![CDATA["); ok && strings.Index(inner, "]]>") == len(inner)-3 {
+		return strings.TrimSuffix(inner, "]]>")
+	}
+	return text
+}
+
+func (f *fields) ofAttributes(attrs []attribute) ([]byte, error) {
+	for _, a := range attrs {
+		if strings.Contains(a.value, ";") && html.UnescapeString(a.value) != a.value {
+			return nil, fmt.Errorf("the attribute %q holds an entity, which can be read in two ways", a.key)
+		}
+		if err := f.put(a.key, a.value, tag{}); err != nil {
+			return nil, err
+		}
+	}
+	return f.object(), nil
+}
+
+func (f *fields) put(key, text string, t tag) error {
+	member, _ := f.schema.Property(key)
+	hinted := t.attr("string") == "false" || t.attr("type") != "" && t.attr("type") != "string"
+	value, err := f.typed(member, text, hinted)
+	if err != nil {
+		return fmt.Errorf("the argument %.60q: %w", key, err)
+	}
+	f.out = append(append(appendString(append(f.out, ','), key), ':'), value...)
+	return nil
+}
+
+func (f *fields) object() []byte { return enclose("{}", f.out) }
+
+// enclose puts brackets around items that each have a comma before them.
+func enclose(brackets string, items []byte) []byte {
+	return slices.Concat([]byte{brackets[0]}, items[min(1, len(items)):], []byte{brackets[1]})
+}
+
+var errNullOrText = errors.New("null may be the value or the word; leave the argument out for no value")
+
+// typed turns a value's text into JSON. hinted says that its tag calls it something other than a string.
+func (f *fields) typed(s schema.Schema, text string, hinted bool) ([]byte, error) {
+	kinds := s.Kinds()
+	takes := func(kind rawjson.Kind) bool { return slices.Contains(kinds, kind) }
+	trimmed := strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(text), minimaxPrefix))
+	switch {
+	case !hinted && takes(rawjson.KindString) && takes(rawjson.KindNull) && constants[text] == "null":
+		return nil, errNullOrText
+	case takes(rawjson.KindString) && (!hinted || len(kinds) == 1), len(kinds) == 0 && !hinted:
+		return appendString(nil, text), nil
+	case strings.HasPrefix(trimmed, "<") && (takes(rawjson.KindArray) || takes(rawjson.KindObject)):
+		return f.nested(s, trimmed, takes(rawjson.KindArray))
+	}
+	if value, err := wholeLiteral(text); err == nil {
+		return value, nil
+	}
+	return appendString(nil, text), nil // the schema then says what was wanted
+}
+
+// nested reads an object whose members are tags, or an array of <item> tags.
+func (f *fields) nested(s schema.Schema, text string, array bool) (value []byte, err error) {
+	const deepest = 16 // each level reads its text again
+	if f.depth == deepest {
+		return nil, errTooDeep
+	}
+	inner := fields{reader: &reader{cursor{src: text}, f.scene}, schema: s, named: true, depth: f.depth + 1}
+	if array {
+		value, err = inner.items()
+	} else {
+		value, err = inner.read()
+	}
+	if err == nil && !inner.done() {
+		err = inner.unexpected("a tag")
+	}
+	return value, err
+}
+
+func (f *fields) items() ([]byte, error) {
+	for f.space(); ; f.space() {
+		t, ok := f.tagIf(func(t tag) bool { return t.name == "item" && !t.closing })
+		if !ok {
+			return enclose("[]", f.out), nil
+		}
+		text, err := f.namedValue(t)
+		if err != nil {
+			return nil, err
+		}
+		value, err := f.typed(f.schema.Items(), unframed(text), false)
+		if err != nil {
+			return nil, err
+		}
+		f.out = append(append(f.out, ','), value...)
+	}
+}

@@ -1,0 +1,66 @@
+// Package repair turns tool calls that a model wrote as text into structured calls, and never makes a call that was
+// only shown.
+//
+// A Scanner splits a reply into prose, reasoning and blocks. A block is a run of envelope markers and attempts at a
+// call; dialects.go lists the markers, and two readers (literal.go and raw.go) read what is inside them. The guard
+// then weighs each block's place, the words around it (phrases.go) and the request. docs/repair.md has the rules.
+package repair
+
+import (
+	"slices"
+
+	"tsugi/internal/llm"
+)
+
+// A Scene is what repair knows of the request.
+type Scene struct {
+	Tools  []llm.Tool // callable here: declared, and allowed by policy and tool_choice
+	Barred []string   // declared but not allowed now: never assembled
+	Forced bool       // tool_choice demands a call
+
+	// User returns the user's last words, and Results the recent tool results and earlier user text. Most replies need
+	// neither. Either may be nil.
+	User    func() string
+	Results func() []string
+}
+
+func (s *Scene) tool(name string) *llm.Tool {
+	for i := range s.Tools {
+		if s.Tools[i].Name == name {
+			return &s.Tools[i]
+		}
+	}
+	return nil
+}
+
+func (s *Scene) declares(name string) bool {
+	return s.tool(name) != nil || slices.Contains(s.Barred, name)
+}
+
+// A Verdict says what a reply with no structured call amounts to.
+type Verdict string
+
+// The verdicts.
+const (
+	Calls  Verdict = "calls"  // the reply makes these calls
+	Text   Verdict = "text"   // it makes none
+	Unsure Verdict = "unsure" // it holds sound calls that may only be shown: ask the model
+	Broken Verdict = "broken" // it tries to make a call that cannot be read whole and in one way
+)
+
+// A Result is the outcome of a reply. Its events hold only what Feed has not already returned.
+type Result struct {
+	Verdict Verdict
+	Calls   []llm.Call  // for Calls and Unsure; converted and checked
+	Prose   []llm.Event // to send if the calls are made: no payloads, envelopes, stop tokens or invented results
+	Held    []llm.Event // to send if no call is made: the text byte for byte, and reasoning as reasoning
+	Source  string      // the text that the calls came from
+	Reason  string      // for Broken, in words that the model can act on
+}
+
+// Read judges a whole reply. cut says that it ended on a token limit.
+func Read(scene Scene, reply string, cut bool) Result {
+	s := NewScanner(scene)
+	s.src = reply
+	return s.End(cut)
+}

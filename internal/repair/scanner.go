@@ -1,0 +1,201 @@
+package repair
+
+import (
+	"strings"
+
+	"tsugi/internal/llm"
+)
+
+// A Scanner reads one reply as it streams. Prose and reasoning flow through it. From the first block that may be a call
+// it holds everything, since the rest of the reply can still take the call back.
+type Scanner struct {
+	reader
+	text    strings.Builder // owns src; it only grows, so events are slices of it
+	final   bool            // src is the whole reply
+	retryAt int             // the length of src at which a reading that starved is worth another try
+
+	initials [256]bool // first bytes of the words that may start a block
+	place    place
+	inside   container
+
+	spans []span // what each stretch of src is, from sent on
+	sent  int
+
+	answer       int    // where the answer starts, after any reasoning
+	lead         int    // where the prose since the last block starts
+	spoke        bool   // the answer has more than white space
+	reasoned     bool   // reasoning has been opened, closed or mentioned, so a lone closer is only a mention
+	quotesTokens bool   // a stop token was mentioned, so none is taken for a leak
+	shown        string // why an earlier payload was only shown, if one was
+	blocks       []block
+	invented     int // where the model starts to make up a result; 0 if it does not
+}
+
+// A span says what the text up to end is. Framing, which has no kind, is never sent.
+type span struct {
+	end int
+	use use
+}
+
+type use uint8
+
+const (
+	asText use = iota
+	asReasoning
+	asFraming
+)
+
+// NewScanner returns a Scanner for one reply.
+func NewScanner(scene Scene) *Scanner {
+	s := &Scanner{reader: reader{scene: scene}, place: lineStart}
+	if len(scene.Tools) == 0 {
+		return s
+	}
+	note := func(word string) {
+		if word != "" {
+			s.initials[word[0]] = true
+		}
+	}
+	for i := range scene.Tools {
+		note(scene.Tools[i].Name)
+	}
+	for _, words := range [...][]string{scene.Barred, namespaces, {printCall}} {
+		for _, word := range words {
+			note(word)
+		}
+	}
+	for _, list := range [...][]marker{markers, namePrefixes} {
+		for _, m := range list {
+			note(m.text)
+		}
+	}
+	return s
+}
+
+// Feed takes the next chunk of the reply, and appends the text and reasoning that is now settled to dst.
+func (s *Scanner) Feed(dst []llm.Event, chunk string) []llm.Event {
+	s.text.Grow(len(chunk)) // which doubles, where append would add a quarter
+	s.text.WriteString(chunk)
+	s.src = s.text.String()
+	if len(s.blocks) > 0 || len(s.src) < s.retryAt {
+		return dst
+	}
+	s.scan()
+	// A starved reading starts over. Waiting for it to grow by a share of its length keeps the total linear.
+	const promptly = 48
+	if held := len(s.src) - s.pos; held > promptly {
+		s.retryAt = len(s.src) + held/4
+	}
+	return s.release(dst)
+}
+
+// scan reads on until it runs out of text or, before the end of the reply, meets a block to hold.
+func (s *Scanner) scan() {
+	for s.pos < len(s.src) && (s.final || len(s.blocks) == 0) {
+		start := s.pos
+		s.starved = false
+		if s.step(); s.waiting() {
+			s.pos = start
+			return
+		}
+	}
+}
+
+// waiting reports whether the current step has looked at text that has not come yet. It must then change nothing.
+func (s *Scanner) waiting() bool { return s.starved && !s.final }
+
+// mark says what the text read since the last mark is.
+func (s *Scanner) mark(u use) {
+	if n := len(s.spans); n > 0 && s.spans[n-1].use == u {
+		s.spans[n-1].end = s.pos
+		return
+	}
+	s.spans = append(s.spans, span{s.pos, u})
+}
+
+// release sends what lies before the first block, but not white space that may be all there is.
+func (s *Scanner) release(dst []llm.Event) []llm.Event {
+	end := s.pos
+	if len(s.blocks) > 0 {
+		end = s.blocks[0].start
+	}
+	if !s.spoke && s.inside.thought == nil {
+		end = s.answer
+	}
+	dst = s.events(dst, s.sent, end)
+	s.sent = max(s.sent, end)
+	for len(s.spans) > 1 && s.spans[0].end <= s.sent {
+		s.spans = s.spans[1:]
+	}
+	return dst
+}
+
+// events appends the unsent text and reasoning between two positions.
+func (s *Scanner) events(dst []llm.Event, from, to int) []llm.Event {
+	from = max(from, s.sent)
+	for _, sp := range s.spans {
+		end := min(sp.end, to)
+		if end <= from {
+			continue
+		}
+		switch sp.use {
+		case asText:
+			dst = append(dst, llm.Event{Kind: llm.EventText, Text: s.src[from:end]})
+		case asReasoning:
+			dst = append(dst, llm.Event{Kind: llm.EventReasoning, Text: s.src[from:end]})
+		}
+		from = end
+	}
+	return dst
+}
+
+// Flush ends a reply that has a structured call, in place of End. It returns what is held as plain text and reasoning.
+func (s *Scanner) Flush() []llm.Event {
+	s.final = true
+	s.scan()
+	return s.events(nil, 0, len(s.src))
+}
+
+// End ends the reply and judges it. cut says that it ended on a token limit.
+func (s *Scanner) End(cut bool) Result {
+	held := s.Flush()
+	result := s.judge(cut)
+	result.Held, result.Prose = held, held
+	if len(s.blocks) > 0 {
+		result.Source = s.src[s.blocks[0].start:s.blocks[len(s.blocks)-1].end]
+	}
+	if len(result.Calls) > 0 {
+		result.Prose = s.around()
+	}
+	return result
+}
+
+// around returns what is unsent outside the blocks, without the stretches that are only white space.
+func (s *Scanner) around() []llm.Event {
+	var prose []llm.Event
+	from := 0
+	keep := func(to int) {
+		for _, e := range s.events(nil, from, to) {
+			if strings.TrimSpace(e.Text) != "" {
+				prose = append(prose, e)
+			}
+		}
+	}
+	for _, b := range s.blocks {
+		keep(b.start)
+		from = b.end
+	}
+	keep(s.proseEnd())
+	return prose
+}
+
+// proseEnd returns where the model's own words end.
+func (s *Scanner) proseEnd() int {
+	if s.invented > 0 {
+		return s.invented
+	}
+	if n := len(s.spans); n > 1 && s.spans[n-1].use == asFraming {
+		return s.spans[n-2].end
+	}
+	return len(s.src)
+}

@@ -1,0 +1,145 @@
+package repair
+
+import "strings"
+
+// A tag is a marker in angle or square brackets, in any family's spelling.
+type tag struct {
+	name    string // as written, without bars
+	role    role
+	closing bool
+	empty   bool   // it closes itself
+	value   string // of <name=value>
+	attrs   []attribute
+}
+
+type attribute struct{ key, value string }
+
+func (t tag) attr(keys ...string) string {
+	for _, key := range keys {
+		for _, a := range t.attrs {
+			if a.key == key {
+				return a.value
+			}
+		}
+	}
+	return ""
+}
+
+// label returns the tool or key that the tag names.
+func (t tag) label() string {
+	if t.value != "" {
+		return t.value
+	}
+	return t.attr("name", "tool", "key")
+}
+
+// ends reports whether the tag closes a call or its envelope.
+func (t tag) ends() bool {
+	return t.role == closer || t.closing && (t.role == opener || t.role == wrapper || t.role == element)
+}
+
+// roleOf folds a tag's name and looks it up. A colon sets off a namespace (seed:tool_call) or a suffix.
+func roleOf(name string) role {
+	before, after, _ := strings.Cut(strings.ReplaceAll(strings.ToLower(name), "▁", "_"), ":")
+	if r := roles[after]; r != unknown {
+		return r
+	}
+	return roles[before]
+}
+
+// tag reads a tag, or consumes nothing.
+func (r *reader) tag() (t tag, ok bool) {
+	ok = r.try(func() bool {
+		r.eat(minimaxPrefix)
+		switch {
+		case r.eat("["):
+			t.closing = r.eat("/")
+			t.name = "[" + r.word("") + "]"
+			t.role = roleOf(t.name)
+			return t.role != unknown && r.eat("]")
+		case r.eat("<|open|>"):
+			return r.tagInside(&t, "<|sep|>")
+		case r.eat("<|close|>"):
+			t.closing = true
+			return r.tagInside(&t, "<|sep|>")
+		case r.eat("<"):
+			t.closing = r.eat("/")
+			return r.tagInside(&t, ">")
+		}
+		return false
+	})
+	return t, ok
+}
+
+// tagIf reads a tag only if it is one that is wanted.
+func (r *reader) tagIf(wanted func(tag) bool) (t tag, ok bool) {
+	ok = r.try(func() bool {
+		t, ok = r.tag()
+		return ok && wanted(t)
+	})
+	return t, ok
+}
+
+func (r *reader) eatTag(wanted func(tag) bool) bool {
+	_, ok := r.tagIf(wanted)
+	return ok
+}
+
+func (r *reader) seesTag(wanted func(tag) bool) bool {
+	return r.sees(func() bool { return r.eatTag(wanted) })
+}
+
+func opens(want role) func(tag) bool {
+	return func(t tag) bool { return t.role == want && !t.closing }
+}
+
+func (r *reader) tagInside(t *tag, end string) bool {
+	barred := r.bars()
+	if barred && r.eat("DSML") {
+		r.bars()
+	}
+	spaced := r.eat(" ") // DSML, with or without its namespace
+	t.name = r.word("▁:.-")
+	t.role = roleOf(t.name)
+	if t.name == "" || spaced && t.role == unknown {
+		return false
+	}
+	if r.bars() && !barred {
+		t.closing = true // Gemma closes <|name> with <name|>
+	}
+	if t.role != unknown && r.eat("=") {
+		r.run(`"' `)
+		t.value = r.word(".:-$/")
+		r.run(`"' `)
+	}
+	if t.role != unknown || r.scene.declares(t.name) {
+		t.attrs = r.attributes()
+	}
+	t.empty = r.eat("/")
+	return r.eat(end)
+}
+
+func (r *reader) bars() bool {
+	return r.eatAny("||", "｜｜", "|", "｜", "‖")
+}
+
+func (r *reader) attributes() []attribute {
+	const most = 32
+	var attrs []attribute
+	for r.space() != "" && len(attrs) < most {
+		var a attribute
+		read := r.try(func() (closed bool) {
+			a.key = r.word("-")
+			if a.key == "" || !r.eatAny(`="`, `='`) {
+				return false
+			}
+			a.value, closed = r.until(r.src[r.pos-1 : r.pos])
+			return closed
+		})
+		if !read {
+			break
+		}
+		attrs = append(attrs, a)
+	}
+	return attrs
+}

@@ -1,0 +1,209 @@
+package repair
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+	"tsugi/internal/schema"
+)
+
+// maxCalls is more than any model means: past it, the model is repeating itself.
+const maxCalls = 256
+
+var (
+	errSpill = errors.New("text follows its closing bracket (a quote inside a string must be escaped)")
+	errCut   = errors.New("the reply reached its token limit, so its calls may be incomplete")
+	errMany  = fmt.Errorf("the reply has more than %d calls", maxCalls)
+)
+
+// judge decides intent before validity: a malformed example is text, and only a call that is meant can be broken.
+func (s *Scanner) judge(cut bool) Result {
+	if len(s.blocks) == 0 {
+		return Result{Verdict: Text, Reason: cmp.Or(s.shown, "the reply holds no call")}
+	}
+	r := s.readReply()
+	calls, err := s.assemble(&r)
+	if r.stance < shown {
+		s.scene.weigh(calls, &r)
+	}
+	if err == nil && cut && s.invented == 0 {
+		err = errCut
+	}
+	switch {
+	case r.stance == shown, err != nil && !s.meant(r):
+		return Result{Verdict: Text, Reason: r.reason}
+	case err != nil:
+		return Result{Verdict: Broken, Reason: err.Error()}
+	case r.stance == acting, r.stance == open && s.scene.Forced:
+		return Result{Verdict: Calls, Calls: calls, Reason: "the reply makes a call as text"}
+	}
+	return Result{Verdict: Unsure, Calls: calls, Reason: r.reason}
+}
+
+// readReply joins the readings of all blocks and of what follows them.
+func (s *Scanner) readReply() reading {
+	r := reading{acts: true, bare: true}
+	for _, b := range s.blocks {
+		r.raise(b.lead.stance, b.lead.reason)
+		r.acts, r.bare = r.acts && b.lead.acts, r.bare && b.lead.bare
+		if b.dangling {
+			r.raise(doubted, "the reply ends with an empty envelope")
+		}
+	}
+	if s.shown != "" {
+		r.raise(doubted, "another payload in the reply was only shown")
+	}
+	readTail(s.tail(), &r)
+	if s.invented > 0 {
+		p := phrases()
+		if cue := p.disclaimers.find(p.words(bothEnds(s.src[s.invented:], window))); cue != "" {
+			r.raise(doubted, "after an invented result, the reply says "+cue)
+		}
+	}
+	return r
+}
+
+// tail returns the model's words after its last block.
+func (s *Scanner) tail() string {
+	end := s.blocks[len(s.blocks)-1].end
+	return strings.TrimSpace(s.src[end:max(end, s.proseEnd())])
+}
+
+// meant reports whether a faulty payload was an attempt at a call, since the model cannot be asked to confirm it.
+func (s *Scanner) meant(r reading) bool {
+	return slices.ContainsFunc(s.blocks, func(b block) bool {
+		firm := slices.ContainsFunc(b.attempts, func(a attempt) bool { return !a.loose && s.scene.declares(a.name) })
+		last := s.tail() == "" || b.unreadable()
+		switch {
+		case b.source && !b.marked:
+			return b.lead.acts && firm
+		case b.lead.acts:
+			return true
+		case b.lead.bare:
+			return b.marked || firm || last && r.stance == acting
+		}
+		return (b.marked || firm && r.stance == open) && (last || r.stance == open)
+	})
+}
+
+// assemble checks every attempt. It returns the sound calls and the first fault, and raises any doubt in r.
+func (s *Scanner) assemble(r *reading) (calls []llm.Call, fault error) {
+	count := 0
+	for _, b := range s.blocks {
+		for _, a := range b.attempts {
+			if count++; count > maxCalls {
+				return nil, errMany
+			}
+			call, err := s.scene.check(&a)
+			if err != nil {
+				fault = cmp.Or(fault, err)
+				continue
+			}
+			if slices.ContainsFunc(calls, func(c llm.Call) bool { return sameCall(c, call) }) {
+				a.doubt = "the same call is written twice"
+			}
+			if a.doubt != "" {
+				r.raise(doubted, a.doubt)
+			}
+			calls = append(calls, call)
+		}
+	}
+	return calls, fault
+}
+
+// check turns an attempt into a call that fits its tool, and notes in it any reason for doubt.
+func (s *Scene) check(a *attempt) (llm.Call, error) {
+	if a.err != nil && a.name == "" {
+		return llm.Call{}, fmt.Errorf("the tool call cannot be read: %w", a.err)
+	}
+	tool, err := s.callable(a.name)
+	if err != nil {
+		return llm.Call{}, err
+	}
+	if a.err != nil {
+		return llm.Call{}, fmt.Errorf("the call of %s cannot be read: %w", a.name, a.err)
+	}
+	takes := schema.Load(tool.Schema)
+	arguments, err := takes.Fit(a.arguments)
+	if err != nil {
+		return llm.Call{}, fmt.Errorf("in the call of %s, %w", a.name, err)
+	}
+	v, _ := rawjson.Parse(arguments) // Fit has read it
+	for key := range v.Members() {
+		if a.doubt == "" && !takes.Expects(key.Decode()) {
+			a.doubt = fmt.Sprintf("%s lists no argument %.60q", a.name, key)
+		}
+	}
+	for key, value := range leaves(v) {
+		text := value.Str()
+		switch placeholder(key, text) {
+		case shown:
+			return llm.Call{}, fmt.Errorf("in the call of %s, %q is a placeholder and not a value", a.name, text)
+		case doubted:
+			a.doubt = fmt.Sprintf("%q may be a placeholder", text)
+		}
+	}
+	return llm.Call{Name: a.name, Arguments: arguments}, nil
+}
+
+// placeholder says whether a whole value is surely (shown) or perhaps (doubted) a slot for the real one.
+func placeholder(key, value string) stance {
+	const longest = 60
+	if len(value) > longest {
+		return acting
+	}
+	lower := strings.ToLower(strings.TrimSpace(value))
+	slot := phrases().slot.FindStringSubmatch(lower)
+	switch {
+	case lower == "..." || lower == "…" || lower == "<...>" || lower == "[...]":
+		return shown
+	case slot != nil && lower[0] == '<' && (slot[1] == strings.ToLower(key) || phrases().slotWords.MatchString(slot[1])):
+		return shown
+	case slot != nil, lower == "string", phrases().dummy.MatchString(lower):
+		return doubted
+	}
+	return acting
+}
+
+// leaves yields every value in v that is neither an array nor an object, with the nearest key above it.
+func leaves(v rawjson.Value) iter.Seq2[string, rawjson.Value] {
+	return func(yield func(string, rawjson.Value) bool) { walkLeaves("", v, yield) }
+}
+
+func walkLeaves(key string, v rawjson.Value, yield func(string, rawjson.Value) bool) bool {
+	switch v.Kind() {
+	case rawjson.KindObject:
+		for name, member := range v.Members() {
+			if !walkLeaves(name.Decode(), member, yield) {
+				return false
+			}
+		}
+	case rawjson.KindArray:
+		for item := range v.Items() {
+			if !walkLeaves(key, item, yield) {
+				return false
+			}
+		}
+	default:
+		return yield(key, v)
+	}
+	return true
+}
+
+// unreadable reports whether the block has a body that did not parse, so that its end is not known for sure.
+func (b *block) unreadable() bool {
+	return slices.ContainsFunc(b.attempts, func(a attempt) bool { return a.err != nil && !a.loose })
+}
+
+// signature reports whether the block describes tools.
+func (b *block) signature() bool {
+	return !b.marked && slices.ContainsFunc(b.attempts, func(a attempt) bool { return errors.Is(a.err, errSignature) })
+}
+
+func sameCall(a, b llm.Call) bool { return a.Name == b.Name && schema.Equal(a.Arguments, b.Arguments) }

@@ -1,0 +1,167 @@
+package repair
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// A phrasebook is the tables of phrases.go, ready for matching.
+type phrasebook struct {
+	innocent                                             *strings.Replacer
+	disclaimers, presenters, hedges, cautions, denials   cues
+	forbidding, askingForm, notations, running, handling cues
+	things                                               cues
+	doing, composing, waiting, order                     *regexp.Regexp
+	slot, slotWords, dummy                               *regexp.Regexp
+}
+
+// phrases is built on first use, as most replies and most commands never need it.
+var phrases = sync.OnceValue(func() *phrasebook {
+	var pairs []string
+	for _, cue := range newCues(innocent) {
+		pairs = append(pairs, cue, " § ")
+	}
+	return &phrasebook{
+		innocent:    strings.NewReplacer(pairs...),
+		disclaimers: newCues(disclaimers), presenters: newCues(presenters), hedges: newCues(hedges),
+		cautions: newCues(cautions), denials: newCues(denials), things: newCues(things),
+		forbidding: newCues(forbidding), askingForm: newCues(askingForm), notations: newCues(notations),
+		running: newCues(running), handling: newCues(handling),
+		doing: anyOf(doing), composing: anyOf(composing), waiting: anyOf(waiting), order: anyOf(orders),
+		slot: regexp.MustCompile(slotPattern), slotWords: regexp.MustCompile(slotWordsPattern),
+		dummy: regexp.MustCompile(dummyPattern),
+	}
+})
+
+func anyOf(patterns []string) *regexp.Regexp { return regexp.MustCompile(strings.Join(patterns, "|")) }
+
+// cues are phrases in the form that normal gives, with a space wherever a word must begin or end.
+type cues []string
+
+func newCues(table string) cues {
+	var list cues
+	for _, phrase := range strings.FieldsFunc(table, func(r rune) bool { return r == ',' || r == '\n' }) {
+		phrase = strings.TrimSpace(phrase)
+		cue := normal(phrase)
+		if runes := []rune(phrase); len(runes) > 0 {
+			if first := runes[0]; first == '*' || unspaced(first) {
+				cue = strings.TrimPrefix(cue, " ")
+			}
+			if last := runes[len(runes)-1]; last == '*' || unspaced(last) {
+				cue = strings.TrimSuffix(cue, " ")
+			}
+			list = append(list, cue)
+		}
+	}
+	return list
+}
+
+// find returns the first cue that words contain, in quotes, or "".
+func (c cues) find(words string) string {
+	for _, cue := range c {
+		if strings.Contains(words, cue) {
+			return strconv.Quote(strings.TrimSpace(cue))
+		}
+	}
+	return ""
+}
+
+func findAny(words string, tables ...cues) string {
+	for _, table := range tables {
+		if cue := table.find(words); cue != "" {
+			return cue
+		}
+	}
+	return ""
+}
+
+// unspaced reports whether r is of a script whose words are not set off by spaces, or take particles without one.
+func unspaced(r rune) bool {
+	return r >= 0x600 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai,
+		unicode.Arabic) || r == 'ー'
+}
+
+// words returns text in the form that cues are matched in, less the phrases that only look like cues.
+func (p *phrasebook) words(text string) string { return p.innocent.Replace(normal(text)) }
+
+// normal returns text as lower-case words with one space around each. Inline code, paths and identifiers become §, so
+// that example_test.go is not the word "example".
+func normal(text string) string {
+	var out, word []byte
+	flush := func() {
+		out = appendWord(out, string(word))
+		word = word[:0]
+	}
+	code, wasUnspaced := false, false
+	for _, r := range strings.ToLower(text) {
+		switch {
+		case r == '`':
+			flush()
+			if code = !code; code {
+				out = append(out, " §"...)
+			}
+		case code && r != '\n':
+		case r == '’':
+			word = append(word, '\'')
+		case unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) || strings.ContainsRune("_./'", r):
+			if unspaced(r) != wasUnspaced && !unicode.IsMark(r) {
+				flush()
+				wasUnspaced = !wasUnspaced
+			}
+			word = append(word, string(r)...)
+		default:
+			code = false
+			flush()
+		}
+	}
+	flush()
+	return string(append(out, ' '))
+}
+
+var elisions = set("l", "d", "j", "n", "s", "c", "m", "t", "qu", "un", "dell", "all")
+
+func appendWord(out []byte, word string) []byte {
+	word = strings.Trim(word, "_.'")
+	if article, rest, ok := strings.Cut(word, "'"); ok && elisions[article] {
+		word = article + " " + rest
+	}
+	const longestAbbreviation = len("p.ej")
+	switch {
+	case word == "":
+		return out
+	case strings.ContainsAny(word, "_/"), strings.Contains(word, ".") && len(word) > longestAbbreviation:
+		word = "§"
+	}
+	return append(append(out, ' '), word...)
+}
+
+// acts reports whether a sentence says that its speaker is now doing what a tool does.
+func (p *phrasebook) acts(sentence string, b *block) bool {
+	const longest = 400
+	if len(sentence) > longest || strings.ContainsAny(sentence[:min(1, len(sentence))], `#*"'[(-`) ||
+		strings.HasPrefix(sentence, "“") || strings.HasPrefix(sentence, "「") {
+		return false
+	}
+	words := normal(sentence)
+	if p.doing.MatchString(words) {
+		return true
+	}
+	// "I'll write it" may be about the text that follows. It acts if it names a thing, or something in the call.
+	return p.composing.MatchString(words) && (p.things.find(words) != "" || sharesName(sentence, b))
+}
+
+// sharesName reports whether a sentence has the tool's name, or a word of four letters from its first arguments.
+func sharesName(sentence string, b *block) bool {
+	split := func(text string) []string {
+		return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return r >= 0x80 || !isNameByte(byte(r)) })
+	}
+	a := b.attempts[0]
+	inCall := split(string(a.arguments[:min(len(a.arguments), 200)]))
+	return slices.ContainsFunc(split(sentence), func(word string) bool {
+		return word == strings.ToLower(a.name) || len(word) >= 4 && !commonWords[word] && slices.Contains(inCall, word)
+	})
+}

@@ -1,0 +1,281 @@
+package schema
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tsugi/internal/rawjson"
+)
+
+// Fit converts arguments losslessly and checks them. Arguments that already fit come back as the same bytes. Key order
+// and number digits are kept. The error names the path and the cause in words that a model can act on. An unreadable
+// schema blocks nothing.
+//
+// There is one conversion: where the schema takes no string, a string that holds JSON becomes that JSON.
+func Fit(schema, arguments []byte) ([]byte, error) { return Load(schema).Fit(arguments) }
+
+// Fit is the function of that name, for a schema that is already loaded.
+func (s Schema) Fit(arguments []byte) ([]byte, error) {
+	v, err := Parse(arguments)
+	if err != nil {
+		return nil, fmt.Errorf("the arguments do not read as JSON: %w", err)
+	}
+	if inner, ok := unquoted(v); ok {
+		v, arguments = inner, inner.Raw()
+	}
+	if v.Kind() != rawjson.KindObject {
+		return nil, errors.New("the arguments must be an object, not " + describe(v))
+	}
+	w := walk{steps: baseSteps + stepsPerByte*len(arguments)}
+	fitted, m := w.settle(s, v)
+	switch {
+	case w.steps < 0:
+		return arguments, nil
+	case m != nil:
+		return nil, m
+	case fitted == v:
+		return arguments, nil
+	}
+	return fitted.Raw(), nil
+}
+
+// A schema that needs more steps or more depth than this, as a cycle of references does, counts as unreadable.
+const (
+	baseSteps    = 50_000
+	stepsPerByte = 16
+	maxDepth     = 4 * rawjson.MaxDepth
+)
+
+// A walk checks one value against one schema. Its methods return the value itself unless they converted part of it.
+type walk struct {
+	convert bool
+	steps   int // left; below zero, the walk unwinds and its outcome means nothing
+	depth   int
+}
+
+// settle converts v only if it does not fit as it is. A converted value is checked afresh, because what one keyword
+// converted another may have accepted before.
+func (w *walk) settle(s Schema, v rawjson.Value) (rawjson.Value, *misfit) {
+	if w.check(s, v) == nil {
+		return v, nil
+	}
+	w.convert = true
+	v, m := w.fit(s, v)
+	if m == nil {
+		m = w.check(s, v)
+	}
+	return v, m
+}
+
+func (w *walk) check(s Schema, v rawjson.Value) *misfit {
+	convert := w.convert
+	w.convert = false
+	_, m := w.fit(s, v)
+	w.convert = convert
+	return m
+}
+
+func (w *walk) fit(s Schema, v rawjson.Value) (rawjson.Value, *misfit) {
+	w.depth++
+	defer func() { w.depth-- }()
+	if w.steps--; w.depth > maxDepth {
+		w.steps = -1
+	}
+	switch {
+	case w.steps < 0, !v.Exists() && s.get("nullable").node.Bool():
+		return v, nil
+	case s.node.Kind() == rawjson.KindBool && !s.node.Bool():
+		return v, &misfit{problem: "is not allowed; leave it out"}
+	case s.node.Kind() != rawjson.KindObject:
+		return v, nil
+	}
+	v, m := w.own(s, v)
+	all := s.list("allOf")
+	if target, ok := s.target(); ok {
+		all = append(all, target)
+	}
+	for i := 0; m == nil && i < len(all); i++ {
+		v, m = w.fit(all[i], v)
+	}
+	// Clients' validators read oneOf as anyOf often enough that a value matching two branches is let through.
+	for _, keyword := range [...]string{"anyOf", "oneOf"} {
+		if branches := s.list(keyword); m == nil && len(branches) > 0 {
+			v, m = w.either(branches, v)
+		}
+	}
+	return v, m
+}
+
+// own applies the keywords of s that speak of the value directly.
+func (w *walk) own(s Schema, v rawjson.Value) (rawjson.Value, *misfit) {
+	names, choices := s.types(), s.choices()
+	w.steps -= len(choices)
+	if problem := refusal(v, names, choices); problem != "" {
+		inner, ok := unquoted(v)
+		if !w.convert || !ok || refusal(inner, names, choices) != "" {
+			return v, &misfit{problem: problem}
+		}
+		v = inner
+	}
+	switch v.Kind() {
+	case rawjson.KindObject:
+		return w.object(s, v)
+	case rawjson.KindArray:
+		return w.array(s, v)
+	}
+	return v, nil
+}
+
+// either fits v to one of the branches. Of several misfits it reports the deepest, which is the branch that was meant.
+func (w *walk) either(branches []Schema, v rawjson.Value) (rawjson.Value, *misfit) {
+	if w.convert && slices.ContainsFunc(branches, func(s Schema) bool { return w.check(s, v) == nil }) {
+		return v, nil
+	}
+	var deepest *misfit
+	for _, branch := range branches {
+		fitted, m := w.fit(branch, v)
+		if m == nil {
+			return fitted, nil
+		}
+		if deepest == nil || len(m.path) > len(deepest.path) {
+			deepest = m
+		}
+	}
+	return v, deepest
+}
+
+func (w *walk) object(s Schema, v rawjson.Value) (rawjson.Value, *misfit) {
+	listed, given := members(s.get("properties").node), members(v)
+	required := s.list("required")
+	w.steps -= len(listed) + len(required)
+	for _, name := range required {
+		if _, ok := given[name.node.Str()]; !ok && name.node.Kind() == rawjson.KindString {
+			return v, &misfit{path: []string{name.node.Str()}, problem: "is required but missing"}
+		}
+	}
+	others := s.get("additionalProperties")
+	if s.get("patternProperties").node.Exists() {
+		others = Schema{} // patterns are not read, so any name may be one that they allow
+	}
+	var before, after []rawjson.Value
+	for key, value := range v.Members() {
+		name, member := key.Decode(), others
+		if node, ok := listed[name]; ok {
+			member = Schema{s.root, node}
+		}
+		fitted, m := w.fit(member, value)
+		if m != nil {
+			return v, m.under(name)
+		}
+		before, after = append(before, value), append(after, fitted)
+	}
+	return rebuilt(v, before, after), nil
+}
+
+func (w *walk) array(s Schema, v rawjson.Value) (rawjson.Value, *misfit) {
+	first := append(s.list("prefixItems"), s.list("items")...) // before 2020, a tuple was a list under items
+	w.steps -= len(first)
+	rest, before := s.get("items"), slices.Collect(v.Items())
+	after := make([]rawjson.Value, len(before))
+	for i, value := range before {
+		item := rest
+		if i < len(first) {
+			item = first[i]
+		}
+		fitted, m := w.fit(item, value)
+		if m != nil {
+			return v, m.under(strconv.Itoa(i))
+		}
+		after[i] = fitted
+	}
+	return rebuilt(v, before, after), nil
+}
+
+// refusal says why v is not of one of the types or not among the choices, or is empty.
+func refusal(v rawjson.Value, names []string, choices []rawjson.Value) string {
+	isType := func(name string) bool {
+		return types[name].kind == v.Kind() && (name != "integer" || readDecimal(v).exponent >= 0)
+	}
+	var wanted []string
+	switch {
+	case len(names) > 0 && !slices.ContainsFunc(names, isType):
+		for _, name := range names {
+			wanted = append(wanted, types[name].noun)
+		}
+	case len(choices) > 0 && !slices.ContainsFunc(choices, func(c rawjson.Value) bool { return equal(c, v) }):
+		for _, choice := range choices[:min(len(choices), 20)] {
+			wanted = append(wanted, fmt.Sprintf("%.60s", choice.Raw()))
+		}
+	default:
+		return ""
+	}
+	return "must be " + strings.Join(wanted, " or ") + ", not " + describe(v)
+}
+
+func describe(v rawjson.Value) string {
+	switch v.Kind() {
+	case rawjson.KindObject:
+		return "an object"
+	case rawjson.KindArray:
+		return "an array"
+	case rawjson.KindString:
+		return fmt.Sprintf("the string %.60q", v.Str())
+	}
+	return fmt.Sprintf("%.60s", v.Raw())
+}
+
+// unquoted returns the JSON that a string holds.
+func unquoted(v rawjson.Value) (rawjson.Value, bool) {
+	if v.Kind() != rawjson.KindString {
+		return v, false
+	}
+	inner, err := Parse(v.Text().Bytes())
+	return inner, err == nil && inner.Kind() != rawjson.KindString
+}
+
+// rebuilt returns an array or object with its values replaced by the fitted ones, or v itself if none has changed.
+func rebuilt(v rawjson.Value, values, fitted []rawjson.Value) rawjson.Value {
+	if slices.Equal(values, fitted) {
+		return v
+	}
+	parts := make([][]byte, 0, len(fitted))
+	if v.Kind() == rawjson.KindObject {
+		for key := range v.Members() {
+			parts = append(parts, fmt.Appendf(nil, `"%s":%s`, key, fitted[len(parts)].Raw()))
+		}
+	} else {
+		for _, item := range fitted {
+			parts = append(parts, item.Raw())
+		}
+	}
+	raw := v.Raw()
+	whole, err := rawjson.Parse(slices.Concat(raw[:1], bytes.Join(parts, []byte(",")), raw[len(raw)-1:]))
+	if err != nil {
+		return v // too deep once converted, so the last check refuses it as it was
+	}
+	return whole
+}
+
+// A misfit is a value that its schema refuses.
+type misfit struct {
+	path    []string // innermost first
+	problem string
+}
+
+func (m *misfit) under(step string) *misfit {
+	m.path = append(m.path, step)
+	return m
+}
+
+func (m *misfit) Error() string {
+	if len(m.path) == 0 {
+		return "the object of arguments " + m.problem
+	}
+	path := slices.Clone(m.path)
+	slices.Reverse(path)
+	return fmt.Sprintf("the argument %.200q %s", strings.Join(path, "."), m.problem)
+}
