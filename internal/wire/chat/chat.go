@@ -1,0 +1,62 @@
+// Package chat is the codec of the OpenAI Chat Completions wire, which agents and most model servers speak.
+package chat
+
+import (
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+	"tsugi/internal/wire"
+)
+
+const wireName = "chat"
+
+// Codec is both a wire.Client and a wire.Backend.
+type Codec struct{}
+
+// Endpoint implements wire.Backend.
+func (Codec) Endpoint(_ *wire.Prompt, key string) (path string, header map[string]string) {
+	if key != "" {
+		header = map[string]string{"Authorization": "Bearer " + key}
+	}
+	return "/chat/completions", header
+}
+
+// Error implements wire.Client.
+func (Codec) Error(dst []byte, fault *llm.Fault) []byte {
+	w := rawjson.Writer{B: dst}
+	return wire.OpenAIError(w.Object().Key("error"), fault).EndObject().B
+}
+
+// writeCall writes a call's members, which are alike in a history and in a reply. A custom call is one of a free-form
+// tool: it has raw text in place of arguments.
+func writeCall(w *rawjson.Writer, call llm.Call, custom bool) {
+	w.Key("id").Str(call.ID)
+	if custom {
+		arguments, _ := rawjson.Parse(call.Arguments) // a valid object, in a fitted history and in a judged reply
+		w.Key("type").Str("custom").Key("custom").Object().Key("name").Str(call.Name)
+		w.Key("input").Text(arguments.Get("input").Text()).EndObject()
+		return
+	}
+	w.Key("type").Str("function").Key("function").Object().Key("name").Str(call.Name)
+	w.Key("arguments").Quote(call.Arguments).EndObject()
+}
+
+// signature returns the thought signature that Gemini attaches to a call.
+func signature(call rawjson.Value) rawjson.String {
+	extra := call.Get("extra_content")
+	if google := extra.Get("google"); google.Exists() {
+		return google.Get("thought_signature").Text()
+	}
+	return extra.Get("vertex").Get("thought_signature").Text()
+}
+
+// reasoning returns the reasoning of a message or a delta. Some servers send the same text under two names.
+func reasoning(message rawjson.Value) rawjson.String {
+	for _, name := range reasoningNames {
+		if v := message.Get(name); v.Kind() == rawjson.KindString && len(v.Text()) > 0 {
+			return v.Text()
+		}
+	}
+	return nil
+}
+
+var reasoningNames = []string{"reasoning_content", "reasoning", "reasoning_text", "thinking"}

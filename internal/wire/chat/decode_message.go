@@ -1,0 +1,166 @@
+package chat
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+	"tsugi/internal/wire"
+)
+
+var messageMembers = slices.Concat(
+	[]string{"role", "content", "tool_calls", "tool_call_id", "refusal", "cache_control"}, reasoningNames)
+
+func decodeMessages(req *llm.Request, list rawjson.Value) {
+	req.Messages = make([]llm.Message, 0, list.Len())
+	for v := range list.Items() {
+		req.Messages = append(req.Messages, decodeMessage(v))
+		for _, name := range wire.Unread(v, messageMembers...) {
+			if name != "name" || !v.Get("role").Is("tool") { // there it only repeats the call's
+				req.Unread = append(req.Unread, "messages."+name)
+			}
+		}
+	}
+	if len(req.Messages) == 0 {
+		list.Fail("must not be empty")
+	}
+}
+
+func decodeMessage(v rawjson.Value) llm.Message {
+	message := llm.Message{Source: v}
+	switch role := v.Need("role"); {
+	case role.Is("user"):
+		message.Blocks = appendContent(nil, v.Need("content"))
+	case role.Is("assistant"):
+		message = decodeAssistant(v)
+	case role.Is("tool"):
+		id, content := v.Need("tool_call_id").Str(), appendContent(nil, v.Get("content"))
+		marked := slices.ContainsFunc(content, isMarked)
+		message.Blocks = []llm.Block{{Kind: llm.BlockResult, ID: id, Content: content, Mark: marked}}
+	case role.Is("system"), role.Is("developer"):
+		message.Role, message.Blocks = llm.System, appendContent(nil, v.Need("content"))
+	case role.Is("function"):
+		role.Fail(`"function" is not supported: send a "tool" message`)
+	default:
+		role.Fail(`must be "system", "developer", "user", "assistant" or "tool"`)
+	}
+	if n := len(message.Blocks); n > 0 && v.Get("cache_control").Exists() {
+		message.Blocks[n-1].Mark = true
+	}
+	return message
+}
+
+func isMarked(block llm.Block) bool { return block.Mark }
+
+func decodeAssistant(v rawjson.Value) llm.Message {
+	message := llm.Message{Role: llm.Assistant, Source: v}
+	if text := reasoning(v); text != nil {
+		message.Blocks = append(message.Blocks, llm.Block{Kind: llm.BlockReasoning, Text: text})
+	}
+	message.Blocks = appendContent(message.Blocks, v.Get("content"))
+	message.Blocks = appendContent(message.Blocks, v.Get("refusal"))
+	for call := range v.Get("tool_calls").Items() {
+		block := decodeCall(call)
+		if !block.Source.Exists() {
+			message.Source = rawjson.Value{}
+		}
+		message.Blocks = append(message.Blocks, block)
+	}
+	if legacy := v.Get("function_call"); legacy.Exists() {
+		legacy.Fail("is not supported: send tool_calls")
+	}
+	return message
+}
+
+// decodeCall keeps the call's Source only if a backend would take it as it is.
+func decodeCall(v rawjson.Value) llm.Block {
+	spec := specOf(v)
+	if !spec.Exists() {
+		v.Get("type").Fail(`must be "function" or "custom"`)
+	}
+	block := llm.Block{
+		Kind:      llm.BlockCall,
+		ID:        v.Get("id").Str(),
+		Name:      spec.Need("name").Str(),
+		Signature: signature(v),
+		Source:    v,
+	}
+	if v.Get("type").Is("custom") {
+		block.Arguments = new(rawjson.Writer).Object().Key("input").Text(spec.Get("input").Text()).EndObject().B
+		return block
+	}
+	arguments, intact := spec.Get("arguments"), false
+	if block.Arguments, intact = wire.PastArguments(arguments); !intact || arguments.Kind() != rawjson.KindString {
+		block.Source = rawjson.Value{}
+	}
+	return block
+}
+
+func appendContent(blocks []llm.Block, content rawjson.Value) []llm.Block {
+	switch content.Kind() {
+	case rawjson.KindNull:
+	case rawjson.KindString:
+		if text := content.Text(); len(text) > 0 {
+			blocks = append(blocks, llm.Block{Text: text})
+		}
+	case rawjson.KindArray:
+		for part := range content.Items() {
+			block := decodePart(part)
+			block.Source, block.Mark = part, part.Get("cache_control").Exists()
+			blocks = append(blocks, block)
+		}
+	default:
+		content.Fail("must be a string or an array")
+	}
+	return blocks
+}
+
+func decodePart(v rawjson.Value) llm.Block {
+	kind := v.Need("type")
+	switch {
+	case kind.Is("text"):
+		return llm.Block{Text: v.Need("text").Text()}
+	case kind.Is("refusal"):
+		return llm.Block{Text: v.Need("refusal").Text()}
+	case kind.Is("image_url"):
+		url := v.Need("image_url")
+		if url.Kind() != rawjson.KindString {
+			url = url.Need("url")
+		}
+		return llm.Block{Kind: llm.BlockImage, Media: wire.MediaAt(url.Text())}
+	case kind.Is("input_audio"):
+		audio := v.Need("input_audio")
+		media := &llm.Media{Type: audioType(audio.Need("format").Str()), Data: audio.Need("data").Text()}
+		return llm.Block{Kind: llm.BlockAudio, Media: media}
+	case kind.Is("file"):
+		return decodeFile(v.Need("file"))
+	}
+	return llm.Block{Kind: llm.BlockOpaque, Name: kind.Str()}
+}
+
+func audioType(format string) string {
+	if format == "mp3" {
+		return "audio/mpeg"
+	}
+	return "audio/" + format
+}
+
+func decodeFile(file rawjson.Value) llm.Block {
+	const pdf = "application/pdf"
+	data := file.Get("file_data").Text()
+	media := wire.MediaAt(data)
+	if media.Data == nil && !slices.Contains(data, ':') { // bare base64, not a URL
+		media = &llm.Media{Data: data}
+	}
+	media.Name, media.Type = file.Get("filename").Str(), cmp.Or(media.Type, pdf)
+	switch {
+	case len(data) == 0: // a file_id, which only its provider can read
+	case media.Type == pdf:
+		return llm.Block{Kind: llm.BlockPDF, Media: media}
+	case strings.HasPrefix(media.Type, "image/"):
+		return llm.Block{Kind: llm.BlockImage, Media: media}
+	}
+	return llm.Block{Kind: llm.BlockOpaque, Name: "file"}
+}

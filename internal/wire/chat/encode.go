@@ -1,0 +1,248 @@
+package chat
+
+import (
+	"cmp"
+	"slices"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/preset"
+	"tsugi/internal/rawjson"
+	"tsugi/internal/wire"
+)
+
+// fitted are the members that the encoder writes from the prompt, even to a backend of the client's wire.
+var fitted = []string{
+	"model", "messages", "stream", "stream_options", "max_tokens", "max_completion_tokens",
+	"tools", "tool_choice", "parallel_tool_calls", "response_format", "stop", "prompt_cache_key",
+	"temperature", "top_p", "top_k", "seed", "presence_penalty", "frequency_penalty",
+}
+
+var effortMembers = []string{"reasoning_effort", "reasoning", "thinking"}
+
+type encoder struct {
+	rawjson.Writer
+	prompt *wire.Prompt
+	quirks *preset.Quirks
+	source rawjson.Value // the client's body if the prompt is verbatim, and otherwise absent
+}
+
+// Encode implements wire.Backend. The messages come last, so that one turn's body starts as the one before did.
+func (Codec) Encode(dst []byte, prompt *wire.Prompt) []byte {
+	e := encoder{Writer: rawjson.Writer{B: dst}, prompt: prompt, quirks: &prompt.Target.Quirks}
+	if prompt.Verbatim {
+		e.source = prompt.Source
+	}
+	e.Object().Key("model").Str(prompt.Target.Model).Key("stream").Bool(true)
+	if !e.refuses("stream_options") {
+		e.Key("stream_options").Object().Key("include_usage").Bool(true)
+		e.Members(e.source.Get("stream_options"), "include_usage").EndObject()
+	}
+	e.limit()
+	e.sampling()
+	e.format()
+	e.cacheKey()
+	e.effort()
+	for name, value := range e.source.Members() {
+		if !slices.ContainsFunc(fitted, name.Is) && !slices.ContainsFunc(effortMembers, name.Is) && e.takes(name.Decode()) {
+			e.Name(name).Raw(value.Raw())
+		}
+	}
+	e.tools()
+	e.messages()
+	return e.EndObject().B
+}
+
+func (e *encoder) refuses(field string) bool { return slices.Contains(e.quirks.RefusedFields, field) }
+
+// takes reports whether the backend takes a field, and notes it as left out if not.
+func (e *encoder) takes(field string) bool {
+	if e.refuses(field) {
+		e.prompt.LeaveOut(field)
+		return false
+	}
+	return true
+}
+
+func (e *encoder) field(name string, value []byte) {
+	if value != nil && e.takes(name) {
+		e.Member(name, value)
+	}
+}
+
+func (e *encoder) limit() {
+	const newer = "max_completion_tokens"
+	field := cmp.Or(e.quirks.MaxTokensField, "max_tokens")
+	if e.source.Get(newer).Exists() && !e.source.Get("max_tokens").Exists() && !e.refuses(newer) {
+		field = cmp.Or(e.quirks.MaxTokensField, newer) // where nothing is known of the backend, the client knows best
+	}
+	if e.prompt.MaxTokens > 0 && e.takes(field) {
+		e.Key(field).Int(e.prompt.MaxTokens)
+	}
+}
+
+func (e *encoder) sampling() {
+	sampling := &e.prompt.Sampling
+	e.field("temperature", sampling.Temperature)
+	e.field("top_p", sampling.TopP)
+	e.field("seed", sampling.Seed)
+	e.field("presence_penalty", sampling.PresencePenalty)
+	e.field("frequency_penalty", sampling.FrequencyPenalty)
+	if e.prompt.Verbatim {
+		e.field("top_k", sampling.TopK)
+	} else if sampling.TopK != nil {
+		e.prompt.LeaveOut("top_k") // an extension, for which a strict server refuses the whole request
+	}
+	if len(e.prompt.Stop) > 0 && e.takes("stop") {
+		e.Key("stop").Array()
+		for _, sequence := range e.prompt.Stop {
+			e.Str(sequence)
+		}
+		e.EndArray()
+	}
+}
+
+func (e *encoder) format() {
+	format := e.prompt.Format
+	if format == nil || !e.takes("response_format") {
+		return
+	}
+	e.Key("response_format")
+	switch source := e.source.Get("response_format"); {
+	case source.Exists():
+		e.Raw(source.Raw())
+	case format.Schema == nil:
+		e.Object().Key("type").Str("json_object").EndObject()
+	default:
+		e.Object().Key("type").Str("json_schema").Key("json_schema").Object()
+		e.Key("name").Str(cmp.Or(format.Name, "response")).Member("schema", format.Schema)
+		e.Key("strict").Bool(format.Strict).EndObject().EndObject()
+	}
+}
+
+func (e *encoder) cacheKey() {
+	const field = "prompt_cache_key"
+	key := e.prompt.CacheKey
+	if e.quirks.CacheKey {
+		key = cmp.Or(key, e.prompt.Target.CacheKey)
+	}
+	switch {
+	case key == "":
+	case !e.quirks.CacheKey && !e.prompt.Verbatim:
+		e.prompt.LeaveOut(field)
+	case e.takes(field):
+		e.Key(field).Str(key)
+	}
+}
+
+// switchLevels are the three levels of a backend with a thinking switch.
+var switchLevels = [...]string{
+	llm.EffortMinimal: "low", llm.EffortLow: "low",
+	llm.EffortMedium: "high", llm.EffortHigh: "high",
+	llm.EffortXHigh: "max", llm.EffortMax: "max",
+}
+
+func (e *encoder) effort() {
+	effort, form := e.prompt.Effort, e.quirks.Effort
+	// A client that uses a provider's own members, or its own levels, knows that provider.
+	own := effort == llm.EffortUnset || e.source.Get("reasoning").Exists() || e.source.Get("thinking").Exists()
+	switch {
+	case own && e.prompt.Verbatim && !e.prompt.EffortChanged:
+		for _, name := range effortMembers {
+			e.field(name, e.source.Get(name).Raw())
+		}
+	case effort == llm.EffortUnset:
+	case form == preset.EffortField && e.takes("reasoning_effort"):
+		e.Key("reasoning_effort").Str(effort.String())
+	case form == preset.EffortObject && e.takes("reasoning"):
+		e.Key("reasoning").Object().Key("effort").Str(effort.String()).EndObject()
+	case form == preset.EffortSwitch && effort == llm.EffortNone:
+		e.field("thinking", []byte(`{"type":"disabled"}`))
+	case form == preset.EffortSwitch:
+		e.field("thinking", []byte(`{"type":"enabled"}`))
+		if e.takes("reasoning_effort") {
+			e.Key("reasoning_effort").Str(switchLevels[effort])
+		}
+	case form == preset.EffortAbsent:
+		e.prompt.LeaveOut("reasoning_effort")
+	}
+}
+
+var noParameters = []byte(`{"type":"object","properties":{}}`)
+
+// tools also writes the fields that backends refuse in a request without tools.
+func (e *encoder) tools() {
+	if len(e.prompt.Tools) == 0 || !e.takes("tools") {
+		return
+	}
+	e.choice()
+	if e.prompt.Choice.Serial {
+		e.field("parallel_tool_calls", []byte("false"))
+	} else if e.source.Get("parallel_tool_calls").Bool() {
+		e.field("parallel_tool_calls", []byte("true"))
+	}
+	e.Key("tools").Array()
+	for i := range e.prompt.Tools {
+		e.tool(&e.prompt.Tools[i])
+	}
+	e.EndArray()
+}
+
+func (e *encoder) tool(tool *llm.Tool) {
+	if tool.Source.Exists() {
+		e.Raw(tool.Source.Raw())
+		return
+	}
+	e.Object().Key("type").Str("function").Key("function").Object().Key("name").Str(tool.Name)
+	if len(tool.Description) > 0 {
+		e.Key("description").Text(tool.Description)
+	}
+	if tool.Schema == nil {
+		e.Member("parameters", noParameters)
+	}
+	e.Member("parameters", tool.Schema)
+	if tool.Strict {
+		e.Key("strict").Bool(true)
+	}
+	e.EndObject().EndObject()
+}
+
+var modeNames = [...]string{llm.ChoiceAuto: "auto", llm.ChoiceNone: "none", llm.ChoiceRequired: "required"}
+
+func (e *encoder) choice() {
+	choice := e.prompt.Choice
+	unsaid := choice.Mode == llm.ChoiceAuto && len(choice.Only) == 0 && !e.source.Get("tool_choice").Exists()
+	if unsaid || !e.takes("tool_choice") {
+		return
+	}
+	e.Key("tool_choice")
+	switch {
+	case len(choice.Only) == 0 || choice.Mode == llm.ChoiceNone:
+		e.Str(modeNames[choice.Mode])
+	case len(choice.Only) == 1 && choice.Mode == llm.ChoiceRequired:
+		e.chosen(choice.Only[0])
+	default:
+		e.Object().Key("type").Str("allowed_tools").Key("allowed_tools").Object()
+		e.Key("mode").Str(modeNames[choice.Mode]).Key("tools").Array()
+		for _, name := range choice.Only {
+			e.chosen(name)
+		}
+		e.EndArray().EndObject().EndObject()
+	}
+}
+
+func (e *encoder) chosen(name string) {
+	kind := "function"
+	if offeredAsCustom(e.prompt, name) {
+		kind = "custom"
+	}
+	e.Object().Key("type").Str(kind).Key(kind).Object().Key("name").Str(name).EndObject().EndObject()
+}
+
+// offeredAsCustom reports whether the backend is given a tool in its free form, and not as a function.
+func offeredAsCustom(prompt *wire.Prompt, name string) bool {
+	if !prompt.Verbatim {
+		return false
+	}
+	tool := prompt.Tool(name)
+	return tool != nil && tool.Form == llm.Freeform && tool.Source.Exists()
+}
