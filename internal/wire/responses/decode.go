@@ -1,0 +1,110 @@
+package responses
+
+import (
+	"slices"
+	"strings"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+	"tsugi/internal/wire"
+)
+
+// Decode implements wire.Client.
+func (Codec) Decode(body rawjson.Value) (*llm.Request, error) {
+	if !body.Exists() {
+		body.Fail("must be an object")
+	}
+	req := &llm.Request{
+		Wire:      wireName,
+		Source:    body,
+		Model:     body.Need("model").Str(),
+		Stream:    body.Get("stream").Bool(),
+		MaxTokens: wire.Limit(body.Get("max_output_tokens")),
+		Sampling:  llm.Sampling{Temperature: wire.Number(body.Get("temperature")), TopP: wire.Number(body.Get("top_p"))},
+		Format:    decodeFormat(body.Get("text").Get("format")),
+		Effort:    llm.ParseEffort(body.Get("reasoning").Get("effort").Str()),
+		CacheKey:  body.Get("prompt_cache_key").Str(),
+		Session:   body.Get("client_metadata").Get("thread_id").Str(),
+		Previous:  strings.TrimPrefix(body.Get("previous_response_id").Str(), idPrefix),
+		Keep:      !isFalse(body.Get("store")),
+	}
+	if background := body.Get("background"); background.Bool() {
+		background.Fail("is not supported: wait for the response, or stream it")
+	}
+	if conversation := body.Get("conversation"); conversation.Exists() {
+		conversation.Fail("is not supported: send the whole input, or previous_response_id")
+	}
+
+	tools := &catalog{index: map[toolKey]int{}, taken: map[string]bool{}}
+	tools.declare(body.Get("tools"), false)
+	req.System = decodeContent(body.Get("instructions"))
+	req.Messages = decodeInput(body.Need("input"), tools)
+	if len(req.Messages) == 0 && req.Previous == "" {
+		body.Get("input").Fail("must not be empty")
+	}
+	req.Tools = tools.tools
+	req.Choice = decodeChoice(body.Get("tool_choice"), tools)
+	req.Choice.Serial = isFalse(body.Get("parallel_tool_calls"))
+	req.Unread = unread(req)
+
+	if err := wire.Invalid(body); err != nil {
+		return nil, err
+	}
+	return req, nil
+}
+
+func isFalse(v rawjson.Value) bool { return v.Exists() && !v.Bool() }
+
+func decodeChoice(v rawjson.Value, tools *catalog) llm.Choice {
+	choice := tools.choice(v)
+	if choice.Mode == llm.ChoiceRequired && len(tools.tools) == 0 {
+		v.Fail("requires a tool, but none is declared")
+	}
+	for _, name := range choice.Only {
+		if !tools.taken[name] {
+			v.Fail("names the tool %q, which is not declared", name)
+		}
+	}
+	return choice
+}
+
+func decodeFormat(v rawjson.Value) *llm.Format {
+	if !v.Exists() {
+		return nil
+	}
+	switch kind := v.Need("type"); kind.Str() {
+	case "text":
+	case "json_object":
+		return &llm.Format{}
+	case "json_schema":
+		return &llm.Format{Name: v.Get("name").Str(), Schema: wire.Object(v.Need("schema")), Strict: v.Get("strict").Bool()}
+	default:
+		kind.Fail("must be text, json_object or json_schema")
+	}
+	return nil
+}
+
+func unread(req *llm.Request) []string {
+	body := req.Source
+	names := wire.Unread(body, "model", "stream", "stream_options", "input", "instructions", "tools", "tool_choice",
+		"parallel_tool_calls", "max_output_tokens", "temperature", "top_p", "text", "reasoning", "prompt_cache_key",
+		"previous_response_id", "store", "background", "include")
+	within := func(path string, v rawjson.Value, read ...string) {
+		for _, name := range wire.Unread(v, read...) {
+			names = append(names, path+"."+name)
+		}
+	}
+	within("text", body.Get("text"), "format")
+	within("text.format", body.Get("text").Get("format"), "type", "name", "schema", "strict")
+	if req.Effort == llm.EffortUnset {
+		within("reasoning", body.Get("reasoning")) // a level that tsugi does not know is unread too
+	} else {
+		within("reasoning", body.Get("reasoning"), "effort")
+	}
+	if slices.ContainsFunc(slices.Collect(body.Get("include").Items()), isNotReasoning) {
+		names = append(names, "include")
+	}
+	return names
+}
+
+func isNotReasoning(included rawjson.Value) bool { return !included.Is(encryptedReasoning) }

@@ -1,0 +1,177 @@
+package responses
+
+import (
+	"cmp"
+	"slices"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+	"tsugi/internal/wire"
+)
+
+// minOutputTokens is the lowest limit that OpenAI takes.
+const minOutputTokens = 16
+
+// fitted are the members of a request that are written from the prompt, and so never copied from the client's.
+var fitted = []string{
+	"model", "stream", "store", "background", "previous_response_id", "instructions", "input", "tools", "tool_choice",
+	"parallel_tool_calls", "max_output_tokens", "temperature", "top_p", "text", "reasoning", "include", "prompt_cache_key",
+}
+
+// An encoder writes one request.
+type encoder struct {
+	rawjson.Writer
+	prompt *wire.Prompt
+	source rawjson.Value // the client's request; absent unless the prompt is Verbatim
+
+	catalog *catalog
+	offered []bool                  // for each of the prompt's tools, whether its definition has been written
+	called  map[string]llm.ToolForm // the calls written in another form than a function's, by id
+	items   map[rawjson.Value]bool  // see isItem
+}
+
+// Encode implements wire.Backend.
+func (Codec) Encode(dst []byte, prompt *wire.Prompt) []byte {
+	e := &encoder{
+		Writer:  rawjson.Writer{B: dst},
+		prompt:  prompt,
+		catalog: catalogOf(prompt),
+		offered: make([]bool, len(prompt.Tools)),
+		called:  map[string]llm.ToolForm{},
+	}
+	if prompt.Verbatim {
+		e.source = prompt.Source
+	}
+	e.Object().Key("model").Str(prompt.Target.Model).Key("stream").Bool(true)
+	if e.field("store") {
+		e.Bool(false) // any model must be able to take the next turn
+	}
+	e.instructions()
+	e.input()
+	e.tools()
+	e.sampling()
+	e.text()
+	e.reasoning()
+	if key := cmp.Or(prompt.CacheKey, prompt.Target.CacheKey); key != "" && e.field("prompt_cache_key") {
+		e.Str(key)
+	}
+	for name, value := range e.source.Members() {
+		if !slices.ContainsFunc(fitted, name.Is) && e.takes(name.Decode()) {
+			e.Name(name).Raw(value.Raw())
+		}
+	}
+	return e.EndObject().B
+}
+
+func (e *encoder) takes(field string) bool {
+	refused := slices.Contains(e.prompt.Target.Quirks.RefusedFields, field)
+	if refused {
+		e.prompt.LeaveOut(field)
+	}
+	return !refused
+}
+
+// field begins a member of the request, unless the backend refuses it.
+func (e *encoder) field(name string) bool {
+	takes := e.takes(name)
+	if takes {
+		e.Key(name)
+	}
+	return takes
+}
+
+func (e *encoder) instructions() {
+	for i := range e.prompt.System {
+		if kind := e.prompt.System[i].Kind; kind != llm.BlockText {
+			e.prompt.LeaveOut(kind.String() + " in the system text")
+		}
+	}
+	if text := wire.JoinText(e.prompt.System); text != nil && e.field("instructions") {
+		e.Text(text...)
+	}
+}
+
+func (e *encoder) sampling() {
+	prompt := e.prompt
+	if prompt.MaxTokens > 0 && e.field("max_output_tokens") {
+		e.Int(max(prompt.MaxTokens, minOutputTokens))
+	}
+	// A model that is reasoning refuses these two. Only a client of this wire can be expected to know.
+	tunable := prompt.Verbatim || prompt.Effort <= llm.EffortNone
+	for _, setting := range [...]struct {
+		name    string
+		value   []byte
+		carried bool
+	}{
+		{"temperature", prompt.Sampling.Temperature, tunable},
+		{"top_p", prompt.Sampling.TopP, tunable},
+		{"top_k", prompt.Sampling.TopK, false},
+		{"seed", prompt.Sampling.Seed, false},
+		{"presence_penalty", prompt.Sampling.PresencePenalty, false},
+		{"frequency_penalty", prompt.Sampling.FrequencyPenalty, false},
+	} {
+		switch {
+		case setting.value == nil:
+		case !setting.carried:
+			prompt.LeaveOut(setting.name)
+		case e.field(setting.name):
+			e.Raw(setting.value)
+		}
+	}
+	if len(prompt.Stop) > 0 {
+		prompt.LeaveOut("stop")
+	}
+}
+
+func (e *encoder) text() {
+	format, source := e.prompt.Format, e.source.Get("text")
+	if format == nil && !source.Exists() || !e.field("text") {
+		return
+	}
+	e.Object().Members(source, "format")
+	switch own := source.Get("format"); {
+	case own.Exists() && (format == nil) == own.Get("type").Is("text"):
+		e.Member("format", own.Raw())
+	case format == nil:
+	case format.Schema == nil:
+		e.Key("format").Object().Key("type").Str("json_object").EndObject()
+	default:
+		e.Key("format").Object().Key("type").Str("json_schema").Key("name").Str(cmp.Or(format.Name, "reply"))
+		e.Member("schema", format.Schema).Key("strict").Bool(format.Strict).EndObject()
+	}
+	e.EndObject()
+}
+
+// reasoning writes the effort, and asks for the reasoning in the form that can be sent back to a backend with no state.
+func (e *encoder) reasoning() {
+	prompt, source := e.prompt, e.source.Get("reasoning")
+	unable := prompt.Target.Lacks&llm.FeatureEffort != 0
+	switch {
+	case !source.Exists() && prompt.Effort == llm.EffortUnset:
+	case unable:
+		prompt.LeaveOut("reasoning")
+	case !e.field("reasoning"):
+	case source.Exists() && !prompt.EffortChanged:
+		e.Raw(source.Raw())
+	case prompt.Effort == llm.EffortUnset:
+		e.Object().Members(source, "effort").EndObject()
+	default:
+		e.Object().Key("effort").Str(prompt.Effort.String()).Members(source, "effort").EndObject()
+	}
+
+	var include rawjson.Writer
+	reasons := prompt.Target.Reasons || prompt.Effort > llm.EffortNone
+	for entry := range e.source.Get("include").Items() {
+		if entry.Is(encryptedReasoning) {
+			reasons = true
+		} else {
+			include.Raw(entry.Raw())
+		}
+	}
+	if reasons && !unable {
+		include.Str(encryptedReasoning)
+	}
+	if include.B != nil && e.field("include") {
+		e.Array().Raw(include.B).EndArray()
+	}
+}

@@ -1,0 +1,193 @@
+package responses
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+	"tsugi/internal/wire"
+)
+
+func (e *encoder) input() {
+	e.Key("input").Array()
+	for i := range e.prompt.Messages {
+		message := &e.prompt.Messages[i]
+		if kind := message.Source.Get("type"); message.Source.Exists() && (kind.Is("message") || !kind.Exists()) {
+			e.Raw(message.Source.Raw())
+		} else {
+			e.blocks(message.Role, message.Blocks)
+		}
+	}
+	e.EndArray()
+}
+
+// blocks writes an item for each block that is one, and a message for each run of the others.
+func (e *encoder) blocks(role llm.Role, blocks []llm.Block) {
+	var parts, moved []*llm.Block
+	for i := range blocks {
+		block := &blocks[i]
+		if !e.isItem(block) {
+			parts = append(parts, block)
+			continue
+		}
+		e.message(role, parts)
+		parts = parts[:0]
+		switch block.Kind {
+		case llm.BlockCall:
+			e.call(block)
+		case llm.BlockResult:
+			moved = append(moved, e.result(block)...)
+		case llm.BlockReasoning:
+			e.thought(block)
+		default:
+			e.copyItem(block.Source)
+		}
+	}
+	e.message(role, append(moved, parts...))
+}
+
+// isItem reports whether a block stands in the input by itself. An unknown one does if it did in the client's.
+func (e *encoder) isItem(block *llm.Block) bool {
+	if block.Kind != llm.BlockOpaque {
+		return block.Kind == llm.BlockCall || block.Kind == llm.BlockResult || block.Kind == llm.BlockReasoning
+	}
+	if input := e.source.Get("input"); e.items == nil && input.Kind() == rawjson.KindArray {
+		e.items = map[rawjson.Value]bool{}
+		for item := range input.Items() {
+			e.items[item] = true
+		}
+	}
+	return e.items[block.Source]
+}
+
+func (e *encoder) copyItem(item rawjson.Value) {
+	if kind := item.Get("type"); kind.Is("additional_tools") || kind.Is(forms[llm.Search].output) {
+		e.group("", item)
+	} else {
+		e.Raw(item.Raw())
+	}
+}
+
+func (e *encoder) call(block *llm.Block) {
+	form, own := callForm(block.Source)
+	if own {
+		e.Raw(block.Source.Raw())
+	} else {
+		var tool *llm.Tool
+		if e.prompt.Verbatim {
+			tool = e.prompt.Tool(block.Name)
+		}
+		form = formOf(tool)
+		writeCall(e.Object(), tool, llm.Call{ID: block.ID, Name: block.Name, Arguments: block.Arguments})
+		e.EndObject()
+	}
+	if form != llm.Function {
+		e.called[block.ID] = form
+	}
+}
+
+// result writes a result in the form of its call. It returns the media that must follow in a message instead.
+func (e *encoder) result(block *llm.Block) (moved []*llm.Block) {
+	form := e.called[block.ID]
+	if block.Source.Get("type").Is(forms[form].output) {
+		e.copyItem(block.Source)
+		return nil
+	}
+	if block.IsError {
+		e.prompt.LeaveOut("is_error")
+	}
+	e.Object().Key("type").Str(forms[form].output).Key("call_id").Str(block.ID)
+	switch {
+	case form == llm.Search:
+		e.Key("execution").Str("client").Key("status").Str("completed").Key("tools").Array().EndArray()
+	case slices.ContainsFunc(block.Content, isNotText) && !e.prompt.Target.Quirks.FunctionsOnly:
+		e.Key("output").Array()
+		for i := range block.Content {
+			e.part(llm.User, &block.Content[i])
+		}
+		e.EndArray()
+	default:
+		e.Key("output").Text(wire.JoinText(block.Content)...)
+		for i := range block.Content {
+			if isNotText(block.Content[i]) {
+				moved = append(moved, &block.Content[i])
+			}
+		}
+	}
+	e.EndObject()
+	return moved
+}
+
+func isNotText(block llm.Block) bool { return block.Kind != llm.BlockText }
+
+func (e *encoder) thought(block *llm.Block) {
+	if block.Source.Exists() {
+		e.Raw(block.Source.Raw())
+		return
+	}
+	e.Object().Key("type").Str("reasoning")
+	if len(block.Signature) == 0 { // and so no id, which the backend would try to look up
+		e.Key("summary").Array().EndArray().Key("content").Array()
+		e.Object().Key("type").Str("reasoning_text").Key("text").Text(block.Text).EndObject()
+		e.EndArray().EndObject()
+		return
+	}
+	if block.ID != "" {
+		e.Key("id").Str(block.ID)
+	}
+	e.Key("summary").Array()
+	if len(block.Text) > 0 {
+		e.Object().Key("type").Str("summary_text").Key("text").Text(block.Text).EndObject()
+	}
+	e.EndArray().Key("encrypted_content").Text(block.Signature).EndObject()
+}
+
+func (e *encoder) message(role llm.Role, parts []*llm.Block) {
+	start := len(e.B)
+	e.Object().Key("type").Str("message").Key("role").Str(role.String()).Key("content").Array()
+	empty := len(e.B)
+	for _, part := range parts {
+		e.part(role, part)
+	}
+	if len(e.B) == empty {
+		e.B = e.B[:start]
+		return
+	}
+	e.EndArray().EndObject()
+}
+
+func (e *encoder) part(role llm.Role, block *llm.Block) {
+	switch media := block.Media; {
+	case block.Source.Exists():
+		e.Raw(block.Source.Raw())
+	case block.Kind == llm.BlockText && role == llm.Assistant:
+		e.Object().Key("type").Str("output_text").Key("text").Text(block.Text)
+		e.Key("annotations").Array().EndArray().EndObject()
+	case block.Kind == llm.BlockText:
+		e.Object().Key("type").Str("input_text").Key("text").Text(block.Text).EndObject()
+	case media == nil || role == llm.Assistant:
+		e.prompt.LeaveOut(cmp.Or(block.Name, block.Kind.String()) + " from the " + role.String())
+	case block.Kind == llm.BlockImage:
+		e.Object().Key("type").Str("input_image").Key("image_url").Text(wire.MediaURL(media)...)
+		e.Key("detail").Str("auto").EndObject()
+	case block.Kind == llm.BlockAudio && media.Data == nil:
+		e.Object().Key("type").Str("input_audio").Key("audio_url").Text(media.URL).EndObject()
+	case block.Kind == llm.BlockAudio:
+		e.Object().Key("type").Str("input_audio").Key("input_audio").Object().Key("data").Text(media.Data)
+		e.Key("format").Str(audioFormat(media.Type)).EndObject().EndObject()
+	case media.Data == nil:
+		e.Object().Key("type").Str("input_file").Key("file_url").Text(media.URL).EndObject()
+	default:
+		e.Object().Key("type").Str("input_file").Key("filename").Str(cmp.Or(media.Name, "document.pdf"))
+		e.Key("file_data").Text(wire.MediaURL(media)...).EndObject()
+	}
+}
+
+func audioFormat(mediaType string) string {
+	if mediaType == "audio/mpeg" {
+		return "mp3"
+	}
+	return strings.TrimPrefix(strings.TrimPrefix(mediaType, "audio/"), "x-")
+}
