@@ -1,0 +1,77 @@
+package route
+
+import (
+	"cmp"
+	"net/http"
+	"strings"
+
+	"tsugi/internal/llm"
+)
+
+// Fault returns one fault that names each model's reason, of the kind that makes an agent do what could still help.
+func (t *Trip) Fault() *llm.Fault {
+	var lead *candidate
+	var reasons []string
+	for i := range t.all {
+		c := &t.all[i]
+		if c.fault == nil {
+			continue
+		}
+		reasons = append(reasons, c.model.Name+": "+c.fault.Message)
+		if lead == nil || leads(c, lead) {
+			lead = c
+		}
+	}
+	if lead == nil {
+		return llm.Faultf(llm.Down, "no model of route %s gave an answer", t.route.Name)
+	}
+	fault := *lead.fault
+	fault.Message = strings.Join(reasons, "; ")
+	switch {
+	case len(t.steps) == 0:
+		fault.Message = "no model can take this request: " + fault.Message
+	case len(reasons) > 1:
+		fault.Message = "every model failed: " + fault.Message
+	}
+	switch {
+	case limited(&fault):
+		fault.RetryAfter = cmp.Or(fault.RetryAfter, firstRest) // Codex gives up on a 429 without one
+	case fault.Kind == llm.TooLong:
+		fault.Window = cmp.Or(fault.Window, lead.window)
+		fault.Tokens = cmp.Or(fault.Tokens, max(lead.tokens, fault.Window+1))
+	case fault.Kind == llm.Refused && (fault.Status == http.StatusBadRequest || fault.Status == http.StatusUnprocessableEntity):
+		fault.Kind = llm.Invalid // sending it again cannot help
+	}
+	return &fault
+}
+
+func limited(fault *llm.Fault) bool {
+	return fault.Kind == llm.Spent && fault.Status == http.StatusTooManyRequests
+}
+
+// leads reports whether a's fault is the better one to pass on: the more hopeful, the shorter wait, the larger window.
+func leads(a, b *candidate) bool {
+	return cmp.Or(cmp.Compare(precedence(a), precedence(b)),
+		cmp.Compare(a.fault.RetryAfter, b.fault.RetryAfter), cmp.Compare(b.fault.Window, a.fault.Window)) < 0
+}
+
+// precedence puts first what ended the trip, then what waiting may cure, then what compacting may, then the rest.
+func precedence(c *candidate) int {
+	switch kind := c.fault.Kind; {
+	case kind == llm.Left, kind == llm.Invalid && c.calls > 0:
+		return 0
+	case limited(c.fault):
+		return 1
+	case kind == llm.Down, kind == llm.Cut, kind == llm.Empty, kind == llm.Broken, kind == llm.Missed:
+		return 2
+	case kind == llm.TooLong:
+		return 3
+	case kind == llm.OverBudget:
+		return 4
+	case kind == llm.Spent, kind == llm.Refused:
+		return 5
+	case kind == llm.NotAllowed:
+		return 6
+	}
+	return 7
+}

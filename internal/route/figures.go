@@ -1,0 +1,205 @@
+package route
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"tsugi/internal/llm"
+)
+
+const (
+	firstRest   = 2 * time.Second // doubles with each failed probe
+	longestRest = time.Minute
+
+	// stale is how long figures last without a new call. A model that did badly gets no traffic, so only forgetting
+	// gives it another chance.
+	stale = 15 * time.Minute
+
+	loadHalfLife = 5 * time.Minute
+
+	// Until a model has shown its own speed, it is taken to read this many prompt tokens in a second.
+	typicalPrefill = 2000
+)
+
+// backend is the live state of one server.
+type backend struct {
+	inFlight int
+	rest     time.Duration // the length of its last rest; 0 while it is well
+	since    time.Time
+	until    time.Time
+	why      string
+	probing  bool // one call is finding out if it is back
+}
+
+func (b *backend) resting(now time.Time) bool {
+	return b.rest > 0 && (now.Before(b.until) || b.probing)
+}
+
+// fail rests the backend. Calls that were under way when a rest began tell of the same outage, and do not lengthen it.
+func (b *backend) fail(fault *llm.Fault, started, now time.Time) {
+	if b.rest == 0 || !started.Before(b.until) {
+		b.rest, b.since = min(max(firstRest, 2*b.rest), longestRest), now
+	}
+	b.until, b.why = now.Add(b.rest), fault.Message
+	if fault.RetryAfter > 0 {
+		b.until = now.Add(fault.RetryAfter)
+	}
+}
+
+// model is the live state of one model on one backend.
+type model struct {
+	backend *backend
+	figures
+
+	estimated, reported float64 // fading sums of prompt sizes
+
+	window   int // as its last overflow error gave it
+	windowAt time.Time
+
+	// A Retry-After bars the model that got it. Providers limit each model apart, so its neighbours only go last.
+	bar      *llm.Fault
+	barUntil time.Time
+
+	load   float64 // a fading count of its calls
+	loadAt time.Time
+}
+
+// figures are what goes stale.
+type figures struct {
+	at    time.Time
+	good  float64 // the share of good replies
+	trust float64 // the share of expected cache hits that came true
+
+	times   [64]time.Duration // of the latest good replies
+	replies int
+	p95     time.Duration
+
+	waited, read float64 // fading sums: seconds to the first token, and the uncached tokens read in them
+}
+
+func newModel(b *backend) *model { return &model{backend: b, figures: figures{good: 1, trust: 1}} }
+
+func (m *model) age(now time.Time) {
+	if !m.at.IsZero() && now.Sub(m.at) > stale {
+		m.figures = figures{good: 1, trust: 1}
+	}
+	if m.window > 0 && now.Sub(m.windowAt) > stale {
+		m.window = 0
+	}
+}
+
+// barred returns the fault that the backend would give again, with the time that is left to wait.
+func (m *model) barred(now time.Time) *llm.Fault {
+	if !now.Before(m.barUntil) {
+		return nil
+	}
+	fault := *m.bar
+	fault.RetryAfter = m.barUntil.Sub(now)
+	fault.Message = "resting as it asked, after " + fault.Message
+	return &fault
+}
+
+func (m *model) loadBy(now time.Time) float64 {
+	if m.load == 0 {
+		return 0
+	}
+	return m.load * math.Exp2(-max(0, now.Sub(m.loadAt).Seconds())/loadHalfLife.Seconds())
+}
+
+// tokenRatio corrects an estimate. Its sums start from a prompt that was estimated exactly, so that short prompts,
+// which are mostly chat template, say little about long ones.
+func (m *model) tokenRatio() float64 {
+	const prior = 500
+	return max(0.5, (m.reported+prior)/(m.estimated+prior))
+}
+
+// credible is false for a count so far below the estimate that the backend cut the prompt, or did not count it.
+func credible(estimated, reported int) bool { return reported > 0 && reported >= estimated/4 }
+
+func (m *model) learnSize(estimated, reported int) {
+	if credible(estimated, reported) {
+		m.estimated, m.reported = 0.8*m.estimated+float64(estimated), 0.8*m.reported+float64(reported)
+	}
+}
+
+// prefill returns the seconds that the model takes to read uncached tokens.
+func (m *model) prefill(tokens int) float64 {
+	const prior = 0.5 // seconds
+	return float64(tokens) * (m.waited + prior) / (m.read + prior*typicalPrefill)
+}
+
+func (m *model) learnSpeed(outcome Outcome, uncached int) {
+	m.times[m.replies%len(m.times)] = outcome.Elapsed
+	m.replies++
+	times := m.times
+	sorted := times[:min(m.replies, len(times))]
+	slices.Sort(sorted)
+	m.p95 = sorted[(len(sorted)*95+99)/100-1]
+	if outcome.FirstToken > 0 {
+		m.waited, m.read = 0.9*m.waited+outcome.FirstToken.Seconds(), 0.9*m.read+float64(uncached)
+	}
+}
+
+// blend moves a running mean a tenth of the way to a sample.
+func blend(mean *float64, sample float64) { *mean += (sample - *mean) / 10 }
+
+// learn takes in the outcome of one call.
+func (t *Trip) learn(c *candidate, outcome Outcome, now time.Time) {
+	m, fault, usage := c.live, outcome.Fault, outcome.Usage
+	m.backend.inFlight--
+	if t.probe {
+		m.backend.probing = false
+	}
+	m.age(now)
+	switch kindOf(fault) {
+	case llm.Left, llm.OverBudget, llm.NotAllowed:
+		return // these say nothing of the backend
+	case llm.Down, llm.Spent:
+		m.backend.fail(fault, t.called, now)
+		if fault.RetryAfter > 0 {
+			m.bar, m.barUntil = fault, now.Add(fault.RetryAfter)
+		}
+		return
+	case llm.TooLong:
+		m.learnSize(t.ask.Tokens, fault.Tokens)
+		m.window, m.windowAt = fault.Window, now
+	case llm.Cut, llm.Empty, llm.Broken, llm.Missed:
+		m.at = now
+		blend(&m.good, 0)
+	case llm.Refused, llm.Invalid:
+	default:
+		m.at = now
+		blend(&m.good, 1)
+	}
+	if !t.called.Before(m.backend.since) {
+		m.backend.rest = 0
+	}
+	if fault != nil && usage.Input == 0 {
+		return
+	}
+	t.router.warm.record(t.ask.Cache, mark{m, t.called.UnixMilli(), c.cacheEffort(c.effort)})
+	if c.calls > 1 {
+		return // a second call has a longer prompt than the one that was estimated, and a cache just filled
+	}
+	m.learnSize(t.ask.Tokens, usage.Input)
+	c.reported = usage.Input
+	cached := c.warm
+	if usage.CacheKnown {
+		cached = usage.CacheRead
+		if c.warm > 0 && 2*c.warm >= c.tokens && usage.Input > 0 { // as shares, so that the estimate's error drops out
+			blend(&m.trust, min(1, float64(cached*c.tokens)/float64(c.warm*usage.Input)))
+		}
+	}
+	if fault == nil {
+		m.learnSpeed(outcome, max(0, usage.Input-cached))
+		blend(&t.router.output, float64(max(0, usage.Output-usage.Reasoning)))
+	}
+}
+
+func kindOf(fault *llm.Fault) llm.FaultKind {
+	if fault == nil {
+		return ""
+	}
+	return fault.Kind
+}

@@ -1,0 +1,73 @@
+package route
+
+import "tsugi/internal/config"
+
+// A server is crowded above this multiple of the mean load, plus a slack that lets the first few runs with a common
+// prefix stay together.
+const (
+	crowdFactor = 1.15
+	crowdSlack  = 1.5
+)
+
+// share spreads runs over the servers of the best model. By score alone, the first to cache a common system prompt
+// would draw every run. So the warmest is taken only from among those that are not crowded.
+func (t *Trip) share() {
+	first := t.ranked[0]
+	var best *candidate
+	peers := 0
+	for _, c := range t.ranked {
+		if t.alike(first, c) {
+			if peers++; best == nil || t.roomier(c, best) {
+				best = c
+			}
+		}
+	}
+	if peers > 1 {
+		t.promote(best, "it is the warmest server of the best model that has room")
+	}
+}
+
+func (t *Trip) roomier(a, b *candidate) bool {
+	if crowded := t.crowded(a); crowded != t.crowded(b) {
+		return !crowded
+	}
+	if lead := a.score.Cached - b.score.Cached; max(lead, -lead) > a.tokens/10 {
+		return lead > 0
+	}
+	return a.score.Load+float64(a.score.InFlight) < b.score.Load+float64(b.score.InFlight)
+}
+
+// alike reports whether two candidates are servers of one model, between which the ranking has no real preference.
+func (t *Trip) alike(a, b *candidate) bool {
+	if a.model.ID != b.model.ID || a.last != b.last || a.score.Resting != b.score.Resting ||
+		priceOf(a.model) != priceOf(b.model) || max(a.score.Good-b.score.Good, b.score.Good-a.score.Good) > 0.25 {
+		return false
+	}
+	const noise = 0.02 // seconds
+	fast, slow := min(a.score.P95, b.score.P95), max(a.score.P95, b.score.P95)
+	return t.route.Rank == config.RankCost || fast == 0 || slow <= 2*fast+noise
+}
+
+func priceOf(m *config.Model) config.Price {
+	if m.Price == nil {
+		return config.Price{}
+	}
+	return *m.Price
+}
+
+// crowded reports whether a server has well over its share of the recent calls, or a queue that another has not.
+func (t *Trip) crowded(c *candidate) bool {
+	if c.crowding == 0 {
+		load, peers, idlePeer := 0.0, 0.0, false
+		for _, peer := range t.ranked {
+			if t.alike(c, peer) {
+				load, peers, idlePeer = load+peer.score.Load, peers+1, idlePeer || peer.score.Queue == 0
+			}
+		}
+		c.crowding = -1
+		if c.score.Queue > 0 && idlePeer || c.score.Load >= crowdFactor*load/peers+crowdSlack {
+			c.crowding = 1
+		}
+	}
+	return c.crowding > 0
+}

@@ -1,0 +1,119 @@
+package route
+
+import (
+	"slices"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"tsugi/internal/llm"
+)
+
+// warmth guesses each model's prompt cache from what was sent to it.
+//
+// Of each prompt it keeps the last two prefixes, where the run's next request will branch off (a client may change
+// its last message), and those at 0, 1, 2, 4, 8…, where other runs may. So a prompt adds only a few entries.
+type warmth struct {
+	marks *simplelru.LRU[uint64, []mark]
+}
+
+// A mark says that a model was sent a prefix.
+type mark struct {
+	model  *model
+	at     int64 // Unix milliseconds
+	effort llm.Effort
+}
+
+// lookBack is how many messages a request may add to an earlier one and still be matched to its end.
+const lookBack = 256
+
+func isRung(i int) bool { return i&(i-1) == 0 }
+
+func (w warmth) record(prefixes []uint64, m mark) {
+	for i, prefix := range prefixes {
+		if isRung(i) || i >= len(prefixes)-2 {
+			w.mark(prefix, m)
+		}
+	}
+}
+
+func (w warmth) mark(prefix uint64, m mark) {
+	marks, _ := w.marks.Get(prefix)
+	if i := slices.IndexFunc(marks, func(old mark) bool { return old.model == m.model && old.effort == m.effort }); i >= 0 {
+		marks[i].at = max(marks[i].at, m.at)
+		return
+	}
+	w.marks.Add(prefix, append(marks, m))
+}
+
+// A hit is a mark on the prefix at some depth of a prompt.
+type hit struct {
+	mark
+	depth int
+}
+
+// hits returns each model's latest use of the longest prefix that it has, and later uses of shorter ones.
+func (w warmth) hits(prefixes []uint64) (hits []hit) {
+	for i := len(prefixes) - 1; i >= 0; i-- {
+		if i < len(prefixes)-lookBack && !isRung(i) {
+			continue
+		}
+		marks, _ := w.marks.Peek(prefixes[i])
+		for _, m := range marks {
+			if !slices.ContainsFunc(hits, func(h hit) bool { return h.model == m.model && h.effort == m.effort && h.at >= m.at }) {
+				hits = append(hits, hit{m, i})
+			}
+		}
+	}
+	return hits
+}
+
+// warmTokens returns how much of the prompt a model should still have cached for that effort.
+func (t *Trip) warmTokens(c *candidate, effort llm.Effort, now time.Time) int {
+	cache := c.model.Cache
+	for _, h := range t.hits {
+		if h.model != c.live || h.effort != c.cacheEffort(effort) ||
+			cache.TTL > 0 && now.UnixMilli()-h.at > cache.TTL.Milliseconds() {
+			continue
+		}
+		if tokens := t.prefixTokens(h.depth) * c.tokens / max(1, t.ask.Tokens); tokens >= cache.MinTokens {
+			return tokens
+		}
+		break
+	}
+	return 0
+}
+
+// cacheEffort is the effort as a part of the cache's identity: none, for a model that is never told one.
+func (c *candidate) cacheEffort(effort llm.Effort) llm.Effort {
+	if c.model.Reasoning != nil && !*c.model.Reasoning {
+		return llm.EffortUnset
+	}
+	return effort
+}
+
+// prefixTokens estimates the prompt up to a depth, reading whichever side of it has fewer messages.
+func (t *Trip) prefixTokens(depth int) int {
+	if t.ask.Sizes != nil {
+		return t.ask.Sizes[depth]
+	}
+	tokens, known := t.sizes[depth]
+	if known {
+		return tokens
+	}
+	head := *t.ask.Request
+	if cut := min(depth, len(head.Messages)); 2*cut < len(head.Messages) {
+		head.Messages = head.Messages[:cut]
+		tokens = head.EstimateTokens()
+	} else {
+		tokens = t.ask.Tokens
+		for _, message := range head.Messages[cut:] {
+			tokens -= message.EstimateTokens()
+		}
+	}
+	if t.sizes == nil {
+		t.sizes = map[int]int{}
+	}
+	t.sizes[depth] = min(max(0, tokens), t.ask.Tokens)
+	return t.sizes[depth]
+}

@@ -1,0 +1,140 @@
+package run
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+)
+
+// The roles of a request.
+const (
+	Main     = "main"
+	Subagent = "subagent"
+	Side     = "side" // a title or a compaction: it sets no home and no checkpoint
+)
+
+// Identity places a request. A run is keyed by Caller and ID.
+type Identity struct {
+	Caller string
+	ID     string // printable and bounded
+	Root   string // the top run that this request tells of; subagents share its effects
+	Parent string // empty unless the run is a subagent's
+	Role   string
+	Turn   string // the client's id for the turn, or empty
+
+	Named     bool // by a header or by the client, and not by its content
+	Compacted bool // the client says that it has compacted its history
+}
+
+// Identify names the run by X-Tsugi-Run, else by the client's own ids, else by how the conversation opens.
+func Identify(caller string, header func(string) string, req *llm.Request, prefix Prefix) Identity {
+	id := Identity{Role: Main}
+	for _, client := range []func(func(string) string, *llm.Request) Identity{claudeCode, codex, opencode} {
+		if told := client(header, req); told.ID != "" {
+			id = told
+			break
+		}
+	}
+	if name := strings.TrimSpace(header("X-Tsugi-Run")); name != "" {
+		if id.Parent == "" {
+			id.ID = name
+		} else { // an agent sends the header with its subagents' requests too
+			id.ID, id.Parent = name+":"+id.ID, name
+		}
+		id.Root = name
+	}
+	if id.Named = id.ID != ""; !id.Named {
+		id.ID = opening(caller, req, prefix)
+	}
+	id.Caller = caller
+	id.Root = printable(cmp.Or(id.Root, id.Parent, id.ID))
+	id.ID, id.Parent, id.Turn = printable(id.ID), printable(id.Parent), printable(id.Turn)
+	return id
+}
+
+func claudeCode(header func(string) string, req *llm.Request) Identity {
+	id := Identity{ID: cmp.Or(header("X-Claude-Code-Session-Id"), req.Session), Turn: header("X-Claude-Code-Prompt-Id")}
+	if agent := header("X-Claude-Code-Agent-Id"); agent != "" && id.ID != "" {
+		id.ID, id.Parent = id.ID+":"+agent, id.ID
+	}
+	compacted := header("X-Claude-Code-Context-Compacted")
+	id.Compacted = compacted != "" && compacted != "0" && compacted != "false"
+	class := header("X-Claude-Code-Request-Class")
+	id.Role = role(class == "compaction" || class == "auxiliary" || class == "" && len(req.Tools) == 0,
+		id.Parent != "" || class == "subagent")
+	return id
+}
+
+func codex(header func(string) string, req *llm.Request) Identity {
+	id := Identity{ID: header("Thread-Id"), Root: header("Session-Id"), Parent: header("X-Codex-Parent-Thread-Id")}
+	if id.ID == "" {
+		return id
+	}
+	metadata, _ := rawjson.Parse([]byte(header("X-Codex-Turn-Metadata"))) // what does not parse reads as absent
+	id.Turn = metadata.Get("turn_id").Str()
+	window := header("X-Codex-Window-Id")
+	id.Compacted = strings.Contains(window, ":") && !strings.HasSuffix(window, ":0")
+	kind := metadata.Get("request_kind").Str()
+	id.Role = role(kind == "compaction" || kind != "turn" && len(req.Tools) == 0,
+		id.Parent != "" || header("X-Openai-Subagent") != "")
+	return id
+}
+
+func opencode(header func(string) string, req *llm.Request) Identity {
+	id := Identity{
+		ID:     cmp.Or(header("X-Opencode-Session-Id"), header("X-Session-Id"), header("X-Session-Affinity")),
+		Parent: header("X-Parent-Session-Id"),
+	}
+	id.Role = role(len(req.Tools) == 0, id.Parent != "")
+	return id
+}
+
+func role(side, subagent bool) string {
+	switch {
+	case side:
+		return Side
+	case subagent:
+		return Subagent
+	}
+	return Main
+}
+
+// opening names a conversation by its system text and by what the user said before the first answer. Tools are left
+// out, as clients add to them on the way.
+func opening(caller string, req *llm.Request, prefix Prefix) string {
+	var said Hash
+	for i := 0; i < len(req.Messages) && req.Messages[i].Role != llm.Assistant; i++ {
+		if req.Messages[i].Role == llm.User {
+			said = prefix.Messages[i]
+		}
+	}
+	if said == (Hash{}) { // it opens with a greeting of the assistant's, which many conversations may share
+		for i := 0; i < len(req.Messages) && (i == 0 || req.Messages[i-1].Role != llm.User); i++ {
+			said = prefix.Messages[i]
+		}
+	}
+	h := newHasher()
+	h.string(caller)
+	h.hash(prefix.system)
+	h.hash(said)
+	return nameOf(h.sum())
+}
+
+func nameOf(sum Hash) string { return "run_" + hex.EncodeToString(sum[:12]) }
+
+// printable returns an id that is safe in a header, a log and a table: itself, or else a hash of it. It is a copy, as
+// the id may outlive the request.
+func printable(id string) string {
+	const longest = 200
+	unprintable := func(r rune) bool { return r == utf8.RuneError || !unicode.IsPrint(r) }
+	if len(id) > longest || strings.ContainsFunc(id, unprintable) {
+		return nameOf(sha256.Sum256([]byte(id)))
+	}
+	return strings.Clone(id)
+}

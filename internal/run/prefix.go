@@ -1,0 +1,170 @@
+// Package run says which conversation a request belongs to and where in it the request stands. It keeps no state, so
+// replicas agree.
+package run
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"hash"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+)
+
+// A Hash names content.
+type Hash = [sha256.Size]byte
+
+// Prefix names every beginning of a conversation.
+type Prefix struct {
+	// Messages[i] stands for messages 0 to i of one caller, without tools and system text. Leading system messages
+	// are system text, so their entries repeat the seed.
+	Messages []Hash
+
+	// Cache is what a prompt cache sees: Cache[0] is tools and system text alone, Cache[i+1] ends with message i.
+	Cache []uint64
+
+	system Hash
+}
+
+// Prefixes hashes content and not bytes, since clients move cache marks, respell content and vary item ids.
+func Prefixes(caller string, req *llm.Request) Prefix {
+	prefix := Prefix{Messages: make([]Hash, len(req.Messages)), Cache: make([]uint64, len(req.Messages)+1)}
+	h := newHasher()
+
+	h.systemText(req.System)
+	leading := 0
+	for ; leading < len(req.Messages) && req.Messages[leading].Role == llm.System; leading++ {
+		h.systemText(req.Messages[leading].Blocks)
+	}
+	prefix.system = h.sum()
+
+	h.hash(prefix.system)
+	for i := range req.Tools {
+		h.string(req.Tools[i].Name)
+		h.bytes(req.Tools[i].Description)
+		h.bytes(req.Tools[i].Schema)
+	}
+	head := short(h.sum())
+	prefix.Cache[0] = head
+
+	h.string(caller)
+	chain := h.sum()
+	for i := range req.Messages {
+		prefix.Cache[i+1] = head
+		if i >= leading {
+			h.hash(chain)
+			h.int(int(req.Messages[i].Role))
+			h.blocks(req.Messages[i].Blocks)
+			chain = h.sum()
+			prefix.Cache[i+1] ^= short(chain)
+		}
+		prefix.Messages[i] = chain
+	}
+	return prefix
+}
+
+func short(h Hash) uint64 { return binary.LittleEndian.Uint64(h[:]) }
+
+// A hasher writes every value with its length, so that no two contents run together alike. Short values are gathered
+// first, which saves a call of the digest for each.
+type hasher struct {
+	digest  hash.Hash
+	pending []byte
+}
+
+func newHasher() *hasher { return &hasher{sha256.New(), make([]byte, 0, 512)} }
+
+func (h *hasher) int(n int)     { h.pending = binary.AppendUvarint(h.pending, uint64(n)) }
+func (h *hasher) hash(sum Hash) { h.pending = append(h.pending, sum[:]...) }
+
+func (h *hasher) string(s string) {
+	h.int(len(s))
+	h.pending = append(h.pending, s...)
+}
+
+func (h *hasher) bytes(b []byte) {
+	h.int(len(b))
+	if len(h.pending)+len(b) <= cap(h.pending) {
+		h.pending = append(h.pending, b...)
+		return
+	}
+	h.digest.Write(h.pending)
+	h.digest.Write(b)
+	h.pending = h.pending[:0]
+}
+
+// sum returns the hash of all that was written since the last sum.
+func (h *hasher) sum() Hash {
+	h.digest.Write(h.pending)
+	h.pending = h.pending[:0]
+	sum := Hash(h.digest.Sum(h.pending))
+	h.digest.Reset()
+	return sum
+}
+
+// billingLine starts Claude Code's system text, and may differ from one request to the next.
+var billingLine = []byte("x-anthropic-billing-header:")
+
+func (h *hasher) systemText(blocks []llm.Block) {
+	for i := range blocks {
+		text := blocks[i].Text
+		if bytes.HasPrefix(text, billingLine) {
+			_, text, _ = bytes.Cut(text, []byte(`\n`))
+		}
+		if len(text) > 0 {
+			h.bytes(text)
+		}
+	}
+}
+
+func (h *hasher) blocks(blocks []llm.Block) {
+	h.int(len(blocks))
+	for i := range blocks {
+		h.block(&blocks[i])
+	}
+}
+
+func (h *hasher) block(b *llm.Block) {
+	h.int(int(b.Kind))
+	h.bytes(b.Text)
+	switch b.Kind {
+	case llm.BlockText:
+	case llm.BlockImage, llm.BlockAudio, llm.BlockPDF:
+		h.string(b.Media.Type)
+		h.string(b.Media.Name)
+		h.bytes(b.Media.Data)
+		h.bytes(b.Media.URL)
+	case llm.BlockReasoning:
+		h.bytes(b.Signature)
+	case llm.BlockCall:
+		h.string(b.ID)
+		h.string(b.Name)
+		h.bytes(b.Arguments)
+	case llm.BlockResult:
+		h.string(b.ID)
+		if b.IsError {
+			h.int(1)
+		} else {
+			h.int(0)
+		}
+		h.blocks(b.Content)
+	case llm.BlockOpaque:
+		h.string(b.Name)
+		h.opaque(b.Source)
+	}
+}
+
+func (h *hasher) opaque(source rawjson.Value) {
+	if source.Kind() != rawjson.KindObject {
+		h.bytes(source.Raw())
+		return
+	}
+	for name, value := range source.Members() {
+		if !name.Is("cache_control") && !name.Is("id") {
+			h.bytes(value.Raw())
+			h.bytes(name)
+		}
+	}
+	h.int(0) // no value is empty, so this ends the members
+}
