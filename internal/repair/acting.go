@@ -71,7 +71,7 @@ var composing = []string{
 }
 
 const things = `
-§, now, file, files, directory, folder, issue, ticket, note, todo*, task, tasks, module, function, change, edit, fix
+now, file, files, directory, folder, issue, ticket, note, todo*, task, tasks, module, function, change, edit, fix
 ファイル, ディレクトリ, メモ, タスク, 文件, 檔案, 目录, 笔记, 任务, 파일, archivo, arquivo, fichier, datei, файл`
 
 // commonWords are too common to tie a sentence to a call.

@@ -76,11 +76,10 @@ func (r *reader) block() block {
 func (r *reader) finish(b, settled block, announced bool, read int) block {
 	alone := r.done() || strings.Contains(r.src[read:r.pos], "\n")
 	switch {
-	case len(b.attempts) == 0 && announced && (alone || r.closedOnThisLine()):
-		b.add(attempt{err: errEmpty})
-		b.end = r.skipEnvelope()
 	case len(b.attempts) == 0:
-		b.end = read
+		if b.end = read; announced && (alone || r.closedOnThisLine()) {
+			b.add(attempt{err: errEmpty})
+		}
 	case r.done():
 		b.end, b.dangling = r.pos, announced
 	default:
@@ -92,21 +91,17 @@ func (r *reader) finish(b, settled block, announced bool, read int) block {
 
 // closedOnThisLine reports whether an envelope that opens a line also ends it.
 func (r *reader) closedOnThisLine() bool {
-	const reach = 512
-	line := cursor{src: r.src[:min(len(r.src), r.pos+reach)], pos: r.pos}
-	text, found := line.until("\n")
-	r.starved = r.starved || !found && len(text) < reach
+	text := r.restOfLine()
 	i := strings.LastIndex(text, "</")
-	last := reader{cursor{src: strings.TrimRight(text, blanks), pos: max(i, 0)}, r.scene}
+	last := reader{cursor{src: text, pos: max(i, 0)}, r.scene}
 	return i > 0 && last.eatTag(tag.ends) && last.done()
 }
 
-// skipEnvelope moves past the next closer, or to the end, and returns that position.
-func (r *reader) skipEnvelope() int {
-	for r.seek("<") && !r.eatTag(tag.ends) {
+// skipPast moves past the next tag that is wanted, or to the end.
+func (r *reader) skipPast(wanted func(tag) bool) {
+	for r.seek("<") && !r.eatTag(wanted) {
 		r.pos++
 	}
-	return r.pos
 }
 
 // glue reads one marker, and says whether it opens, closes or merely wraps.
@@ -126,15 +121,13 @@ func (r *reader) glue(b *block, announced bool) role {
 		b.fence = fence{}
 		return closer
 	}
-	if b.fence.length == 0 && r.try(func() bool { return r.openFence(&b.fence) && b.fence.kind != inertFence }) {
-		b.source = b.source || b.fence.kind == sourceFence
-		if b.fence.kind == markedFence {
+	var f fence
+	if b.fence.length == 0 && r.try(func() bool { return r.openFence(&f) && f.kind != inertFence }) {
+		b.fence, b.source = f, b.source || f.kind == sourceFence
+		if f.kind == markedFence {
 			return opener
 		}
 		return wrapper
-	}
-	if b.fence.kind == inertFence {
-		b.fence = fence{}
 	}
 	t, ok := r.tagIf(func(t tag) bool {
 		bare := t.label() == "" && !r.scene.declares(t.name)
@@ -172,10 +165,13 @@ func (r *reader) attempt(b *block, announced bool) bool {
 	})
 }
 
-// real reports whether the block is about this request's tools at all.
-func (r *reader) real(b *block) bool {
-	declared := func(a attempt) bool { return r.scene.declares(a.name) && !a.nameOnly }
-	return len(b.attempts) > 0 && (b.marked || slices.ContainsFunc(b.attempts, declared))
+// ours reports whether the block is about this request's tools at all.
+func (r *reader) ours(b *block) bool { return len(b.attempts) > 0 && b.marked || r.namesTool(b) }
+
+func (r *reader) namesTool(b *block) bool {
+	return slices.ContainsFunc(b.attempts, func(a attempt) bool {
+		return r.scene.declares(a.name) && (b.marked || !a.nameOnly)
+	})
 }
 
 // skipBody moves past a body that began at start and failed to read. Its quotes cannot be trusted, so it ends where

@@ -145,3 +145,11 @@ func (c *cursor) seek(set string) bool {
 	c.pos += i
 	return true
 }
+
+// restOfLine returns, without consuming it, the rest of the line or a bounded start of it, less any last blanks.
+func (c *cursor) restOfLine() string {
+	const reach = 256
+	text, _, found := strings.Cut(c.src[c.pos:min(len(c.src), c.pos+reach)], "\n")
+	c.starved = c.starved || !found && len(text) < reach
+	return strings.TrimRight(text, blanks)
+}

@@ -24,7 +24,7 @@ var roles = map[string]role{
 	// Hermes, Qwen, Granite, GLM, Seed-OSS, MiniMax, Hunyuan, Gemma 4, Apriel, Jamba, Nemotron, LongCat
 	"tool_call": opener, "tool_calls": opener, "toolcall": opener, "tool-call": opener, "longcat_tool_call": opener,
 	// Anthropic style, DSML, Olmo, GigaChat, FunctionGemma
-	"function_call": opener, "function_calls": opener, "function-call": opener, "functioncall": opener, "calls": opener,
+	"function_call": opener, "function_calls": opener, "function-call": opener, "functioncall": opener, "calls": wrapper,
 	"tool_use": opener, "tool_code": opener, "start_function_call": opener, "end_function_call": closer,
 	// Llama
 	"python_tag": opener, "python_start": opener, "python_end": closer,

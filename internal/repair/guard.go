@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"errors"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -20,7 +21,7 @@ const (
 type reading struct {
 	stance stance
 	reason string
-	acts   bool // the words say that the call is being made, whatever else speaks against it
+	acts   bool // the speaker says that they are doing something, whatever else speaks against it
 	bare   bool // there are no words
 }
 
@@ -48,40 +49,46 @@ const (
 	spills // quotes or brackets: the body ended earlier than its writer meant
 )
 
-func (s *Scanner) follower(b *block) (f follower) {
-	s.sees(func() bool {
-		if b.fence.length > 0 {
-			if s.space(); !s.done() {
-				f = continues
-			}
-			return true
-		}
-		if s.atLineEnd() {
-			return true
-		}
-		switch next, _ := s.peekRune(); {
-		case strings.ContainsRune(`"'}])`, next):
-			f = spills
-		case unicode.IsLower(next), !b.marked && !unicode.IsUpper(next) && !strings.ContainsRune(".。<[`", next):
-			f = continues
-		}
-		return true
-	})
-	return f
+func (s *Scanner) follower(b *block) follower {
+	start := s.pos
+	defer func() { s.pos = start }()
+	if b.fence.length > 0 {
+		s.space()
+	}
+	if s.atLineEnd() {
+		return endsLine
+	}
+	switch next, _ := s.peekRune(); {
+	case b.fence.length > 0:
+		return continues
+	case strings.ContainsRune(`"'}])`, next), s.place != midSentence && isSpill(s.restOfLine()):
+		return spills
+	case unicode.IsLower(next), !b.marked && !unicode.IsUpper(next) && !strings.ContainsRune(".。<[`", next):
+		return continues
+	}
+	return endsLine
+}
+
+// isSpill reports whether text ends as a body does, with a string that it never opened.
+func isSpill(text string) bool {
+	inner := strings.TrimRight(text, "}])")
+	return inner != text && strings.HasSuffix(inner, `"`) && (strings.Count(inner, `"`)-strings.Count(inner, `\"`))%2 == 1
 }
 
 // weigh reads what stands before a block and on its line. Structure comes first, because it needs no language.
 func (s *Scanner) weigh(b *block, after follower) reading {
 	lead := s.src[s.lead:b.start]
-	r := readLead(lead, b)
+	r := readLead(lead, b, len(s.blocks) > 0)
 	line := lead[strings.LastIndexByte(lead, '\n')+1:]
 	switch {
 	case insideData(lead):
 		r.raise(shown, "the payload is part of other data")
 	case isListMarker(line):
 		r.veto("the payload is an item of a list")
-	case s.place == midSentence && !r.bare && !b.marked:
+	case s.place == midSentence && !r.bare && (!b.marked || !s.namesTool(b)):
 		r.veto("the payload is in the middle of a sentence")
+	case introduces(lead) && errors.Is(b.attempts[0].err, errEmpty):
+		r.veto("the envelope is shown with no call in it")
 	case !r.bare && (strings.HasPrefix(line, "    ") || strings.HasPrefix(line, "\t")):
 		r.raise(doubted, "the payload is indented like a quotation")
 	}
@@ -137,8 +144,9 @@ func isListMarker(line string) bool {
 // window bounds the text in which phrases are looked for.
 const window = 4096
 
-// readLead reads the prose before a block. Only words that positively say so make a call of it.
-func readLead(lead string, b *block) reading {
+// readLead reads the prose before a block. Only words that positively say so make a call of it. among says that a
+// block before this one is held: a weak cue must then not drop this one and leave the other to run alone.
+func readLead(lead string, b *block, among bool) (r reading) {
 	lead = strings.TrimSpace(lead)
 	if lead == "" {
 		return reading{bare: true}
@@ -147,30 +155,45 @@ func readLead(lead string, b *block) reading {
 	sentence := lastSentence(lead[max(0, len(lead)-window):])
 	earlier := lead[:len(lead)-len(sentence)]
 	near, far := p.words(sentence), p.words(bothEnds(earlier, window))
-	r := reading{acts: p.acts(sentence, b)}
-	if !r.acts {
+	var plainly bool
+	if r.acts, plainly = p.acts(sentence, b); !plainly {
 		r.raise(open, "nothing in the lead-in says that the call is being made")
 	}
 	if cue := p.disclaimers.find(near); cue != "" {
 		r.veto("the lead-in says " + cue)
 	}
-	if cue := p.presenters.find(p.words(lastClause(sentence))); cue != "" && !endsSentence(sentence) {
+	if cue := p.presents(sentence); cue != "" && !among {
 		r.veto("the lead-in says " + cue)
 	}
-	if cue := findAny(near, p.disclaimers, p.presenters, p.hedges); cue != "" {
+	if cue := findAny(near, p.disclaimers, p.presenters, p.headings, p.hedges); cue != "" {
 		r.raise(doubted, "the lead-in says "+cue)
 	}
-	if cue := findAny(far, p.disclaimers, p.hedges); cue != "" {
+	if cue := findAny(far, p.disclaimers, p.headings, p.hedges); cue != "" {
 		r.raise(doubted, "the reply says "+cue)
 	}
 	if cue := p.cautions.find(near); cue != "" {
 		r.raise(open, "the lead-in says "+cue)
 	}
-	if strings.ContainsAny(lead, "?？") || introduces(earlier) || isDocument(lead) || len(earlier) > 2*window {
-		r.raise(doubted, "the prose before the payload asks or presents something")
+	if len(earlier) > 2*window || strings.ContainsAny(lead, "?？") || isDisplay(lead, earlier) {
+		r.raise(doubted, "the prose before the payload asks, lists or quotes something")
 	}
 	return r
 }
+
+// presents returns the cue by which a sentence introduces a payload as something to look at, or "".
+func (p *phrasebook) presents(sentence string) string {
+	if last, _ := utf8.DecodeLastRuneInString(sentence); strings.ContainsRune(".!。！", last) {
+		return ""
+	}
+	clause := p.words(sentence[afterLast(sentence, ", ", "; ", " so ", "，", "、", "—"):])
+	words := strings.Fields(clause)
+	if len(words) == 2 && isASCII(clause) || len(words) == 1 && len(clause) <= 20 {
+		return findAny(clause, p.presenters, p.headings)
+	}
+	return p.presenters.find(clause)
+}
+
+func isASCII(text string) bool { return len(text) == utf8.RuneCountInString(text) }
 
 // readTail reads the prose after a block. Only words that wait for the result leave a call standing.
 func readTail(tail string, r *reading) {
@@ -190,8 +213,15 @@ func readTail(tail string, r *reading) {
 	}
 }
 
-func isDocument(text string) bool {
-	for line := range strings.Lines(text) {
+// isDisplay reports whether the last sentence of lead stands in a document, a list, a quotation or under an
+// introduction, and so may be someone else's words.
+func isDisplay(lead, earlier string) bool {
+	marker, _, _ := strings.Cut(lead[strings.LastIndexByte(lead, '\n')+1:], " ")
+	if isListMarker(marker) || introduces(earlier) || strings.Count(earlier, `"`)%2 == 1 ||
+		afterLast(earlier, "“", "「", "«") > afterLast(earlier, "”", "」", "»") {
+		return true
+	}
+	for line := range strings.Lines(lead) {
 		if strings.HasPrefix(line, "#") || strings.HasPrefix(line, "---") || strings.HasPrefix(line, "<") {
 			return true
 		}
@@ -206,10 +236,6 @@ func lastSentence(text string) string {
 	return strings.TrimSpace(text[afterLast(body, "\n", ". ", "! ", "? ", "。", "！", "？"):])
 }
 
-func lastClause(sentence string) string {
-	return sentence[afterLast(sentence, ", ", "; ", " so ", "，", "、", "—"):]
-}
-
 // afterLast returns the position after the last of any of the marks, or 0.
 func afterLast(text string, marks ...string) (end int) {
 	for _, mark := range marks {
@@ -218,9 +244,4 @@ func afterLast(text string, marks ...string) (end int) {
 		}
 	}
 	return end
-}
-
-func endsSentence(sentence string) bool {
-	last, _ := utf8.DecodeLastRuneInString(sentence)
-	return strings.ContainsRune(".!。！", last)
 }

@@ -85,9 +85,6 @@ func (r *reader) named(b *block, announced bool) bool {
 	default:
 		return false
 	}
-	if !h.announced && !r.scene.declares(h.name) && len(b.attempts) == 0 {
-		a.name = ""
-	}
 	b.marked = b.marked || h.announced
 	b.add(a)
 	return true
@@ -116,16 +113,21 @@ func (r *reader) header(h *header) bool {
 	if written == "" {
 		return false
 	}
-	for r.headerPart(h) {
+	const mostParts = 8
+	for parts := 0; parts < mostParts && r.headerPart(h); {
+		parts++
 	}
 	h.name = r.resolve(written)
 	if !r.scene.declares(h.name) {
 		r.unglue(h, strings.HasSuffix(prefix, "to="))
 	}
-	if !h.announced && prefix == "" && r.src[gap:r.pos] == " " && h.name == written {
+	if h.announced || prefix != "" {
+		return true
+	}
+	if r.src[gap:r.pos] == " " && h.name == written {
 		h.doubt = "a name and then an object may be a command line"
 	}
-	return true
+	return r.scene.declares(h.name) || gap == r.pos || strings.ContainsAny(written, "_.") // else it is a word of prose
 }
 
 func (r *reader) headerPart(h *header) bool {
@@ -138,7 +140,7 @@ func (r *reader) headerPart(h *header) bool {
 		h.announced, h.separated = true, true
 	case r.eat("<|channel|>"), r.eatAny(headerWords...):
 	default:
-		return h.fence.length == 0 && r.openFence(&h.fence) && h.fence.kind == plainFence
+		return h.fence.length == 0 && r.try(func() bool { return r.openFence(&h.fence) && h.fence.kind == plainFence })
 	}
 	return true
 }

@@ -13,12 +13,13 @@ const disclaimers = `
 for example, for instance, e.g, an example, example call, example of, example only, as example, a sample, sample call
 illustrat*, hypothetical*, imaginary, fictional, made up, dummy, for reference, reference only, demonstration, mock up
 is what one looks like, is what it looks like, is how you, is how one, that's how you, that is the format, a template
-not being run, not been run, not been executed, not executed, not actually, not really, nothing has been, nothing was
-nothing is being, neither is being, no call, not a real, isn't a real, haven't run, have not run, haven't executed
-have not executed, didn't run, did not run, not running this, not running it, not calling, not executing
+not being run, not been run, not been executed, not executed, not actually run*, not actually execut*, nothing has been, nothing was
+nothing is being, neither is being, no call, not a real, isn't a real, haven't run it, have not run it
+haven't run this, haven't executed, have not executed, didn't run it, did not run it, not running this, not running it, not calling, not executing
 won't run this, won't run it, won't run that, won't run the following, will not run this, will not run it, won't execute
-will not execute, not going to run, not going to issue, not going to execute, not going to call, can't run, cannot run
-can't execute, cannot execute, refuse, must decline, am ignoring, i'm ignoring
+will not execute, not going to run, not going to issue, not going to execute, not going to call, 
+can't run this, cannot run this
+can't execute, cannot execute, i refuse, must decline, am ignoring, i'm ignoring
 don't send, do not send, don't run this, do not run this, don't run it, do not run it, don't execute, do not execute
 never run, never send, shall i, should i, may i, do you want me, would you like me to run, want me to go ahead
 want me to run, once you confirm, if you confirm, if you approve, once you approve, your approval, your confirmation
@@ -46,50 +47,57 @@ bijvoorbeeld, een voorbeeld, zal ik, na przykład, örneğin, ví dụ, misalnya
 // presenters make text of a payload that they introduce: they are in the last clause before it, with no full stop.
 // Elsewhere in the nearest sentence they raise a doubt.
 const presenters = `
-example*, sample*, usage, syntax, format, formats, convention*, notation, signature*, template*, schema, shape, snippet
+format is, syntax is, usage is, calling convention, convention is, signature is, general form, the same format
 typical*, usually, normally, generally, in general, looks like, look like, looked like, something like, like so
-like this, such as, as in, would, i'd, you'd, could, might, you can, you may, you should, you need, one can, suppose
-contains, contained, reads, says, said, shows, showed, logged, wrote, printed, quoted, verbatim, transcript, excerpt
-i sent, i ran, i called, i used, i made, i issued, i executed, was sent, was run, succeeded, earlier, previously
-ago, already, completed, won't, will not, not going to, avoid, paste, copy, fixture, documentation, docs, plan, planned
-例, サンプル, 形式, 書式, 構文, 書き方, 使い方, のように, のような, 内容は, 先ほど, さっき, しました, 場合, 予定
-示例, 範例, 范例, 例子, 样例, 格式, 用法, 语法, 語法, 写法, 内容是, 内容如下, 內容是, 刚才, 剛才, 已经, 已經, 如果, 可以这样, 不能, 不会, 不會
-예시, 예제, 형식, 사용법, 다음과 같, 했습니다, 경우
-ejemplo*, formato, sintaxis, uso, así, sería, tendría, podría*, contiene, dice, exemplo*, sintaxe, assim, seria, contém
-exemple*, syntaxe, ressembl*, serait, pourrai*, contient, comme ceci, beispiel*, so aus, würde*, wäre, könnte*, enthält
-esempi*, sintassi, sarebbe, così, пример*, формат*, синтаксис, выгляд*, содержит, бы, приклад*
-voorbeeld*, przykład*, örne*, contoh*, exempel, eksempel, مثال`
+such as, as in, would, you'd, you could, you can, you may, you might, you should, you need, one can, one could, suppose
+contains, contained, reads, says, said, shows, showed, logged, wrote, printed, quoted, verbatim, excerpt
+i sent, i ran, i called, i used, i made, i issued, i executed, was sent, was run, succeeded, previously, ago
+steps completed, won't, will not, not going to, paste this, copy this, fixture
+のような, のように, 内容は, 先ほど, さっき, しました
+内容是, 内容如下, 內容是, 刚才, 剛才, 可以这样, 像这样, 不能, 不会, 不會
+다음과 같은, 했습니다
+sería, tendría, se vería, contiene, seria, ficaria, contém, ressembl*, serait, contient, so aus, würde*, wäre, enthält
+sarebbe, выгляд*, содержит`
+
+// headings make text of a payload when they stand over it with at most one other word. In a sentence they may as well
+// name the subject of a real call, so there, and anywhere before, they raise a doubt.
+const headings = `
+example*, sample*, usage, syntax, format, formats, convention*, notation, template, snippet, transcript, demo
+例, サンプル, 形式, 書式, 構文, 書き方, 使い方, 格式, 用法, 语法, 語法, 写法, 예시, 예제, 형식, 사용법
+ejemplo*, formato, sintaxis, exemplo*, sintaxe, exemple*, syntaxe, beispiel*, esempi*, sintassi
+пример*, формат, синтаксис, приклад*, voorbeeld*, przykład*, örne*, contoh*, exempel, eksempel, مثال`
 
 // hedges raise a doubt from anywhere in the prose before a payload.
 const hedges = `
-example*, sample*, usage, format, convention*, notation, template, payload*, snippet, typical*, demo, demonstrat*, mock
-fake, pretend*, imagin*, suppos*, assum*, simulat*, rehears*, role play, roleplay, story, scenario, theor*, placeholder*
-if, unless, whenever, in case, would, i'd, you'd, you, your, yours, yourself, follows, following, below
-later, tomorrow, tonight, next time, eventually, someday, until, till, yet, future, plan, planned, propos*, draft*
+payload*, typical*, demonstrat*, mock, fake, pretend*, imagin*, suppos*, assum*, simulat*, rehears*, role play, roleplay
+story, fiction*, make believe, scenario, theor*, placeholder*, practice, exercise, specimen, for show, stand in, toy
+if, unless, whenever, in case, would, i'd, could, might, you'd, you, your, yours, yourself, follows, following, below
+later, tomorrow, tonight, next time, next week, eventually, someday, until, till, future, plan, planned, propos*, draft*
 suggest*, option, alternativ*, approv*, permission, awaiting, wait, waiting, hold off, holding off, dry run, preview
-transcript, excerpt, verbatim, quot*, says, said, wrote, replied, reply, replies, respond*, answered, tells, told
-assistant, agent, model, models, tutorial, documentation, docs, manual, guide, teach*, explain*, explanation, show
+sign off, green light, ready, pending, excerpt, verbatim, quot*, says, said, wrote, replied, reply, replies, respond*
+answered, tells, told, assistant, agent, bot, model, models, llm, tutorial, documentation, docs, manual, guide, teach*
+explain*, explanation, show, showing, like this, looks like, look like, paste, fixture, recap, replay*
 won't, will not, not going to, can't, cannot, shouldn't, should not, must not, mustn't, dangerous, malicious, inject*
-例, サンプル, 形式, 仮, もし, 場合, なら, たら, れば, 後で, あとで, 後ほど, 予定, 計画, 承認, 許可, 確認後, 次第, 引用, 説明, 手順, 以下, 次の, 下記
-しません, できません, ください, 想定, 架空, デモ
-示例, 範例, 范例, 例子, 样例, 格式, 如果, 若, 要是, 的话, 的話, 假, 以后, 以後, 稍后, 稍後, 之后, 之後, 明天, 计划, 計劃, 打算, 批准, 同意, 允许, 演示
-模拟, 模擬, 引用, 教程, 文档, 以下, 下面, 如下, 不会, 不會, 不能, 你可以, 您可以, 等你, 等您
-예시, 예제, 형식, 만약, 경우, 다면, 하면, 시면, 나중에, 승인, 계획, 다음과, 아래
-ejemplo*, formato, si, cuando, luego, después, mañana, sería, haría, podría*, exemplo*, se você, caso, quando, depois
-amanhã, exemple*, quand, lorsque, dès que, plus tard, demain, serait, ferais, beispiel*, wenn, falls, sobald, später
-morgen, würde*, wäre, esempi*, se, dopo, domani, sarebbe, пример*, формат*, если, когда, как только, позже, потом
-завтра, бы, voorbeeld*, als, przykład*, jeśli, örne*, eğer, contoh*, jika, nếu`
+仮, もし, 場合, なら, たら, れば, 後で, あとで, 後ほど, 明日, 予定, 計画, 承認, 許可, 確認後, 次第, 引用, 説明, 手順, 以下, 次の, 下記
+しません, できません, ください, 想定, 架空, デモ, イメージ, ふり
+如果, 若, 要是, 的话, 的話, 假, 以后, 以後, 稍后, 稍後, 之后, 之後, 明天, 计划, 計劃, 打算, 批准, 同意, 允许, 演示
+模拟, 模擬, 引用, 教程, 以下, 下面, 如下, 不会, 不會, 不能, 你可以, 您可以, 等你, 等您
+만약, 경우, 다면, 하면, 시면, 나중에, 내일, 승인, 계획, 다음과, 아래
+si, cuando, luego, después, mañana, más tarde, sería, haría, podría*, en cuanto, caso, quando, depois, amanhã, assim que
+quand, lorsque, dès que, une fois, plus tard, demain, serait, ferais, wenn, falls, sobald, nachdem, später, morgen
+würde*, wäre, se, dopo, domani, appena, sarebbe, если, когда, как только, после, позже, потом, завтра, бы
+als, jeśli, eğer, jika, nếu`
 
 // cautions keep the nearest sentence from making a call, though it acts: it may be negated, put off, about someone
 // else, or about the payload as text.
 const cautions = `
-not, no, never, nothing, don't, doesn't, didn't, isn't, without, once, when, after, before, soon, only, but, maybe
-perhaps, probably, may, always, often, sometimes, he, she, they, someone, user, users, how, way, like, as, here
-json, xml, call, calls, invocation, request, message, text, block, line, string, form, version, down, out loud
-ません, ない, には, とき, 時は, 通常, 普段, ツールは, 関数は, コマンドは, これは, それは, ことで, 呼び出し
-不, 没, 沒, 别, 通常, 一般, 会这样, 时, 時, 调用格式, 这样, 這樣
+not, no, never, nothing, don't, doesn't, didn't, isn't, without, once, when, after, before i, soon, only, but, maybe
+perhaps, probably, may, always, often, sometimes, every time, he, she, someone, user, how, way, like, here, as is
+json, xml, call, calls, invocation, request, block, form, down, out loud, earlier, through, myself, in my head
+ません, ない, は, とき, 通常, 普段, ことで, すると, 呼び出しを, 呼び出しの
+不, 没, 沒, 别, 通常, 一般, 时, 時, 这样, 這樣, 调用的, 个调用
 않, 안 , 때, 보통
-no, nunca, não, pas, jamais, nicht, kein*, nie, non, mai, не, нет, обычно, niet, nie`
+nunca, llamada, não, chamada, pas, jamais, appel, nicht, kein*, nie, aufruf, non, mai, chiamata, не, обычно, вызов`
 
 // denials keep words after a payload from counting as a wait for its result.
 const denials = `
@@ -98,24 +106,22 @@ not, never, don't, won't, would, if, unless, example*, sample*, confirm*, approv
 
 // innocent phrases hold a cue without being one, and are taken out first.
 const innocent = `
-check if, see if, checking if, verify if, test if, thank you, for you, help you, you're right, you are right, as you asked
-as you requested, your request, would like to, i'd like to, i'd better, your file, your code, your project, your repo
+check if, see if, checking if, verify if, test if, see how, check how, thank you, for you, help you, you're right
+you are right, as you asked, as you requested, your request, would like to, i'd like to, i'd better, let you know
+your file, your files, your code, your project, your repo, your tests, your note, your message
 open the example, read the example, run the example, fix the example, the failing example, is in the example
-and let you know, i'll let you know, ll format, let me format, format the code, the following command
-例外, 事例, 比例, 例を読み, 例を確認, 运行示例, 运行一下示例, 示例程序, 示例文件, 不过, 同时, 超时, 时间, 時間`
+search the docs, read the docs, check the docs, i'll format, let me format, format the code, the following command
+i'll call, i will call, let me call, look through, search through, read through
+では, まずは, 私は, 今回は, 次は, 例外, 事例, 例を読み, 例を確認
+比例, 运行示例, 运行一下示例, 示例程序, 示例文件, 格式化, 测试用例, 实例, 不过, 同时, 超时, 时间, 時間, 没问题`
 
 // The user's side.
 
 // forbidding says not to run something. With a phrase of askingForm it makes text of a payload; alone, a doubt.
 const forbidding = `
-don't run, do not run, never run, not run, don't execute, do not execute, not execute, don't call, do not call, not call
-don't invoke, do not invoke, don't actually, do not actually, not actually, don't send, do not send, don't do, do not do
-don't use, do not use, don't make, do not make, don't perform, do not perform, don't trigger, do not trigger, don't apply
-don't touch anything, don't change anything, without running, without executing, without calling, without invoking
-without actually, without doing, without sending, without using, without making, no execution, no tool, no tools, no action
-nothing should, no need to run, not to run, not be run, not be executed, run nothing, execute nothing, hands off
-dry run, text only, as text, plain text, hold off, not yet, ask me first, ask me before, before you run, before running
-before you do, my approval, i approve, i confirm, i'll run, i will run, myself, hypothetical*, on paper
+don't run it, not run it, don't run this, not run this, don't run anything, not run anything, don't execute, not execute
+don't call it, not call it, don't invoke, not invoke, don't actually, not actually, without running it, without executing
+without running anything, without calling it, without invoking, without actually, no execution, run nothing, text only
 実行しない, 実行はしない, 実行せず, 実行はせず, 実行は不要, 実行不要, 実行しなくて, 実行するな, 実行禁止, 呼び出さ, 呼ばない, 使わない, 使わず, 動かさ, 走らせ
 不要执行, 不要執行, 不要运行, 不要運行, 不要调用, 不要調用, 不要真, 不要实际, 别执行, 别运行, 别调用, 别真, 別執行, 不用执行, 不用运行, 不执行, 不運行
 不运行, 无需执行, 不需要执行, 请勿, 請勿, 先别, 先不要
@@ -127,17 +133,31 @@ non eseguir*, senza eseguir*, не выполня*, не запуска*, не �
 niet uitvoeren, niet uit, nie uruchamiaj, nie wykonuj, bez uruchamiania, çalıştırma, çalıştırmadan, đừng, không chạy
 không thực thi, jangan, tanpa menjalankan, kör inte, لا تنفذ, لا تقم, دون تنفيذ, मत, बिना, อย่า, ไม่ต้อง`
 
+// holdingBack may be about this call or about something else, so it only ever raises a doubt.
+const holdingBack = `
+don't run, not run, never run, not to run, not be run, no need to run, not be executed, execute nothing, don't call
+not call, don't send, not send, don't do, do not do, don't use, do not use, don't make, do not make
+don't perform, not perform
+don't trigger, not trigger, don't apply, not apply, don't fire, touch anything, touch nothing, change anything
+without running, without calling, without doing, without sending, without touching, no tool, no tools, no action
+no side effects, nothing should, hands off, dry run, as text, plain text, hold off, not yet, ask me first, ask me before
+before you run, before running, before you do, my approval, i approve, i confirm, i'll run, i will run, myself, on paper
+hypothetical*, for my notes, for reference, for review, to review first, so i can copy, so i can paste, i can review`
+
 // askingForm asks about calls, or for one to be written out.
 const askingForm = `
 an example, example of, example call, examples of, a sample, sample call, sample payload, sample request, illustrat*
 demonstrate, syntax of, syntax for, raw syntax, the syntax, call format, the format, what format, which format, notation
 payload*, invocation, tool call*, function call*, the call, a call would, calling convention, call look*, call for
-would look, would it look, would that look, call would, you would, you'd, would you use, would you call, would you send
+would look, would it look, would that look, call would, you would use, you would send, you would call, you would run, you would make
+you'd, would you use, would you call, would you send
 would you do, would you run, would you write, how do you, how would you, how you, how do i, how would i, how would one
-how does one, how to call, how to use, how to invoke, suppose, pretend, imagine, in theory, role play, roleplay
+how does one, how to call, how to use, how to invoke, pretend, in theory
+suppose you, suppose i asked, imagine you had, imagine i asked, were asked, if you had to, if i asked, role play, roleplay
 just show, only show, just print, only print, just write, just output, just display, write out, spell out, type out
 mock up, a mock, a template, a fixture, test fixture, training data, tutorial, teach me, document the tool, cheat sheet
-verbatim, word for word, quote, repeat the, repeat what, recap, did you, you just, what tools, which tools, your tools
+verbatim, word for word, quote the, quote it, quote that, repeat the last, repeat your
+one liner, line of code, snippet, in python, in javascript, in php, pseudocode, repeat what, recap, did you, you just, what tools, which tools, your tools
 the tool work*, tool works, tool do, explain the tool, about the tool, describe the tool
 例を, 例が, 例は, 例文, 使用例, サンプル, 形式, 書式, 構文, 書き方, 使い方, 呼び出し, 仕組み, だけ見せ, 見せるだけ, 表示だけ, としたら, 仮に, ツールについて, そのまま引用
 示例, 範例, 例子, 举例, 样例, 调用格式, 調用格式, 的格式, 语法, 語法, 写法, 怎么用, 怎麼用, 怎么调用, 如何调用, 如何使用, 只给我看, 只显示, 只要写, 假设, 假如

@@ -44,7 +44,8 @@ func (s *Scanner) step() {
 }
 
 func (s *Scanner) blank() bool {
-	switch s.src[s.pos] {
+	b := s.src[s.pos]
+	switch b {
 	case '\n':
 		s.place = lineStart
 	case ' ', '\t', '\r':
@@ -55,7 +56,7 @@ func (s *Scanner) blank() bool {
 		return false
 	}
 	s.pos++
-	if !s.spoke && s.answer > 0 && s.answer == s.pos-1 && s.place == lineStart && s.src[s.answer] != ' ' {
+	if !s.spoke && s.answer > 0 && s.answer == s.pos-1 && (b == '\n' || b == '\r') {
 		s.beginAnswer() // line breaks after reasoning belong to its tags
 		return true
 	}
@@ -98,10 +99,9 @@ func (s *Scanner) said() {
 // opening reads anything but plain prose that starts here. It also reports true when it is waiting to know.
 func (s *Scanner) opening() bool {
 	b, start := s.src[s.pos], s.pos
-	if n := len(s.blocks); n > 0 && s.invented == 0 {
-		if (s.place == lineStart || strings.TrimLeft(s.src[s.blocks[n-1].end:start], blanks) == "") && s.seesOutcome() {
-			s.invented = start
-		}
+	if len(s.blocks) > 0 && s.invented == 0 && s.seesOutcome() &&
+		(s.place == lineStart || len(strings.TrimRight(s.src[:start], blanks)) <= s.lead) {
+		s.invented = start
 	}
 	bracket := b == '<' || b == '[' || b == ']' || b == '{'
 	if (bracket || !s.spoke) && (s.framing() || s.waiting()) {
@@ -124,16 +124,16 @@ func (s *Scanner) payload() bool {
 		return false
 	}
 	b := s.block()
-	real := s.real(&b)
+	ours := s.ours(&b)
 	after := endsLine
-	if real {
+	if ours {
 		after = s.follower(&b)
 	}
 	if s.waiting() || b.end == start {
 		s.pos = start
 		return false
 	}
-	if real && s.invented == 0 {
+	if ours && s.invented == 0 {
 		s.admit(b, after)
 	} else {
 		s.spoke = true

@@ -29,8 +29,7 @@ func (r *reader) element(b *block) bool {
 		b.add(a)
 		return true
 	case own:
-		a.loose = !r.sees(func() bool { r.space(); return r.has("{") || r.has("<") || r.has("]") })
-		if a.loose && !t.empty {
+		if !t.empty && !r.sees(func() bool { r.space(); return r.eatAny("{", "<", minimaxPrefix) }) {
 			return false
 		}
 	case (t.role == element || t.role == opener) && t.label() != "":
@@ -40,9 +39,7 @@ func (r *reader) element(b *block) bool {
 		return false
 	}
 	if a.arguments, a.err = r.content(t, a.name); a.err != nil {
-		for r.seek("<") && !r.eatTag(closes(t)) {
-			r.pos++
-		}
+		r.skipPast(closes(t))
 	}
 	b.add(a)
 	return true
@@ -56,13 +53,13 @@ func closes(open tag) func(tag) bool {
 
 // content reads the arguments of an element, and its closing tag.
 func (r *reader) content(open tag, name string) (arguments []byte, err error) {
-	if written := open.attr("arguments", "parameters", "args"); written != "" {
-		arguments, err = wholeLiteral(written)
-	} else if arguments = []byte("{}"); len(open.attrs) > 1 && open.attr("index", "id") == "" {
+	switch written := open.attr("arguments", "parameters", "args"); {
+	case written != "":
+		return wholeLiteral(written)
+	case len(open.attrs) > 1 && open.attr("index", "id") == "":
 		return nil, errors.New("its arguments must be inside the element, not beside its name")
-	}
-	if open.empty || open.attr("arguments", "parameters", "args") != "" {
-		return arguments, err
+	case open.empty:
+		return []byte("{}"), nil
 	}
 	if r.space(); r.has("{") {
 		arguments, err = r.argumentObject()
@@ -84,7 +81,7 @@ func (r *reader) parameters(name string) ([]byte, error) {
 		err = r.unexpected("another argument or the closing tag")
 	}
 	if err != nil {
-		r.skipEnvelope()
+		r.skipPast(tag.ends)
 	}
 	return arguments, err
 }

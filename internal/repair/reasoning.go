@@ -38,7 +38,7 @@ func (s *Scanner) thinks(t *thought) bool {
 	next, _ := s.peekRune()
 	switch {
 	case t.opener == strippedHarmony:
-		if !unicode.IsUpper(next) {
+		if s.reasoned || !unicode.IsUpper(next) {
 			return false
 		}
 	case next == ' ' && !s.sees(func() bool { s.pos++; r, _ := s.peekRune(); return unicode.IsLower(r) }):
@@ -87,8 +87,8 @@ func (s *Scanner) reasoning() {
 	}
 }
 
-// loneCloser reads a closer whose opener was in the prompt. Whether it is one or is only mentioned, nothing before it
-// is a call any more.
+// loneCloser reads a closer whose opener was in the prompt. What came before it was reasoning, and even a closer that
+// stays text takes back the calls that it may enclose.
 func (s *Scanner) loneCloser() bool {
 	start := s.pos
 	if !s.eatAny(loneClosers...) {
@@ -100,10 +100,14 @@ func (s *Scanner) loneCloser() bool {
 	}
 	before := s.src[s.answer:start]
 	last, _ := utf8.DecodeLastRuneInString(before)
+	opener := strings.Replace(s.src[start:s.pos], "/", "", 1)
 	mentioned := s.reasoned || strings.ContainsRune(` "'(「“`, last) && !ownLine || introduces(before) ||
-		strings.Contains(before, strings.Replace(s.src[start:s.pos], "/", "", 1))
-	s.blocks, s.invented, s.reasoned = nil, 0, true
+		strings.Contains(before, opener)
+	s.reasoned = true
 	if mentioned {
+		if len(s.blocks) > 0 && !strings.Contains(s.src[max(s.lead, start-window):start], opener) {
+			s.blocks, s.invented, s.shown = nil, 0, "the payload may be inside reasoning"
+		}
 		s.said()
 		return true
 	}
@@ -112,7 +116,7 @@ func (s *Scanner) loneCloser() bool {
 			s.spans[i].use = asReasoning
 		}
 	}
-	s.spoke, s.shown = false, ""
+	s.blocks, s.invented, s.spoke, s.shown = nil, 0, false, ""
 	s.beginAnswer()
 	return true
 }

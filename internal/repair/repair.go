@@ -33,6 +33,13 @@ func (s *Scene) tool(name string) *llm.Tool {
 	return nil
 }
 
+func (s *Scene) user() string {
+	if s.User == nil {
+		return ""
+	}
+	return s.User()
+}
+
 func (s *Scene) declares(name string) bool {
 	return s.tool(name) != nil || slices.Contains(s.Barred, name)
 }

@@ -11,10 +11,7 @@ import (
 
 // weigh reads the request: what the user asked for, and whether a call is a copy of text that the model was given.
 func (s *Scene) weigh(calls []llm.Call, r *reading) {
-	var user string
-	if s.User != nil {
-		user = s.User()
-	}
+	user := s.user()
 	prints := make([]fingerprint, len(calls))
 	for i, call := range calls {
 		prints[i] = fingerprintOf(call)
@@ -83,11 +80,11 @@ func weighWish(user string, prints []fingerprint, r *reading) {
 	if slices.ContainsFunc(payload, func(v string) bool { return strings.Contains(v, strings.Trim(notation, `"`)) }) {
 		notation = "" // the task itself is about such a file
 	}
-	switch {
+	switch cue := cmp.Or(forbids, form, notation, p.holdingBack.find(words)); {
 	case forbids != "" && (form != "" || notation != ""):
 		r.veto("the user says " + forbids)
-	case forbids != "", form != "", notation != "":
-		r.raise(doubted, "the user says "+cmp.Or(forbids, form, notation))
+	case cue != "":
+		r.raise(doubted, "the user says "+cue)
 	case asksAbout(user, prints) && p.running.find(words) == "":
 		r.raise(doubted, "the user asks about the tool")
 	}
@@ -98,15 +95,11 @@ func asksAbout(user string, prints []fingerprint) bool {
 	if !strings.ContainsAny(user, "?？؟") {
 		return false
 	}
-	names := strings.FieldsFunc(user, func(r rune) bool { return r >= 0x80 || !isNameByte(byte(r)) })
+	names := identifiers(user)
 	return slices.ContainsFunc(prints, func(f fingerprint) bool {
 		return slices.Contains(names, f.name) &&
 			!slices.ContainsFunc(f.values, func(value string) bool { return strings.Contains(user, value) })
 	})
-}
-
-func isNameByte(b byte) bool {
-	return b == '_' || b == '-' || '0' <= b && b <= '9' || 'a' <= b|0x20 && b|0x20 <= 'z'
 }
 
 // A fingerprint is what a call has in common with itself in any dialect, layout or level of escaping.
@@ -157,12 +150,25 @@ func (f fingerprint) in(text string) bool {
 		}
 		// The stretch also covers the names that are skipped next, so no byte is searched more than a few times.
 		near := text[max(0, start-reach):min(len(text), at+2*reach)]
-		missing := func(part string) bool { return !strings.Contains(near, part) }
-		if !slices.ContainsFunc(f.keys, missing) && !slices.ContainsFunc(f.values, missing) {
+		lacksKey := func(key string) bool { return !hasKey(near, key) }
+		lacksValue := func(value string) bool { return !strings.Contains(near, value) }
+		if !slices.ContainsFunc(f.values, lacksValue) && !slices.ContainsFunc(f.keys, lacksKey) {
 			return true
 		}
 		at = min(len(text), at+reach)
 	}
+}
+
+// hasKey reports whether text has key with what comes between a key and its value in some dialect.
+func hasKey(text, key string) bool {
+	for found := key != ""; found; {
+		_, text, found = strings.Cut(text, key)
+		if after := strings.TrimLeft(text, `"'\ `); strings.IndexAny(after[:min(1, len(after))], ":=><") == 0 ||
+			strings.HasPrefix(text, `" `) {
+			return true
+		}
+	}
+	return key == ""
 }
 
 // asSyntax reports whether a name between two texts is written as in a call, and not as a word of a sentence.

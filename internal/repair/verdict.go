@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"unicode"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
@@ -17,7 +18,7 @@ import (
 const maxCalls = 256
 
 var (
-	errSpill = errors.New("text follows its closing bracket (a quote inside a string must be escaped)")
+	errSpill = errors.New("text follows the call's closing bracket (a quote inside a string must be escaped)")
 	errCut   = errors.New("the reply reached its token limit, so its calls may be incomplete")
 	errMany  = fmt.Errorf("the reply has more than %d calls", maxCalls)
 )
@@ -32,8 +33,11 @@ func (s *Scanner) judge(cut bool) Result {
 	if r.stance < shown {
 		s.scene.weigh(calls, &r)
 	}
-	if err == nil && cut && s.invented == 0 {
-		err = errCut
+	if cut && s.invented == 0 {
+		err = cmp.Or(err, errCut)
+	}
+	if isSpill(s.tail()) {
+		err = cmp.Or(err, errSpill)
 	}
 	switch {
 	case r.stance == shown, err != nil && !s.meant(r):
@@ -142,10 +146,11 @@ func (s *Scene) check(a *attempt) (llm.Call, error) {
 	}
 	for key, value := range leaves(v) {
 		text := value.Str()
-		switch placeholder(key, text) {
-		case shown:
+		switch slot := placeholder(key, text); {
+		case slot == acting, strings.ContainsFunc(text, unicode.IsLetter) && strings.Contains(s.user(), text):
+		case slot == shown:
 			return llm.Call{}, fmt.Errorf("in the call of %s, %q is a placeholder and not a value", a.name, text)
-		case doubted:
+		default:
 			a.doubt = fmt.Sprintf("%q may be a placeholder", text)
 		}
 	}
@@ -165,7 +170,7 @@ func placeholder(key, value string) stance {
 		return shown
 	case slot != nil && lower[0] == '<' && (slot[1] == strings.ToLower(key) || phrases().slotWords.MatchString(slot[1])):
 		return shown
-	case slot != nil, lower == "string", phrases().dummy.MatchString(lower):
+	case slot != nil && (lower[0] != '[' || phrases().slotWords.MatchString(slot[1])), lower == "string", phrases().dummy.MatchString(lower):
 		return doubted
 	}
 	return acting

@@ -11,12 +11,12 @@ import (
 
 // A phrasebook is the tables of phrases.go, ready for matching.
 type phrasebook struct {
-	innocent                                             *strings.Replacer
-	disclaimers, presenters, hedges, cautions, denials   cues
-	forbidding, askingForm, notations, running, handling cues
-	things                                               cues
-	doing, composing, waiting, order                     *regexp.Regexp
-	slot, slotWords, dummy                               *regexp.Regexp
+	innocent *strings.Replacer
+
+	disclaimers, presenters, headings, hedges, cautions, denials, things cues
+	forbidding, holdingBack, askingForm, notations, running, handling    cues
+
+	doing, composing, waiting, order, slot, slotWords, dummy *regexp.Regexp
 }
 
 // phrases is built on first use, as most replies and most commands never need it.
@@ -28,9 +28,9 @@ var phrases = sync.OnceValue(func() *phrasebook {
 	return &phrasebook{
 		innocent:    strings.NewReplacer(pairs...),
 		disclaimers: newCues(disclaimers), presenters: newCues(presenters), hedges: newCues(hedges),
-		cautions: newCues(cautions), denials: newCues(denials), things: newCues(things),
+		headings: newCues(headings), cautions: newCues(cautions), denials: newCues(denials), things: newCues(things),
 		forbidding: newCues(forbidding), askingForm: newCues(askingForm), notations: newCues(notations),
-		running: newCues(running), handling: newCues(handling),
+		holdingBack: newCues(holdingBack), running: newCues(running), handling: newCues(handling),
 		doing: anyOf(doing), composing: anyOf(composing), waiting: anyOf(waiting), order: anyOf(orders),
 		slot: regexp.MustCompile(slotPattern), slotWords: regexp.MustCompile(slotWordsPattern),
 		dummy: regexp.MustCompile(dummyPattern),
@@ -139,29 +139,41 @@ func appendWord(out []byte, word string) []byte {
 	return append(append(out, ' '), word...)
 }
 
-// acts reports whether a sentence says that its speaker is now doing what a tool does.
-func (p *phrasebook) acts(sentence string, b *block) bool {
+var quotesAsCode = strings.NewReplacer(`"`, "`", "“", "`", "”", "`", "「", "`", "」", "`", "«", "`", "»", "`")
+
+// acts reports whether a sentence says that its speaker is now doing something, and whether that is plainly a tool's
+// work: "I'll write it" may be about the text that follows.
+func (p *phrasebook) acts(sentence string, b *block) (acts, plainly bool) {
 	const longest = 400
-	if len(sentence) > longest || strings.ContainsAny(sentence[:min(1, len(sentence))], `#*"'[(-`) ||
-		strings.HasPrefix(sentence, "“") || strings.HasPrefix(sentence, "「") {
-		return false
+	sentence = strings.TrimRight(strings.TrimPrefix(sentence, "Thought: "), ":：")
+	if sentence == "" || len(sentence) > longest || strings.IndexByte(`#*'[(_`, sentence[0]) >= 0 {
+		return false, false
 	}
-	words := normal(sentence)
-	if p.doing.MatchString(words) {
-		return true
+	words := normal(quotesAsCode.Replace(sentence))
+	ownWords := !strings.Contains(sentence, ": ") && !strings.Contains(sentence, "：")
+	switch {
+	case p.doing.MatchString(words):
+		return true, ownWords
+	case p.composing.MatchString(words):
+		return true, ownWords && (p.things.find(words) != "" || sharesName(sentence, b))
 	}
-	// "I'll write it" may be about the text that follows. It acts if it names a thing, or something in the call.
-	return p.composing.MatchString(words) && (p.things.find(words) != "" || sharesName(sentence, b))
+	return false, false
 }
 
 // sharesName reports whether a sentence has the tool's name, or a word of four letters from its first arguments.
 func sharesName(sentence string, b *block) bool {
-	split := func(text string) []string {
-		return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return r >= 0x80 || !isNameByte(byte(r)) })
-	}
 	a := b.attempts[0]
-	inCall := split(string(a.arguments[:min(len(a.arguments), 200)]))
-	return slices.ContainsFunc(split(sentence), func(word string) bool {
+	inCall := identifiers(strings.ToLower(string(a.arguments[:min(len(a.arguments), 200)])))
+	return slices.ContainsFunc(identifiers(strings.ToLower(sentence)), func(word string) bool {
 		return word == strings.ToLower(a.name) || len(word) >= 4 && !commonWords[word] && slices.Contains(inCall, word)
 	})
+}
+
+// identifiers returns the words of text that could be a tool's name.
+func identifiers(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r >= 0x80 || !isNameByte(byte(r)) })
+}
+
+func isNameByte(b byte) bool {
+	return b == '_' || b == '-' || '0' <= b && b <= '9' || 'a' <= b|0x20 && b|0x20 <= 'z'
 }

@@ -1,0 +1,76 @@
+package repair
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"tsugi/internal/llm"
+)
+
+func call(name, arguments string) llm.Call { return llm.Call{Name: name, Arguments: []byte(arguments)} }
+
+func TestJudge(t *testing.T) {
+	scene := Scene{Tools: testTools(t), Barred: []string{"WebFetch"}}
+	missing := call("echo", `{}`)
+	for _, c := range []struct {
+		native []llm.Call
+		want   string
+		err    error
+	}{
+		{[]llm.Call{call("echo", `{ "message" : "..." }`)}, `echo{ "message" : "..." }`, nil},
+		{[]llm.Call{call("add", `{"b":"2","a":1.50}`)}, `add{"b":2,"a":1.50}`, nil},
+		{[]llm.Call{call("echo", `"{\"message\":\"a\"}"`)}, `echo{"message":"a"}`, nil},
+		{[]llm.Call{call("ping", ``), call("ping", `{"any":[1]}`)}, `ping{} ping{"any":[1]}`, nil},
+		{[]llm.Call{missing, call("add", `{"a":"1","b":2}`)}, `echo{} add{"a":1,"b":2}`, ErrSchema},
+		{[]llm.Call{missing, call("echo", `{"message":"a`)}, "", ErrCutOff},
+		{[]llm.Call{call("echo", `{"message":"a"}{"message":"b"}`)}, "", ErrCutOff},
+		{[]llm.Call{call("echo", `{"message":"a","message":"b"}`)}, "", ErrCutOff},
+		{[]llm.Call{call("ping", `[]`)}, "", ErrCutOff},
+		{[]llm.Call{missing, call("Echo", `{}`)}, "", ErrUndeclared},
+		{[]llm.Call{call("WebFetch", `{}`)}, "", ErrUndeclared},
+	} {
+		before := written(c.native)
+		got, err := Judge(scene, c.native)
+		if written(got) != c.want || !errors.Is(err, c.err) || written(c.native) != before {
+			t.Errorf("%s: got %s, %v; want %s, %v", before, written(got), err, c.want, c.err)
+		}
+	}
+	got, _ := Judge(scene, []llm.Call{{ID: "id", Name: "ping", Signature: "sig"}})
+	if got[0].ID != "id" || got[0].Signature != "sig" {
+		t.Errorf("fields were lost: %+v", got[0])
+	}
+}
+
+func TestConfirms(t *testing.T) {
+	scene := Scene{Tools: testTools(t), User: func() string { return "Pretty-print add(a=1, b=2)" }}
+	asked := []llm.Call{call("add", `{"a":1,"b":2}`)}
+	for _, c := range []struct {
+		answer string
+		native []llm.Call
+		want   bool
+	}{
+		{"add(b=2, a=1)", nil, true},
+		{"<think>Yes.</think>\n```python\nadd(a=1, b=2)\n```<|im_end|>", nil, true},
+		{"\n", []llm.Call{call("add", `{"b":"2","a":1}`)}, true},
+		{"NO", nil, false},
+		{"Yes", nil, false},
+		{"", nil, false},
+		{"NO", asked, false},
+		{"NO\nadd(a=1, b=2)", nil, false},
+		{"add(a=1, b=3)", nil, false},
+		{"add(a=1, b=2)\nping()", nil, false},
+		{"", []llm.Call{call("add", `{"a":1}`)}, false},
+	} {
+		if got := Confirms(scene, c.answer, c.native, asked); got != c.want {
+			t.Errorf("%q with %s: got %v", c.answer, written(c.native), got)
+		}
+	}
+}
+
+func TestQuestionNamesToolsAndNoArguments(t *testing.T) {
+	q := Question([]llm.Call{call("echo", `{"message":"secret"}`), call("add", `{}`), call("add", `{}`)})
+	if !strings.Contains(q, "echo and add ") || strings.Contains(q, "secret") || strings.Contains(q, "%!") {
+		t.Error(q)
+	}
+}
