@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"tsugi/internal/script"
@@ -82,3 +83,10 @@ func chain(backends ...*backend) string {
 	}
 	return models(backends...) + "routes:\n  - match: ['*']\n    models: [" + strings.Join(names, ", ") + "]\n"
 }
+
+// A slot holds the reply that a backend gives until the test sets another.
+type slot struct{ reply atomic.Pointer[script.Reply] }
+
+func (s *slot) set(reply script.Reply) { s.reply.Store(&reply) }
+
+func (s *slot) answer(script.Request) script.Reply { return *s.reply.Load() }

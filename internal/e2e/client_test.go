@@ -3,6 +3,7 @@ package e2e
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 
@@ -22,10 +23,15 @@ type client struct {
 	path      string
 	prompt    string // formats the system text and the history
 	tool      string // formats a name, a description and a schema
+	call      string // formats an id and a name, as a past call without arguments
 	result    string // formats a call's id and its result
+	image     string // a user's message that is a picture
 	streaming string // members that only a request for a stream has
 	read      func(ctx context.Context, url string, x *exchange) (reply, error)
 }
+
+// picture is the first bytes of a PNG file, in base64.
+const picture = "iVBORw0KGgoAAAANSUhEUg=="
 
 var clients = map[string]client{
 	"anthropic": {
@@ -33,7 +39,10 @@ var clients = map[string]client{
 		prompt: `"max_tokens":1000,"system":%s,"messages":[%s]`,
 		tool:   `{"name":%s,"description":%s,"input_schema":%s}`,
 		result: `{"role":"user","content":[{"type":"tool_result","tool_use_id":%s,"content":%s}]}`,
-		read:   readMessage,
+		call:   `{"role":"assistant","content":[{"type":"tool_use","id":%q,"name":%q,"input":{}}]}`,
+		image: `{"role":"user","content":[{"type":"image","source":` +
+			`{"type":"base64","media_type":"image/png","data":"` + picture + `"}}]}`,
+		read: readMessage,
 	},
 	"chat": {
 		path:      "/v1/chat/completions",
@@ -41,6 +50,8 @@ var clients = map[string]client{
 		tool:      `{"type":"function","function":{"name":%s,"description":%s,"parameters":%s}}`,
 		result:    `{"role":"tool","tool_call_id":%s,"content":%s}`,
 		streaming: `,"stream_options":{"include_usage":true}`,
+		call:      `{"role":"assistant","tool_calls":[{"id":%q,"type":"function","function":{"name":%q,"arguments":"{}"}}]}`,
+		image:     `{"role":"user","content":[{"type":"image_url","image_url":{"url":"data:image/png;base64,` + picture + `"}}]}`,
 		read:      readCompletion,
 	},
 	"responses": {
@@ -48,8 +59,16 @@ var clients = map[string]client{
 		prompt: `"max_output_tokens":1000,"instructions":%s,"input":[%s]`,
 		tool:   `{"type":"function","name":%s,"description":%s,"parameters":%s}`,
 		result: `{"type":"function_call_output","call_id":%s,"output":%s}`,
+		call:   `{"type":"function_call","call_id":%q,"name":%q,"arguments":"{}"}`,
+		image:  `{"role":"user","content":[{"type":"input_image","image_url":"data:image/png;base64,` + picture + `"}]}`,
 		read:   readResponse,
 	},
+}
+
+// pastCall returns a reply that no backend of the test made: one call of the tool.
+func (c client) pastCall(name string) reply {
+	id := "call_" + rand.Text()
+	return reply{calls: []script.Call{{ID: id, Name: name}}, entries: []string{fmt.Sprintf(c.call, id, name)}}
 }
 
 func (c client) ask(ctx context.Context, url string, x *exchange) reply {

@@ -1,0 +1,79 @@
+package e2e
+
+import (
+	"testing"
+
+	"tsugi/internal/script"
+)
+
+const effectRules = `effects:
+  - {tools: [charge], key_argument: key, failed: declined}
+  - {tools: [write_note]}
+`
+
+func shopping(client string) *conversation {
+	c := talk(client, "Pay for the order.")
+	c.tools = append(c.tools, stringTool("charge", "amount", "key"))
+	return c
+}
+
+// chargeKey returns the key of the one call that a reply must hold.
+func chargeKey(t testing.TB, r reply) string {
+	t.Helper()
+	if len(r.calls) != 1 || member([]byte(r.calls[0].Arguments), "key") == "" {
+		t.Fatalf("want one call with a key, got %s", r)
+	}
+	return member([]byte(r.calls[0].Arguments), "key")
+}
+
+func TestEffectHasOneKeyAndHappensOnce(t *testing.T) {
+	t.Parallel()
+	each(t, clientWires, func(t *testing.T, client string) {
+		first := scripted(t, "chat", script.Use("charge", `{"amount":"5"}`), script.Reply{})
+		second := scripted(t, "anthropic", script.Say(`charge(key="the model's own", amount="5")`))
+		s := serve(t, chain(first, second)+effectRules)
+		c := shopping(client)
+		key := chargeKey(t, c.next(t, s))
+
+		s.kill() // and the reply is lost, so the client asks again
+		s = s.again(t)
+		r := c.next(t, s)
+		equal(t, "the key from another model, after a crash", chargeKey(t, r), key)
+		r = c.keep(r, "declined: try again").next(t, s)
+		equal(t, "the key after a failure", chargeKey(t, r), key)
+
+		compacted := c.with()
+		holds(t, "the text", c.keep(r, "receipt 77").next(t, s).makes(t).text, "charge")
+		compacted.history = nil
+		compacted.say("A summary: an order is to be paid for.").with("X-Claude-Code-Context-Compacted", "true").
+			next(t, s).makes(t)
+		equal(t, "that the model is given the result", second.request(t, second.asked()-1).Mentions("receipt 77"), true)
+
+		if chargeKey(t, shopping(client).next(t, s)) == key {
+			t.Error("another run has the same key")
+		}
+	})
+}
+
+func TestSameCallInALaterTurnIsANewEffect(t *testing.T) {
+	t.Parallel()
+	each(t, clientWires, func(t *testing.T, client string) {
+		charge := script.Use("charge", `{"amount":"5"}`)
+		s, c := serve(t, chain(scripted(t, "chat", charge, script.Say("Paid."), charge))+effectRules), shopping(client)
+		r := c.next(t, s)
+		c.keep(c.keep(r, "receipt 77").next(t, s).is(t, "Paid."), "").say("Now pay for the next one.")
+		if chargeKey(t, c.next(t, s)) == chargeKey(t, r) {
+			t.Error("the second payment has the key of the first")
+		}
+	})
+}
+
+func TestKeylessEffectIsNotReleasedWhileItsOutcomeIsUnknown(t *testing.T) {
+	t.Parallel()
+	each(t, clientWires, func(t *testing.T, client string) {
+		note := script.Use("write_note", `{"path":"a.txt"}`)
+		s, c := serve(t, chain(scripted(t, "chat", note, note, usePing))+effectRules), shopping(client)
+		c.next(t, s).makes(t, note.Calls...)
+		c.next(t, s).makes(t, ping) // told to check, the model does
+	})
+}
