@@ -1,0 +1,155 @@
+package effect
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"math/big"
+	"slices"
+	"strings"
+
+	"tsugi/internal/config"
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+)
+
+// A match is a call that is an effect.
+type match struct {
+	rule      *config.Effect
+	arguments rawjson.Value
+	identity  string
+}
+
+// find returns the call as an effect of the first rule that fits it, or nil.
+func find(rules []*config.Effect, call llm.Call) *match {
+	for _, rule := range rules {
+		if !rule.Tools.Match(call.Name) {
+			continue
+		}
+		arguments, _ := rawjson.Parse(call.Arguments) // a call that does not parse is never released
+		if applies(rule, arguments) {
+			return &match{rule, arguments, identify(rule, call.Name, arguments)}
+		}
+	}
+	return nil
+}
+
+// Identities returns the identity of each call that is an effect.
+func Identities(rules []*config.Effect, calls []llm.Call) (identities []string) {
+	for _, call := range calls {
+		if m := find(rules, call); m != nil {
+			identities = append(identities, m.identity)
+		}
+	}
+	return identities
+}
+
+func applies(rule *config.Effect, arguments rawjson.Value) bool {
+	for name, pattern := range rule.When {
+		if value := arguments.Get(name); !value.Exists() || !pattern.MatchString(words(value)) {
+			return false
+		}
+	}
+	return true
+}
+
+// words returns a value as the text that a `when` pattern sees. A list reads like a command line.
+func words(value rawjson.Value) string {
+	switch value.Kind() {
+	case rawjson.KindString:
+		return value.Str()
+	case rawjson.KindArray:
+		var parts []string
+		for item := range value.Items() {
+			parts = append(parts, words(item))
+		}
+		return strings.Join(parts, " ")
+	default:
+		return string(new(rawjson.Writer).Compact(value).B)
+	}
+}
+
+// identify names an effect by its tool and arguments, however they are spelt. Stores keep the result, so it must not
+// change between releases.
+func identify(rule *config.Effect, tool string, arguments rawjson.Value) string {
+	named := members(arguments)
+	if rule.KeyArgument != "" {
+		delete(named, rule.KeyArgument)
+	}
+	// A call that has none of the named arguments would otherwise be the same effect as every other such call.
+	if slices.ContainsFunc(rule.Identity, func(name string) bool { return named[name].Exists() }) {
+		maps.DeleteFunc(named, func(name string, _ rawjson.Value) bool { return !slices.Contains(rule.Identity, name) })
+	}
+	var w rawjson.Writer
+	writeMembers(&w, named)
+	return digest(tool, string(w.B))
+}
+
+// members leaves out nulls: one model omits an optional argument where another writes null.
+func members(object rawjson.Value) map[string]rawjson.Value {
+	named := map[string]rawjson.Value{}
+	for name, value := range object.Members() {
+		named[name.Decode()] = value
+	}
+	maps.DeleteFunc(named, func(_ string, value rawjson.Value) bool { return !value.Exists() })
+	return named
+}
+
+func writeMembers(w *rawjson.Writer, named map[string]rawjson.Value) {
+	w.Object()
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		writeCanonical(w.Name(rawjson.Escape(name)), named[name])
+	}
+	w.EndObject()
+}
+
+func writeCanonical(w *rawjson.Writer, value rawjson.Value) {
+	switch value.Kind() {
+	case rawjson.KindObject:
+		writeMembers(w, members(value))
+	case rawjson.KindArray:
+		w.Array()
+		for item := range value.Items() {
+			writeCanonical(w, item)
+		}
+		w.EndArray()
+	case rawjson.KindString:
+		w.Str(value.Str())
+	case rawjson.KindNumber:
+		w.Raw([]byte(canonicalNumber(string(value.Raw()))))
+	default:
+		w.Compact(value)
+	}
+}
+
+// canonicalNumber spells 10, 10.0 and 1e1 alike. It works on the digits, since a float would make one number of two
+// long account ids.
+func canonicalNumber(number string) string {
+	mantissa, power, _ := strings.Cut(strings.ToLower(number), "e")
+	unsigned := strings.TrimPrefix(mantissa, "-")
+	whole, fraction, _ := strings.Cut(unsigned, ".")
+	digits := strings.TrimLeft(whole+fraction, "0")
+	significant := strings.TrimRight(digits, "0")
+	if significant == "" {
+		return "0"
+	}
+	const longestPower = 20 // past it, reading the power would take quadratic time
+	if len(power) > longestPower {
+		return number
+	}
+	exponent := big.NewInt(int64(len(digits) - len(significant) - len(fraction)))
+	if stated, ok := new(big.Int).SetString(power, 10); ok {
+		exponent.Add(exponent, stated)
+	}
+	return mantissa[:len(mantissa)-len(unsigned)] + significant + "e" + exponent.String()
+}
+
+// digest returns 128 bits of the hash of the parts, in hex.
+func digest(parts ...string) string {
+	var w rawjson.Writer
+	for _, part := range parts {
+		w.Str(part)
+	}
+	sum := sha256.Sum256(w.B)
+	return hex.EncodeToString(sum[:16])
+}

@@ -1,0 +1,264 @@
+// Package effect decides whether a call with a side effect may go out. It is pure: the store loads a Ledger under a
+// lock, calls one of its methods, and writes back what changed.
+package effect
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"tsugi/internal/config"
+	"tsugi/internal/llm"
+	"tsugi/internal/run"
+)
+
+// State is what is known of an effect's outcome.
+type State string
+
+// The states. Success is final.
+const (
+	Unknown   State = "unknown" // released, and no result has come back
+	Failed    State = "failed"
+	Succeeded State = "succeeded"
+)
+
+// An Effect is one side effect, however many times its call was released.
+type Effect struct {
+	ID       string    `json:"id"`
+	Identity string    `json:"identity"`
+	Tool     string    `json:"tool"`
+	Key      string    `json:"key,omitempty"`
+	State    State     `json:"state"`
+	Time     time.Time `json:"time"` // of its first release
+	Releases int       `json:"releases"`
+	Ended    bool      `json:"ended,omitzero"`     // the same call is now a new effect
+	Awaited  []string  `json:"awaited,omitempty"`  // the ids of the released calls that have no result yet
+	Origins  []string  `json:"origins,omitempty"`  // the place in the conversation of each release
+	EndedIn  string    `json:"ended_in,omitempty"` // the client's id of its last turn
+	Content
+}
+
+// Content is the part of an Effect that a policy can keep out of the store.
+type Content struct {
+	Arguments string `json:"arguments,omitempty"`
+	Result    string `json:"result,omitempty"`
+}
+
+// A Ledger holds the effects of one root run, which its subagents share.
+type Ledger struct {
+	Turn    Turn
+	Effects []*Effect // all that have not ended and, for Release, those that share an identity with a call
+}
+
+// A Step is one request, as the ledger sees it.
+type Step struct {
+	Rules   []*config.Effect
+	Run     run.Identity
+	Request *llm.Request
+	Private bool // no Content is recorded
+}
+
+// Release is the verdict on the calls of one reply: either Calls or Withheld.
+type Release struct {
+	Calls    []llm.Call
+	Withheld []Withheld
+	Keyless  bool     // one of Calls is an effect that nothing would protect if the client were sent it again
+	Names    []string // the tools of the effects among Calls
+}
+
+// Withheld is a call that must not go out.
+type Withheld struct {
+	Call    llm.Call
+	Effect  string // the ID of the effect that it would repeat
+	Told    string // for the model, as the call's result
+	Refusal string // for the client, if the model insists
+}
+
+// Observe takes in what a request's history shows: the results of released calls, and the end of a turn.
+func (l *Ledger) Observe(step Step) {
+	l.settle(step)
+	if last := l.Turn.ID; l.Turn.observe(step) {
+		for _, e := range l.Effects {
+			if e.State == Succeeded && !e.Ended {
+				e.Ended, e.EndedIn = true, last
+			}
+		}
+	}
+}
+
+func (l *Ledger) settle(step Step) {
+	awaited := map[string]*Effect{}
+	for _, e := range l.Effects {
+		for _, id := range e.Awaited {
+			awaited[id] = e
+		}
+	}
+	if len(awaited) == 0 {
+		return
+	}
+	for block := range step.Request.Blocks {
+		if e := awaited[block.ID]; e != nil && block.Kind == llm.BlockResult && e.State != Succeeded {
+			e.settle(step, block)
+		}
+	}
+}
+
+func (e *Effect) settle(step Step, result *llm.Block) {
+	text := llm.PlainText(result.Content)
+	e.Result = step.content(text)
+	e.Awaited = slices.DeleteFunc(e.Awaited, func(id string) bool { return id == result.ID })
+	switch {
+	case !result.IsError && !e.reportsFailure(step, result.ID, text):
+		e.State, e.Awaited = Succeeded, nil
+	case len(e.Awaited) == 0: // or else an earlier release may yet have succeeded
+		e.State = Failed
+	}
+}
+
+// reportsFailure applies the `failed` pattern of the rule that fits the call in the history.
+func (e *Effect) reportsFailure(step Step, id, text string) bool {
+	var rule *config.Effect
+	if i := slices.IndexFunc(step.Rules, func(r *config.Effect) bool { return r.Tools.Match(e.Tool) }); i >= 0 {
+		rule = step.Rules[i] // for a history that kept the result without its call
+	}
+	for block := range step.Request.Blocks {
+		if block.Kind == llm.BlockCall && block.ID == id {
+			if m := find(step.Rules, llm.Call{Name: e.Tool, Arguments: block.Arguments}); m != nil {
+				rule = m.rule
+			}
+		}
+	}
+	return rule != nil && rule.Failed != nil && rule.Failed.MatchString(text)
+}
+
+// Answer notes that the model answered without a call. The turn ends once a later request shows that this arrived.
+func (l *Ledger) Answer(step Step, text string) {
+	if slices.ContainsFunc(l.Effects, func(e *Effect) bool { return e.State == Succeeded && !e.Ended }) {
+		l.Turn.answer(step, text)
+	}
+}
+
+// Release claims the effects among a reply's calls, all or none. told holds the IDs of the effects that the model has
+// been told about in this request. Ids and keys are made from seed, which must be random.
+func (l *Ledger) Release(step Step, calls []llm.Call, told []string, seed string, now time.Time) (release Release) {
+	l.Observe(step)
+	matches := make([]*match, len(calls))
+	for i, call := range calls {
+		if matches[i] = find(step.Rules, call); matches[i] == nil {
+			continue
+		}
+		e := l.current(step, matches[i].identity)
+		if e != nil && !matches[i].repeatable(step, e) && !matches[i].confirms(e, told) {
+			release.Withheld = append(release.Withheld, withhold(call, e))
+		}
+	}
+	if release.Withheld != nil {
+		return release
+	}
+	claimed := map[string]bool{}
+	for i, call := range calls {
+		if m := matches[i]; m != nil {
+			if claimed[m.identity] {
+				continue // one reply names it twice
+			}
+			claimed[m.identity] = true
+			e := l.claim(step, m, &call, digest(seed, strconv.Itoa(i)), now)
+			release.Keyless = release.Keyless || e.Key == ""
+			release.Names = append(release.Names, call.Name)
+		}
+		release.Calls = append(release.Calls, call)
+	}
+	return release
+}
+
+// current returns the effect that a call would repeat, or nil. One that has ended still counts for a late retry of a
+// request from its own time.
+func (l *Ledger) current(step Step, identity string) (found *Effect) {
+	for _, e := range l.Effects {
+		if e.Identity != identity {
+			continue
+		}
+		if !e.Ended {
+			return e
+		}
+		if e.State == Succeeded && l.Turn.retries(step, e) {
+			found = e
+		}
+	}
+	return found
+}
+
+// repeatable reports whether releasing an effect again is safe: it failed, or its key protects it.
+func (m *match) repeatable(step Step, e *Effect) bool {
+	return e.State == Failed || e.State == Unknown && m.keyed(step, e)
+}
+
+func (m *match) keyed(step Step, e *Effect) bool {
+	return e.Key != "" && m.rule.KeyArgument != "" && admits(step.Request.Tool(e.Tool), m.rule.KeyArgument, e.Key)
+}
+
+func (m *match) confirms(e *Effect, told []string) bool {
+	return m.rule.Repeat == config.RepeatConfirm && slices.Contains(told, e.ID)
+}
+
+// claim records one release, and gives the call its key and an id. The id is always new, because a backend that
+// counts from call_0 would otherwise let the result of another call settle this one.
+func (l *Ledger) claim(step Step, m *match, call *llm.Call, digits string, now time.Time) *Effect {
+	e := l.current(step, m.identity)
+	if e != nil && !m.repeatable(step, e) {
+		e.Ended, e = true, nil
+	}
+	if e == nil {
+		e = &Effect{ID: digest(digits, "effect"), Identity: m.identity, Tool: call.Name, Time: now}
+		l.Effects = append(l.Effects, e)
+	}
+	if !m.keyed(step, e) {
+		e.Key = m.spell(step.Request.Tool(call.Name), digest(e.ID, "key"))
+	}
+	if e.Key != "" {
+		call.Arguments = m.withKey(e.Key)
+	}
+	prefix := "call_"
+	if strings.HasPrefix(call.ID, "toolu_") {
+		prefix = "toolu_"
+	}
+	call.ID = prefix + digits[:24]
+	e.State, e.Releases, e.Awaited = Unknown, e.Releases+1, append(e.Awaited, call.ID)
+	e.Content = Content{Arguments: step.content(string(call.Arguments))}
+	if origin := place(step); !slices.Contains(e.Origins, origin) {
+		e.Origins = append(e.Origins, origin)
+	}
+	l.Turn.Answer = nil // the turn is going on
+	return e
+}
+
+func withhold(call llm.Call, e *Effect) Withheld {
+	w := Withheld{Call: call, Effect: e.ID}
+	if e.State != Succeeded {
+		w.Told = "Not run: this same call was sent before, and its result never arrived, so it may have taken " +
+			"effect. Check whether it did in some other way, and go on from there."
+		w.Refusal = "tsugi did not repeat the call of " + e.Tool + ": it was sent once already and its result never " +
+			"arrived, so it may have taken effect. Check whether it did. If not, run it yourself or from a new conversation."
+		return w
+	}
+	w.Told = "Not run again: this same call has already succeeded. Go on with the rest of the task."
+	if e.Result != "" {
+		w.Told += " Its result was:\n" + e.Result
+	}
+	w.Refusal = "tsugi did not repeat the call of " + e.Tool + ": it has already succeeded in this turn. " +
+		"If you want it done once more, ask again."
+	return w
+}
+
+// content returns as much of a text as the ledger keeps.
+func (s Step) content(text string) string {
+	const limit = 8 << 10
+	switch {
+	case s.Private:
+		return ""
+	case len(text) > limit:
+		text = text[:limit] + "\n[cut short]"
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}

@@ -1,0 +1,261 @@
+package store
+
+import (
+	"cmp"
+	"database/sql"
+	"time"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/route"
+)
+
+// batchLock covers runs and all that hangs on them, so that replicas cannot deadlock over their rows.
+const batchLock = "runs"
+
+// A batch is what some requests add to the store, merged by run and by total.
+type batch struct {
+	runs     map[runID]*runRow
+	totals   map[totalKey]*total
+	requests []requestRow
+	size     int
+
+	tried    bool // a write has failed, though perhaps only its answer was lost
+	orphaned bool // it continues a conversation that has been deleted
+}
+
+type runID struct{ caller, id string }
+
+type runRow struct {
+	runID
+	parent           string
+	started, updated int64
+	requests         int
+	usage            llm.Usage
+	cost             float64
+	model            string
+	state            route.State
+	first            *total // of its first request here
+
+	base     []byte // of its first snapshot
+	messages []messageRow
+	openings map[string][]byte
+	latest   *snapshot
+
+	number int64 // once it is written
+}
+
+type requestRow struct {
+	id            string
+	run           *runRow
+	body, pointer []byte
+}
+
+type totalKey struct {
+	hour                       int64
+	caller, model, route, path string
+}
+
+type total struct {
+	requests, errors, runs, switches, recoveries int
+	usage                                        llm.Usage
+	knownInput                                   int
+	cost                                         float64
+	firstToken, duration                         time.Duration
+}
+
+func (b *batch) add(id runID, request *Request) *runRow {
+	key := totalKey{
+		request.Time.Truncate(time.Hour).UnixMicro(), id.caller, text(request.Model), text(request.Route), text(request.Path),
+	}
+	if b.totals[key] == nil {
+		b.totals[key] = new(total)
+	}
+	b.totals[key].add(request)
+
+	r := b.runs[id]
+	if r == nil {
+		r = &runRow{runID: id, parent: text(request.Run.Parent), started: request.Time.UnixMicro(), first: b.totals[key]}
+		b.runs[id] = r
+	}
+	r.updated = max(r.updated, request.Time.Add(request.Duration).UnixMicro())
+	r.requests++
+	r.usage.Add(request.Usage)
+	r.cost += request.Cost
+	r.model = cmp.Or(key.model, r.model)
+	if state := request.Decision.State; state.Version > 0 && state.Version >= r.state.Version {
+		r.state = state
+	}
+	return r
+}
+
+func (t *total) add(request *Request) {
+	t.requests++
+	if request.Error != "" {
+		t.errors++
+	}
+	switch request.Decision.Result {
+	case route.Switched:
+		t.switches++
+	case route.Rescued, route.Moved:
+		t.recoveries++
+	}
+	if t.usage.Add(request.Usage); request.Usage.CacheKnown {
+		t.knownInput += request.Usage.Input
+	}
+	t.cost += request.Cost
+	t.firstToken += request.FirstToken
+	t.duration += request.Duration
+}
+
+func (b *batch) addSnapshot(r *runRow, s *snapshot) {
+	if r.latest == nil {
+		r.base = s.base
+	}
+	if s.tools != nil && (r.latest == nil || r.latest.tools != s.tools) && !s.tools.cached() {
+		b.size += len(s.tools.body)
+	}
+	r.latest, r.messages = s, append(r.messages, s.messages...)
+	if s.opening != nil {
+		if r.openings == nil {
+			r.openings = map[string][]byte{}
+		}
+		r.openings[string(s.opening.hash)] = s.opening.body
+	}
+	b.size += s.size
+	for _, m := range s.marks {
+		s.seen.add(m)
+	}
+}
+
+func (b *batch) write(t *tx) error {
+	if b.tried {
+		if done, err := ask(t.ctx, t, `SELECT 1 FROM requests WHERE id = $1`, b.requests[0].id).find(new(int)); done || err != nil {
+			return err
+		}
+	}
+	started, toolsets := map[*total]int{}, map[*toolset]bool{}
+	for _, r := range b.runs {
+		isNew, err := r.write(t)
+		if isNew {
+			started[r.first]++
+		}
+		if err == nil && r.latest != nil {
+			toolsets[r.latest.tools] = true
+			err = b.writeMessages(t, r)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for set := range toolsets {
+		if err := set.write(t); err != nil {
+			return err
+		}
+	}
+	for _, row := range b.requests {
+		err := t.exec(`INSERT INTO requests (id, run, body, checkpoint) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+			row.id, row.run.number, row.body, blob(row.pointer))
+		if err != nil {
+			return err
+		}
+	}
+	for key, sum := range b.totals {
+		sum.runs = started[sum]
+		if err := sum.write(t, key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Replicas may write a run's requests out of order, so the later state and the later checkpoint win.
+const upsertRun = `INSERT INTO runs (id, caller, parent, started, updated, model, requests, input_tokens, cache_read_tokens,
+		output_tokens, cost_usd, switches, recoveries, state_version, state, tools, checkpoint)
+	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
+	ON CONFLICT (id, caller) DO UPDATE SET
+		updated = CASE WHEN excluded.updated > runs.updated THEN excluded.updated ELSE runs.updated END,
+		requests = runs.requests + excluded.requests,
+		input_tokens = runs.input_tokens + excluded.input_tokens,
+		cache_read_tokens = COALESCE(runs.cache_read_tokens + excluded.cache_read_tokens, runs.cache_read_tokens,
+			excluded.cache_read_tokens),
+		output_tokens = runs.output_tokens + excluded.output_tokens,
+		cost_usd = runs.cost_usd + excluded.cost_usd,
+		switches = CASE WHEN excluded.switches > runs.switches THEN excluded.switches ELSE runs.switches END,
+		recoveries = CASE WHEN excluded.recoveries > runs.recoveries THEN excluded.recoveries ELSE runs.recoveries END,
+		model = CASE WHEN excluded.state_version >= runs.state_version AND excluded.model <> ''
+			THEN excluded.model ELSE runs.model END,
+		state = CASE WHEN excluded.state_version >= runs.state_version THEN excluded.state ELSE runs.state END,
+		state_version = CASE WHEN excluded.state_version >= runs.state_version
+			THEN excluded.state_version ELSE runs.state_version END,
+		tools = CASE WHEN ` + newerCheckpoint + ` THEN excluded.tools ELSE runs.tools END,
+		checkpoint = CASE WHEN ` + newerCheckpoint + ` THEN excluded.checkpoint ELSE runs.checkpoint END
+	RETURNING number, requests`
+
+const newerCheckpoint = `excluded.checkpoint IS NOT NULL AND (runs.checkpoint IS NULL OR excluded.updated >= runs.updated
+	OR excluded.state_version >= runs.state_version)`
+
+func (r *runRow) write(t *tx) (isNew bool, err error) {
+	var state, tools, pointer []byte
+	if r.state.Version > 0 {
+		state = encode(&r.state)
+	}
+	if r.latest != nil {
+		pointer = r.latest.pointer
+		if r.latest.tools != nil {
+			tools = r.latest.tools.hash[:]
+		}
+	}
+	var requests int
+	err = ask(t.ctx, t, upsertRun, r.id, r.caller, r.parent, r.started, r.updated, cmp.Or(text(r.state.Home), r.model),
+		r.requests, r.usage.Input, sql.NullInt64{Int64: int64(r.usage.CacheRead), Valid: r.usage.CacheKnown},
+		r.usage.Output, r.cost, r.state.Switches, r.state.Recoveries, r.state.Version,
+		blob(state), blob(tools), blob(pointer)).one(&r.number, &requests)
+	return requests == r.requests, err
+}
+
+func (b *batch) writeMessages(t *tx, r *runRow) error {
+	if r.base != nil {
+		found, err := ask(t.ctx, t, `SELECT 1 FROM messages WHERE run = $1 AND hash = $2`, r.number, r.base).find(new(int))
+		if err != nil {
+			return err
+		}
+		b.orphaned = b.orphaned || !found
+	}
+	const insert = `INSERT INTO messages (run, hash, parent, body) VALUES ($1, $2, $3, $4) ON CONFLICT (run, hash) `
+	for hash, body := range r.openings {
+		if err := t.exec(insert+`DO UPDATE SET body = excluded.body`, r.number, []byte(hash), nil, body); err != nil {
+			return err
+		}
+	}
+	for _, m := range r.messages {
+		if err := t.exec(insert+`DO NOTHING`, r.number, m.hash, blob(m.parent), m.body); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (set *toolset) write(t *tx) error {
+	if set == nil {
+		return nil
+	}
+	if found, err := ask(t.ctx, t, `SELECT 1 FROM toolsets WHERE hash = $1`, set.hash[:]).find(new(int)); found || err != nil {
+		return err
+	}
+	return t.exec(`INSERT INTO toolsets (hash, body) VALUES ($1, $2)`, set.hash[:], set.body)
+}
+
+func (t *total) write(tx *tx, key totalKey) error {
+	return tx.exec(`INSERT INTO totals (hour, caller, model, route, path, requests, errors, runs, input_tokens,
+			known_input_tokens, cache_read_tokens, output_tokens, cost_usd, switches, recoveries, first_token, duration)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
+		ON CONFLICT (hour, caller, model, route, path) DO UPDATE SET
+			requests = totals.requests + $6, errors = totals.errors + $7, runs = totals.runs + $8,
+			input_tokens = totals.input_tokens + $9, known_input_tokens = totals.known_input_tokens + $10,
+			cache_read_tokens = totals.cache_read_tokens + $11, output_tokens = totals.output_tokens + $12,
+			cost_usd = totals.cost_usd + $13, switches = totals.switches + $14, recoveries = totals.recoveries + $15,
+			first_token = totals.first_token + $16, duration = totals.duration + $17`,
+		key.hour, key.caller, key.model, key.route, key.path, t.requests, t.errors, t.runs, t.usage.Input, t.knownInput,
+		t.usage.CacheRead, t.usage.Output, t.cost, t.switches, t.recoveries,
+		t.firstToken.Microseconds(), t.duration.Microseconds())
+}

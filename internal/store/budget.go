@@ -1,0 +1,143 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// ErrOverBudget is returned for a reservation that an account does not cover.
+const ErrOverBudget = verdict("over budget")
+
+const budgetLock = "budget"
+
+// An Account is one budget, in USD.
+type Account struct {
+	Name  string
+	Limit float64
+}
+
+// A Reservation holds money in some accounts until it is settled.
+type Reservation struct{ lease string }
+
+type settlement struct {
+	lease string
+	usd   float64
+}
+
+// Spent returns what each account has spent or has reserved.
+func (s *Store) Spent(ctx context.Context, accounts []Account) ([]float64, error) {
+	if len(accounts) == 0 {
+		return nil, nil
+	}
+	if err := s.settle(ctx, shortPatience); err != nil {
+		s.log.Debug("reservations count in place of their costs", "error", err)
+	}
+	ctx, cancel := s.db.brief(ctx)
+	defer cancel()
+	spent, err := spending(ctx, s.db, accounts)
+	return spent, s.db.explain(err)
+}
+
+func spending(ctx context.Context, q querier, accounts []Account) ([]float64, error) {
+	spent := make([]float64, len(accounts))
+	for i, account := range accounts {
+		err := ask(ctx, q, `SELECT (SELECT COALESCE(SUM(spent), 0) FROM accounts WHERE name = $1) +
+			(SELECT COALESCE(SUM(usd), 0) FROM reservations WHERE account = $1 AND expires > $2)`,
+			text(account.Name), time.Now().UnixMicro()).one(&spent[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return spent, nil
+}
+
+// Reserve sets usd aside in every account or in none. With no accounts, the reservation is nil.
+func (s *Store) Reserve(ctx context.Context, accounts []Account, usd float64) (*Reservation, error) {
+	if len(accounts) == 0 {
+		return nil, nil
+	}
+	const rounding = 1e-9
+	id, now := rand.Text(), time.Now()
+	err := s.afterSettling(ctx, patience, func(t *tx) error {
+		spent, err := spending(ctx, t, accounts)
+		if err != nil {
+			return err
+		}
+		for i, account := range accounts {
+			if usd > 0 && spent[i]+usd > account.Limit+rounding {
+				return fmt.Errorf("%w: %s has $%.4f of $%g left, and this request may cost $%.4f",
+					ErrOverBudget, account.Name, max(0, account.Limit-spent[i]), account.Limit, usd)
+			}
+			err := t.exec(`INSERT INTO reservations (lease, account, usd, expires) VALUES ($1, $2, $3, $4)
+				ON CONFLICT DO NOTHING`, id, text(account.Name), usd, time.Now().Add(leaseTime).UnixMicro())
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.leases.hold(lease{`UPDATE reservations SET expires = $1 WHERE lease = $2 AND lease = $3`, id, id, now})
+	return &Reservation{id}, nil
+}
+
+// Settle turns a reservation into what was really spent. It does not wait for the database.
+func (s *Store) Settle(reservation *Reservation, usd float64) {
+	if reservation == nil {
+		return
+	}
+	s.queue.mu.Lock()
+	s.queue.settlements = append(s.queue.settlements, settlement{reservation.lease, usd})
+	s.queue.mu.Unlock()
+	notify(s.queue.wake)
+}
+
+func (s *Store) settle(ctx context.Context, patience time.Duration) error {
+	s.queue.mu.Lock()
+	due := len(s.queue.settlements) > 0
+	s.queue.mu.Unlock()
+	if !due {
+		return nil
+	}
+	return s.afterSettling(ctx, patience, func(*tx) error { return nil })
+}
+
+// afterSettling runs work on accounts that are up to date. A settlement counts only when it removes its reservation,
+// so it does no harm to apply one twice.
+func (s *Store) afterSettling(ctx context.Context, patience time.Duration, work func(*tx) error) error {
+	applied := map[string]bool{}
+	err := s.db.update(ctx, write{lock: budgetLock, patience: patience}, func(t *tx) error {
+		s.queue.mu.Lock()
+		due := slices.Clone(s.queue.settlements)
+		s.queue.mu.Unlock()
+		for _, one := range due {
+			err := t.exec(`INSERT INTO accounts (name, spent, updated)
+				SELECT account, CAST($2 AS DOUBLE PRECISION), CAST($3 AS BIGINT) FROM reservations WHERE lease = $1
+				ON CONFLICT (name) DO UPDATE SET spent = accounts.spent + excluded.spent, updated = excluded.updated`,
+				one.lease, one.usd, time.Now().UnixMicro())
+			if err == nil {
+				err = t.exec(`DELETE FROM reservations WHERE lease = $1`, one.lease)
+			}
+			if err != nil {
+				return err
+			}
+			applied[one.lease] = true
+		}
+		return work(t)
+	})
+	if err != nil {
+		return err
+	}
+	for id := range applied {
+		s.leases.drop(id)
+	}
+	s.queue.mu.Lock()
+	defer s.queue.mu.Unlock()
+	s.queue.settlements = slices.DeleteFunc(s.queue.settlements, func(one settlement) bool { return applied[one.lease] })
+	return nil
+}

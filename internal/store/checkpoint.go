@@ -1,0 +1,123 @@
+package store
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"time"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+)
+
+// ErrNoCheckpoint is returned for a run whose conversation is not in the store.
+const ErrNoCheckpoint = verdict("its conversation is not in the store: no request of it has been answered since it " +
+	"was last deleted, or a policy sets store_content: false")
+
+// Conversation returns the messages of a request whose checkpoint was to be kept, and then its reply.
+func (s *Store) Conversation(ctx context.Context, caller, requestID string) ([]llm.Message, error) {
+	var number int64
+	var pointer []byte
+	err := s.await(ctx, func() error {
+		return ask(ctx, s.db, `SELECT q.run, q.checkpoint FROM requests q JOIN runs r ON r.number = q.run
+			WHERE q.id = $1 AND r.caller = $2`, text(requestID), text(caller)).one(&number, &pointer)
+	})
+	if err != nil {
+		return nil, err
+	}
+	req, err := s.restore(ctx, number, pointer)
+	if errors.Is(err, ErrNoCheckpoint) {
+		return nil, ErrNotFound
+	}
+	if err != nil {
+		return nil, s.db.explain(err)
+	}
+	return req.Messages, nil
+}
+
+// await looks for a request that may have just been answered, perhaps by another replica that is still writing it.
+func (s *Store) await(ctx context.Context, look func() error) error {
+	const step, longest = 10 * time.Millisecond, 300 * time.Millisecond
+	s.catchUp(ctx)
+	for waited := time.Duration(0); ; waited += step {
+		if err := s.db.explain(look()); !errors.Is(err, ErrNotFound) || !s.Shared() || waited >= longest || !sleep(ctx, step) {
+			return err
+		}
+	}
+}
+
+// Export returns a run's latest checkpoint as a request: its system text, tools and messages, and last the reply.
+func (s *Store) Export(ctx context.Context, viewer Viewer, id string) (*llm.Request, error) {
+	found, err := s.find(ctx, viewer, id)
+	if err != nil {
+		return nil, err
+	}
+	var pointer, tools []byte
+	err = ask(ctx, s.db, `SELECT r.checkpoint, t.body FROM runs r LEFT JOIN toolsets t ON t.hash = r.tools
+		WHERE r.number = $1`, found.number).one(&pointer, &tools)
+	if err != nil {
+		return nil, s.db.explain(err)
+	}
+	req, err := s.restore(ctx, found.number, pointer)
+	if err == nil && tools != nil {
+		req.Tools, err = read(tools, readTools)
+	}
+	return req, s.db.explain(err)
+}
+
+// restore follows a snapshot's pointer.
+func (s *Store) restore(ctx context.Context, number int64, pointer []byte) (*llm.Request, error) {
+	if pointer == nil {
+		return nil, ErrNoCheckpoint
+	}
+	var opening, head []byte
+	var reply []llm.Message
+	req, err := read(pointer, func(v rawjson.Value) *llm.Request {
+		opening, _ = hex.DecodeString(v.Get("opening").Str()) // a damaged key finds no row
+		head, _ = hex.DecodeString(v.Get("head").Str())
+		if v.Get("reply").Exists() {
+			reply = []llm.Message{readMessage(v.Get("reply"))}
+		}
+		return &llm.Request{Wire: v.Get("wire").Str(), Model: v.Get("model").Str(), MaxTokens: v.Get("max_tokens").Int()}
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = s.walk(ctx, number, opening, func(v rawjson.Value) {
+		req.System = readBlocks(v.Get("system"))
+		for message := range v.Get("messages").Items() {
+			req.Messages = append(req.Messages, readMessage(message))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = s.walk(ctx, number, head, func(v rawjson.Value) { req.Messages = append(req.Messages, readMessage(v)) })
+	req.Messages = append(req.Messages, reply...)
+	return req, err
+}
+
+// walk visits the rows from a root of the run's tree down to one key.
+func (s *Store) walk(ctx context.Context, number int64, last []byte, visit func(rawjson.Value)) error {
+	if len(last) == 0 {
+		return nil
+	}
+	var parent, body []byte
+	rooted := false
+	err := ask(ctx, s.db, `WITH RECURSIVE chain (hash, parent, depth) AS (
+			SELECT hash, parent, 0 FROM messages WHERE run = $1 AND hash = $2
+			UNION ALL
+			SELECT m.hash, m.parent, depth + 1 FROM chain c JOIN messages m ON m.run = $1 AND m.hash = c.parent)
+		SELECT c.parent, m.body FROM chain c JOIN messages m ON m.run = $1 AND m.hash = c.hash ORDER BY depth DESC`,
+		number, last).each(func() error {
+		if rooted = rooted || parent == nil; !rooted {
+			return ErrNoCheckpoint
+		}
+		_, err := read(body, func(v rawjson.Value) bool { visit(v); return true })
+		return err
+	}, &parent, &body)
+	if err == nil && !rooted {
+		return ErrNoCheckpoint
+	}
+	return err
+}

@@ -1,0 +1,194 @@
+package store
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"hash/maphash"
+	"sync"
+	"sync/atomic"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+	"tsugi/internal/run"
+)
+
+// A Checkpoint is a request's conversation and the reply to it.
+type Checkpoint struct {
+	Request *llm.Request
+	Hashes  []run.Hash // one for each message
+	Reply   llm.Message
+	Keep    bool // Conversation may be asked for it
+}
+
+// A key names a row of messages within its run. Half of a hash is enough there: only the run's own caller could gain
+// from a collision.
+type key [16]byte
+
+func keyOf(hash run.Hash) key { return key(hash[:len(key{})]) }
+
+// A snapshot is what a checkpoint adds to the store. It shares no memory with the request.
+type snapshot struct {
+	base     []byte // the message that it continues from, which should be stored already; nil for none
+	messages []messageRow
+	opening  *messageRow // the system text, if that has changed
+	tools    *toolset
+	pointer  []byte // for runs.checkpoint
+	size     int
+
+	seen  *sightings
+	marks []mark // to be made in seen, once the snapshot is queued
+}
+
+type messageRow struct {
+	hash, parent, body []byte
+}
+
+type toolset struct {
+	sum  uint64
+	hash run.Hash
+	body []byte
+}
+
+// cached reports whether a set is small enough to stay in memory.
+func (set *toolset) cached() bool { return len(set.body) <= 1<<20 }
+
+// A copier makes snapshots. It remembers what it has copied, so that a turn costs only its new messages.
+type copier struct {
+	seen     atomic.Pointer[sightings]
+	toolsets [16]atomic.Pointer[toolset]
+}
+
+// sightings is a cache of fixed size, in which a new mark takes the place of an old one. To lose one costs only a copy.
+type sightings [1 << 15]atomic.Uint64
+
+type mark struct{ slot, value uint64 }
+
+func (s *sightings) has(m mark) bool { return s[m.slot%uint64(len(s))].Load() == m.value }
+func (s *sightings) add(m mark)      { s[m.slot%uint64(len(s))].Store(m.value) }
+
+// forget is called when messages have left the store, or never reached it.
+func (c *copier) forget() { c.seen.Store(new(sightings)) }
+
+var (
+	seed    = maphash.MakeSeed()
+	scratch = sync.Pool{New: func() any { return new(rawjson.Writer) }}
+)
+
+func (c *copier) copy(id runID, checkpoint *Checkpoint) *snapshot {
+	req := checkpoint.Request
+	s := &snapshot{seen: c.seen.Load(), tools: c.toolset(req.Tools)}
+	w := scratch.Get().(*rawjson.Writer)
+	defer scratch.Put(w)
+	lead := 0
+	for lead < len(req.Messages) && req.Messages[lead].Role == llm.System {
+		lead++
+	}
+	salt := maphash.Comparable(seed, id)
+	opening := s.copyOpening(w, salt, checkpoint, lead)
+	s.copyMessages(w, salt, req.Messages[lead:], checkpoint.Hashes[lead:])
+
+	w.B = w.B[:0]
+	w.Object().Key("wire").Str(req.Wire).Key("model").Str(req.Model)
+	if req.MaxTokens > 0 {
+		w.Key("max_tokens").Int(req.MaxTokens)
+	}
+	if opening != nil {
+		w.Key("opening").Str(hex.EncodeToString(opening))
+	}
+	if lead < len(req.Messages) {
+		head := keyOf(checkpoint.Hashes[len(req.Messages)-1])
+		w.Key("head").Str(hex.EncodeToString(head[:]))
+	}
+	if len(checkpoint.Reply.Blocks) > 0 {
+		writeMessage(w.Key("reply"), checkpoint.Reply)
+	}
+	w.EndObject()
+	s.pointer = s.take(w)
+	return s
+}
+
+// take returns a copy of what w holds, and empties it.
+func (s *snapshot) take(w *rawjson.Writer) []byte {
+	body := bytes.Clone(w.B)
+	s.size += len(body) + rowOverhead
+	w.B = w.B[:0]
+	return body
+}
+
+// copyOpening returns the key of the row that holds the system text and the system messages before the conversation.
+// Clients change these as a run goes on, and each change overwrites the last. Only system messages that a later
+// request may continue from get a row of their own.
+func (s *snapshot) copyOpening(w *rawjson.Writer, salt uint64, checkpoint *Checkpoint, lead int) []byte {
+	req := checkpoint.Request
+	if lead == 0 && len(req.System) == 0 {
+		return nil
+	}
+	w.B = w.B[:0]
+	w.Object().Key("messages").Array()
+	for _, message := range req.Messages[:lead] {
+		writeMessage(w, message)
+	}
+	w.EndArray()
+	var k key
+	if checkpoint.Keep && lead > 0 {
+		k = keyOf(sha256.Sum256(w.B))
+	}
+	writeBlocks(w, "system", req.System)
+	w.EndObject()
+	if m := (mark{salt ^ maphash.Comparable(seed, k), salt ^ maphash.Bytes(seed, w.B)}); !s.seen.has(m) {
+		s.opening, s.marks = &messageRow{hash: k[:], body: s.take(w)}, append(s.marks, m)
+	}
+	return k[:]
+}
+
+func (s *snapshot) copyMessages(w *rawjson.Writer, salt uint64, messages []llm.Message, hashes []run.Hash) {
+	markOf := func(i int) mark {
+		sum := salt ^ maphash.Comparable(seed, hashes[i])
+		return mark{sum, sum}
+	}
+	first := len(messages)
+	for first > 0 && !s.seen.has(markOf(first-1)) {
+		first--
+	}
+	if first > 0 {
+		base := keyOf(hashes[first-1])
+		s.base = base[:]
+	}
+	w.B = w.B[:0]
+	for i, parent := first, s.base; i < len(messages); i++ {
+		if k := keyOf(hashes[i]); !bytes.Equal(k[:], parent) { // a message that hashes to nothing is not kept
+			s.messages = append(s.messages, messageRow{k[:], parent, s.take(writeMessage(w, messages[i]))})
+			s.marks, parent = append(s.marks, markOf(i)), k[:]
+		}
+	}
+}
+
+// toolset encodes tools, unless they are among the last few sets: an agent sends the same ones with every request.
+func (c *copier) toolset(tools []llm.Tool) *toolset {
+	if len(tools) == 0 {
+		return nil
+	}
+	var sum uint64
+	for i := range tools {
+		tool := &tools[i]
+		sum = maphash.Comparable(seed, struct {
+			name                        string
+			strict                      bool
+			before, description, schema uint64
+		}{tool.Name, tool.Strict, sum, maphash.Bytes(seed, tool.Description), maphash.Bytes(seed, tool.Schema)})
+		if tool.Form != llm.Function {
+			sum ^= maphash.Bytes(seed, tool.Source.Raw())
+		}
+	}
+	slot := &c.toolsets[sum%uint64(len(c.toolsets))]
+	if set := slot.Load(); set != nil && set.sum == sum {
+		return set
+	}
+	body := writeTools(new(rawjson.Writer), tools).B
+	set := &toolset{sum, sha256.Sum256(body), body}
+	if set.cached() {
+		slot.Store(set)
+	}
+	return set
+}

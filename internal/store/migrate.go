@@ -1,0 +1,63 @@
+package store
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"io/fs"
+	"slices"
+)
+
+// A store's version is the number of these that it has had, in order of name.
+//
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// migrate brings the store to this release's version, in one transaction that any number of processes may race for.
+// It reads before it writes, so that a database that it refuses is untouched. format prepares one that is empty.
+func (d *database) migrate(ctx context.Context, format func() error) error {
+	names, _ := fs.Glob(migrations, "migrations/*.sql") // the pattern is valid
+	version, err := d.version(ctx, d, len(names))
+	if err == nil && version == 0 {
+		err = format()
+	}
+	if err != nil || version == len(names) {
+		return d.explain(err)
+	}
+	return d.update(ctx, write{lock: "migrate", patience: longPatience}, func(t *tx) error {
+		version, err := d.version(ctx, t, len(names))
+		if err != nil {
+			return err
+		}
+		script := `CREATE TABLE IF NOT EXISTS tsugi_migrations (version BIGINT NOT NULL);`
+		for i, name := range names[version:] {
+			migration, _ := migrations.ReadFile(name) // it was listed
+			script += fmt.Sprintf("\n%s\nINSERT INTO tsugi_migrations VALUES (%d);", migration, version+i+1)
+		}
+		_, err = t.sql.ExecContext(t.ctx, d.ddl.Replace(script))
+		return err
+	})
+}
+
+// version returns 0 for a database that has no store yet, and refuses one that this release must not write to.
+func (d *database) version(ctx context.Context, q querier, latest int) (version int, err error) {
+	var tables []string
+	var table string
+	if err := ask(ctx, q, d.tables).each(func() error { tables = append(tables, table); return nil }, &table); err != nil {
+		return 0, err
+	}
+	if !slices.Contains(tables, "tsugi_migrations") {
+		if len(tables) > 0 && !d.shared {
+			return 0, verdict(d.name + " is another program's database, and has been left as it is; set `store` to a new file")
+		}
+		return 0, nil
+	}
+	if err := ask(ctx, q, `SELECT MAX(version) FROM tsugi_migrations`).one(&version); err != nil {
+		return 0, err
+	}
+	if version > latest {
+		return 0, verdict(fmt.Sprintf("the store %s is from a newer tsugi (format %d; this one reads up to %d), and has been "+
+			"left as it is; upgrade tsugi, or set `store` to another place", d.name, version, latest))
+	}
+	return version, nil
+}

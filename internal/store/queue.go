@@ -1,0 +1,193 @@
+package store
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"tsugi/internal/route"
+	"tsugi/internal/run"
+)
+
+const (
+	// gather is how long a batch for a file waits for company. It is also what a killed process can lose.
+	gather = 50 * time.Millisecond
+	// retryAfter is the pause after a batch that could not be written.
+	retryAfter = time.Second
+
+	// A queue of hurryAt bytes is written at once. Past contentLimit it takes no checkpoints, and past queueLimit nothing.
+	hurryAt      = 1 << 20
+	contentLimit = 32 << 20
+	queueLimit   = 112 << 20 // leaves room for rows after a checkpoint of the largest request
+)
+
+type queue struct {
+	mu          sync.Mutex
+	open        *batch // being gathered
+	sealed      *batch // being written, or waiting for another try
+	settlements []settlement
+	dropped     int
+
+	wake, hurry chan struct{}
+	writing     chan struct{} // a lock that can be waited for with a context
+}
+
+func notify(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// Record queues a request and, unless it is nil, its checkpoint. It never waits for the database, and keeps no
+// reference to the checkpoint's memory.
+func (s *Store) Record(request Request, checkpoint *Checkpoint) {
+	body, err := request.MarshalJSON()
+	if err != nil {
+		s.log.Error("a request cannot be stored", "request", request.ID, "error", err)
+		return
+	}
+	id := runID{text(request.Run.Caller), text(request.Run.ID)}
+	row := requestRow{id: text(request.ID), body: body}
+	var copied *snapshot
+	if checkpoint != nil {
+		copied = s.copier.copy(id, checkpoint)
+	}
+	q := &s.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.open == nil {
+		q.open = &batch{runs: map[runID]*runRow{}, totals: map[totalKey]*total{}}
+		notify(q.wake)
+	}
+	if q.open.size > queueLimit {
+		q.dropped++
+		return
+	}
+	row.run = q.open.add(id, &request)
+	if copied != nil && q.open.size > contentLimit {
+		q.dropped++
+	} else if copied != nil {
+		if q.open.addSnapshot(row.run, copied); checkpoint.Keep {
+			row.pointer = copied.pointer
+		}
+	}
+	q.open.requests = append(q.open.requests, row)
+	if q.open.size += len(body) + rowOverhead; q.open.size > hurryAt {
+		notify(q.hurry)
+	}
+}
+
+// State returns the router's state for a run, or nil for a new one.
+func (s *Store) State(ctx context.Context, identity run.Identity) (*route.State, error) {
+	id := runID{text(identity.Caller), text(identity.ID)}
+	queued := s.queue.state(id) // first, or it could be committed between the two looks
+	if queued != nil && !s.Shared() {
+		return queued, nil
+	}
+	ctx, cancel := s.db.brief(ctx)
+	defer cancel()
+	var body []byte
+	_, err := ask(ctx, s.db, `SELECT state FROM runs WHERE id = $1 AND caller = $2`, id.id, id.caller).find(&body)
+	if body == nil {
+		return queued, s.db.explain(err)
+	}
+	stored := new(route.State)
+	if err := json.Unmarshal(body, stored); err != nil || queued != nil && queued.Version >= stored.Version {
+		return queued, s.db.explain(err)
+	}
+	return stored, nil
+}
+
+func (q *queue) state(id runID) *route.State {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, b := range []*batch{q.open, q.sealed} {
+		if b != nil && b.runs[id] != nil && b.runs[id].state.Version > 0 {
+			return new(b.runs[id].state)
+		}
+	}
+	return nil
+}
+
+// writeBatches reports a lasting failure once, and its end.
+func (s *Store) writeBatches(ctx context.Context) {
+	for failing := ""; ; {
+		select {
+		case <-s.queue.wake:
+		case <-ctx.Done():
+			return
+		}
+		if !s.Shared() {
+			select {
+			case <-time.After(gather):
+			case <-s.queue.hurry:
+			case <-ctx.Done():
+			}
+		}
+		for err := s.flush(ctx); err != nil; err = s.flush(ctx) {
+			if ctx.Err() == nil && failing != err.Error() {
+				s.log.Error("requests are still served, but their records are waiting and effects are held back", "error", err)
+			}
+			if failing = err.Error(); !sleep(ctx, retryAfter) {
+				return
+			}
+		}
+		if failing != "" {
+			failing = ""
+			s.log.Info("the store is being written again")
+		}
+	}
+}
+
+// catchUp lets a read see what has been recorded. While that cannot be written, what is stored can still be read.
+func (s *Store) catchUp(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, shortPatience)
+	defer cancel()
+	_ = s.flush(ctx) // writeBatches reports it
+}
+
+// flush writes all that was queued before the call.
+func (s *Store) flush(ctx context.Context) error {
+	q := &s.queue
+	select {
+	case q.writing <- struct{}{}:
+		defer func() { <-q.writing }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if err := s.writeSealed(ctx); err != nil {
+		return err
+	}
+	q.mu.Lock()
+	dropped := q.dropped
+	q.sealed, q.open, q.dropped = q.open, nil, 0
+	q.mu.Unlock()
+	if dropped > 0 {
+		s.log.Warn("the store fell too far behind, and some records or checkpoints were not kept", "requests", dropped)
+	}
+	if err := s.writeSealed(ctx); err != nil {
+		return err
+	}
+	return s.settle(ctx, patience)
+}
+
+func (s *Store) writeSealed(ctx context.Context) error {
+	b := s.queue.sealed // only the holder of writing changes it
+	if b == nil {
+		return nil
+	}
+	err := s.db.update(ctx, write{lock: batchLock, patience: s.db.batchPatience}, b.write)
+	if b.tried = true; err != nil {
+		return err
+	}
+	if b.orphaned {
+		s.copier.forget()
+	}
+	s.queue.mu.Lock()
+	defer s.queue.mu.Unlock()
+	s.queue.sealed = nil
+	return nil
+}

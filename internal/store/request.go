@@ -1,0 +1,137 @@
+package store
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/route"
+	"tsugi/internal/run"
+)
+
+// A Request is the record of one request. As JSON it has the names of the log line.
+type Request struct {
+	ID         string // cheapest to index if ids sort by time
+	Time       time.Time
+	Run        run.Identity
+	Wire       string
+	Requested  string // the model name that the client asked for
+	Route      string
+	Model      string
+	Path       string
+	Stop       string
+	Status     int
+	Error      string
+	Usage      llm.Usage
+	Cost       float64
+	FirstToken time.Duration
+	Duration   time.Duration
+	Decision   route.Decision
+	LeftOut    []string
+	Notes      []string
+	Repair     *Repair // content: nil under store_content: false
+	Effects    []string
+}
+
+// A Repair is the calls that were made of a text.
+type Repair struct {
+	Source string `json:"source"`
+	Calls  []Call `json:"calls"`
+}
+
+// A Call is a tool's name and its arguments as JSON text.
+type Call struct {
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+}
+
+// NewRepair records the calls that were made of a text.
+func NewRepair(source string, calls []llm.Call) *Repair {
+	repair := &Repair{Source: source}
+	for _, call := range calls {
+		repair.Calls = append(repair.Calls, Call{call.Name, string(call.Arguments)})
+	}
+	return repair
+}
+
+// requestJSON is a Request as it is stored and shown.
+type requestJSON struct {
+	ID         string         `json:"request"`
+	Time       time.Time      `json:"time"`
+	Run        string         `json:"run"`
+	Caller     string         `json:"caller,omitzero"`
+	Parent     string         `json:"parent,omitzero"`
+	Role       string         `json:"role,omitzero"`
+	Turn       string         `json:"turn,omitzero"`
+	Wire       string         `json:"wire,omitzero"`
+	Requested  string         `json:"requested,omitzero"`
+	Route      string         `json:"route,omitzero"`
+	Model      string         `json:"model"`
+	Path       string         `json:"path"`
+	Stop       string         `json:"stop,omitzero"`
+	Status     int            `json:"status"`
+	Error      string         `json:"error,omitzero"`
+	Input      int            `json:"input_tokens"`
+	CacheRead  *int           `json:"cache_read_tokens"`
+	CacheWrite int            `json:"cache_write_tokens,omitzero"`
+	CacheLong  int            `json:"cache_write_1h_tokens,omitzero"`
+	Output     int            `json:"output_tokens"`
+	Reasoning  int            `json:"reasoning_tokens,omitzero"`
+	Cost       float64        `json:"cost_usd"`
+	Switches   int            `json:"switches"`
+	Recoveries int            `json:"recoveries"`
+	FirstToken float64        `json:"first_token_ms,omitzero"`
+	Duration   float64        `json:"duration_ms"`
+	LeftOut    []string       `json:"left_out,omitempty"`
+	Notes      []string       `json:"notes,omitempty"`
+	Repair     *Repair        `json:"repair,omitzero"`
+	Effects    []string       `json:"effects,omitempty"`
+	Decision   route.Decision `json:"decision"`
+}
+
+// MarshalJSON implements json.Marshaler.
+func (r Request) MarshalJSON() ([]byte, error) {
+	j := requestJSON{
+		ID: r.ID, Time: r.Time.UTC(), Run: r.Run.ID, Caller: r.Run.Caller, Parent: r.Run.Parent, Role: r.Run.Role,
+		Turn: r.Run.Turn, Wire: r.Wire, Requested: r.Requested, Route: r.Route, Model: r.Model, Path: r.Path,
+		Stop: r.Stop, Status: r.Status, Error: r.Error, Input: r.Usage.Input, CacheWrite: r.Usage.CacheWrite,
+		CacheLong: r.Usage.CacheLong, Output: r.Usage.Output, Reasoning: r.Usage.Reasoning, Cost: r.Cost,
+		Switches: r.Decision.State.Switches, Recoveries: r.Decision.State.Recoveries,
+		FirstToken: float64(r.FirstToken.Microseconds()) / 1000, Duration: float64(r.Duration.Microseconds()) / 1000,
+		LeftOut: r.LeftOut, Notes: r.Notes, Repair: r.Repair, Effects: r.Effects, Decision: r.Decision,
+	}
+	if r.Usage.CacheKnown {
+		j.CacheRead = new(r.Usage.CacheRead)
+	}
+	return json.Marshal(&j, lenient)
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (r *Request) UnmarshalJSON(data []byte) error {
+	var j requestJSON
+	err := json.Unmarshal(data, &j)
+	*r = Request{
+		ID: j.ID, Time: j.Time, Wire: j.Wire, Requested: j.Requested, Route: j.Route, Model: j.Model, Path: j.Path,
+		Run:  run.Identity{Caller: j.Caller, ID: j.Run, Parent: j.Parent, Role: j.Role, Turn: j.Turn},
+		Stop: j.Stop, Status: j.Status, Error: j.Error, Cost: j.Cost,
+		Usage:      llm.Usage{Input: j.Input, CacheWrite: j.CacheWrite, CacheLong: j.CacheLong, Output: j.Output, Reasoning: j.Reasoning},
+		FirstToken: time.Duration(j.FirstToken * float64(time.Millisecond)).Round(time.Microsecond),
+		Duration:   time.Duration(j.Duration * float64(time.Millisecond)).Round(time.Microsecond),
+		LeftOut:    j.LeftOut, Notes: j.Notes, Repair: j.Repair, Effects: j.Effects, Decision: j.Decision,
+	}
+	if j.CacheRead != nil {
+		r.Usage.CacheRead, r.Usage.CacheKnown = *j.CacheRead, true
+	}
+	return err
+}
+
+// lenient mends text that a model or a client cut in the middle of a character.
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+// encode is for values of plain strings and whole numbers, on which it cannot fail.
+func encode(value any) []byte {
+	data, _ := json.Marshal(value, lenient)
+	return data
+}

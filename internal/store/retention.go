@@ -1,0 +1,160 @@
+package store
+
+import (
+	"context"
+	"math"
+	"time"
+)
+
+const (
+	pruneFirst = 2 * time.Second
+	pruneEvery = 5 * time.Minute
+
+	// rowOverhead is roughly what a row takes beside its body.
+	rowOverhead = 100
+	// longestBudget outlasts any month.
+	longestBudget = 32 * 24 * time.Hour
+)
+
+// Prune removes the runs that retention no longer covers, oldest first, and whatever has expired. It keeps totals, and
+// every effect that has not ended. An open store calls it every few minutes.
+func (s *Store) Prune(ctx context.Context) error {
+	s.catchUp(ctx)
+	now := time.Now()
+	var cutoff time.Time
+	if s.retention.Age > 0 {
+		cutoff = now.Add(-s.retention.Age)
+	}
+	if err := s.expire(ctx, now, cutoff); err != nil {
+		return err
+	}
+	if _, err := s.removeOldest(ctx, cutoff, math.MaxInt64); err != nil {
+		return err
+	}
+	for s.retention.Size > 0 {
+		size, err := s.db.size(ctx)
+		if err != nil {
+			return s.db.explain(err)
+		}
+		// Half at a time, as rows free more than their count says.
+		excess := size - int64(s.retention.Size)
+		removed, err := s.removeOldest(ctx, now, (excess+1)/2)
+		if err != nil {
+			return err
+		}
+		if removed == 0 {
+			break
+		}
+	}
+	return s.db.explain(s.db.shrink(ctx))
+}
+
+func (s *Store) expire(ctx context.Context, now, cutoff time.Time) error {
+	return s.db.update(ctx, write{lock: batchLock, patience: longPatience}, func(t *tx) error {
+		for query, before := range map[string]int64{
+			`DELETE FROM replies WHERE expires < $1`: now.UnixMicro(),
+			// A replica that was only cut off for a while may yet settle.
+			`DELETE FROM reservations WHERE expires < $1`: now.Add(-24 * time.Hour).UnixMicro(),
+			`DELETE FROM accounts WHERE updated < $1`:     min(cutoff.UnixMicro(), now.Add(-longestBudget).UnixMicro()),
+			`DELETE FROM ledgers WHERE updated < $1
+				AND NOT EXISTS (SELECT 1 FROM effects e WHERE e.caller = ledgers.caller AND e.root = ledgers.run)
+				AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.caller = ledgers.caller AND r.id = ledgers.run)`: cutoff.UnixMicro(),
+		} {
+			if err := t.exec(query, before); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// removeOldest removes runs that were last active before a time, until about that many bytes are free. It works in
+// short transactions, so that an effect never waits long for the lock.
+func (s *Store) removeOldest(ctx context.Context, before time.Time, bytes int64) (removed int, err error) {
+	const slice = 100 * time.Millisecond
+	for more := true; more && bytes > 0 && err == nil; sleep(ctx, slice/10) {
+		err = s.db.update(ctx, write{lock: batchLock, patience: longPatience}, func(t *tx) (err error) {
+			for start := time.Now(); bytes > 0 && time.Since(start) < slice; removed++ {
+				var r Summary
+				more, err = ask(ctx, t, `SELECT number, caller, id FROM runs WHERE updated < $1 ORDER BY updated LIMIT 1`,
+					before.UnixMicro()).find(&r.number, &r.Caller, &r.ID)
+				if !more {
+					return err
+				}
+				freed, err := remove(t, r)
+				if err != nil {
+					return err
+				}
+				bytes -= freed
+			}
+			return nil
+		})
+	}
+	if removed == 0 || err != nil {
+		return removed, err
+	}
+	s.copier.forget()
+	return removed, s.db.update(ctx, write{lock: batchLock, patience: longPatience}, sweepTools)
+}
+
+// remove deletes a run, and returns about how many bytes that frees. Effects that have not ended lose only their content.
+func remove(t *tx, r Summary) (freed int64, err error) {
+	for _, query := range []string{
+		`DELETE FROM messages WHERE run = $1 RETURNING length(body)`,
+		`DELETE FROM requests WHERE run = $1 RETURNING length(body) + COALESCE(length(checkpoint), 0)`,
+		`DELETE FROM runs WHERE number = $1 RETURNING COALESCE(length(checkpoint), 0)`,
+	} {
+		var size int64
+		if err := ask(t.ctx, t, query, r.number).each(func() error { freed += size + rowOverhead; return nil }, &size); err != nil {
+			return 0, err
+		}
+	}
+	if err := t.exec(`DELETE FROM effects WHERE caller = $1 AND root = $2 AND ended`, r.Caller, r.ID); err != nil {
+		return 0, err
+	}
+	return freed, t.exec(`UPDATE effects SET content = NULL WHERE caller = $1 AND root = $2`, r.Caller, r.ID)
+}
+
+func sweepTools(t *tx) error {
+	return t.exec(`DELETE FROM toolsets WHERE hash NOT IN (SELECT DISTINCT tools FROM runs WHERE tools IS NOT NULL)`)
+}
+
+// Delete removes a run and its subagents, with their messages, requests and ledger. Totals and budgets stay.
+func (s *Store) Delete(ctx context.Context, viewer Viewer, id string) error {
+	found, err := s.find(ctx, viewer, id)
+	if err != nil {
+		return err
+	}
+	defer s.copier.forget()
+	err = s.db.update(ctx, write{lock: batchLock, patience: longPatience}, func(t *tx) error {
+		var family []Summary
+		r := Summary{Caller: found.Caller}
+		err := ask(ctx, t, `WITH RECURSIVE family (number, id) AS (
+				SELECT number, id FROM runs WHERE number = $1
+				UNION SELECT r.number, r.id FROM runs r JOIN family f ON r.parent = f.id AND r.caller = $2)
+			SELECT number, id FROM family`, found.number, found.Caller).
+			each(func() error { family = append(family, r); return nil }, &r.number, &r.ID)
+		for i := 0; i < len(family) && err == nil; i++ {
+			err = removeWithLedger(t, family[i])
+		}
+		if err != nil {
+			return err
+		}
+		return sweepTools(t)
+	})
+	if err != nil {
+		return err
+	}
+	return s.db.explain(s.db.shrink(ctx))
+}
+
+func removeWithLedger(t *tx, r Summary) error {
+	if err := t.exec(`DELETE FROM effects WHERE caller = $1 AND root = $2`, r.Caller, r.ID); err != nil {
+		return err
+	}
+	if err := t.exec(`DELETE FROM ledgers WHERE caller = $1 AND run = $2`, r.Caller, r.ID); err != nil {
+		return err
+	}
+	_, err := remove(t, r)
+	return err
+}

@@ -1,0 +1,129 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"tsugi/internal/effect"
+)
+
+// ErrAmbiguous is returned to an admin for an id that several callers have given to runs of their own.
+const ErrAmbiguous = verdict("more than one caller has a run with this id")
+
+// A Viewer sees its caller's runs, or as an admin everyone's.
+type Viewer struct {
+	Caller string
+	Admin  bool
+}
+
+// A Summary is a run and its totals.
+type Summary struct {
+	ID         string    `json:"run"`
+	Caller     string    `json:"caller"`
+	Parent     string    `json:"parent,omitzero"`
+	Started    time.Time `json:"started"`
+	Updated    time.Time `json:"updated"`
+	Model      string    `json:"model"` // its home
+	Count      int       `json:"request_count"`
+	Input      int       `json:"input_tokens"`
+	CacheRead  *int      `json:"cache_read_tokens"` // nil if no backend said
+	Output     int       `json:"output_tokens"`
+	Cost       float64   `json:"cost_usd"`
+	Switches   int       `json:"switches"`
+	Recoveries int       `json:"recoveries"`
+
+	number int64
+}
+
+// A Run is a Summary with its requests, oldest first, and the effects of it and its subagents.
+type Run struct {
+	Summary
+	Requests []Request        `json:"requests"`
+	Effects  []*effect.Effect `json:"effects"`
+}
+
+// Runs lists runs, the most recently active first. A limit of 0 is none.
+func (s *Store) Runs(ctx context.Context, viewer Viewer, limit int) ([]Summary, error) {
+	if limit <= 0 {
+		limit = math.MaxInt32
+	}
+	return s.summaries(ctx, viewer, `ORDER BY updated DESC LIMIT $3`, limit)
+}
+
+func (s *Store) summaries(ctx context.Context, viewer Viewer, rest string, argument any) ([]Summary, error) {
+	s.catchUp(ctx)
+	runs := []Summary{}
+	var r Summary
+	var started, updated int64
+	err := ask(ctx, s.db, `SELECT number, id, caller, parent, started, updated, model, requests, input_tokens,
+		cache_read_tokens, output_tokens, cost_usd, switches, recoveries FROM runs WHERE ($1 OR caller = $2) `+rest,
+		viewer.Admin, text(viewer.Caller), argument).each(func() error {
+		r.Started, r.Updated = time.UnixMicro(started).UTC(), time.UnixMicro(updated).UTC()
+		runs = append(runs, r)
+		return nil
+	}, &r.number, &r.ID, &r.Caller, &r.Parent, &started, &updated, &r.Model, &r.Count, &r.Input,
+		&r.CacheRead, &r.Output, &r.Cost, &r.Switches, &r.Recoveries)
+	return runs, s.db.explain(err)
+}
+
+// find prefers the viewer's own run of that id.
+func (s *Store) find(ctx context.Context, viewer Viewer, id string) (Summary, error) {
+	runs, err := s.summaries(ctx, viewer, `AND id = $3 ORDER BY caller`, text(id))
+	own := slices.IndexFunc(runs, func(r Summary) bool { return r.Caller == text(viewer.Caller) })
+	switch {
+	case err != nil:
+		return Summary{}, err
+	case len(runs) == 0:
+		return Summary{}, ErrNotFound
+	case own < 0 && len(runs) > 1:
+		return Summary{}, fmt.Errorf("%w, such as %q and %q", ErrAmbiguous, runs[0].Caller, runs[1].Caller)
+	default:
+		return runs[max(0, own)], nil
+	}
+}
+
+// Run returns one run.
+func (s *Store) Run(ctx context.Context, viewer Viewer, id string) (*Run, error) {
+	found, err := s.find(ctx, viewer, id)
+	if err != nil {
+		return nil, err
+	}
+	r := &Run{Summary: found, Requests: []Request{}, Effects: []*effect.Effect{}}
+	var body, content []byte
+	err = ask(ctx, s.db, `SELECT body FROM requests WHERE run = $1 ORDER BY number`, found.number).each(func() error {
+		r.Requests = append(r.Requests, Request{})
+		return r.Requests[len(r.Requests)-1].UnmarshalJSON(body)
+	}, &body)
+	if err != nil {
+		return nil, s.db.explain(err)
+	}
+	err = ask(ctx, s.db, `SELECT body, content FROM effects WHERE caller = $1 AND root = $2`, found.Caller, found.ID).
+		each(func() error {
+			e, err := decodeEffect(body, content)
+			r.Effects = append(r.Effects, e)
+			return err
+		}, &body, &content)
+	if err != nil {
+		return nil, s.db.explain(err)
+	}
+	slices.SortStableFunc(r.Requests, func(a, b Request) int { return a.Time.Compare(b.Time) })
+	slices.SortFunc(r.Effects, func(a, b *effect.Effect) int { return a.Time.Compare(b.Time) })
+	return r, nil
+}
+
+// Request returns the record of one request.
+func (s *Store) Request(ctx context.Context, viewer Viewer, id string) (*Request, error) {
+	var body []byte
+	err := s.await(ctx, func() error {
+		return ask(ctx, s.db, `SELECT q.body FROM requests q JOIN runs r ON r.number = q.run
+			WHERE q.id = $1 AND ($2 OR r.caller = $3)`, text(id), viewer.Admin, text(viewer.Caller)).one(&body)
+	})
+	if err != nil {
+		return nil, err
+	}
+	request := new(Request)
+	return request, s.db.explain(request.UnmarshalJSON(body))
+}

@@ -1,0 +1,156 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
+)
+
+// A file has one writing connection in each process, and its lock covers the whole database.
+type file struct{ reader, writer *sql.DB }
+
+func openSQLite(ctx context.Context, path string) (*database, error) {
+	path, err := filepath.Abs(path)
+	if err == nil {
+		err = create(path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the store cannot be created: %w; set `store` to another place", err)
+	}
+	// The writer waits in begin, where it can be cancelled. None of these settings changes the file.
+	f := file{
+		reader: pool(path, 4, "busy_timeout(1000)", "cache_size(-512)", "query_only(1)"),
+		writer: pool(path, 1, "busy_timeout(50)", "synchronous(NORMAL)", "secure_delete(1)", "journal_size_limit(4194304)"),
+	}
+	d := &database{
+		dialect: f, name: path, reader: f.reader, writer: f.writer, ddl: strings.NewReplacer(), batchPatience: patience,
+		tables: `SELECT name FROM sqlite_master WHERE type = 'table'`,
+	}
+	if err := d.migrate(ctx, func() error { return f.format(ctx, path) }); err != nil {
+		d.close()
+		return nil, err
+	}
+	return d, nil
+}
+
+// create makes the file before SQLite can, so that it is never readable by others.
+func create(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return f.Close()
+}
+
+func pool(path string, connections int, pragmas ...string) *sql.DB {
+	options := url.Values{"_pragma": pragmas, "_txlock": {"immediate"}}
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
+	db, _ := sql.Open("sqlite", uri.String()) // it fails only for an unknown driver
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
+	return db
+}
+
+// format sets up an empty database.
+func (f file) format(ctx context.Context, path string) error {
+	if err := os.Chmod(path, 0o600); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return f.whenFree(ctx, func() error {
+		_, err := f.writer.ExecContext(ctx, `PRAGMA page_size = 4096; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL`)
+		return err
+	})
+}
+
+func (f file) whenFree(ctx context.Context, try func() error) error {
+	for {
+		if err := try(); err == nil || f.trouble(err) != troubleLocked || !sleep(ctx, time.Millisecond) {
+			return err
+		}
+	}
+}
+
+func (f file) begin(ctx context.Context, _ string, durable bool) (*tx, func(), error) {
+	conn, err := f.writer.Conn(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	// Once it has the lock, a transaction waits for nothing but the disk, so ctx does not reach its statements.
+	t := &tx{ctx: context.WithoutCancel(ctx), statements: map[string]*sql.Stmt{}}
+	done := func() {
+		if durable {
+			_, _ = conn.ExecContext(t.ctx, `PRAGMA synchronous = NORMAL`) // staying at FULL is only slower
+		}
+		conn.Close()
+	}
+	err = f.whenFree(ctx, func() (err error) {
+		if durable {
+			if _, err = conn.ExecContext(t.ctx, `PRAGMA synchronous = FULL`); err != nil {
+				return err
+			}
+		}
+		t.sql, err = conn.BeginTx(t.ctx, nil)
+		return err
+	})
+	if err != nil {
+		done()
+		return nil, nil, err
+	}
+	return t, done, nil
+}
+
+func (file) trouble(err error) trouble {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return troubleLocked // the writing connection was waiting for the lock on behalf of another transaction
+	}
+	fault, ok := errors.AsType[*sqlite.Error](err)
+	if !ok {
+		return troubleOther
+	}
+	switch fault.Code() & 0xff {
+	case codes.SQLITE_FULL:
+		return troubleFull
+	case codes.SQLITE_BUSY, codes.SQLITE_LOCKED:
+		return troubleLocked
+	case codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB:
+		return troubleCorrupt
+	case codes.SQLITE_READONLY, codes.SQLITE_CANTOPEN, codes.SQLITE_PERM:
+		return troubleDenied
+	case codes.SQLITE_IOERR:
+		return troubleDisk
+	default:
+		return troubleOther
+	}
+}
+
+func (f file) size(ctx context.Context) (size int64, err error) {
+	err = f.reader.QueryRowContext(ctx, `SELECT (page_count - freelist_count) * page_size
+		FROM pragma_page_count, pragma_freelist_count, pragma_page_size`).Scan(&size)
+	return size, err
+}
+
+func (f file) shrink(ctx context.Context) error {
+	_, err := f.writer.ExecContext(ctx, `PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)`)
+	if err != nil && f.trouble(err) == troubleLocked {
+		return nil // the space is used again in any case
+	}
+	return err
+}
