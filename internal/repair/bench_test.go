@@ -32,7 +32,9 @@ func benchmarkStream(b *testing.B, reply string, size int) {
 
 func BenchmarkProse(b *testing.B) {
 	for _, prose := range []struct{ name, paragraph string }{
-		{"english", "The cache keeps each entry until it is evicted, so a second request is cheap. Read the `Get` method " +
+		{"plain", "The cache keeps each entry until it is evicted, so a second request is cheap. When two requests race, " +
+			"the later one waits for the first. It then reads what the first one stored.\n\n"},
+		{"markdown", "The cache keeps each entry until it is evicted, so a second request is cheap. Read the `Get` method " +
 			"in cache.go to see how. When two requests race, the later one waits for the first (see the lock).\n\n"},
 		{"japanese", "キャッシュは追い出されるまで各エントリを保持するので、二回目のリクエストは安価です。詳しくは実装を参照してください。\n\n"},
 		{"code", "Here it is:\n\n```go\nfunc (c *Cache) Get(key string) []byte {\n\treturn c.entries[key]\n}\n```\n\n"},

@@ -36,7 +36,12 @@ type block struct {
 
 var errEmpty = errors.New("its envelope holds no call that can be read")
 
-func (b *block) add(a attempt) { b.attempts = append(b.attempts, a) }
+// add keeps no more attempts than it takes to know that there are too many.
+func (b *block) add(a attempt) {
+	if len(b.attempts) <= maxCalls {
+		b.attempts = append(b.attempts, a)
+	}
+}
 
 // block reads as far as markers and attempts go. What it returns may hold no attempt, or no declared name.
 func (r *reader) block() block {

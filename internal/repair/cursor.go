@@ -40,9 +40,13 @@ func (c *cursor) done() bool {
 }
 
 func (c *cursor) has(s string) bool {
+	return (c.pos == len(c.src) || c.src[c.pos] == s[0]) && c.hasAll(s)
+}
+
+func (c *cursor) hasAll(s string) bool {
 	rest := c.src[c.pos:]
 	if len(rest) >= len(s) {
-		return rest[0] == s[0] && rest[:len(s)] == s
+		return rest[:len(s)] == s
 	}
 	c.starved = c.starved || s[:len(rest)] == rest
 	return false
@@ -59,7 +63,7 @@ func (c *cursor) eat(s string) bool {
 // eatAny eats the first of the list that comes next.
 func (c *cursor) eatAny(list ...string) bool {
 	for _, s := range list {
-		if c.eat(s) {
+		if (c.pos == len(c.src) || c.src[c.pos] == s[0]) && c.eat(s) {
 			return true
 		}
 	}
@@ -114,6 +118,10 @@ const maxName = 160
 func (c *cursor) word(extra string) string {
 	start := c.pos
 	for c.pos-start < maxName {
+		if b := c.peek(); 'a' <= b|0x20 && b|0x20 <= 'z' {
+			c.pos++
+			continue
+		}
 		r, size := c.peekRune()
 		if !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && !strings.ContainsRune(extra, r) {
 			break

@@ -7,10 +7,11 @@ func (r *reader) expression(announced, among bool) (a attempt, ok bool) {
 	ok = r.try(func() bool {
 		start := r.pos
 		printed := !r.scene.declares("print") && r.eat(printCall)
-		a.name = r.resolve(r.name())
-		if a.name == "" || !r.eat("(") {
+		written := r.name()
+		if written == "" || !r.eat("(") {
 			return false
 		}
+		a.name = r.resolve(written)
 		r.space()
 		a.loose = !r.sees(r.opensNamedArguments)
 		if !announced && !r.scene.declares(a.name) && (!among || a.loose || r.has(")")) {

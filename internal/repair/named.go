@@ -117,6 +117,9 @@ func (r *reader) header(h *header) bool {
 	for parts := 0; parts < mostParts && r.headerPart(h); {
 		parts++
 	}
+	if !h.announced && !r.has("{") && !r.has("<") {
+		return false
+	}
 	h.name = r.resolve(written)
 	if !r.scene.declares(h.name) {
 		r.unglue(h, strings.HasSuffix(prefix, "to="))

@@ -1,6 +1,9 @@
 package repair
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // A place is where in the prose the scanner stands, blanks aside.
 type place uint8
@@ -14,30 +17,57 @@ const (
 
 // A container is a stretch in which nothing is a call. The zero container is open prose.
 type container struct {
-	line    bool // a quotation or a table row, up to the end of the line
-	ticks   int  // inline code, up to as many backticks or the end of the line
+	line    bool // it ends with the line at the latest: a quotation, a table row or inline code
+	ticks   int  // of inline code
 	fence   fence
 	nested  int    // fences opened within the fence
 	closer  string // of a tool's result
 	thought *thought
 }
 
-// breaks holds the bytes at which a run of plain prose stops. 0x82, 0x81 and 0x9a end 。, ！ and ：.
-var breaks = func() (table [256]bool) {
-	for _, b := range []byte("\n<[]{`.:!?\x82\x81\x9a") {
-		table[b] = true
+// The classes of byte in prose.
+const (
+	ordinary = iota
+	spacing
+	ending  // of a line or a sentence, perhaps
+	opening // of a tag, a payload or code, perhaps
+)
+
+var class = func() (table [256]uint8) {
+	// 0x82, 0x81 and 0x9a are the last bytes of 。, ！ and ：.
+	for c, bytes := range [...]string{spacing: blanks, ending: "\n.:!?\x82\x81\x9a", opening: "<[]{`"} {
+		for _, b := range []byte(bytes) {
+			table[b] = uint8(c)
+		}
 	}
 	return table
 }()
+
+// after returns the place that follows p once the last byte of text is read.
+func (p place) after(text string) place {
+	switch b := text[len(text)-1]; {
+	case b == '\n':
+		return lineStart
+	case class[b] == spacing && p == afterStop:
+		return sentenceStart
+	case class[b] == spacing:
+		return p
+	case class[b] == ending && b < utf8.RuneSelf:
+		return afterStop
+	case strings.HasSuffix(text, "。"), strings.HasSuffix(text, "："), strings.HasSuffix(text, "！"):
+		return sentenceStart
+	}
+	return midSentence
+}
 
 // step reads the next piece of the reply.
 func (s *Scanner) step() {
 	switch {
 	case s.inside.thought != nil:
 		s.reasoning()
-	case s.inside != container{}:
+	case s.inside.line || s.inside.fence.length > 0 || s.inside.closer != "":
 		s.contained()
-	case s.blank(), s.opening():
+	case s.blank(), s.opened():
 	default:
 		s.plain()
 	}
@@ -45,17 +75,11 @@ func (s *Scanner) step() {
 
 func (s *Scanner) blank() bool {
 	b := s.src[s.pos]
-	switch b {
-	case '\n':
-		s.place = lineStart
-	case ' ', '\t', '\r':
-		if s.place == afterStop {
-			s.place = sentenceStart
-		}
-	default:
+	if b != '\n' && class[b] != spacing {
 		return false
 	}
 	s.pos++
+	s.place = s.place.after(s.src[:s.pos])
 	if !s.spoke && s.answer > 0 && s.answer == s.pos-1 && (b == '\n' || b == '\r') {
 		s.beginAnswer() // line breaks after reasoning belong to its tags
 		return true
@@ -64,30 +88,31 @@ func (s *Scanner) blank() bool {
 	return true
 }
 
-// plain passes over prose up to the next byte that matters.
+// plain passes over prose up to the next byte that may open something, which is at least the second.
 func (s *Scanner) plain() {
-	src, i := s.src, s.pos
-	s.place = midSentence
-	if b := src[i]; b == '.' || b == ':' || b == '!' || b == '?' {
-		s.place = afterStop
+	src, i, at := s.src, s.pos, midSentence
+	for i < len(src) {
+		b := src[i]
+		if i > s.pos && (class[b] == opening || at >= sentenceStart && s.mayOpenLine(i)) {
+			break
+		}
 		i++
-	} else {
-		for ; i < len(src); i++ {
-			if !breaks[src[i]] {
-				continue
-			}
-			if src[i] < 0x80 && i > s.pos {
-				break
-			}
-			if end := src[max(0, i-2) : i+1]; end == "。" || end == "：" || end == "！" {
-				s.place = sentenceStart
-				i++
-				break
-			}
+		if class[b] != ordinary {
+			at = at.after(src[:i])
+			continue
+		}
+		for at = midSentence; i < len(src) && class[src[i]] <= spacing; {
+			i++
 		}
 	}
-	s.pos = i
+	s.pos, s.place = i, at
 	s.said()
+}
+
+// mayOpenLine reports whether the byte at i may matter when it starts a line or a sentence.
+func (s *Scanner) mayOpenLine(i int) bool {
+	b := s.src[i]
+	return b == '>' || b == '|' || b == '~' || s.mayStartWord(i) || len(s.blocks) > 0
 }
 
 // said marks what has been read as the answer's text.
@@ -96,8 +121,8 @@ func (s *Scanner) said() {
 	s.mark(asText)
 }
 
-// opening reads anything but plain prose that starts here. It also reports true when it is waiting to know.
-func (s *Scanner) opening() bool {
+// opened reads anything but plain prose that starts here. It also reports true when it is waiting to know.
+func (s *Scanner) opened() bool {
 	b, start := s.src[s.pos], s.pos
 	if len(s.blocks) > 0 && s.invented == 0 && s.seesOutcome() &&
 		(s.place == lineStart || len(strings.TrimRight(s.src[:start], blanks)) <= s.lead) {
@@ -108,8 +133,8 @@ func (s *Scanner) opening() bool {
 		return true
 	}
 	if len(s.scene.Tools) > 0 {
-		word := s.place >= sentenceStart && s.initials[b] && s.mayStartBlock()
-		if (bracket || word || b == '`' || b == '~' && s.place == lineStart) && (s.payload() || s.waiting()) {
+		word := s.place >= sentenceStart && s.mayStartWord(start) && s.mayStartBlock()
+		if (bracket || word || s.has("```") || s.place == lineStart && s.has("~~~")) && (s.payload() || s.waiting()) {
 			return true
 		}
 	}
@@ -145,7 +170,11 @@ func (s *Scanner) payload() bool {
 
 // admit holds a block, unless what comes before it or on its line already says that it is only shown.
 func (s *Scanner) admit(b block, after follower) {
-	b.lead = s.weigh(&b, after)
+	if s.weighed++; s.weighed <= maxCalls {
+		b.lead = s.weigh(&b, after)
+	} else {
+		b.lead.raise(shown, errMany.Error()) // reading words is the dear part, and such a reply makes no call
+	}
 	s.lead = b.end
 	if b.lead.stance == shown {
 		s.shown, s.spoke = b.lead.reason, true
@@ -171,7 +200,7 @@ func (s *Scanner) container() bool {
 		c.line = true
 	case (b == '`' || b == '~') && (s.place == lineStart || b == '`' && !s.mentionsFence()) && s.openFence(&c.fence):
 	case b == '`':
-		c.ticks = len(s.run("`"))
+		c.line, c.ticks = true, len(s.run("`"))
 	case (b == '<' || b == '[') && s.place == lineStart && len(s.scene.Tools) > 0:
 		t, ok := s.tagIf(func(t tag) bool { return opens(outcome)(t) && (s.atLineEnd() || s.has("{")) })
 		if !ok {
@@ -207,7 +236,7 @@ func (s *Scanner) contained() {
 		c = s.fenced(c)
 	case s.has("\n"):
 		c = container{}
-	case c.line:
+	case c.ticks == 0:
 		s.upTo('\n')
 	case s.has("`"):
 		if len(s.run("`")) == c.ticks {

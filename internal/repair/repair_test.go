@@ -137,7 +137,8 @@ func TestBroken(t *testing.T) {
 	scene := Scene{Tools: testTools(t), Barred: []string{"WebFetch"}}
 	for reply, reason := range map[string]string{
 		`write_note({"path":"a.txt","text":"line1\ndefine("quotes", 1234) and more"})`:    "must be escaped",
-		`{"name": "echo", "arguments": {"message": "a"}} b"}}`:                            "",
+		`{"name": "echo", "arguments": {"message": "a"}} b"}}`:                            "closing bracket",
+		"echo(message=\"a\")\nb\")":                                                       "closing bracket",
 		`{"name": "echo", "arguments": {"message": "a"}}}`:                                "closing bracket",
 		`{"name": "echo", "arguments": {"message": "a"}`:                                  "cut off",
 		`{"arguments": {"message": "a "b""}, "name": "echo"}`:                             "must be escaped",

@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"math"
 	"strings"
 
 	"tsugi/internal/llm"
@@ -14,9 +15,9 @@ type Scanner struct {
 	final   bool            // src is the whole reply
 	retryAt int             // the length of src at which a reading that starved is worth another try
 
-	initials [256]bool // first bytes of the words that may start a block
-	place    place
-	inside   container
+	starts [256]uint32 // of the words that may start a block: by first byte, a bit for each second byte, modulo 32
+	place  place
+	inside container
 
 	spans []span // what each stretch of src is, from sent on
 	sent  int
@@ -27,6 +28,7 @@ type Scanner struct {
 	reasoned     bool   // reasoning has been opened, closed or mentioned, so a lone closer is only a mention
 	quotesTokens bool   // a stop token was mentioned, so none is taken for a leak
 	shown        string // why an earlier payload was only shown, if one was
+	weighed      int    // payloads so far, shown ones included
 	blocks       []block
 	invented     int // where the model starts to make up a result; 0 if it does not
 }
@@ -52,8 +54,12 @@ func NewScanner(scene Scene) *Scanner {
 		return s
 	}
 	note := func(word string) {
-		if word != "" {
-			s.initials[word[0]] = true
+		switch len(word) {
+		case 0:
+		case 1:
+			s.starts[word[0]] = math.MaxUint32
+		default:
+			s.starts[word[0]] |= 1 << (word[1] % 32)
 		}
 	}
 	for i := range scene.Tools {
@@ -70,6 +76,12 @@ func NewScanner(scene Scene) *Scanner {
 		}
 	}
 	return s
+}
+
+// mayStartWord rules out most words before the names of a hundred tools are gone through.
+func (s *Scanner) mayStartWord(i int) bool {
+	seconds := s.starts[s.src[i]]
+	return seconds != 0 && (i+1 == len(s.src) || seconds&(1<<(s.src[i+1]%32)) != 0)
 }
 
 // Feed takes the next chunk of the reply, and appends the text and reasoning that is now settled to dst.

@@ -98,6 +98,9 @@ func (s *Scanner) meant(r reading) bool {
 
 // assemble checks every attempt. It returns the sound calls and the first fault, and raises any doubt in r.
 func (s *Scanner) assemble(r *reading) (calls []llm.Call, fault error) {
+	if s.weighed > maxCalls {
+		return nil, errMany
+	}
 	count := 0
 	for _, b := range s.blocks {
 		for _, a := range b.attempts {
