@@ -22,6 +22,8 @@ type Config struct {
 	Routes    []*Route            `yaml:"routes"`
 	Policies  map[string]*Policy  `yaml:"policies"`
 	Effects   []*Effect           `yaml:"effects"`
+
+	stated []*Route // the routes as the file has them, from which Routes is made for each set of models
 }
 
 // Retention bounds the store. The oldest runs go first.
@@ -60,6 +62,7 @@ const (
 // A Backend is a server of models.
 type Backend struct {
 	Name        string   `yaml:"-"`
+	Order       int      `yaml:"-"` // its place in the file
 	Preset      string   `yaml:"preset"`
 	Wire        string   `yaml:"wire"`
 	URL         string   `yaml:"url"`
@@ -71,6 +74,7 @@ type Backend struct {
 
 	Quirks preset.Quirks `yaml:"-"`
 	Paid   bool          `yaml:"-"` // its models cost money even where no price is stated
+	Detect bool          `yaml:"-"` // nothing states its wire, so it is Chat until discovery finds better
 }
 
 // Timeouts say how long a backend may be silent.
@@ -110,6 +114,8 @@ type Model struct {
 	DenyTools Globs    `yaml:"deny_tools"`
 	Price     *Price   `yaml:"price"` // nil is free on a backend that is not Paid, and unknown on one that is
 	Cache     Cache    `yaml:"cache"`
+
+	Discovered bool `yaml:"-"` // its backend lists it, and the user never chose it
 }
 
 // Price is in USD for a million tokens. Once loaded, a cache price that was not stated is the input price.
@@ -124,6 +130,8 @@ type Price struct {
 type Cache struct {
 	TTL       time.Duration `yaml:"ttl"` // 0 if a prefix stays until it is evicted
 	MinTokens int           `yaml:"min_tokens"`
+
+	ttlStated, minStated bool // so that a stated 0 is not taken for a gap that the preset fills
 }
 
 // The rankings.

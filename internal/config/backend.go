@@ -1,0 +1,138 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"net/netip"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"tsugi/internal/preset"
+)
+
+// NewBackend returns the backend that a file would give for this url alone.
+func NewBackend(name, address string) (*Backend, error) {
+	b := &Backend{Name: name, URL: address}
+	b.setDefaults()
+	if err := b.complete(); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+// complete fills in what follows from the backend's preset and URL.
+func (b *Backend) complete() error {
+	if b.Preset == "" && b.Wire == WireOllama {
+		b.Preset = preset.Ollama
+	}
+	known, _ := preset.Named(b.Preset)
+	if b.URL == "" && known.URL == "" {
+		return errors.New("a backend needs a url, or a preset: " + strings.Join(preset.Names(), ", "))
+	}
+	if b.URL == "" && b.Key == "" && b.Keys == nil {
+		b.Key = strings.TrimSpace(os.Getenv(known.KeyEnv)) // safe, as it goes to that provider's own address
+	}
+	address, err := url.Parse(strings.TrimSpace(cmp.Or(b.URL, known.URL)))
+	switch {
+	case err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https":
+		return errors.New("expected a URL such as http://127.0.0.1:11434")
+	case address.User != nil || address.RawQuery != "" || address.Fragment != "":
+		return errors.New("the URL cannot hold a password or a query; a key goes under `key`")
+	}
+	if b.Preset == "" {
+		known, _ = preset.AtHost(address.Hostname())
+	}
+	b.Preset, b.Quirks = known.Name, known.Quirks
+	b.Paid = known.Name != "" && !known.Local || !private(address.Hostname())
+	b.Wire = cmp.Or(b.Wire, wireOfPath(address.Path), known.Wire)
+	b.Detect = b.Wire == ""
+	b.Wire = cmp.Or(b.Wire, WireChat)
+	b.URL = apiRoot(address.String(), b.Wire)
+
+	var keys []string
+	for _, key := range slices.Concat([]string{b.Key}, b.Keys) {
+		if key != "" && !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	b.Keys = keys
+	return nil
+}
+
+// As returns a copy of a backend that turned out to be the server of a preset, or to speak a wire. What the user
+// stated stands.
+func (b *Backend) As(presetName, wire string) *Backend {
+	found := *b
+	if known, ok := preset.Named(presetName); ok && b.Preset == "" {
+		found.Preset, found.Quirks = known.Name, known.Quirks
+	}
+	if b.Detect && wire != "" {
+		found.Wire, found.URL = wire, apiRoot(b.URL, wire)
+	}
+	return &found
+}
+
+// endpoints are what people paste after a root.
+var endpoints = map[string]string{
+	"/chat/completions": WireChat, "/responses": WireResponses, "/messages": WireAnthropic, "/api/chat": WireOllama,
+}
+
+func wireOfPath(path string) string {
+	for endpoint, wire := range endpoints {
+		if strings.HasSuffix(strings.TrimRight(path, "/"), endpoint) {
+			return wire
+		}
+	}
+	return ""
+}
+
+var versioned = regexp.MustCompile(`://[^/]+/(.*/)?v\d\w*(/|$)`)
+
+// apiRoot returns the URL to which a wire's codec appends its path.
+func apiRoot(address, wire string) string {
+	address = strings.TrimRight(address, "/")
+	for endpoint := range endpoints {
+		address = trimPath(address, endpoint)
+	}
+	switch {
+	case wire == WireOllama:
+		return trimPath(trimPath(address, "/v1"), "/api")
+	case versioned.MatchString(address):
+		return address
+	default:
+		return address + "/v1"
+	}
+}
+
+// trimPath removes the end of a URL's path, but not a host of the same name.
+func trimPath(address, suffix string) string {
+	if rest := strings.TrimSuffix(address, suffix); !strings.HasSuffix(rest, "/") {
+		return rest
+	}
+	return address
+}
+
+// Loopback reports whether a host, without its port, is this machine to itself alone.
+func Loopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && address.Unmap().IsLoopback()
+}
+
+var (
+	privateNames = Globs{"*.localhost", "*.local", "*.lan", "*.internal", "*.home.arpa", "*.ts.net", "*.svc"}
+	sharedSpace  = netip.MustParsePrefix("100.64.0.0/10") // RFC 6598, where mesh VPNs put their machines
+)
+
+// private reports whether a host is the user's own, by its name alone.
+func private(host string) bool {
+	address, err := netip.ParseAddr(host)
+	if err != nil {
+		return !strings.Contains(host, ".") || privateNames.Match(strings.ToLower(host))
+	}
+	address = address.Unmap()
+	return address.IsLoopback() || address.IsPrivate() || address.IsUnspecified() || address.IsLinkLocalUnicast() ||
+		sharedSpace.Contains(address)
+}

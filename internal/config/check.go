@@ -1,0 +1,183 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"tsugi/internal/preset"
+)
+
+// The words that a setting may have.
+var (
+	wires     = []string{WireOllama, WireChat, WireResponses, WireAnthropic}
+	kinds     = []string{"text", "image", "audio", "pdf"}
+	toolModes = []string{ToolsNative, ToolsPrompt, ToolsNone}
+	unsures   = []string{UnsureAsk, UnsureText}
+	roles     = []string{"main", "subagent", "side"}
+	ranks     = []string{RankOrder, RankCost, RankLatency, RankBalanced}
+	efforts   = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
+	repeats   = []string{RepeatRefuse, RepeatConfirm}
+)
+
+// check finds the mistakes that a value's type does not show, and fills in the defaults that depend on other settings.
+func (f *file) check(c *Config) {
+	f.checkServer(c)
+	f.checkKeys(c)
+	for i, name := range inOrder(f, "backends.", c.Backends) {
+		c.Backends[name].Name, c.Backends[name].Order = name, i
+		f.checkBackend("backends."+name, c.Backends[name])
+	}
+	for i, name := range inOrder(f, "models.", c.Models) {
+		c.Models[name].Name, c.Models[name].Order = name, i
+		f.checkModel("models."+name, c.Models[name], names(c.Backends))
+	}
+	for i, route := range c.Routes {
+		f.checkRoute(index("routes", i), route, names(c.Models))
+	}
+	for name, policy := range c.Policies {
+		policy.Name = name
+	}
+	for i, effect := range c.Effects {
+		path := index("effects", i)
+		f.require(len(effect.Tools) > 0, path+".tools", "name at least one tool")
+		f.oneOf(path+".repeat", "value", effect.Repeat, repeats)
+	}
+}
+
+func names[T any](of map[string]T) []string { return slices.Sorted(maps.Keys(of)) }
+
+// inOrder returns the names in a section as the file orders them.
+func inOrder[T any](f *file, section string, of map[string]T) []string {
+	return slices.SortedStableFunc(slices.Values(names(of)), func(a, b string) int {
+		return f.places[section+a].order - f.places[section+b].order
+	})
+}
+
+func (f *file) require(ok bool, path, message string) {
+	if !ok {
+		f.fail(path, "%s", message)
+	}
+}
+
+// oneOf checks a setting, if it is stated.
+func (f *file) oneOf(path, kind, value string, known []string) {
+	if f.has(path) && !slices.Contains(known, value) {
+		f.fail(path, "%s", unknown(kind, f.places[path].text, known))
+	}
+}
+
+func (f *file) eachOf(path, kind string, values, known []string) {
+	for i, value := range values {
+		f.oneOf(index(path, i), kind, value, known)
+	}
+}
+
+func (f *file) checkServer(c *Config) {
+	host, port, _ := net.SplitHostPort(c.Listen) // an error leaves no port
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		f.fail("listen", "expected a host and a port, such as 127.0.0.1:8088")
+	} else {
+		f.require(Loopback(host) || len(c.Keys) > 0, "listen",
+			"other machines could use your models at this address; add `keys`, or listen on 127.0.0.1")
+	}
+	for i, host := range c.Hosts {
+		f.require(host != "" && !strings.Contains(host, "/"), index("hosts", i), "expected a host name, not a URL")
+	}
+	scheme, _, isURL := strings.Cut(c.Store, "://")
+	f.require(c.Store != "" && (!isURL || scheme == "postgres" || scheme == "postgresql"), "store",
+		"expected the path of a SQLite file, or a postgres:// URL")
+	f.require(c.Retention.Age > 0, "retention.age", aboveZero)
+	f.require(c.Retention.Size > 0, "retention.size", aboveZero)
+	f.require(c.Limits.Attempts > 0, "limits.attempts", aboveZero)
+	f.require(c.Limits.Time > 0, "limits.time", aboveZero)
+	f.require(c.Limits.InFlight > 0, "limits.in_flight", aboveZero)
+}
+
+const aboveZero = "must be more than 0"
+
+func (f *file) checkKeys(c *Config) {
+	for i := range c.Keys {
+		path, key, earlier := index("keys", i), &c.Keys[i], c.Keys[:i]
+		key.Key = f.secret(path+".key", key.Key)
+		f.require(key.Name != "", path+".name", "a key needs a name, under which its runs are kept")
+		f.require(key.Key != "", path+".key", "must not be empty")
+		f.require(!slices.ContainsFunc(earlier, func(k Key) bool { return k.Name == key.Name }), path+".name",
+			"an earlier key has the same name")
+		f.require(!slices.ContainsFunc(earlier, func(k Key) bool { return k.Key == key.Key }), path+".key",
+			"an earlier key has the same value")
+		f.oneOf(path+".policy", "policy", key.Policy, names(c.Policies))
+	}
+}
+
+// secret returns a key without the space that copying leaves around it.
+func (f *file) secret(path, key string) string {
+	key = strings.TrimSpace(key)
+	f.require(!strings.ContainsFunc(key, unicode.IsControl), path, "holds a line break or another control character")
+	return key
+}
+
+func (f *file) checkBackend(path string, b *Backend) {
+	before := len(f.mistakes)
+	f.oneOf(path+".preset", "preset", b.Preset, preset.Names())
+	f.oneOf(path+".wire", "wire", b.Wire, wires)
+	f.require(b.Timeouts.FirstToken > 0, path+".timeouts.first_token", aboveZero)
+	f.require(b.Timeouts.Idle > 0, path+".timeouts.idle", aboveZero)
+	b.Key = f.secret(path+".key", b.Key)
+	for i, key := range b.Keys {
+		b.Keys[i] = f.secret(index(path+".keys", i), key)
+	}
+	if len(f.mistakes) > before {
+		return
+	}
+	if err := b.complete(); err != nil {
+		f.fail(path+".url", "%v", err)
+	}
+}
+
+func (f *file) checkModel(path string, m *Model, backends []string) {
+	if len(backends) == 1 {
+		m.Backend = cmp.Or(m.Backend, backends[0])
+	}
+	f.require(m.Backend != "" || f.has(path+".backend"), path+".backend", "name the backend that serves this model")
+	f.oneOf(path+".backend", "backend", m.Backend, backends)
+	f.oneOf(path+".tools", "value", m.Tools, toolModes)
+	f.oneOf(path+".unsure", "value", m.Unsure, unsures)
+	f.eachOf(path+".inputs", "kind", m.Inputs, kinds)
+	f.eachOf(path+".outputs", "kind", m.Outputs, kinds)
+	m.ID = cmp.Or(m.ID, m.Name)
+	m.Cache.ttlStated, m.Cache.minStated = f.has(path+".cache.ttl"), f.has(path+".cache.min_tokens")
+	if m.Price != nil && !f.has(path+".price.cache_read") {
+		m.Price.CacheRead = m.Price.Input
+	}
+	if m.Price != nil && !f.has(path+".price.cache_write") {
+		m.Price.CacheWrite = m.Price.Input
+	}
+}
+
+func (f *file) checkRoute(path string, r *Route, models []string) {
+	if len(r.Match) == 0 {
+		f.fail(path+".match", `name at least one pattern, such as "*"`)
+		return
+	}
+	r.Name = cmp.Or(r.Name, r.Match[0])
+	f.require(r.Models == nil || len(r.Models) > 0, path+".models", "name at least one model")
+	f.eachOf(path+".models", "model", r.Models, models)
+	for i, name := range r.Models {
+		f.require(!slices.Contains(r.Models[:i], name), index(path+".models", i), "this model is listed twice")
+	}
+	f.eachOf(path+".roles", "role", r.Roles, roles)
+	f.oneOf(path+".rank", "ranking", r.Rank, ranks)
+	f.oneOf(path+".effort.default", "level", r.Effort.Default, efforts)
+	f.oneOf(path+".effort.max", "level", r.Effort.Max, efforts)
+	if r.Trial != nil {
+		f.require(f.has(path+".trial.model"), path+".trial.model", "name the model to try")
+		f.oneOf(path+".trial.model", "model", r.Trial.Model, models)
+		f.require(f.has(path+".trial.share") && r.Trial.Share <= 1, path+".trial.share",
+			"expected a share from 0 to 1, such as 0.1")
+	}
+}

@@ -1,0 +1,123 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// A file is one config being read: where each setting stands, and what is wrong so far. A setting is known by its
+// path, such as routes[0].models[1].
+type file struct {
+	name     string
+	places   map[string]place
+	anchors  map[string]ast.Node
+	mistakes []mistake
+}
+
+type place struct {
+	line  int
+	order int    // among all settings, since flow style puts many on a line
+	text  string // a scalar as it is written, so with nothing from the environment
+}
+
+type mistake struct {
+	line    int
+	message string
+}
+
+func newFile(name string) *file {
+	return &file{name: name, places: map[string]place{}, anchors: map[string]ast.Node{}}
+}
+
+// Text returns a file's bytes as UTF-8 with plain line ends and no byte-order mark.
+func Text(data []byte) string {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data) // it replaces bad bytes
+	return strings.ReplaceAll(string(text), "\r\n", "\n")
+}
+
+var (
+	idleTabs  = regexp.MustCompile(`(?m)^ *\t[ \t]*(#|$)`) // they indent nothing, yet the parser refuses them
+	tabIndent = regexp.MustCompile(`^[ -]*\t`)
+	bareValue = regexp.MustCompile(`[\[{,:]\s*(\$\{|\*)`)
+)
+
+// parse returns the file's one document, or nil if it is empty or is not YAML.
+func (f *file) parse(data []byte) ast.Node {
+	text := idleTabs.ReplaceAllString(Text(data), "$1")
+	lines := strings.Split(text, "\n")
+	if i := slices.IndexFunc(lines, tabIndent.MatchString); i >= 0 {
+		f.failAt(i+1, "this line is indented with a tab; YAML takes only spaces")
+		return nil
+	}
+	parsed, err := parser.ParseBytes([]byte(text), 0)
+	if err != nil {
+		f.syntaxError(err, lines)
+		return nil
+	}
+	var root ast.Node
+	for _, document := range parsed.Docs {
+		if document.Body == nil || document.Body.Type() == ast.DirectiveType {
+			continue
+		}
+		if root != nil {
+			f.failAt(lineOf(document.Body), "a second document starts here; remove the --- before it")
+			return nil
+		}
+		root = document.Body
+	}
+	return root
+}
+
+// syntaxError keeps the parser's reason and drops what it quotes of the source, which may hold a key.
+func (f *file) syntaxError(err error, lines []string) {
+	line, reason := 1, "it cannot be parsed"
+	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
+		line = min(max(syntax.GetToken().Position.Line, 1), len(lines))
+		reason, _, _ = strings.Cut(syntax.GetMessage(), ": ")
+	}
+	if bareValue.MatchString(lines[line-1]) {
+		reason += `; write "${NAME}" and "*" in quotes`
+	}
+	f.failAt(line, "this is not valid YAML: "+reason)
+}
+
+func lineOf(node ast.Node) int { return node.GetToken().Position.Line }
+
+func (f *file) has(path string) bool {
+	_, ok := f.places[path]
+	return ok
+}
+
+// fail notes a mistake at a setting, or at its nearest parent if the setting is missing.
+func (f *file) fail(path, format string, args ...any) {
+	at := path
+	for at != "" && !f.has(at) {
+		at = at[:max(0, strings.LastIndexAny(at, ".["))]
+	}
+	f.failAt(f.places[at].line, cmp.Or(path, "the config")+": "+fmt.Sprintf(format, args...))
+}
+
+func (f *file) failAt(line int, message string) {
+	f.mistakes = append(f.mistakes, mistake{max(line, 1), message})
+}
+
+func (f *file) err() error {
+	slices.SortFunc(f.mistakes, func(a, b mistake) int {
+		return cmp.Or(a.line-b.line, strings.Compare(a.message, b.message))
+	})
+	errs := make([]error, len(f.mistakes))
+	for i, m := range f.mistakes {
+		errs[i] = fmt.Errorf("%s:%d: %s", f.name, m.line, m.message)
+	}
+	return errors.Join(errs...)
+}

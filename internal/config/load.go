@@ -1,0 +1,103 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"time"
+)
+
+// DefaultPolicy is the name of the policy that applies to every request.
+const DefaultPolicy = "default"
+
+// Default returns the config of an empty file: every default, and no backends.
+func Default() *Config {
+	return &Config{
+		Listen:    "127.0.0.1:8088",
+		Store:     DefaultStore(),
+		Retention: Retention{Age: 30 * day, Size: 1 << 30},
+		Limits:    Limits{Attempts: 8, Time: 30 * time.Minute, InFlight: 512 << 20, Repeats: 3},
+		Backends:  map[string]*Backend{},
+		Models:    map[string]*Model{},
+		Policies:  map[string]*Policy{DefaultPolicy: {Name: DefaultPolicy, StoreContent: true}},
+	}
+}
+
+// A defaulter is an entry of a list or map whose defaults are not all zero.
+type defaulter interface{ setDefaults() }
+
+func (b *Backend) setDefaults() {
+	b.Timeouts = Timeouts{FirstToken: 10 * time.Minute, Idle: 2 * time.Minute}
+}
+func (r *Route) setDefaults() {
+	r.Match, r.Rank, r.MaxSwitches, r.Repair = Globs{"*"}, RankOrder, 3, true
+}
+func (p *Policy) setDefaults() { p.StoreContent = true }
+func (e *Effect) setDefaults() { e.Repeat = RepeatRefuse }
+
+// DefaultPath returns where the config is when no flag says. It is empty for a user with no home, and never in the
+// working folder, which may be a stranger's repository.
+func DefaultPath() string {
+	folder := os.Getenv("XDG_CONFIG_HOME")
+	if !filepath.IsAbs(folder) {
+		folder, _ = os.UserConfigDir() // empty if there is none
+	}
+	if !filepath.IsAbs(folder) {
+		return ""
+	}
+	return filepath.Join(folder, "tsugi", "tsugi.yaml")
+}
+
+// DefaultStore returns the SQLite file in the user's state folder.
+func DefaultStore() string {
+	folder := os.Getenv("XDG_STATE_HOME")
+	if !filepath.IsAbs(folder) {
+		folder = filepath.Join(home(), ".local", "state")
+	}
+	return filepath.Join(folder, "tsugi", "tsugi.db")
+}
+
+func home() string {
+	folder, _ := os.UserHomeDir() // a service may have none
+	return cmp.Or(folder, os.TempDir())
+}
+
+// Load reads a config file.
+func Load(path string) (*Config, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the config: %w", err)
+	}
+	return Parse(path, data)
+}
+
+// Parse reads the config in a file of that name. The error lists every mistake with its line, and shows no key.
+func Parse(name string, data []byte) (*Config, error) {
+	cfg, file := Default(), newFile(name)
+	if root := file.parse(data); root != nil {
+		file.decode("", root, reflect.ValueOf(cfg).Elem())
+	}
+	if file.mistakes == nil {
+		file.check(cfg)
+	}
+	if err := file.err(); err != nil {
+		return nil, err
+	}
+	cfg.Store = locate(cfg.Store, filepath.Dir(name))
+	cfg.stated = cfg.Routes
+	return cfg.WithModels(cfg.Models), nil
+}
+
+// locate makes a store's path independent of the working folder.
+func locate(store, folder string) string {
+	if rest, ok := strings.CutPrefix(store, "~/"); ok {
+		return filepath.Join(home(), rest)
+	}
+	if strings.Contains(store, "://") || filepath.IsAbs(store) {
+		return store
+	}
+	return filepath.Join(folder, store)
+}

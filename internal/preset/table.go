@@ -1,0 +1,114 @@
+package preset
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+// The presets of local servers, which discovery recognises.
+const (
+	Ollama   = "ollama"
+	LlamaCpp = "llama.cpp"
+	VLLM     = "vllm"
+	LMStudio = "lmstudio"
+)
+
+// agentFields are sent by agents for one vendor's sake. A provider that checks for unknown fields refuses them.
+var agentFields = []string{"store", "metadata", "client_metadata", "safety_identifier", "verbosity", "prompt_cache_key"}
+
+// All is the table. Its URLs are API roots, to which a codec appends its path.
+var All = []Preset{
+	{
+		Name: "anthropic", Wire: "anthropic", URL: "https://api.anthropic.com/v1", KeyEnv: "ANTHROPIC_API_KEY",
+		CacheTTL: 5 * time.Minute, CacheMinTokens: 1024,
+		Quirks: Quirks{CacheMarks: true},
+	},
+	{
+		Name: "openai", Wire: "responses", URL: "https://api.openai.com/v1", KeyEnv: "OPENAI_API_KEY",
+		CacheTTL: 30 * time.Minute, CacheMinTokens: 1024,
+		Quirks: Quirks{LateSystem: true, MaxTokensField: "max_completion_tokens", CacheKey: true},
+	},
+	{
+		Name: "gemini", Wire: "chat", URL: "https://generativelanguage.googleapis.com/v1beta/openai",
+		KeyEnv: "GEMINI_API_KEY", CacheTTL: 3 * time.Minute, CacheMinTokens: 4096,
+		Quirks: Quirks{
+			ForeignSignature: "skip_thought_signature_validator",
+			FunctionsOnly:    true,
+			RefusedSchemas: []string{
+				"$schema", "$id", "$comment", "additionalProperties", "const", "exclusiveMinimum", "exclusiveMaximum",
+				"multipleOf", "patternProperties", "propertyNames", "uniqueItems", "examples", "deprecated",
+			},
+			RefusedFields: slices.Concat(agentFields, []string{"seed", "frequency_penalty", "logit_bias", "top_k"}),
+			MaxOutput:     65536,
+		},
+	},
+	{
+		Name: "deepseek", Wire: "chat", URL: "https://api.deepseek.com/v1", KeyEnv: "DEEPSEEK_API_KEY",
+		CacheTTL: 2 * time.Hour,
+		Quirks:   Quirks{ReplayReasoning: true, FunctionsOnly: true, Effort: EffortSwitch},
+	},
+	{
+		Name: "mistral", Wire: "chat", URL: "https://api.mistral.ai/v1", KeyEnv: "MISTRAL_API_KEY",
+		CacheTTL: 5 * time.Minute,
+		Quirks: Quirks{
+			IDs: IDsNine, AlternatingRoles: true, FunctionsOnly: true, Effort: EffortAbsent,
+			RefusedFields: slices.Concat(agentFields, []string{"stream_options", "user", "seed", "logit_bias", "top_k"}),
+		},
+	},
+	{
+		Name: "groq", Wire: "chat", URL: "https://api.groq.com/openai/v1", KeyEnv: "GROQ_API_KEY",
+		CacheTTL: 2 * time.Hour, CacheMinTokens: 1024,
+		Quirks: Quirks{
+			FunctionsOnly: true, MaxTokensField: "max_completion_tokens", MaxOutput: 16384,
+			RefusedFields: slices.Concat(agentFields, []string{"logprobs", "top_logprobs", "logit_bias", "top_k"}),
+		},
+	},
+	{
+		Name: "openrouter", Wire: "chat", URL: "https://openrouter.ai/api/v1", KeyEnv: "OPENROUTER_API_KEY",
+		CacheTTL: 5 * time.Minute, CacheMinTokens: 1024,
+		Quirks: Quirks{FunctionsOnly: true, Effort: EffortObject, CacheMarks: true, CacheKey: true},
+	},
+	{
+		Name: Ollama, Wire: "ollama", URL: "http://127.0.0.1:11434", Local: true,
+		CacheTTL: 5 * time.Minute, // then the model is unloaded
+		Quirks:   Quirks{FunctionsOnly: true},
+	},
+	{Name: LlamaCpp, Wire: "chat", URL: "http://127.0.0.1:8080/v1", Local: true, Quirks: Quirks{FunctionsOnly: true}},
+	{Name: VLLM, Wire: "chat", URL: "http://127.0.0.1:8000/v1", Local: true, Quirks: Quirks{FunctionsOnly: true}},
+	{
+		Name: LMStudio, Wire: "chat", URL: "http://127.0.0.1:1234/v1", Local: true,
+		CacheTTL: time.Hour, // then a model that was loaded on demand is unloaded
+		Quirks:   Quirks{FunctionsOnly: true},
+	},
+}
+
+// Named returns the preset of that name.
+func Named(name string) (Preset, bool) {
+	return find(func(p Preset) bool { return p.Name == name })
+}
+
+// AtHost returns the provider that serves from a host. A local server cannot be told by its host.
+func AtHost(host string) (Preset, bool) {
+	return find(func(p Preset) bool {
+		root, err := url.Parse(p.URL)
+		return err == nil && !p.Local && strings.EqualFold(root.Hostname(), host)
+	})
+}
+
+func find(fits func(Preset) bool) (Preset, bool) {
+	if i := slices.IndexFunc(All, fits); i >= 0 {
+		return All[i], true
+	}
+	return Preset{}, false
+}
+
+// Names lists the presets.
+func Names() []string {
+	names := make([]string, len(All))
+	for i := range All {
+		names[i] = All[i].Name
+	}
+	return names
+}
