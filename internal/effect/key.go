@@ -1,6 +1,7 @@
 package effect
 
 import (
+	"regexp"
 	"slices"
 
 	"tsugi/internal/config"
@@ -55,6 +56,9 @@ func admits(tool *llm.Tool, argument, key string) bool {
 		property = root.Get("additionalProperties")
 	}
 	if limit := property.Get("maxLength"); string(property.Raw()) == "false" || limit.Exists() && limit.Int() < len(key) {
+		return false
+	}
+	if pattern, err := regexp.Compile(property.Get("pattern").Str()); err == nil && !pattern.MatchString(key) {
 		return false
 	}
 	// The argument is checked alone, under the definitions that its schema may refer to.

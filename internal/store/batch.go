@@ -133,10 +133,15 @@ func (b *batch) write(t *tx) error {
 			return err
 		}
 	}
+	var last int64
+	if err := ask(t.ctx, t, `SELECT COALESCE(MAX(number), 0) FROM runs`).one(&last); err != nil {
+		return err
+	}
 	started, toolsets := map[*total]int{}, map[*toolset]bool{}
 	for _, r := range b.runs {
-		isNew, err := r.write(t)
+		isNew, err := r.write(t, last+1)
 		if isNew {
+			last++
 			started[r.first]++
 		}
 		if err == nil && r.latest != nil {
@@ -168,49 +173,52 @@ func (b *batch) write(t *tx) error {
 	return nil
 }
 
-// Replicas may write a run's requests out of order, so the later state and the later checkpoint win.
-const upsertRun = `INSERT INTO runs (id, caller, parent, started, updated, model, requests, input_tokens, cache_read_tokens,
-		output_tokens, cost_usd, switches, recoveries, state_version, state, tools, checkpoint)
-	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
-	ON CONFLICT (id, caller) DO UPDATE SET
-		updated = CASE WHEN excluded.updated > runs.updated THEN excluded.updated ELSE runs.updated END,
-		requests = runs.requests + excluded.requests,
-		input_tokens = runs.input_tokens + excluded.input_tokens,
-		cache_read_tokens = COALESCE(runs.cache_read_tokens + excluded.cache_read_tokens, runs.cache_read_tokens,
-			excluded.cache_read_tokens),
-		output_tokens = runs.output_tokens + excluded.output_tokens,
-		cost_usd = runs.cost_usd + excluded.cost_usd,
-		switches = CASE WHEN excluded.switches > runs.switches THEN excluded.switches ELSE runs.switches END,
-		recoveries = CASE WHEN excluded.recoveries > runs.recoveries THEN excluded.recoveries ELSE runs.recoveries END,
-		model = CASE WHEN excluded.state_version >= runs.state_version AND excluded.model <> ''
-			THEN excluded.model ELSE runs.model END,
-		state = CASE WHEN excluded.state_version >= runs.state_version THEN excluded.state ELSE runs.state END,
-		state_version = CASE WHEN excluded.state_version >= runs.state_version
-			THEN excluded.state_version ELSE runs.state_version END,
-		tools = CASE WHEN ` + newerCheckpoint + ` THEN excluded.tools ELSE runs.tools END,
-		checkpoint = CASE WHEN ` + newerCheckpoint + ` THEN excluded.checkpoint ELSE runs.checkpoint END
-	RETURNING number, requests`
-
-const newerCheckpoint = `excluded.checkpoint IS NOT NULL AND (runs.checkpoint IS NULL OR excluded.updated >= runs.updated
-	OR excluded.state_version >= runs.state_version)`
-
-func (r *runRow) write(t *tx) (isNew bool, err error) {
+// write adds the row to its run, or starts the run under the given number.
+func (r *runRow) write(t *tx, number int64) (isNew bool, err error) {
 	var state, tools, pointer []byte
 	if r.state.Version > 0 {
 		state = encode(&r.state)
 	}
 	if r.latest != nil {
-		pointer = r.latest.pointer
-		if r.latest.tools != nil {
+		if pointer = r.latest.pointer; r.latest.tools != nil {
 			tools = r.latest.tools.hash[:]
 		}
 	}
-	var requests int
-	err = ask(t.ctx, t, upsertRun, r.id, r.caller, r.parent, r.started, r.updated, cmp.Or(text(r.state.Home), r.model),
-		r.requests, r.usage.Input, sql.NullInt64{Int64: int64(r.usage.CacheRead), Valid: r.usage.CacheKnown},
-		r.usage.Output, r.cost, r.state.Switches, r.state.Recoveries, r.state.Version,
-		blob(state), blob(tools), blob(pointer)).one(&r.number, &requests)
-	return requests == r.requests, err
+	home := cmp.Or(text(r.state.Home), r.model)
+	cached := sql.NullInt64{Int64: int64(r.usage.CacheRead), Valid: r.usage.CacheKnown}
+	r.number = number
+	isNew, err = t.insert(`INSERT INTO runs (number, id, caller, parent, started, updated, model, requests, input_tokens,
+			cache_read_tokens, output_tokens, cost_usd, switches, recoveries, state_version, state, tools, checkpoint)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18) ON CONFLICT DO NOTHING`,
+		number, r.id, r.caller, r.parent, r.started, r.updated, home, r.requests, r.usage.Input, cached, r.usage.Output,
+		r.cost, r.state.Switches, r.state.Recoveries, r.state.Version, blob(state), blob(tools), blob(pointer))
+	if isNew || err != nil {
+		return isNew, err
+	}
+
+	var updated int64
+	var version int
+	err = ask(t.ctx, t, `SELECT number, updated, state_version FROM runs WHERE id = $1 AND caller = $2`, r.id, r.caller).
+		one(&r.number, &updated, &version)
+	if err != nil {
+		return false, err
+	}
+	// Replicas may write a run's requests out of order.
+	if r.state.Version < version {
+		if state, home = nil, ""; r.updated < updated {
+			pointer = nil
+		}
+	}
+	return false, t.exec(`UPDATE runs SET updated = $2, requests = requests + $3, input_tokens = input_tokens + $4,
+			cache_read_tokens = COALESCE(cache_read_tokens + $5, cache_read_tokens, $5),
+			output_tokens = output_tokens + $6, cost_usd = cost_usd + $7,
+			switches = CASE WHEN switches < $8 THEN $8 ELSE switches END,
+			recoveries = CASE WHEN recoveries < $9 THEN $9 ELSE recoveries END,
+			model = COALESCE(NULLIF($10, ''), model), state_version = $11, state = COALESCE($12, state),
+			checkpoint = COALESCE($13, checkpoint), tools = CASE WHEN $13 IS NULL THEN tools ELSE $14 END
+		WHERE number = $1`,
+		r.number, max(r.updated, updated), r.requests, r.usage.Input, cached, r.usage.Output, r.cost, r.state.Switches,
+		r.state.Recoveries, home, max(r.state.Version, version), blob(state), blob(pointer), blob(tools))
 }
 
 func (b *batch) writeMessages(t *tx, r *runRow) error {

@@ -30,7 +30,8 @@ func openSQLite(ctx context.Context, path string) (*database, error) {
 	// The writer waits in begin, where it can be cancelled. None of these settings changes the file.
 	f := file{
 		reader: pool(path, 4, "busy_timeout(1000)", "cache_size(-512)", "query_only(1)"),
-		writer: pool(path, 1, "busy_timeout(50)", "synchronous(NORMAL)", "secure_delete(1)", "journal_size_limit(4194304)"),
+		writer: pool(path, 1, "busy_timeout(50)", "synchronous(NORMAL)", "secure_delete(1)", "temp_store(MEMORY)",
+			"wal_autocheckpoint(4000)", "journal_size_limit(4194304)"),
 	}
 	d := &database{
 		dialect: f, name: path, reader: f.reader, writer: f.writer, ddl: strings.NewReplacer(), batchPatience: patience,
@@ -67,7 +68,7 @@ func pool(path string, connections int, pragmas ...string) *sql.DB {
 	return db
 }
 
-// format sets up an empty database.
+// format sets up an empty database. Messages are often a few KB, and would leave up to half of a larger page unused.
 func (f file) format(ctx context.Context, path string) error {
 	if err := os.Chmod(path, 0o600); err != nil {
 		return err
@@ -75,7 +76,8 @@ func (f file) format(ctx context.Context, path string) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	return f.whenFree(ctx, func() error {
-		_, err := f.writer.ExecContext(ctx, `PRAGMA page_size = 4096; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL`)
+		_, err := f.writer.ExecContext(ctx,
+			`PRAGMA page_size = 1024; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL`)
 		return err
 	})
 }

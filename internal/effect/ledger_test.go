@@ -1,0 +1,236 @@
+package effect
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"tsugi/internal/config"
+	"tsugi/internal/llm"
+	"tsugi/internal/run"
+)
+
+var rules = []*config.Effect{
+	{Tools: config.Globs{"charge"}, KeyArgument: "key", Failed: regexp.MustCompile("^declined")},
+	{Tools: config.Globs{"mail"}},
+	{
+		Tools: config.Globs{"shell"}, When: map[string]*regexp.Regexp{"command": regexp.MustCompile("kubectl apply")},
+		Identity: []string{"command"}, Repeat: config.RepeatConfirm,
+	},
+}
+
+// A client plays a script against a ledger.
+type client struct {
+	t       *testing.T
+	ledger  Ledger
+	id      run.Identity
+	history []llm.Message
+	saved   []llm.Message
+	told    []string
+	last    llm.Call
+	keys    []string
+	seeds   int
+}
+
+func (c *client) step() Step {
+	return Step{Rules: rules, Run: c.id, Request: &llm.Request{Messages: c.history}}
+}
+
+func (c *client) say(role llm.Role, text string) {
+	c.history = append(slices.Clip(c.history), llm.Say(role, text))
+}
+
+// call returns what became of a call: the number of its key, "out" if it has none, or "held".
+func (c *client) call(tool string) string {
+	c.seeds++
+	call := llm.Call{ID: "call_0", Name: tool, Arguments: []byte(`{"command":"kubectl apply"}`)}
+	release := c.ledger.Release(c.step(), []llm.Call{call}, c.told, fmt.Sprint(c.seeds), time.Time{})
+	if c.told = nil; release.Withheld != nil {
+		c.told = []string{release.Withheld[0].Effect}
+		return "held"
+	}
+	if c.last = release.Calls[0]; release.Keyless {
+		return "out"
+	}
+	if key := string(c.last.Arguments); !slices.Contains(c.keys, key) {
+		c.keys = append(c.keys, key)
+	}
+	return fmt.Sprint(slices.Index(c.keys, string(c.last.Arguments)) + 1)
+}
+
+func (c *client) play(move string) {
+	verb, object, _ := strings.Cut(move, " ")
+	switch verb {
+	case "charge", "mail", "shell":
+		if got := c.call(verb); got != object {
+			c.t.Fatalf("%s: got %s", move, got)
+		}
+	case "result", "error":
+		c.history = append(slices.Clip(c.history),
+			llm.Message{Role: llm.Assistant, Blocks: []llm.Block{{Kind: llm.BlockCall, ID: c.last.ID, Arguments: c.last.Arguments}}},
+			llm.Message{Blocks: []llm.Block{
+				{Kind: llm.BlockResult, ID: c.last.ID, IsError: verb == "error", Content: []llm.Block{llm.TextBlock(object)}},
+			}})
+	case "answers": // the client may or may not get it
+		c.ledger.Answer(c.step(), object)
+	case "keeps":
+		c.say(llm.Assistant, object)
+	case "user":
+		c.say(llm.User, object)
+	case "asks":
+		c.told = nil
+		c.ledger.Observe(c.step())
+	case "side":
+		side := c.step()
+		side.Run.Role = run.Side
+		c.ledger.Observe(side)
+	case "forgets":
+		c.history = nil
+	case "saves":
+		c.saved = c.history
+	case "swaps":
+		c.saved, c.history = c.history, c.saved
+	case "turn":
+		c.id.Turn = object
+	case "subagent":
+		c.id.ID, c.id.Parent, c.id.Role = object, "root", run.Subagent
+	case "root":
+		c.id.ID, c.id.Parent, c.id.Role = "root", "", run.Main
+	case "unnamed":
+		c.id.Named = false
+	default:
+		c.t.Fatalf("unknown move %q", move)
+	}
+}
+
+func TestLedger(t *testing.T) {
+	const (
+		paid    = "charge 1, result ok, asks, "
+		done    = paid + "answers Done., "
+		compact = "forgets, user What did we do?, keeps We paid., user Go on., "
+	)
+	for name, script := range map[string]string{
+		"a lost call keeps its key":            "charge 1, charge 1, result ok, charge held",
+		"a keyless one is not sent twice":      "mail out, mail held, mail held",
+		"an error frees it":                    "mail out, error no, mail out, mail held, charge 1, error no, charge 1",
+		"so does the failed pattern":           "charge 1, result declined, charge 1, result not declined, charge held",
+		"an old error does not free a new one": "mail out, error no, mail out, asks, mail held",
+		"a result is seen in a side request":   "charge 1, result ok, side, " + compact + "charge held",
+		"insisting does not help":              paid + "charge held, charge held",
+		"unless the rule confirms":             "shell out, result ok, shell held, shell out, asks, shell held",
+		"a user's message ends nothing":        paid + "user Reminder., charge held",
+		"nor does half a reply":                paid + "keeps I have, user Resume., charge held",
+		"nor a summary":                        paid + compact + "charge held, forgets, user Summary., charge held",
+		"an answer that arrived does":          done + "keeps Done., user Again., charge 2",
+		"even if the client edited it":         done + "keeps Finished, user Again., charge 2",
+		"or keeps no history":                  done + "forgets, user Again., charge 2",
+		"or compacts after it":                 done + "keeps Done., user Summarise., side, " + compact + "charge 2",
+		"or compacted before it":               paid + compact + "answers Done., keeps  Done.\n, user Again., charge 2",
+		"a lost answer does not":               done + "charge held",
+		"nor one lost before a summary":        done + compact + "charge held",
+		"nor before a summary alone":           done + "side, forgets, user Summary., charge held",
+		"nor with half a reply in its place":   done + "asks, keeps I will, user Resume., charge held",
+		"its second try does":                  done + "asks, answers Paid., keeps Paid., user Again., charge 2",
+		"an equal answer of before does not":   "keeps Done., user Pay., " + done + "charge held",
+		"a late retry does not":                "saves, " + done + "swaps, charge held",
+		"nor is it served in the next turn":    "saves, " + done + "keeps Done., user Hi., asks, swaps, charge held, swaps, charge 2",
+		"an unknown outcome outlasts the turn": "turn 1, mail out, charge 1, turn 2, mail held, charge 1",
+		"the client's turn id decides":         "turn 1, " + done + "keeps Done., user More., charge held, turn 2, charge 2",
+		"a result may come with the next id":   "turn 1, charge 1, result ok, user Again., turn 2, charge 2",
+		"an old id is no new turn":             "turn 1, asks, turn 2, " + paid + "turn 1, asks, turn 2, charge held",
+		"a side request's id is none either":   "turn 1, " + paid + "turn 9, side, turn 1, charge held",
+		"a subagent's answer ends nothing":     "subagent a, " + done + "keeps Done., user Again., charge held, root, charge held",
+		"nor does its turn id":                 "turn 1, " + paid + "subagent a, turn 7, charge held",
+		"the root's ends a subagent's effect":  "turn 1, asks, subagent a, " + paid + "root, turn 2, asks, subagent b, charge 2",
+		"unnamed runs may open alike":          "unnamed, saves, " + done + "swaps, charge 2",
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := &client{t: t, id: run.Identity{ID: "root", Role: run.Main, Named: true}}
+			for move := range strings.SplitSeq("user Pay., "+script, ", ") {
+				c.play(move)
+			}
+		})
+	}
+}
+
+func calls(specs ...string) (calls []llm.Call) {
+	for _, spec := range specs {
+		name, arguments, _ := strings.Cut(spec, " ")
+		calls = append(calls, llm.Call{ID: "toolu_1", Name: name, Arguments: []byte(arguments)})
+	}
+	return calls
+}
+
+func TestAReplyIsReleasedWhole(t *testing.T) {
+	var ledger Ledger
+	step := Step{Rules: rules, Request: new(llm.Request)}
+	got := ledger.Release(step, calls(`mail {"to":1}`, `read {}`, `mail {"to": 1.0}`, `read {}`), nil, "a", time.Time{})
+	if len(got.Calls) != 3 || !slices.Equal(got.Names, []string{"mail"}) || got.Calls[1].ID != "toolu_1" ||
+		got.Calls[0].ID == "toolu_1" || !strings.HasPrefix(got.Calls[0].ID, "toolu_") {
+		t.Errorf("one effect twice: %+v", got)
+	}
+	got = ledger.Release(step, calls(`mail {"to":2}`, `mail {"to":1}`), nil, "b", time.Time{})
+	if got.Calls != nil || len(got.Withheld) != 1 || len(ledger.Effects) != 1 {
+		t.Errorf("one of two is withheld: %+v", got)
+	}
+}
+
+func TestIdentity(t *testing.T) {
+	for _, test := range []struct {
+		a, b string
+		same bool
+	}{
+		{`mail {"a":1,"b":{"c":"é","d":[1]}}`, `mail { "b": {"d":[1.0], "\u0063":"\u00e9"}, "a":10e-1 }`, true},
+		{`mail {"a":1200,"b":-0.0}`, `mail {"a":1.20E+3,"b":0,"c":null}`, true},
+		{`charge {"a":1,"key":"x"}`, `charge {"a":1}`, true},
+		{`shell {"command":"kubectl apply","why":"a"}`, `shell {"command":"kubectl apply","why":"b"}`, true},
+		{`shell {"command":["kubectl","apply","a"]}`, `shell {"command":["kubectl","apply","b"]}`, false},
+		{`mail {"a":12345678901234567890}`, `mail {"a":12345678901234567891}`, false},
+		{`mail {"a":1e999}`, `mail {"a":1e998}`, false},
+		{`mail {"a":1}`, `mail {"a":-1}`, false},
+		{`mail {"a":[1,2]}`, `mail {"a":[2,1]}`, false},
+		{`mail {"a":{"key":1}}`, `charge {"a":{"key":1}}`, false},
+	} {
+		if got := Identities(rules, calls(test.a, test.b)); len(got) != 2 || (got[0] == got[1]) != test.same {
+			t.Errorf("%s and %s: %v", test.a, test.b, got)
+		}
+	}
+	if got := Identities(rules, calls(`shell {"command":"ls"}`, `shell {}`, `read {}`)); got != nil {
+		t.Errorf("no effects, yet %v", got)
+	}
+	// Stores hold identities, so this value must never change.
+	if got := Identities(rules, calls(`mail {"to":"ann","n":1.50}`))[0]; got != "7c406760a657432cb6f5e15622846d9e" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestKeyFitsTheSchema(t *testing.T) {
+	const uuid, digits = `[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-8[0-9a-f]{3}-[0-9a-f]{12}`, `[0-9a-f]`
+	for schema, want := range map[string]string{
+		`{"properties":{"key":{"type":"string"}},"required":["key"],"additionalProperties":false}`: uuid,
+		`{"properties":{"key":{"$ref":"#/$defs/k"}},"$defs":{"k":{"type":["string","null"]}}}`:     uuid,
+		`{"type":"object"}`:                                        uuid,
+		`{"properties":{"key":{"maxLength":32}}}`:                  digits + "{32}",
+		`{"properties":{"key":{"maxLength":20}}}`:                  digits + "{16}",
+		`{"properties":{"key":{"pattern":"^[a-zA-Z0-9]+$"}}}`:      digits + "{32}",
+		`{"properties":{"key":{"type":"integer"}}}`:                "own",
+		`{"properties":{"key":{"enum":["own"]}}}`:                  "own",
+		`{"properties":{"n":{}},"additionalProperties":false}`:     "own",
+		`{"properties":{},"additionalProperties":{"type":"null"}}`: "own",
+	} {
+		req := &llm.Request{Tools: []llm.Tool{{Name: "charge", Schema: []byte(schema)}}}
+		written := calls(`charge {"key":"own","n":1.50}`)
+		release := new(Ledger).Release(Step{Rules: rules, Request: req}, written, nil, "seed", time.Time{})
+		for _, got := range [][]byte{release.Calls[0].Arguments, Prepare(rules, req, written)[0].Arguments} {
+			if !regexp.MustCompile(`"key":"`+want+`"`).Match(got) || !strings.Contains(string(got), `"n":1.50`) {
+				t.Errorf("%s: got %s", schema, got)
+			}
+		}
+		if release.Keyless != (want == "own") {
+			t.Errorf("%s: keyless is %v", schema, release.Keyless)
+		}
+	}
+}

@@ -1,0 +1,230 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"tsugi/internal/config"
+	"tsugi/internal/store/pgtest"
+)
+
+func wantMessage(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Errorf("got %v, want it to say %q", err, part)
+		}
+	}
+}
+
+func tryOpen(t *testing.T, location string) error {
+	s, err := Open(t.Context(), location, config.Retention{}, slog.New(slog.DiscardHandler))
+	if err == nil {
+		s.Close()
+	}
+	return err
+}
+
+func TestManyProcessesCreateOneStore(t *testing.T) {
+	both(t, func(t *testing.T, location string) {
+		race(6, func(int) {
+			if err := tryOpen(t, location); err != nil {
+				t.Error(err)
+			}
+		})
+	})
+}
+
+func TestOnlyTheOwnerCanRead(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no modes")
+	}
+	dir := t.TempDir()
+	ok(t, os.WriteFile(filepath.Join(dir, "touched.db"), nil, 0o644))
+	for _, name := range []string{"new.db", "touched.db"} {
+		open(t, filepath.Join(dir, name))
+	}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, _ := entry.Info(); info.Mode().Perm() != 0o600 {
+			t.Errorf("%s has mode %v", entry.Name(), info.Mode())
+		}
+	}
+}
+
+func TestANewerStoreIsRefused(t *testing.T) {
+	both(t, func(t *testing.T, location string) {
+		s := open(t, location)
+		execute(t, s, `INSERT INTO tsugi_migrations VALUES (99)`)
+		ok(t, s.Close())
+		before, _ := os.ReadFile(location)
+		wantMessage(t, tryOpen(t, location), "newer tsugi", "format 99")
+		if after, _ := os.ReadFile(location); !bytes.Equal(before, after) {
+			t.Error("it was changed")
+		}
+	})
+}
+
+func TestAFileThatIsNoStoreIsLeftAlone(t *testing.T) {
+	filled := func(path string) []byte {
+		s, a := open(t, path), newAgent("", "r")
+		a.turn(s, "")
+		ok(t, s.Close())
+		data, _ := os.ReadFile(path)
+		return data
+	}
+	for name, test := range map[string]struct {
+		make func(path string)
+		want string
+	}{
+		"text":      {func(path string) { os.WriteFile(path, []byte("listen: 127.0.0.1:8088\n"), 0o644) }, "damaged"},
+		"truncated": {func(path string) { os.WriteFile(path, filled(path)[:5000], 0o600) }, "damaged"},
+		"scribbled": {func(path string) {
+			data := filled(path)
+			copy(data[100:], prose(900))
+			os.WriteFile(path, data, 0o600)
+		}, "damaged"},
+		"foreign": {func(path string) {
+			db, _ := sql.Open("sqlite", path)
+			defer db.Close()
+			_, err := db.Exec(`CREATE TABLE runs (distance)`)
+			ok(t, err)
+		}, "another program's"},
+		"folder": {func(path string) { os.Mkdir(path, 0o700) }, "set `store`"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "tsugi.db")
+			test.make(path)
+			before, _ := os.ReadFile(path)
+			wantMessage(t, tryOpen(t, path), path, test.want)
+			if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
+				t.Error("it was changed")
+			}
+		})
+	}
+}
+
+func TestNothingIsWrittenAfterDamageIsFound(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "tsugi.db")
+	s, a := open(t, path), newAgent("", "r")
+	a.turn(s, "")
+	var page, size int
+	ok(t, s.db.reader.QueryRow(`SELECT rootpage, page_size FROM sqlite_master, pragma_page_size WHERE name = 'runs'`).Scan(&page, &size))
+	ok(t, s.Close())
+	before, _ := os.ReadFile(path)
+	copy(before[(page-1)*size:], prose(size))
+	ok(t, os.WriteFile(path, before, 0o600))
+
+	s = open(t, path)
+	a.turn(s, "")
+	wantMessage(t, s.flush(t.Context()), path, "damaged")
+	_, err := s.Release(t.Context(), stepOf(a.id), deploy, nil)
+	wantMessage(t, err, "damaged")
+	wantMessage(t, s.Close(), "damaged")
+	if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
+		t.Error("it was changed")
+	}
+}
+
+// outage checks that a store which cannot be written says why, releases no effect, and loses nothing.
+func outage(t *testing.T, location, want string, start func(*Store) (end func())) {
+	s, a := open(t, location), newAgent("", "r")
+	a.turn(s, prose(50_000))
+	ok(t, s.flush(t.Context()))
+	end := start(s)
+	a.turn(s, "")
+	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	huge := append(deploy[:0:0], deploy...)
+	huge[0].Arguments = fmt.Appendf(nil, `{"notes":%q}`, prose(8000))
+	got, err := s.Release(ctx, stepOf(a.id), huge, nil)
+	if wantMessage(t, err, want); got.Calls != nil {
+		t.Error("an effect was released")
+	}
+	if state, _ := s.State(t.Context(), a.id); state == nil || state.Version != 2 {
+		t.Errorf("state: %+v", state)
+	}
+	if s.flush(ctx) == nil {
+		t.Error("the batch was written")
+	}
+	end()
+	ok(t, s.flush(t.Context()))
+	wantExport(t, s, a)
+	if count(t, s, "runs WHERE requests = 2") != 1 || release(t, s, a.id).Calls == nil {
+		t.Error("the store did not go on")
+	}
+}
+
+func TestFullDisk(t *testing.T) {
+	outage(t, filepath.Join(t.TempDir(), "tsugi.db"), "disk is full", func(s *Store) func() {
+		execute(t, s, `PRAGMA max_page_count = 1`) // SQLite then fails as it does on ENOSPC
+		return func() { execute(t, s, `PRAGMA max_page_count = 1000000`) }
+	})
+}
+
+func TestLockedFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "tsugi.db")
+	outage(t, path, "locked by another program", func(*Store) func() {
+		other := pool(path, 1)
+		held, err := other.Begin()
+		ok(t, err)
+		return func() { ok(t, held.Rollback()); other.Close() }
+	})
+}
+
+func TestDatabaseRestart(t *testing.T) {
+	pgtest.Check(t, postgres())
+	outage(t, running.Database(t), "cannot be reached", func(*Store) func() {
+		ok(t, running.Crash())
+		return func() { ok(t, running.Up()) }
+	})
+}
+
+func TestABatchWhoseCommitWasLostCountsOnce(t *testing.T) {
+	both(t, func(t *testing.T, location string) {
+		s, a := open(t, location), newAgent("", "r")
+		s.stop()
+		s.workers.Wait()
+		a.turn(s, "")
+		written := s.queue.open
+		ok(t, s.flush(t.Context()))
+		s.queue.sealed = written
+		if count(t, s, "runs WHERE requests = 1") != 1 {
+			t.Error("it was counted twice")
+		}
+	})
+}
+
+func TestTheQueueIsBounded(t *testing.T) {
+	s, a := open(t, filepath.Join(t.TempDir(), "tsugi.db")), newAgent("", "r")
+	s.stop()
+	s.workers.Wait()
+	for result := prose(4 << 20); a.turns < 12; {
+		a.turn(s, result)
+	}
+	if q := &s.queue; q.open.size > contentLimit+5<<20 || q.dropped == 0 || len(q.open.requests) != 12 {
+		t.Errorf("%d bytes and %d requests are queued", q.open.size, len(q.open.requests))
+	}
+	ok(t, s.flush(t.Context()))
+	a.turn(s, "")
+	wantExport(t, s, a)
+}
+
+func TestAPasswordIsNeverShown(t *testing.T) {
+	pgtest.Check(t, postgres())
+	good := running.Database(t)
+	for _, url := range []string{strings.Replace(good, "tsugi@", "nobody:hunter2@", 1), "postgres://u:hunter2%@[:x/"} {
+		if err := tryOpen(t, url); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
