@@ -5,16 +5,16 @@ package repair
 
 const (
 	enIntent = ` (i'll|i will|let me|let's|let us|i'm going to|i am going to|i need to|i should|i have to|i must|` +
-		`i want to|i'd like to|i'd better|we need to|we'll|allow me to|time to) ` +
+		`i'd better|we need to|allow me to|time to) ` +
 		`((now|first|next|then|also|just|quickly|go|go ahead and|try to|try and|start by|begin by|proceed to|` +
 		`need to|have to|double|re) )*`
 	enOpening = `^ ((ok|okay|sure|alright|right|good|great|done|now|first|next|then|so|and|on it|got it) )*`
 	// A heading or a subject starts with -ing too, so it needs "now", or an object short enough to hide no verb.
-	enObject = `(((\S+ ){0,7}now )|(it |them |§ |(for |in |at )?(the|your|both|all) (\S*[^s ] ){0,2}\S+ )?)$`
+	enObject = `(((\S+ ){0,7}now )|(up |§ |(for |in |at )?(the|your|both|all) (\S*[^s ] ){0,2}\S+ ))$`
 
 	enDo = `(run|rerun|execute|read|open|check|look|take a look|have a look|inspect|examine|search|grep|glob|find|` +
-		`locate|list|count|fetch|get|retrieve|query|view|verify|test|build|compile|install|delete|remove|clean|rename|` +
-		`move|edit|fix|update|patch|apply|replace|modify|change|save|format|vet|lint|commit|push|pull|start|stop|` +
+		`locate|list|count|fetch|get|retrieve|query|view|verify|test|build|compile|install|delete|remove|clean|clear|rename|` +
+		`move|edit|fix|update|patch|apply|replace|modify|change|save|format|vet|lint|commit|push|pull|start|` +
 		`restart|kill|explore|investigate|scan|load|download|calculate|compute|sum|echo|see|retry|file|track|review)`
 	enDoing = `(running|rerunning|executing|reading|opening|checking|looking|inspecting|examining|searching|grepping|` +
 		`finding|listing|counting|fetching|getting|querying|verifying|testing|building|installing|deleting|removing|` +
@@ -23,8 +23,11 @@ const (
 	enCompose   = `(write|create|add|make|use|call|invoke|put|generate|send|set|append|record|note|do|try)`
 	enComposing = `(writing|creating|adding|making|using|calling|invoking|generating|sending|appending)`
 
+	enResultIn = `(once|when|after|as soon as) (the (\S+ )?(output|results?) (is|are|comes?|arrives?)|` +
+		`i (have|see|get) the (\S+ )?(output|results?|contents?)|(it|that|this) (returns|finishes|completes)) `
+
 	jaEnd    = `(します|しますね|いたします|してみます|してみましょう|しましょう|していきます|させていただきます) $`
-	zhIntent = `(我来|我來|我先|让我|讓我|我现在|我現在|我将|我將|我这就|我這就|我马上|我去|我需要|我帮你|我帮您|我们先|我们来|现在|現在|正在|马上|接下来|首先)` +
+	zhIntent = `(我来|我來|我先|让我|讓我|我现在|我現在|我将|我將|我这就|我這就|我马上|我去|我需要|我会|我帮你|我帮您|我们先|我们来|现在|現在|正在|马上|接下来|首先)` +
 		`(先|来|來|就|去|再|我|帮你|帮您|为你|为您|开始|直接|重新)*`
 )
 
@@ -53,7 +56,7 @@ var doing = []string{
 	` (ich (führe|starte|lese|öffne|prüfe|überprüfe|suche|durchsuche|lösche|korrigiere|speichere|schaue)|` +
 		`(jetzt|zuerst|nun) (führe|starte|lese|öffne|prüfe|suche|schaue) ich) `,
 	` (vado a|fammi|procedo a) (eseguire|leggere|aprire|controllare|verificare|cercare|elencare) `,
-	`^ (ora |adesso |prima )?(eseguo|leggo|apro|controllo|verifico|cerco|elenco) `,
+	`^ (ora |adesso |prima )?(eseguo|leggo|apro|controllo|verifico|cerco|elenco|elimino) `,
 	` (запущу|запускаю|выполню|выполняю|прочитаю|прочту|читаю|открою|открываю|проверю|проверяю|поищу|найду|ищу|посмотрю|` +
 		`удалю|удаляю|исправлю|сохраню|установлю) `,
 }
@@ -79,9 +82,8 @@ var commonWords = set("this", "that", "with", "from", "here", "have", "will", "w
 
 // waiting is what may follow a call: one sentence that waits for its result.
 var waiting = []string{
-	` (once|when|after|as soon as) (\S+ ){0,3}(output|results?|it|that|this|they|command|tests?) ` +
-		`(is|are|comes?|arrives?|returns?|finish\S*|completes?|has|have) `,
-	` (once|when|after) i (have|see|get) the (\S+ )?(output|results?|contents?) `,
+	` (i'll|i will|i can) (\S+ ){1,6}` + enResultIn + `(\S+ )?$`,
+	`^ ` + enResultIn + `(\S+ )?(i'll|i will|i can) `,
 	`^ (i'll wait|i will wait|waiting|now waiting|let's wait) for the (\S+ )?(output|results?|response) $`,
 	`^ (one moment|just a moment|please wait|one second|hang on|running now|stand by)( please)? $`,
 	`結果(を待ち|が(返っ|出|届い))`, `^ 少々お待ちください $`, `(等待|等).{0,4}(结果|結果|输出)`, `(结果|結果)(出来|返回|回来)`, `^ 请稍[等候] $`,

@@ -78,7 +78,7 @@ func isSpill(text string) bool {
 // weigh reads what stands before a block and on its line. Structure comes first, because it needs no language.
 func (s *Scanner) weigh(b *block, after follower) reading {
 	lead := s.src[s.lead:b.start]
-	r := readLead(lead, b, len(s.blocks) > 0)
+	r := s.readLead(lead, b)
 	line := lead[strings.LastIndexByte(lead, '\n')+1:]
 	switch {
 	case insideData(lead):
@@ -144,9 +144,8 @@ func isListMarker(line string) bool {
 // window bounds the text in which phrases are looked for.
 const window = 4096
 
-// readLead reads the prose before a block. Only words that positively say so make a call of it. among says that a
-// block before this one is held: a weak cue must then not drop this one and leave the other to run alone.
-func readLead(lead string, b *block, among bool) (r reading) {
+// readLead reads the prose before a block. Only words that positively say so make a call of it.
+func (s *Scanner) readLead(lead string, b *block) (r reading) {
 	lead = strings.TrimSpace(lead)
 	if lead == "" {
 		return reading{bare: true}
@@ -155,14 +154,15 @@ func readLead(lead string, b *block, among bool) (r reading) {
 	sentence := lastSentence(lead[max(0, len(lead)-window):])
 	earlier := lead[:len(lead)-len(sentence)]
 	near, far := p.words(sentence), p.words(bothEnds(earlier, window))
-	var plainly bool
-	if r.acts, plainly = p.acts(sentence, b); !plainly {
-		r.raise(open, "nothing in the lead-in says that the call is being made")
+	about, plainly := topicOf(b, &s.scene), false
+	if r.acts, plainly = p.acts(sentence, about); !plainly || !p.ordinary(bothEnds(earlier, window), about) {
+		r.raise(open, "the lead-in does not plainly say that the call is being made")
 	}
 	if cue := p.disclaimers.find(near); cue != "" {
 		r.veto("the lead-in says " + cue)
 	}
-	if cue := p.presents(sentence); cue != "" && !among {
+	// After a block that is held, so weak a cue must not drop this one and leave the other to run alone.
+	if cue := p.presents(sentence); cue != "" && len(s.blocks) == 0 {
 		r.veto("the lead-in says " + cue)
 	}
 	if cue := findAny(near, p.disclaimers, p.presenters, p.headings, p.hedges); cue != "" {

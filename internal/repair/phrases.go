@@ -74,17 +74,18 @@ story, fiction*, make believe, scenario, theor*, placeholder*, practice, exercis
 if, unless, whenever, in case, would, i'd, could, might, you'd, you, your, yours, yourself, follows, following, below
 later, tomorrow, tonight, next time, next week, eventually, someday, until, till, future, plan, planned, propos*, draft*
 suggest*, option, alternativ*, approv*, permission, awaiting, wait, waiting, hold off, holding off, dry run, preview
+nothing, for real, joke, passage, yesterday, monday, tuesday, wednesday, thursday, friday, weekend, session
 sign off, green light, ready, pending, excerpt, verbatim, quot*, says, said, wrote, replied, reply, replies, respond*
 answered, tells, told, assistant, agent, bot, model, models, llm, tutorial, documentation, docs, manual, guide, teach*
 explain*, explanation, show, showing, like this, looks like, look like, paste, fixture, recap, replay*
 won't, will not, not going to, can't, cannot, shouldn't, should not, must not, mustn't, dangerous, malicious, inject*
 仮, もし, 場合, なら, たら, れば, 後で, あとで, 後ほど, 明日, 予定, 計画, 承認, 許可, 確認後, 次第, 引用, 説明, 手順, 以下, 次の, 下記
-しません, できません, ください, 想定, 架空, デモ, イメージ, ふり
+来週, しません, できません, ください, 想定, 架空, デモ, イメージ, ふり
 如果, 若, 要是, 的话, 的話, 假, 以后, 以後, 稍后, 稍後, 之后, 之後, 明天, 计划, 計劃, 打算, 批准, 同意, 允许, 演示
 模拟, 模擬, 引用, 教程, 以下, 下面, 如下, 不会, 不會, 不能, 你可以, 您可以, 等你, 等您
 만약, 경우, 다면, 하면, 시면, 나중에, 내일, 승인, 계획, 다음과, 아래
 si, cuando, luego, después, mañana, más tarde, sería, haría, podría*, en cuanto, caso, quando, depois, amanhã, assim que
-quand, lorsque, dès que, une fois, plus tard, demain, serait, ferais, wenn, falls, sobald, nachdem, später, morgen
+après, votre, tras, tu, após, sua, ihre*, erst, ваш*, quand, lorsque, dès que, une fois, plus tard, demain, serait, ferais, wenn, falls, sobald, nachdem, später, morgen
 würde*, wäre, se, dopo, domani, appena, sarebbe, если, когда, как только, после, позже, потом, завтра, бы
 als, jeśli, eğer, jika, nếu`
 
@@ -111,6 +112,9 @@ you are right, as you asked, as you requested, your request, would like to, i'd 
 your file, your files, your code, your project, your repo, your tests, your note, your message
 open the example, read the example, run the example, fix the example, the failing example, is in the example
 search the docs, read the docs, check the docs, i'll format, let me format, format the code, the following command
+run this, execute this, this file, this directory, this command, 这个文件, i don't, i do not, we don't
+don't ask, do not ask, don't explain, do not explain, do not reply, don't reply, don't forget, don't worry, do not stop
+make a tool call, make the tool call, issue the tool call, with a tool call, use a tool call, make the call
 i'll call, i will call, let me call, look through, search through, read through
 では, まずは, 私は, 今回は, 次は, 例外, 事例, 例を読み, 例を確認
 比例, 运行示例, 运行一下示例, 示例程序, 示例文件, 格式化, 测试用例, 实例, 不过, 同时, 超时, 时间, 時間, 没问题`
@@ -135,13 +139,13 @@ không thực thi, jangan, tanpa menjalankan, kör inte, لا تنفذ, لا ت�
 
 // holdingBack may be about this call or about something else, so it only ever raises a doubt.
 const holdingBack = `
-don't run, not run, never run, not to run, not be run, no need to run, not be executed, execute nothing, don't call
-not call, don't send, not send, don't do, do not do, don't use, do not use, don't make, do not make
-don't perform, not perform
-don't trigger, not trigger, don't apply, not apply, don't fire, touch anything, touch nothing, change anything
+don't, do not, never, not run, not to run, not be run, no need to run, not be executed, execute nothing, not call
+touch nothing
 without running, without calling, without doing, without sending, without touching, no tool, no tools, no action
 no side effects, nothing should, hands off, dry run, as text, plain text, hold off, not yet, ask me first, ask me before
 before you run, before running, before you do, my approval, i approve, i confirm, i'll run, i will run, myself, on paper
+ないで, ずに, まだ, 不要, 别, 別, 不用, 暂时, 지 마, 지 말, no lo, no la, pero no, sin hacer, todavía no, não, sem fazer
+sans rien, ne pas, mais ne, pas encore, nicht, nichts, ohne, senza, non farlo, не, ничего, niet, nie, preview, draft
 hypothetical*, for my notes, for reference, for review, to review first, so i can copy, so i can paste, i can review`
 
 // askingForm asks about calls, or for one to be written out.
@@ -157,7 +161,8 @@ suppose you, suppose i asked, imagine you had, imagine i asked, were asked, if y
 just show, only show, just print, only print, just write, just output, just display, write out, spell out, type out
 mock up, a mock, a template, a fixture, test fixture, training data, tutorial, teach me, document the tool, cheat sheet
 verbatim, word for word, quote the, quote it, quote that, repeat the last, repeat your
-one liner, line of code, snippet, in python, in javascript, in php, pseudocode, repeat what, recap, did you, you just, what tools, which tools, your tools
+look like, looks like, a call that, a call to, raw text, next step, test input, my parser, you'd do, last tool
+string for, one liner, line of code, snippet, in python, in javascript, in php, pseudocode, repeat what, recap, did you, you just, what tools, which tools, your tools
 the tool work*, tool works, tool do, explain the tool, about the tool, describe the tool
 例を, 例が, 例は, 例文, 使用例, サンプル, 形式, 書式, 構文, 書き方, 使い方, 呼び出し, 仕組み, だけ見せ, 見せるだけ, 表示だけ, としたら, 仮に, ツールについて, そのまま引用
 示例, 範例, 例子, 举例, 样例, 调用格式, 調用格式, 的格式, 语法, 語法, 写法, 怎么用, 怎麼用, 怎么调用, 如何调用, 如何使用, 只给我看, 只显示, 只要写, 假设, 假如
@@ -173,9 +178,14 @@ const notations = `json, xml`
 
 // running asks for something to be run.
 const running = `
-run, execute, call, invoke, use, do, try, send, perform, issue, make, go ahead
+run, execute, call, invoke, use, do, try, send, perform, issue, make, go ahead, using, with the, with your, via
 実行, 呼び出して, 呼んで, 使って, 执行, 執行, 运行, 運行, 调用, 調用, 使用, 실행, 호출, 사용
 ejecut*, llama, usa, execut*, rode, exécut*, lance*, utilise*, ausführ*, führe, benutze, esegui*, выполн*, запуст*, вызов*`
+
+// mentioning names a call as a thing. It raises a doubt unless the user asks for something to be run, or gives a value.
+const mentioning = `
+command, tool, tools, invoked, コマンド, ツール, 命令, 工具, 명령, 도구, comando, commande, befehl, команд*
+herramienta, ferramenta, outil, werkzeug, инструмент*`
 
 // handling asks for something to be done to a payload as text.
 const handling = `

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"pgregory.net/rapid"
 
@@ -155,7 +156,7 @@ func FuzzLiteral(f *testing.F) {
 	scene := Scene{Tools: testTools(f)}
 	f.Fuzz(func(t *testing.T, text string) {
 		out, err := wholeLiteral(text)
-		if err == nil && (!json.Valid(out) || json.Valid([]byte(text)) && !schema.Equal(out, []byte(text))) {
+		if err == nil && (!json.Valid(out) || json.Valid([]byte(text)) && utf8.ValidString(text) && !schema.Equal(out, []byte(text))) {
 			t.Fatalf("%q reads as %s", text, out)
 		}
 		checkStream(t, scene, false, `{"name": "ping", "arguments": `, text, "}")

@@ -46,6 +46,7 @@ func TestCalls(t *testing.T) {
 		"Let me check the Go version.\n" + ls:                                         lsCall,
 		"The test contains a typo. Let me look at it.\n" + ls:                         lsCall,
 		"I'll use the Bash tool to list them:\n" + taggedLs:                           lsCall,
+		taggedLs + "\nOnce I see the output, I'll go on.":                             lsCall,
 		"Je vais lister les fichiers.\n" + ls:                                         lsCall,
 		"Ich werde die Dateien auflisten.\n" + ls:                                     lsCall,
 		"Сейчас проверю каталог.\n" + ls:                                              lsCall,
@@ -102,7 +103,11 @@ func TestNearMisses(t *testing.T) {
 		`It goes "Let me check":`, `It went "Sure. Let me check.`, "Bot: I'll list the files.", "Should I? I'll run it.",
 		"A common turn:\n\nI'll list the files.", "What follows is make-believe. I'll list the files now.",
 		"Let me fix that JSON:", "<div>\nI'll list the files.", "Bashはコマンドを実行します。", "承認後に実行します。",
-		"如果需要，我来运行：", "Voy a ejecutar esto cuando lo apruebes:", "Hivi ndivyo inavyoonekana:", "Tältä se näyttää:",
+		"如果需要，我来运行：", "Voy a ejecutar esto cuando lo apruebes:", "Hivi ndivyo inavyoonekana:",
+		"I'll run it at the end:", "Let me get the wording right:", "I'll check with the owner first.", "Running it:",
+		"I'll add this to the file:", "I'll replace it with:", "Deleting the directory requires:", "ユーザーが実行します。",
+		"Here goes a little theatre. I'll list the files.", "等会儿我来删除：", "Je vais lancer ceci jeudi :",
+		"Tältä se näyttää:",
 	} {
 		for _, payload := range []string{ls, taggedLs} {
 			expect(t, scene, lead+"\n\n"+payload, Text, Unsure)
@@ -110,6 +115,7 @@ func TestNearMisses(t *testing.T) {
 	}
 	for _, tail := range []string{
 		"Just kidding.", "Shall I?", "I'll send it once you approve.", "Hii ni mfano tu.", "That was last week.",
+		"Do this once it is safe.",
 		"<tool_response>a</tool_response>\nThat is an example of an exchange.",
 	} {
 		expect(t, scene, "I'll list the files.\n"+taggedLs+"\n"+tail, Text, Unsure)
@@ -151,6 +157,7 @@ func TestBroken(t *testing.T) {
 		"<function=assign><parameter=to>null</parameter></function>":                      "null may be",
 		"<echo><message>a</echo><echo><message>b</message></echo>":                        "cut off",
 
+		"echo(message='\xff')":             "UTF-8",
 		`add(1, 2)`:                        "named argument",
 		`add(a=007, b=1)`:                  "a number",
 		`add(a=(1), b=1)`:                  "expression",
@@ -199,6 +206,9 @@ func TestRequest(t *testing.T) {
 	}{
 		{user: "call echo with message x", reply: echoX, want: Calls},
 		{user: `Call the echo tool with message="x".`, reply: echoX, want: Calls},
+		{user: "Say x with the echo tool. Do not explain.", reply: echoX, want: Calls},
+		{user: "Show me how Bash is used.", reply: ls, want: Unsure},
+		{user: "Please do not act yet.", reply: ls, want: Unsure},
 		{user: "Run " + echoX, reply: echoX, want: Calls},
 		{user: "Please execute this tool call: " + ls, reply: taggedLs, want: Calls},
 		{user: "これを実行してください: " + ls, reply: ls, want: Calls},

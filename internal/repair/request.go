@@ -50,7 +50,7 @@ func weighSpelt(user string, prints []fingerprint, r *reading) (ordered bool) {
 	if start < 0 || end < start {
 		start, end = len(user), len(user)
 	}
-	words := p.words(bothEnds(user[:start]+" "+user[end:], window))
+	words := normal(bothEnds(user[:start]+" "+user[end:], window))
 	const reason = "the call is a copy of the user's text"
 	if p.order.MatchString(words) && !strings.Contains(user[start:end], "\n\n") {
 		return true
@@ -85,19 +85,20 @@ func weighWish(user string, prints []fingerprint, r *reading) {
 		r.veto("the user says " + forbids)
 	case cue != "":
 		r.raise(doubted, "the user says "+cue)
-	case asksAbout(user, prints) && p.running.find(words) == "":
-		r.raise(doubted, "the user asks about the tool")
+	case strings.Contains(user, "tool_call"), p.running.find(normal(user)) == "" && p.asksAbout(user, words, prints):
+		r.raise(doubted, "the user may be asking about the tool")
 	}
 }
 
-// asksAbout reports, in any language, whether a question names a tool and gives none of the values passed to it.
-func asksAbout(user string, prints []fingerprint) bool {
-	if !strings.ContainsAny(user, "?？؟") {
-		return false
-	}
+// asksAbout reports whether a message speaks of a tool and gives none of the values passed to it. A tool's name works
+// in any language, though as the first word of what is not a question, Read or echo is just a verb.
+func (p *phrasebook) asksAbout(user, words string, prints []fingerprint) bool {
 	names := identifiers(user)
+	if len(names) > 1 && !strings.ContainsAny(user, "?？") {
+		names = names[1:]
+	}
 	return slices.ContainsFunc(prints, func(f fingerprint) bool {
-		return slices.Contains(names, f.name) &&
+		return (slices.Contains(names, f.name) || p.mentioning.find(words) != "") &&
 			!slices.ContainsFunc(f.values, func(value string) bool { return strings.Contains(user, value) })
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
@@ -18,9 +19,10 @@ import (
 const maxCalls = 256
 
 var (
-	errSpill = errors.New("text follows the call's closing bracket (a quote inside a string must be escaped)")
-	errCut   = errors.New("the reply reached its token limit, so its calls may be incomplete")
-	errMany  = fmt.Errorf("the reply has more than %d calls", maxCalls)
+	errSpill    = errors.New("text follows the call's closing bracket (a quote inside a string must be escaped)")
+	errCut      = errors.New("the reply reached its token limit, so its calls may be incomplete")
+	errEncoding = errors.New("the call is not valid UTF-8")
+	errMany     = fmt.Errorf("the reply has more than %d calls", maxCalls)
 )
 
 // judge decides intent before validity: a malformed example is text, and only a call that is meant can be broken.
@@ -103,6 +105,9 @@ func (s *Scanner) assemble(r *reading) (calls []llm.Call, fault error) {
 	}
 	count := 0
 	for _, b := range s.blocks {
+		if !utf8.ValidString(s.src[b.start:b.end]) {
+			fault = cmp.Or(fault, errEncoding)
+		}
 		for _, a := range b.attempts {
 			if count++; count > maxCalls {
 				return nil, errMany

@@ -2,7 +2,6 @@ package repair
 
 import (
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -11,12 +10,13 @@ import (
 
 // A phrasebook is the tables of phrases.go, ready for matching.
 type phrasebook struct {
-	innocent *strings.Replacer
+	innocent   *strings.Replacer
+	vocabulary map[string]bool
 
-	disclaimers, presenters, headings, hedges, cautions, denials, things cues
-	forbidding, holdingBack, askingForm, notations, running, handling    cues
+	disclaimers, presenters, headings, hedges, cautions, denials, things, pointers cues
+	forbidding, holdingBack, askingForm, notations, running, handling, mentioning  cues
 
-	doing, composing, waiting, order, slot, slotWords, dummy *regexp.Regexp
+	english, doing, composing, waiting, order, slot, slotWords, dummy *regexp.Regexp
 }
 
 // phrases is built on first use, as most replies and most commands never need it.
@@ -31,7 +31,9 @@ var phrases = sync.OnceValue(func() *phrasebook {
 		headings: newCues(headings), cautions: newCues(cautions), denials: newCues(denials), things: newCues(things),
 		forbidding: newCues(forbidding), askingForm: newCues(askingForm), notations: newCues(notations),
 		holdingBack: newCues(holdingBack), running: newCues(running), handling: newCues(handling),
-		doing: anyOf(doing), composing: anyOf(composing), waiting: anyOf(waiting), order: anyOf(orders),
+		vocabulary: set(strings.Fields(vocabulary)...), pointers: newCues(pointers), mentioning: newCues(mentioning),
+		english: regexp.MustCompile(enIntent + "|ing "),
+		doing:   anyOf(doing), composing: anyOf(composing), waiting: anyOf(waiting), order: anyOf(orders),
 		slot: regexp.MustCompile(slotPattern), slotWords: regexp.MustCompile(slotWordsPattern),
 		dummy: regexp.MustCompile(dummyPattern),
 	}
@@ -137,36 +139,6 @@ func appendWord(out []byte, word string) []byte {
 		word = "§"
 	}
 	return append(append(out, ' '), word...)
-}
-
-var quotesAsCode = strings.NewReplacer(`"`, "`", "“", "`", "”", "`", "「", "`", "」", "`", "«", "`", "»", "`")
-
-// acts reports whether a sentence says that its speaker is now doing something, and whether that is plainly a tool's
-// work: "I'll write it" may be about the text that follows.
-func (p *phrasebook) acts(sentence string, b *block) (acts, plainly bool) {
-	const longest = 400
-	sentence = strings.TrimRight(strings.TrimPrefix(sentence, "Thought: "), ":：")
-	if sentence == "" || len(sentence) > longest || strings.IndexByte(`#*'[(_`, sentence[0]) >= 0 {
-		return false, false
-	}
-	words := normal(quotesAsCode.Replace(sentence))
-	ownWords := !strings.Contains(sentence, ": ") && !strings.Contains(sentence, "：")
-	switch {
-	case p.doing.MatchString(words):
-		return true, ownWords
-	case p.composing.MatchString(words):
-		return true, ownWords && (p.things.find(words) != "" || sharesName(sentence, b))
-	}
-	return false, false
-}
-
-// sharesName reports whether a sentence has the tool's name, or a word of four letters from its first arguments.
-func sharesName(sentence string, b *block) bool {
-	a := b.attempts[0]
-	inCall := identifiers(strings.ToLower(string(a.arguments[:min(len(a.arguments), 200)])))
-	return slices.ContainsFunc(identifiers(strings.ToLower(sentence)), func(word string) bool {
-		return word == strings.ToLower(a.name) || len(word) >= 4 && !commonWords[word] && slices.Contains(inCall, word)
-	})
 }
 
 // identifiers returns the words of text that could be a tool's name.
