@@ -32,9 +32,6 @@ func (b *Backend) complete() error {
 	if b.URL == "" && known.URL == "" {
 		return errors.New("a backend needs a url, or a preset: " + strings.Join(preset.Names(), ", "))
 	}
-	if b.URL == "" && b.Key == "" && b.Keys == nil {
-		b.Key = strings.TrimSpace(os.Getenv(known.KeyEnv)) // safe, as it goes to that provider's own address
-	}
 	address, err := url.Parse(strings.TrimSpace(cmp.Or(b.URL, known.URL)))
 	switch {
 	case err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https":
@@ -42,15 +39,19 @@ func (b *Backend) complete() error {
 	case address.User != nil || address.RawQuery != "" || address.Fragment != "":
 		return errors.New("the URL cannot hold a password or a query; a key goes under `key`")
 	}
+	provider, _ := preset.AtHost(address.Hostname())
 	if b.Preset == "" {
-		known, _ = preset.AtHost(address.Hostname())
+		known = provider
 	}
-	b.Preset, b.Quirks = known.Name, known.Quirks
+	if b.Key == "" && b.Keys == nil && address.Scheme == "https" {
+		b.Key = strings.TrimSpace(os.Getenv(provider.KeyEnv)) // by the host, so it goes only to its own provider
+	}
 	b.Paid = known.Name != "" && !known.Local || !private(address.Hostname())
 	b.Wire = cmp.Or(b.Wire, wireOfPath(address.Path), known.Wire)
 	b.Detect = b.Wire == ""
 	b.Wire = cmp.Or(b.Wire, WireChat)
 	b.URL = apiRoot(address.String(), b.Wire)
+	b.Preset, b.Quirks = known.Name, known.QuirksOn(b.Wire)
 
 	var keys []string
 	for _, key := range slices.Concat([]string{b.Key}, b.Keys) {
@@ -66,11 +67,11 @@ func (b *Backend) complete() error {
 // stated stands.
 func (b *Backend) As(presetName, wire string) *Backend {
 	found := *b
-	if known, ok := preset.Named(presetName); ok && b.Preset == "" {
-		found.Preset, found.Quirks = known.Name, known.Quirks
-	}
 	if b.Detect && wire != "" {
 		found.Wire, found.URL = wire, apiRoot(b.URL, wire)
+	}
+	if known, ok := preset.Named(presetName); ok && b.Preset == "" {
+		found.Preset, found.Quirks = known.Name, known.QuirksOn(found.Wire)
 	}
 	return &found
 }

@@ -116,6 +116,7 @@ type Model struct {
 	Cache     Cache    `yaml:"cache"`
 
 	Discovered bool `yaml:"-"` // its backend lists it, and the user never chose it
+	Hosted     bool `yaml:"-"` // its local backend passes it on to a paid service
 }
 
 // Price is in USD for a million tokens. Once loaded, a cache price that was not stated is the input price.

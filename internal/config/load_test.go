@@ -201,7 +201,7 @@ func TestBackendRoots(t *testing.T) {
 	} {
 		b := mustParse(t, "backends: {b: {"+c.settings+"}}").Backends["b"]
 		known, _ := preset.Named(c.preset)
-		if b.Wire != c.wire || b.URL != c.url || b.Paid != c.paid || !reflect.DeepEqual(b.Quirks, known.Quirks) {
+		if b.Wire != c.wire || b.URL != c.url || b.Paid != c.paid || !reflect.DeepEqual(b.Quirks, known.QuirksOn(c.wire)) {
 			t.Errorf("%s: got %+v", c.settings, b)
 		}
 	}

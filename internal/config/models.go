@@ -68,7 +68,7 @@ func (c *Config) Paid(m *Model) bool {
 	if m.Price != nil {
 		return *m.Price != Price{}
 	}
-	return c.Backends[m.Backend].Paid
+	return m.Hosted || c.Backends[m.Backend].Paid
 }
 
 // routes returns the file's routes, with the chain where one names no models. A file with none gets a route for each
@@ -116,7 +116,7 @@ func (c *Config) routes() (routes []*Route) {
 func (c *Config) chain() (names []string) {
 	hasFree := slices.ContainsFunc(c.OrderedBackends(), func(b *Backend) bool { return !b.Paid })
 	for _, model := range c.OrderedModels() {
-		if !model.Discovered || !hasFree || !c.Paid(model) {
+		if !model.Discovered || !hasFree || !model.Hosted && !c.Backends[model.Backend].Paid {
 			names = append(names, model.Name)
 		}
 	}

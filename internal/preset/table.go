@@ -104,6 +104,14 @@ func find(fits func(Preset) bool) (Preset, bool) {
 	return Preset{}, false
 }
 
+// QuirksOn returns the provider's quirks on one of its wires. Chat tools are functions anyway, so there a request of
+// the same wire need not be rewritten for them, and keeps the fields that tsugi does not know.
+func (p Preset) QuirksOn(wire string) Quirks {
+	quirks := p.Quirks
+	quirks.FunctionsOnly = quirks.FunctionsOnly && wire != "chat"
+	return quirks
+}
+
 // Names lists the presets.
 func Names() []string {
 	names := make([]string, len(All))

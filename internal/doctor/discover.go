@@ -1,0 +1,142 @@
+// Package doctor finds out what a setup has and whether it works. Discovery only reads what servers say of
+// themselves; probes call the models.
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"sync"
+
+	"tsugi/internal/config"
+)
+
+// Discover returns a copy of the config with what its backends tell: what server each one is, the gaps in its models'
+// settings, and if it has no models, all those that they list. It never fails, and never starts a generation.
+func Discover(ctx context.Context, cfg *config.Config) (*config.Config, Found) {
+	return assemble(cfg, surveyAll(ctx, cfg), "")
+}
+
+func surveyAll(ctx context.Context, cfg *config.Config) []Server {
+	servers := make([]Server, len(cfg.Backends))
+	var group sync.WaitGroup
+	for i, backend := range cfg.OrderedBackends() {
+		group.Go(func() { servers[i] = survey(ctx, backend) })
+	}
+	group.Wait()
+	return servers
+}
+
+// assemble makes the config that serves. The model of the chosen id, if there is one, leads it.
+func assemble(cfg *config.Config, servers []Server, chosen string) (*config.Config, Found) {
+	found := Found{Servers: servers, Complete: len(servers) > 0}
+	backends := map[string]*config.Backend{}
+	for _, server := range servers {
+		backends[server.Backend.Name] = server.Backend
+		found.Complete = found.Complete && server.settled()
+	}
+	models := map[string]*config.Model{}
+	for name, model := range cfg.Models {
+		models[name] = filled(*model, found.Server(model.Backend).Find(model.ID).Model)
+	}
+	if len(models) == 0 {
+		models = listed(servers, chosen)
+	}
+	cfg = cfg.WithBackends(backends).WithModels(models)
+	found.Default = defaultChain(cfg)
+	return cfg, found
+}
+
+// filled returns a model with what its server tells of it, wherever the user said nothing.
+func filled(m, told config.Model) *config.Model {
+	m.Context = cmp.Or(m.Context, told.Context)
+	m.MaxOutput = cmp.Or(m.MaxOutput, told.MaxOutput)
+	m.Tools = cmp.Or(m.Tools, told.Tools)
+	m.Reasoning = cmp.Or(m.Reasoning, told.Reasoning)
+	m.Price = cmp.Or(m.Price, told.Price)
+	m.Hosted = told.Hosted
+	if m.Inputs == nil {
+		m.Inputs = told.Inputs
+	}
+	return &m
+}
+
+// listed returns the servers' models, each under its id, and in the order of their fit.
+func listed(servers []Server, chosen string) map[string]*config.Model {
+	var all []Listing
+	for _, server := range servers {
+		all = append(all, server.Models...)
+		if server.unlisted && chosen == "" {
+			all = append(all, server.stamp(Listing{})) // having no id, it is sent the name that the client asked for
+		}
+	}
+	slices.SortStableFunc(all, byFit)
+	if chosen != "" && len(servers) > 0 {
+		first := servers[0].stamp(Listing{Model: config.Model{ID: chosen}})
+		if i := slices.IndexFunc(all, func(l Listing) bool { return l.is(chosen) }); i >= 0 {
+			first = all[i]
+			all = slices.Delete(all, i, i+1)
+		}
+		first.Discovered = false
+		all = slices.Insert(all, 0, first)
+	}
+	models := map[string]*config.Model{}
+	for i, listing := range all {
+		model := listing.Model
+		model.Name, model.Order = cmp.Or(model.ID, model.Backend), i
+		if models[model.Name] != nil {
+			model.Name = model.Backend + "/" + model.ID
+		}
+		models[model.Name] = &model
+	}
+	return models
+}
+
+// agentWindow holds an agent's first request, with room to work.
+const agentWindow = 32768
+
+var (
+	untuned = regexp.MustCompile(`(?i)[-_:](base|text)\b`)
+	coder   = regexp.MustCompile(`(?i)code|devstral`)
+)
+
+// byFit puts first the model most likely to carry an agent's run. One tuned for code counts as twice its size.
+func byFit(a, b Listing) int {
+	prefer := func(good func(Listing) bool) int {
+		switch {
+		case good(a) == good(b):
+			return 0
+		case good(a):
+			return -1
+		default:
+			return 1
+		}
+	}
+	weight := func(l Listing) float64 {
+		if coder.MatchString(l.ID) {
+			return 2 * l.parameters
+		}
+		return l.parameters
+	}
+	return cmp.Or(
+		prefer(func(l Listing) bool { return !l.paid }),
+		prefer(func(l Listing) bool { return !untuned.MatchString(l.ID) }),
+		prefer(func(l Listing) bool { return l.Tools != config.ToolsPrompt }),
+		prefer(func(l Listing) bool { return !l.unloaded }),
+		prefer(func(l Listing) bool { return l.Context == 0 || l.Context >= agentWindow }),
+		prefer(func(l Listing) bool { return l.Tools == config.ToolsNative }),
+		cmp.Compare(weight(b), weight(a)),
+		cmp.Compare(b.released, a.released),
+	)
+}
+
+// defaultChain returns the models for a name that nothing in the config mentions.
+func defaultChain(cfg *config.Config) []string {
+	for _, route := range cfg.Routes {
+		if slices.Contains(route.Match, "*") && (len(route.Roles) == 0 || slices.Contains(route.Roles, "main")) {
+			return route.Models
+		}
+	}
+	return nil
+}

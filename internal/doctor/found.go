@@ -1,0 +1,105 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tsugi/internal/preset"
+)
+
+// Found is what discovery saw.
+type Found struct {
+	Servers  []Server
+	Tried    []string // the usual addresses, if it had to guess
+	Default  []string // the models for a name that is not a model's or a route's
+	Complete bool     // every backend answered, so looking again is unlikely to add anything
+	Err      error    // the user gave an address that is not one
+}
+
+// Server returns the server of a backend, or a zero one.
+func (f Found) Server(backend string) Server {
+	if i := slices.IndexFunc(f.Servers, func(s Server) bool { return s.Backend.Name == backend }); i >= 0 {
+		return f.Servers[i]
+	}
+	return Server{}
+}
+
+const pullHint = "ollama pull qwen2.5-coder:7b"
+
+// String is the start-up message.
+func (f Found) String() string {
+	switch {
+	case f.Err != nil:
+		return f.Err.Error()
+	case len(f.Servers) == 0 && f.Tried == nil:
+		return "The config has no backends. Add one under `backends`, or see what `tsugi init` writes."
+	case len(f.Servers) == 0:
+		return "Found no model server (Ollama, llama.cpp, vLLM, LM Studio) at " + strings.Join(f.Tried, ", ") + ".\n" +
+			"Start one, for example with `ollama serve` and `" + pullHint + "`, or name yours with --upstream URL."
+	}
+	var lines []string
+	for _, server := range f.Servers {
+		lines = append(lines, server.String())
+	}
+	if len(f.Default) > 0 {
+		line := "Any other model name gets " + f.Default[0]
+		if len(f.Default) > 1 {
+			line += ", then " + some(f.Default[1:])
+		}
+		lines = append(lines, line+".")
+	}
+	return strings.Join(lines, "\n")
+}
+
+// String says what the server has, or what to do about it.
+func (s Server) String() string {
+	b := s.Backend
+	where := fmt.Sprintf("%s at %s", b.Name, b.URL)
+	if what := cmp.Or(b.Preset, b.Wire+" wire"); what != b.Name && (s.Problem == "" || !b.Detect) {
+		where = fmt.Sprintf("%s (%s) at %s", b.Name, what, b.URL)
+	}
+	ids := make([]string, len(s.Models))
+	for i := range s.Models {
+		ids[i] = s.Models[i].ID
+	}
+	switch {
+	case s.Problem != "":
+		return fmt.Sprintf("Cannot use %s: %s. %s", where, s.Problem, s.advice())
+	case s.unlisted:
+		return fmt.Sprintf("Found %s. It lists no models: name one with --model or under `models`, "+
+			"or it is sent the name that the agent asks for.", where)
+	case len(ids) == 0:
+		return fmt.Sprintf("Found %s, with no chat model. %s", where, s.advice())
+	default:
+		return fmt.Sprintf("Found %s with %s.", where, some(ids))
+	}
+}
+
+func (s Server) advice() string {
+	known, _ := preset.Named(s.Backend.Preset)
+	switch {
+	case known.KeyEnv != "" && len(s.Backend.Keys) == 0:
+		return "Set " + known.KeyEnv + ", or the backend's `key`."
+	case s.Problem == "" && known.Name == preset.Ollama:
+		return "Get one, for example with `" + pullHint + "`."
+	case s.Problem == "":
+		return "Load one there."
+	case strings.Contains(s.Problem, "key"):
+		return "Check the backend's `key` in the config."
+	case known.Name == preset.Ollama:
+		return "Start it with `ollama serve`, or correct the address."
+	default:
+		return "Check that it is running, and that the address is right."
+	}
+}
+
+// some lists the first few names.
+func some(names []string) string {
+	const few = 4
+	if len(names) <= few+1 {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
+}

@@ -1,0 +1,130 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+
+	"tsugi/internal/config"
+	"tsugi/internal/preset"
+)
+
+// A commonEntry is a model at /v1/models, with what each provider adds to the id.
+type commonEntry struct {
+	ID      string `json:"id"`
+	OwnedBy string `json:"owned_by"`
+	Created int64  `json:"created"`
+
+	MaxModelLen         int      `json:"max_model_len"`         // vLLM
+	MaxInputTokens      int      `json:"max_input_tokens"`      // Anthropic
+	MaxTokens           int      `json:"max_tokens"`            // Anthropic
+	ContextWindow       int      `json:"context_window"`        // Groq
+	MaxCompletionTokens int      `json:"max_completion_tokens"` // Groq
+	MaxContextLength    int      `json:"max_context_length"`    // Mistral
+	ContextLength       int      `json:"context_length"`        // OpenRouter, as are the next three
+	SupportedParameters []string `json:"supported_parameters"`
+	Architecture        struct {
+		Inputs []string `json:"input_modalities"`
+	} `json:"architecture"`
+	Pricing pricing `json:"pricing"`
+
+	Capabilities struct {
+		Chat     *bool    `json:"completion_chat"` // Mistral, as are the next two
+		Calls    *bool    `json:"function_calling"`
+		Vision   *bool    `json:"vision"`
+		Thinking *support `json:"thinking"` // Anthropic
+	} `json:"capabilities"`
+}
+
+type support struct {
+	Supported bool `json:"supported"`
+}
+
+// pricing is in USD for one token.
+type pricing struct {
+	Prompt     string `json:"prompt"`
+	Completion string `json:"completion"`
+	CacheRead  string `json:"input_cache_read"`
+	CacheWrite string `json:"input_cache_write"`
+}
+
+type commonList struct {
+	Data    []commonEntry `json:"data"`
+	FirstID string        `json:"first_id"` // only on the Anthropic wire
+	Object  string        `json:"object"`   // only on OpenAI's
+}
+
+func fetchCommon(ctx context.Context, b *config.Backend) (list commonList, err error) {
+	address := b.URL + "/models"
+	switch {
+	case b.Wire == config.WireOllama:
+		address = b.URL + "/v1/models"
+	case b.Preset == "anthropic":
+		address += "?limit=1000"
+	}
+	err = fetch(ctx, b, address, nil, &list)
+	return list, err
+}
+
+// surveyCommon reads the list that nearly every server has.
+func surveyCommon(ctx context.Context, b *config.Backend) (Server, error) {
+	list, err := fetchCommon(ctx, b)
+	if absent(err) || err == nil && list.Data == nil {
+		return Server{Backend: b, unlisted: true}, nil
+	}
+	server := Server{Backend: b, unlisted: err == nil && len(list.Data) == 0 && b.Preset == ""}
+	if list.FirstID != "" && list.Object == "" {
+		server.Backend = b.As("", config.WireAnthropic)
+	}
+	for _, entry := range list.Data {
+		if entry.OwnedBy == "vllm" {
+			server.Backend = b.As(preset.VLLM, config.WireChat)
+		}
+		if chat := entry.Capabilities.Chat; chat == nil || *chat {
+			server.Models = append(server.Models, entry.listing(b.Paid))
+		}
+	}
+	return server, err
+}
+
+func (e commonEntry) listing(paid bool) Listing {
+	l := Listing{Model: config.Model{
+		ID:        e.ID,
+		Context:   cmp.Or(e.MaxModelLen, e.MaxInputTokens, e.ContextWindow, e.MaxContextLength, e.ContextLength),
+		MaxOutput: cmp.Or(e.MaxTokens, e.MaxCompletionTokens),
+		Price:     e.Pricing.price(),
+	}}
+	if paid {
+		l.released = e.Created // a local server gives the time of the request
+	}
+	if takes := e.SupportedParameters; takes != nil {
+		l.Tools, l.Reasoning = toolMode(slices.Contains(takes, "tools")), new(slices.Contains(takes, "reasoning"))
+	}
+	if takes := e.Architecture.Inputs; takes != nil {
+		l.Inputs = inputs(slices.Contains(takes, "image"), slices.Contains(takes, "audio"), slices.Contains(takes, "file"))
+	}
+	if calls := e.Capabilities.Calls; calls != nil {
+		l.Tools = toolMode(*calls)
+	}
+	if vision := e.Capabilities.Vision; vision != nil {
+		l.Inputs = inputs(*vision, false, *vision)
+	}
+	if thinking := e.Capabilities.Thinking; thinking != nil {
+		l.Reasoning = &thinking.Supported
+	}
+	return l
+}
+
+// price returns nil unless every figure is a price: a model that routes to others has -1.
+func (p pricing) price() *config.Price {
+	var perMillion [4]float64
+	for i, text := range []string{p.Prompt, cmp.Or(p.CacheRead, p.Prompt), cmp.Or(p.CacheWrite, p.Prompt), p.Completion} {
+		value, err := strconv.ParseFloat(text+"e6", 64) // exact, as a product would not be
+		if err != nil || value < 0 {
+			return nil
+		}
+		perMillion[i] = value
+	}
+	return &config.Price{Input: perMillion[0], CacheRead: perMillion[1], CacheWrite: perMillion[2], Output: perMillion[3]}
+}

@@ -1,0 +1,231 @@
+package doctor
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+	"unicode"
+
+	"tsugi/internal/config"
+	"tsugi/internal/preset"
+)
+
+// A Server is what one backend says of itself.
+type Server struct {
+	Backend *config.Backend // with the preset and wire that it turned out to have
+	Models  []Listing       // those that can chat
+	Problem string          // why it gave no answer; empty if it did
+
+	unlisted bool // it answers, but keeps no list of models
+}
+
+// A Listing is a model as its server describes it. What the server does not say is zero.
+type Listing struct {
+	config.Model
+	Digest       string
+	Quantisation string
+
+	parameters float64
+	released   int64 // as a Unix time
+	unloaded   bool  // it would be loaded on demand, with a window that is not known
+	paid       bool
+}
+
+func (l Listing) is(id string) bool {
+	return strings.EqualFold(l.ID, id) || strings.EqualFold(l.ID, id+":latest")
+}
+
+// Find returns the listing of a model, or a zero one.
+func (s Server) Find(id string) Listing {
+	if i := slices.IndexFunc(s.Models, func(l Listing) bool { return l.is(id) }); i >= 0 {
+		return s.Models[i]
+	}
+	if len(s.Models) == 1 && s.Backend.Preset == preset.LlamaCpp {
+		return s.Models[0] // it answers to any name
+	}
+	return Listing{}
+}
+
+func (s Server) settled() bool { return s.Problem == "" && (len(s.Models) > 0 || s.unlisted) }
+
+// stamp makes a listing this server's.
+func (s Server) stamp(l Listing) Listing {
+	l.Backend, l.Discovered, l.paid = s.Backend.Name, true, s.Backend.Paid || l.Hosted
+	l.parameters = cmp.Or(l.parameters, parameters(l.ID))
+	return l
+}
+
+// A kind is one sort of server, known by a route of its own. Its list is nil if the server is of another sort.
+type kind struct {
+	preset string
+	list   func(context.Context, *config.Backend) ([]Listing, error)
+}
+
+// kinds has Ollama last, because others imitate its routes.
+var kinds = []kind{{preset.LlamaCpp, listLlamaCpp}, {preset.LMStudio, listLMStudio}, {preset.Ollama, listOllama}}
+
+// notChat knows by their names the models that servers list beside those that chat.
+var notChat = regexp.MustCompile(`(?i)embed|rerank|\bbge-|minilm|whisper|\btts\b|transcribe|realtime|moderation|` +
+	`guard|dall-e|\bimagen?\b|\bsora\b|\bveo\b|\bocr\b|davinci|babbage|\baqa\b`)
+
+// survey asks a backend everything at once, and believes the most particular answer.
+func survey(ctx context.Context, b *config.Backend) Server {
+	type answer struct {
+		models []Listing
+		err    error
+	}
+	answers := make([]answer, len(kinds))
+	var group sync.WaitGroup
+	for i, kind := range kinds {
+		if b.Preset == "" || b.Preset == kind.preset {
+			group.Go(func() { answers[i].models, answers[i].err = kind.list(ctx, b) })
+		}
+	}
+	server, err := surveyCommon(ctx, b)
+	group.Wait()
+	if i := slices.IndexFunc(answers, func(a answer) bool { return a.models != nil }); i >= 0 {
+		known, _ := preset.Named(kinds[i].preset)
+		server, err = Server{Backend: b.As(known.Name, known.Wire), Models: answers[i].models}, answers[i].err
+	}
+	if err != nil {
+		server.Problem = describe(err)
+	}
+	server.Models = slices.DeleteFunc(server.Models, func(l Listing) bool {
+		return l.ID == "" || strings.ContainsFunc(l.ID, unicode.IsControl) || l.Tools == "" && notChat.MatchString(l.ID)
+	})
+	for i := range server.Models {
+		server.Models[i] = server.stamp(server.Models[i])
+	}
+	return server
+}
+
+var size = regexp.MustCompile(`(?i)(?:^|[-_: x])(\d+(?:\.\d+)?)([mbt])(?:$|[-_:. ])`)
+
+// parameters reads a model's size from words such as 7.6B or qwen3:30b-a3b, and is 0 if they have none.
+func parameters(words string) float64 {
+	match := size.FindStringSubmatch(words)
+	if match == nil {
+		return 0
+	}
+	count, _ := strconv.ParseFloat(match[1], 64) // the pattern admits only numbers
+	return count * map[string]float64{"m": 1e6, "b": 1e9, "t": 1e12}[strings.ToLower(match[2])]
+}
+
+const (
+	patience  = 3 * time.Second
+	maxAnswer = 32 << 20
+)
+
+// client follows no redirect, which could take a key elsewhere.
+var client = &http.Client{
+	Timeout:       patience,
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+// A statusError holds nothing of the body, in which a server may repeat the key.
+type statusError int
+
+func (s statusError) Error() string { return fmt.Sprintf("it answers HTTP %d", int(s)) }
+
+var errNotJSON = errors.New("its answer is not JSON")
+
+// origin is the backend's URL without the API's version, where servers keep the routes of their own.
+func origin(b *config.Backend) string { return strings.TrimSuffix(b.URL, "/v1") }
+
+// fetch reads one of a backend's routes, by GET unless there is a body. A member of an unexpected type is left zero,
+// since servers give one name to different things.
+func fetch(ctx context.Context, b *config.Backend, address string, body []byte, into any) error {
+	method := http.MethodGet
+	if body != nil {
+		method = http.MethodPost
+	}
+	req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	req.Close = true
+	req.Header.Set("Content-Type", "application/json")
+	keyHeader, scheme := "Authorization", "Bearer "
+	if b.Wire == config.WireAnthropic {
+		req.Header.Set("Anthropic-Version", "2023-06-01")
+		keyHeader, scheme = "X-Api-Key", ""
+	}
+	if len(b.Keys) > 0 {
+		req.Header.Set(keyHeader, scheme+b.Keys[0])
+	}
+	resp, err := client.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return statusError(resp.StatusCode)
+	}
+	data, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
+	if err != nil {
+		return err
+	}
+	if _, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, into)); ok {
+		return errNotJSON
+	}
+	return nil
+}
+
+// absent reports whether an error only says that the server has no such route.
+func absent(err error) bool {
+	status, _ := errors.AsType[statusError](err)
+	return errors.Is(err, errNotJSON) || slices.Contains([]statusError{
+		http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented,
+	}, status)
+}
+
+// describe says in the user's terms why a backend gave no answer.
+func describe(err error) string {
+	status, _ := errors.AsType[statusError](err)
+	failure, failed := errors.AsType[*url.Error](err)
+	switch {
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		return err.Error() + ", so it wants a valid key"
+	case status >= http.StatusMultipleChoices && status < http.StatusBadRequest:
+		return err.Error() + ", a redirect; use the address that it leads to"
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return "nothing is listening there"
+	case failed && failure.Timeout():
+		return fmt.Sprintf("no answer in %v", patience)
+	case failed:
+		return failure.Err.Error()
+	default:
+		return err.Error()
+	}
+}
+
+// toolMode is how to offer tools to a model whose server says whether it takes them.
+func toolMode(native bool) string {
+	if native {
+		return config.ToolsNative
+	}
+	return config.ToolsPrompt
+}
+
+func inputs(image, audio, pdf bool) []string {
+	kinds := []string{"text"}
+	for i, takes := range []bool{image, audio, pdf} {
+		if takes {
+			kinds = append(kinds, []string{"image", "audio", "pdf"}[i])
+		}
+	}
+	return kinds
+}
