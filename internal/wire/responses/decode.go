@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
@@ -15,7 +16,7 @@ func (Codec) Decode(body rawjson.Value) (*llm.Request, error) {
 		body.Fail("must be an object")
 	}
 	req := &llm.Request{
-		Wire:      wireName,
+		Wire:      config.WireResponses,
 		Source:    body,
 		Model:     body.Need("model").Str(),
 		Stream:    body.Get("stream").Bool(),

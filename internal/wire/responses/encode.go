@@ -96,15 +96,13 @@ func (e *encoder) sampling() {
 	if prompt.MaxTokens > 0 && e.field("max_output_tokens") {
 		e.Int(max(prompt.MaxTokens, minOutputTokens))
 	}
-	// A model that is reasoning refuses these two. Only a client of this wire can be expected to know.
-	tunable := prompt.Verbatim || prompt.Effort <= llm.EffortNone
 	for _, setting := range [...]struct {
 		name    string
 		value   []byte
 		carried bool
 	}{
-		{"temperature", prompt.Sampling.Temperature, tunable},
-		{"top_p", prompt.Sampling.TopP, tunable},
+		{"temperature", prompt.Sampling.Temperature, true},
+		{"top_p", prompt.Sampling.TopP, true},
 		{"top_k", prompt.Sampling.TopK, false},
 		{"seed", prompt.Sampling.Seed, false},
 		{"presence_penalty", prompt.Sampling.PresencePenalty, false},

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
@@ -35,7 +36,7 @@ type reader struct {
 	events    []llm.Event // those of the frame being read
 	held      []llm.Event // unknown calls, which a client would start at once
 	items     []*item
-	lastDelta []byte // its sequence number
+	lastDelta []byte
 	refused   bool
 
 	end      llm.End
@@ -45,7 +46,7 @@ type reader struct {
 
 // NewReader implements wire.Backend.
 func (Codec) NewReader(prompt *wire.Prompt) wire.Reader {
-	return &reader{prompt: prompt, equal: prompt.Wire == wireName}
+	return &reader{prompt: prompt, equal: prompt.Wire == config.WireResponses}
 }
 
 func (r *reader) Read(dst []llm.Event, frame rawjson.Value) ([]llm.Event, error) {
@@ -113,14 +114,14 @@ func (r *reader) frame(frame rawjson.Value) error {
 	return nil
 }
 
-// repeated reports whether a delta is the last one again. Some backends number every event 0.
+// repeated reports whether a delta is the last one again, which only its number can prove. Some number every event 0.
 func (r *reader) repeated(frame rawjson.Value) bool {
 	number := frame.Get("sequence_number")
 	if number.Kind() != rawjson.KindNumber || string(number.Raw()) == "0" {
 		return false
 	}
-	same := bytes.Equal(number.Raw(), r.lastDelta)
-	r.lastDelta = append(r.lastDelta[:0], number.Raw()...)
+	same := bytes.Equal(frame.Raw(), r.lastDelta)
+	r.lastDelta = append(r.lastDelta[:0], frame.Raw()...)
 	return same
 }
 

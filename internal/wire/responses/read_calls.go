@@ -79,7 +79,8 @@ func (r *reader) callPiece(form llm.ToolForm, event rawjson.Value) {
 // calls returns the reply's calls, each once.
 func (r *reader) calls() (calls []llm.Call, err error) {
 	var tools *catalog
-	seen := map[[3]string]bool{}
+	type identity struct{ id, name, arguments string }
+	seen := map[identity]bool{}
 	for _, it := range r.items {
 		if it.kind != callItem {
 			continue
@@ -103,8 +104,10 @@ func (r *reader) calls() (calls []llm.Call, err error) {
 		default:
 			call.Arguments = text.Bytes()
 		}
-		if identity := [3]string{call.ID, call.Name, string(call.Arguments)}; call.ID == "" || !seen[identity] {
-			seen[identity] = true
+		announcement := identity{id: cmp.Or(it.callID, it.id, it.index), name: call.Name}
+		whole := identity{announcement.id, call.Name, string(call.Arguments)}
+		if repeat := seen[whole] || seen[announcement] && !it.closed && text.Blank(); !repeat || whole.id == "" {
+			seen[announcement], seen[whole] = true, true
 			calls = append(calls, call)
 		}
 	}

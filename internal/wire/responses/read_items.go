@@ -53,13 +53,17 @@ type item struct {
 // each event, or leave these out. So the item is the latest that no mark rules out, and an equal id is preferred.
 func (r *reader) find(kind itemKind, event, body rawjson.Value, opening bool) *item {
 	id, callID, index := event.Get("item_id").Text(), event.Get("call_id").Text(), event.Get("output_index").Raw()
+	var name []byte
 	if body.Exists() {
-		id, callID = body.Get("id").Text(), body.Get("call_id").Text()
+		id, callID, name = body.Get("id").Text(), body.Get("call_id").Text(), body.Get("name").Text()
 	}
 	var found *item
 	for _, it := range slices.Backward(r.items) {
-		if it.kind != kind || differ(it.callID, callID) {
+		if it.kind != kind || differ(it.callID, callID) || differ(it.name, name) {
 			continue
+		}
+		if kind == callItem && opening && it.announced && it.closed {
+			continue // another call under the same ids, or a repeat that is dropped at the end
 		}
 		if same(it.id, id) && (kind != callItem || !differ(it.index, index)) {
 			found = it
@@ -201,7 +205,8 @@ func (r *reader) pair(bodies []rawjson.Value) (listed, rest []*item) {
 					(!byID || same(it.callID, callID) || same(it.id, id) && !differ(it.callID, callID))
 			})
 			if at >= 0 {
-				listed[i], rest = rest[at], slices.Delete(rest, at, at+1)
+				listed[i] = rest[at]
+				rest = slices.Delete(rest, at, at+1)
 			} else if !byID {
 				listed[i] = &item{kind: kind, id: string(id)}
 				r.items = append(r.items, listed[i])

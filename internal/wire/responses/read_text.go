@@ -35,8 +35,8 @@ func (r *reader) emit(it *item, text string) {
 
 // extend passes on what a whole text adds to that sent from an offset on. Where they disagree, what was sent stands.
 func (r *reader) extend(it *item, from int, whole string) {
-	if more, ok := strings.CutPrefix(whole, string(it.sent[from:])); ok && more != "" {
-		r.emit(it, more)
+	if sent := it.sent[from:]; len(whole) > len(sent) && whole[:len(sent)] == string(sent) {
+		r.emit(it, whole[len(sent):])
 		it.ahead = true
 	}
 }

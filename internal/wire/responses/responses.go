@@ -8,8 +8,6 @@ import (
 )
 
 const (
-	wireName = "responses"
-
 	// idPrefix turns a request's id into that of its response.
 	idPrefix = "resp_"
 
