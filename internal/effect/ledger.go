@@ -34,7 +34,7 @@ type Effect struct {
 	Releases int       `json:"releases"`
 	Ended    bool      `json:"ended,omitzero"`     // the same call is now a new effect
 	Awaited  []string  `json:"awaited,omitempty"`  // the ids of the released calls that have no result yet
-	Origins  []string  `json:"origins,omitempty"`  // the place in the conversation of each release
+	Origins  []string  `json:"origins,omitempty"`  // what the requests that released it were working on
 	EndedIn  string    `json:"ended_in,omitempty"` // the client's id of its last turn
 	Content
 }
@@ -226,10 +226,10 @@ func (l *Ledger) claim(step Step, m *match, call *llm.Call, digits string, now t
 	call.ID = prefix + digits[:24]
 	e.State, e.Releases, e.Awaited = Unknown, e.Releases+1, append(e.Awaited, call.ID)
 	e.Content = Content{Arguments: step.content(string(call.Arguments))}
-	if origin := place(step); !slices.Contains(e.Origins, origin) {
-		e.Origins = append(e.Origins, origin)
+	if from := origin(step); !slices.Contains(e.Origins, from) {
+		e.Origins = append(e.Origins, from)
 	}
-	l.Turn.Answer = nil // the turn is going on
+	l.Turn.Answers = nil // the turn is going on
 	return e
 }
 

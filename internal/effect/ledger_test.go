@@ -36,7 +36,7 @@ type client struct {
 }
 
 func (c *client) step() Step {
-	return Step{Rules: rules, Run: c.id, Request: &llm.Request{Messages: c.history}}
+	return Step{Rules: rules, Run: c.id, Request: &llm.Request{Messages: c.history, Tools: []llm.Tool{{Name: "read"}}}}
 }
 
 func (c *client) say(role llm.Role, text string) {
@@ -125,9 +125,10 @@ func TestLedger(t *testing.T) {
 		"nor does half a reply":                paid + "keeps I have, user Resume., charge held",
 		"nor a summary":                        paid + compact + "charge held, forgets, user Summary., charge held",
 		"an answer that arrived does":          done + "keeps Done., user Again., charge 2",
-		"even if the client edited it":         done + "keeps Finished, user Again., charge 2",
-		"or keeps no history":                  done + "forgets, user Again., charge 2",
-		"or compacts after it":                 done + "keeps Done., user Summarise., side, " + compact + "charge 2",
+		"half of one does not":                 done + "keeps Do, user Resume., charge held",
+		"a later one that was lost is no bar":  done + "answers Paid., keeps Done., user Again., charge 2",
+		"so does a fresh start":                done + "forgets, user Again., charge 2",
+		"the client may compact after it":      done + "keeps Done., user Summarise., side, " + compact + "charge 2",
 		"or compacted before it":               paid + compact + "answers Done., keeps  Done.\n, user Again., charge 2",
 		"a lost answer does not":               done + "charge held",
 		"nor one lost before a summary":        done + compact + "charge held",

@@ -10,29 +10,34 @@ import (
 	"tsugi/internal/run"
 )
 
-// pastTurns is how many earlier turn ids are remembered, to know a late retry from a new turn.
-const pastTurns = 32
+const (
+	pastTurns   = 32 // earlier turn ids that are remembered, to know a late retry from a new turn
+	lastAnswers = 8  // answers that are remembered, any of which may be the one that the client took
+)
 
 // Turn follows the turns of a root run. A subagent's turns end nothing.
 type Turn struct {
-	ID     string   `json:"id,omitempty"` // the client's, if it sends one
-	Past   []string `json:"past,omitempty"`
-	Answer *Answer  `json:"answer,omitempty"`
+	ID      string   `json:"id,omitempty"` // the client's, if it sends one
+	Past    []string `json:"past,omitempty"`
+	Answers []Answer `json:"answers,omitempty"`
+	Doubted bool     `json:"doubted,omitzero"` // a request has come since the last answer, and did not show it
 }
 
 // An Answer is a reply without a call, to a client that has no turn ids. It does not end the turn by itself, since it
 // may be lost and the request sent again. Nor does a history that merely looks answered: a summary looks so, and so
 // does half a reply. It takes both.
 type Answer struct {
-	Call    string `json:"call,omitempty"`   // the id of the last call before it
-	Skip    int    `json:"skip,omitzero"`    // how many replies lie between the two
-	Text    string `json:"text"`             // its digest
-	Opening string `json:"opening"`          // the digest of the conversation's first message
-	Doubted bool   `json:"doubted,omitzero"` // a request has since come without it
+	Call    string `json:"call,omitempty"` // the id of the last call before it
+	Skip    int    `json:"skip,omitzero"`  // how many replies lie between the two
+	Text    string `json:"text"`           // its digest
+	Opening string `json:"opening"`        // the digest of the conversation's first message
 }
 
-// Leads reports whether the step's replies can end a turn.
-func (s Step) Leads() bool { return !s.delegated() && s.Run.Role != run.Side }
+// Leads reports whether the step is one of the root run's main loop. A request without tools is not, whatever its
+// client says: that is how a summary is asked for.
+func (s Step) Leads() bool {
+	return !s.delegated() && s.Run.Role != run.Side && len(s.Request.Tools) > 0
+}
 
 func (s Step) delegated() bool { return s.Run.Parent != "" || s.Run.Role == run.Subagent }
 
@@ -46,28 +51,32 @@ func (t *Turn) observe(step Step) bool {
 			return false
 		}
 		last := t.ID
-		t.ID, t.Answer = id, nil
-		if last != "" {
-			t.Past = append(t.Past[max(0, len(t.Past)+1-pastTurns):], last)
+		if t.ID, t.Answers = id, nil; last != "" {
+			t.Past = keepLast(pastTurns, t.Past, last)
 		}
 		return last != ""
-	case t.Answer == nil:
+	case t.Answers == nil:
 		return false
-	case t.Answer.arrived(step.Request.Messages) || t.Answer.leftBehind(step):
-		t.Answer = nil
+	case t.arrived(step.Request.Messages) || t.leftBehind(step):
+		t.Answers, t.Doubted = nil, false
 		return true
 	default:
-		t.Answer.Doubted = true
+		t.Doubted = true
 		return false
 	}
 }
+
+func keepLast[T any](n int, list []T, item T) []T { return append(list[max(0, len(list)+1-n):], item) }
 
 func (t *Turn) answer(step Step, text string) {
 	if !step.Leads() || step.Run.Turn != "" {
 		return
 	}
-	call, skip := next(step.Request.Messages)
-	t.Answer = &Answer{Call: call, Skip: skip, Text: textDigest(text), Opening: opening(step.Request)}
+	answer := Answer{Text: textDigest(text), Opening: opening(step.Request)}
+	for r := range replies(step.Request.Messages) {
+		answer.Call, answer.Skip = r.call, r.skip+1
+	}
+	t.Answers, t.Doubted = keepLast(lastAnswers, t.Answers, answer), false
 }
 
 // retries reports whether the step is a late retry from the time of an effect that has ended.
@@ -76,50 +85,41 @@ func (t *Turn) retries(step Step, e *Effect) bool {
 		return step.Run.Turn != t.ID && step.Run.Turn == e.EndedIn
 	}
 	// Unnamed conversations that open alike are one run, and the second is no retry of the first.
-	return step.Run.Named && slices.Contains(e.Origins, place(step))
+	return step.Run.Named && slices.Contains(e.Origins, origin(step))
 }
 
-// arrived reports whether a history holds the answer in its place, with a user's message after it.
-func (a *Answer) arrived(messages []llm.Message) bool {
+// arrived reports whether a history holds one of the answers in its place, with a user's message after it.
+func (t *Turn) arrived(messages []llm.Message) bool {
 	for r := range replies(messages) {
-		if r.call != a.Call || r.skip != a.Skip || !r.followed {
-			continue
-		}
-		var text strings.Builder
-		for _, message := range r.messages {
-			text.WriteString(llm.PlainText(message.Blocks))
-		}
-		// A client may edit what it keeps. The place is proof enough, unless another reply has been made there.
-		if a.Call != "" && !a.Doubted || textDigest(text.String()) == a.Text {
-			return true
+		for _, a := range t.Answers {
+			if r.call == a.Call && r.skip == a.Skip && r.next != nil && r.text() == a.Text {
+				return true
+			}
 		}
 	}
 	return false
 }
 
-// leftBehind reports whether the request that follows the answer starts afresh, as those of a client that keeps no
+// leftBehind reports whether the request that follows an answer starts afresh, as those of a client that keeps no
 // history do.
-func (a *Answer) leftBehind(step Step) bool {
-	if call, skip := next(step.Request.Messages); call != "" || skip > 0 {
+func (t *Turn) leftBehind(step Step) bool {
+	if t.Doubted || !step.Leads() || step.Run.Compacted ||
+		slices.ContainsFunc(step.Request.Messages, func(m llm.Message) bool { return m.Role == llm.Assistant }) {
 		return false
 	}
-	return step.Leads() && !a.Doubted && !step.Run.Compacted && (!step.Run.Named || opening(step.Request) != a.Opening)
+	return !step.Run.Named || opening(step.Request) != t.Answers[len(t.Answers)-1].Opening
 }
 
 // A reply is one or more assistant messages in a row.
 type reply struct {
 	messages []llm.Message
-	call     string // the id of the last call in it or before it
-	skip     int    // how many replies lie between that call and it; -1 if the call is its own
-	followed bool   // by a user's message
+	call     string       // the id of the last call in it or before it
+	skip     int          // how many replies lie between that call and it; -1 if the call is its own
+	next     *llm.Message // the user's message that follows it, if any
 }
 
 func replies(messages []llm.Message) iter.Seq[reply] {
 	return func(yield func(reply) bool) {
-		lastUser := len(messages) - 1
-		for lastUser >= 0 && messages[lastUser].Role != llm.User {
-			lastUser--
-		}
 		r := reply{skip: -1}
 		for i := 0; i < len(messages); i++ {
 			if messages[i].Role != llm.Assistant {
@@ -133,42 +133,47 @@ func replies(messages []llm.Message) iter.Seq[reply] {
 					}
 				}
 			}
-			if r.messages, r.followed = messages[start:i], i <= lastUser; !yield(r) {
+			if r.messages, r.next = messages[start:i], firstOfUser(messages[i:]); !yield(r) {
 				return
 			}
 		}
 	}
 }
 
-// next returns the call and skip of the reply that would come next, if it made no call.
-func next(messages []llm.Message) (call string, skip int) {
-	for r := range replies(messages) {
-		call, skip = r.call, r.skip+1
+func (r reply) text() string {
+	var text strings.Builder
+	for _, message := range r.messages {
+		text.WriteString(llm.PlainText(message.Blocks))
 	}
-	return call, skip
+	return textDigest(text.String())
 }
 
-// place names a point in a conversation. A retry has the same place, though not the same bytes.
-func place(step Step) string {
-	req := step.Request
-	call, skip := next(req.Messages)
-	asked := ""
-	for _, message := range slices.Backward(req.Messages) {
-		if message.Role == llm.User {
-			asked = llm.PlainText(message.Blocks)
-			break
-		}
+func firstOfUser(messages []llm.Message) *llm.Message {
+	if i := slices.IndexFunc(messages, func(m llm.Message) bool { return m.Role == llm.User }); i >= 0 {
+		return &messages[i]
 	}
-	return digest(step.Run.ID, opening(req), call, strconv.Itoa(skip), asked)
+	return nil
 }
 
-func opening(req *llm.Request) string {
-	for _, message := range req.Messages {
-		if message.Role == llm.User {
-			return textDigest(llm.PlainText(message.Blocks))
+// origin names what a request is working on: the user's message after the last reply that had no call. A retry has the
+// same origin, though not the same bytes.
+func origin(step Step) string {
+	last := reply{skip: -1}
+	for r := range replies(step.Request.Messages) {
+		if r.skip >= 0 {
+			last = r
 		}
 	}
-	return ""
+	return digest(step.Run.ID, opening(step.Request), last.call, strconv.Itoa(last.skip), messageDigest(last.next))
+}
+
+func opening(req *llm.Request) string { return messageDigest(firstOfUser(req.Messages)) }
+
+func messageDigest(message *llm.Message) string {
+	if message == nil {
+		return ""
+	}
+	return textDigest(llm.PlainText(message.Blocks))
 }
 
 // textDigest ignores white space, which clients trim and add where they join blocks.

@@ -21,7 +21,7 @@ var (
 )
 
 func stepOf(id run.Identity, messages ...llm.Message) effect.Step {
-	return effect.Step{Rules: rules, Run: id, Request: &llm.Request{Messages: messages}}
+	return effect.Step{Rules: rules, Run: id, Request: &llm.Request{Messages: messages, Tools: []llm.Tool{{Name: "deploy"}}}}
 }
 
 func release(t *testing.T, s *Store, id run.Identity) effect.Release {
