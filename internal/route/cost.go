@@ -42,7 +42,10 @@ type outlook struct {
 	output  float64       // tokens in each reply
 }
 
-const typicalOutput = 400
+const (
+	loopLength    = 20
+	typicalOutput = 400 // until replies have been seen
+)
 
 // outlook tells an agent's loop, which is long, from a chat, which is likelier to go on the longer it has lasted.
 func (t *Trip) outlook() outlook {
@@ -51,12 +54,10 @@ func (t *Trip) outlook() outlook {
 	case t.ask.Role == roleSide:
 		return outlook{output: output}
 	case len(t.ask.Request.Tools) > 0:
-		return outlook{further: 20, growth: 1000, gap: 20 * time.Second, output: output}
+		return outlook{further: loopLength, growth: 1000, gap: 20 * time.Second, output: output}
 	}
-	return outlook{further: min(20, chatFurther*float64(t.state.Requests)), growth: output, gap: time.Minute, output: output}
+	return outlook{further: min(loopLength, float64(t.state.Requests)/2), growth: output, gap: time.Minute, output: output}
 }
-
-const chatFurther = 1.0
 
 // effectiveCost returns the USD for this request, and for it and the rest of the run together.
 func (c *candidate) effectiveCost(o outlook, warm int, effort llm.Effort) (first, all float64) {

@@ -121,6 +121,7 @@ func (t *Trip) Finish(answered bool, _ time.Time) Decision {
 	r := t.router
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	t.hangUp()                           // or a call that was never reported would hold its place for good
 	state, held := r.runs.Get(t.ask.Run) // a parallel request may have finished since the plan
 	if !held {
 		state = t.state

@@ -147,10 +147,6 @@ func blend(mean *float64, sample float64) { *mean += (sample - *mean) / 10 }
 // learn takes in the outcome of one call.
 func (t *Trip) learn(c *candidate, outcome Outcome, now time.Time) {
 	m, fault, usage := c.live, outcome.Fault, outcome.Usage
-	m.backend.inFlight--
-	if t.probe {
-		m.backend.probing = false
-	}
 	m.age(now)
 	switch kindOf(fault) {
 	case llm.Left, llm.OverBudget, llm.NotAllowed:

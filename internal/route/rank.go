@@ -12,8 +12,11 @@ import (
 	"tsugi/internal/llm"
 )
 
-// margin is how much better than the home another model must be. Scores are guesses, and a switch is not undone free.
-const margin = 0.1
+// How much better than the home another model must score. Scores are guesses, and a p95 is a rougher one than a price.
+const (
+	costMargin = 0.1
+	timeMargin = 0.3
+)
 
 // rank orders the feasible models. The first of them is asked first.
 func (t *Trip) rank(now time.Time) {
@@ -165,9 +168,11 @@ func (t *Trip) worthLeaving(home, best *candidate) bool {
 	case t.trial && best.model.Name == t.route.Trial.Model, t.route.Rank == config.RankOrder, home.last:
 		return true
 	case t.alike(home, best):
-		return t.crowded(home) && b.Run <= h.Run && t.horizon*b.Queue+b.Prefill <= t.horizon*h.Queue+h.Prefill
+		return t.crowded(home) && b.Run <= h.Run && home.live.prefill(home.warm-best.warm) <= t.horizon*(h.Queue-b.Queue)
+	case t.route.Rank == config.RankCost:
+		return b.Total < (1-costMargin)*h.Total
 	}
-	return b.Total < (1-margin)*h.Total
+	return b.Total < (1-timeMargin)*h.Total
 }
 
 // inTrial draws a new run by its name, so that replicas agree, and keeps to the draw afterwards.

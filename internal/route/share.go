@@ -31,7 +31,7 @@ func (t *Trip) roomier(a, b *candidate) bool {
 	if crowded := t.crowded(a); crowded != t.crowded(b) {
 		return !crowded
 	}
-	if lead := a.score.Cached - b.score.Cached; max(lead, -lead) > a.tokens/10 {
+	if lead := a.warm - b.warm; max(lead, -lead) > a.tokens/10 {
 		return lead > 0
 	}
 	return a.score.Load+float64(a.score.InFlight) < b.score.Load+float64(b.score.InFlight)

@@ -34,6 +34,7 @@ type Trip struct {
 
 	current     *candidate
 	called      time.Time // when the current call began
+	calling     bool      // it has not been reported yet
 	probe       bool      // it tests a backend after its rest
 	served      *candidate
 	rescued     bool // a fault was followed by another attempt
@@ -162,7 +163,7 @@ func (t *Trip) begin(c *candidate, why string, correct *llm.Fault, now time.Time
 		m.backend.probing = true
 	}
 	c.calls++
-	t.current, t.called = c, now
+	t.current, t.called, t.calling = c, now, true
 
 	limit := t.outputLimit(c)
 	t.steps = append(t.steps, Step{Model: c.model.Name, Why: why, Effort: c.effort.String(), MaxTokens: limit})
@@ -193,6 +194,16 @@ func (t *Trip) Report(outcome Outcome, now time.Time) (costUSD float64) {
 	step.Fault, step.Usage, step.CostUSD = outcome.Fault, outcome.Usage, costUSD
 	step.CostUnknown = c.unpriced() && billed.Input > 0
 	step.FirstTokenMS, step.ElapsedMS = outcome.FirstToken.Milliseconds(), outcome.Elapsed.Milliseconds()
+	t.hangUp()
 	t.learn(c, outcome, now)
 	return costUSD
+}
+
+// hangUp frees the current call's place on its backend.
+func (t *Trip) hangUp() {
+	if !t.calling {
+		return
+	}
+	b := t.current.live.backend
+	t.calling, b.inFlight, b.probing = false, b.inFlight-1, b.probing && !t.probe
 }
