@@ -1,0 +1,124 @@
+// Package launch starts a coding agent so that it talks to tsugi. It edits none of the user's files: each agent is
+// given settings, for one run, that outrank its own.
+package launch
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+)
+
+// An Agent is a program that tsugi can start.
+type Agent struct {
+	Command string
+	Title   string
+	Package string // on npm
+
+	// prepare returns what points the agent at a target. It may write in a folder that is private to this run.
+	prepare func(t Target, folder string) (args []string, env map[string]string, err error)
+}
+
+// Agents is the table of them.
+var Agents = []Agent{
+	{"claude", "Claude Code", "@anthropic-ai/claude-code", prepareClaude},
+	{"codex", "Codex", "@openai/codex", prepareCodex},
+	{"opencode", "opencode", "opencode-ai", prepareOpencode},
+}
+
+// KeyVariable holds the key with which the user's agents call tsugi.
+const KeyVariable = "TSUGI_KEY"
+
+// outputLimit is the reply size that an agent should plan for. Agents subtract it from the window, and their usual
+// 32000 would leave a local model no room for the prompt.
+func outputLimit(window int) int {
+	const usual = 32000
+	return min(cmp.Or(window/8, usual), usual)
+}
+
+// prepareClaude uses a settings file, since plain variables lose to the env block of the user's own, and settings on
+// the command line would show the key to every user of the machine.
+func prepareClaude(t Target, folder string) ([]string, map[string]string, error) {
+	env := map[string]string{
+		"ANTHROPIC_BASE_URL":      t.URL,
+		"ANTHROPIC_AUTH_TOKEN":    t.Key,
+		"ANTHROPIC_API_KEY":       "",
+		"CLAUDE_CODE_USE_BEDROCK": "",
+		"CLAUDE_CODE_USE_VERTEX":  "",
+		"CLAUDE_CODE_USE_FOUNDRY": "",
+
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+		"CLAUDE_CODE_GATEWAY_HINT_HEADERS":         "1",       // names turns, subagents and side requests
+		"CLAUDE_CODE_ATTRIBUTION_HEADER":           "0",       // that line differs between runs, and leads the prompt
+		"ENABLE_TOOL_SEARCH":                       "false",   // a tool that is declared late empties the cache
+		"CLAUDE_STREAM_IDLE_TIMEOUT_MS":            "3600000", // so that keep-alives hold it past ten minutes
+	}
+	if t.Model != "" {
+		env["ANTHROPIC_MODEL"] = t.Model
+	}
+	if t.Window > 0 {
+		env["CLAUDE_CODE_MAX_CONTEXT_TOKENS"] = strconv.Itoa(t.Window)
+		env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = strconv.Itoa(outputLimit(t.Window))
+	}
+	settings := encode(struct {
+		Env map[string]string `json:"env"`
+	}{env})
+	path := filepath.Join(folder, "settings.json")
+	return []string{"--settings", path}, env, os.WriteFile(path, []byte(settings), 0o600)
+}
+
+// prepareCodex writes TOML values, whose strings are JSON's.
+func prepareCodex(t Target, _ string) ([]string, map[string]string, error) {
+	settings := []string{
+		"model_provider=tsugi",
+		fmt.Sprintf(`model_providers.tsugi={name="tsugi",base_url=%s,env_key=%q,wire_api="responses"}`,
+			encode(t.URL+"/v1"), KeyVariable),
+		"analytics.enabled=false",
+		"features.plugins=false",
+	}
+	if t.Model != "" {
+		settings = append(settings, "model="+encode(t.Model))
+	}
+	if t.Window > 0 {
+		settings = append(settings, "model_context_window="+strconv.Itoa(t.Window))
+	}
+	var args []string
+	for _, setting := range settings {
+		args = append(args, "-c", setting)
+	}
+	return args, map[string]string{KeyVariable: t.Key}, nil
+}
+
+const (
+	opencodeVariable = "OPENCODE_CONFIG_CONTENT"
+	opencodeProvider = `{"tsugi": {"name": "tsugi", "npm": "@ai-sdk/openai-compatible",
+		"options": {"baseURL": %s, "apiKey": "{env:%s}"},
+		"models": {%s: {"attachment": true, "modalities": {"input": ["text", "image", "pdf"], "output": ["text"]},
+			"limit": {"context": %d, "output": %d}}}}}`
+)
+
+// prepareOpencode keeps the rest of what the user may already have in the variable.
+func prepareOpencode(t Target, _ string) ([]string, map[string]string, error) {
+	var settings map[string]json.RawMessage
+	if json.Unmarshal([]byte(cmp.Or(os.Getenv(opencodeVariable), "{}")), &settings) != nil || settings == nil {
+		return nil, nil, fmt.Errorf("%s is not a JSON object; correct it or unset it", opencodeVariable)
+	}
+	model := cmp.Or(t.Model, anyModel)
+	settings["model"] = json.RawMessage(encode("tsugi/" + model))
+	settings["small_model"] = settings["model"]
+	settings["enabled_providers"] = json.RawMessage(`["tsugi"]`)
+	settings["provider"] = fmt.Appendf(nil, opencodeProvider,
+		encode(t.URL+"/v1"), KeyVariable, encode(model), t.Window, outputLimit(t.Window))
+	return nil, map[string]string{
+		opencodeVariable: encode(settings), KeyVariable: t.Key,
+		"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_AUTOUPDATE": "1",
+	}, nil
+}
+
+// encode is for values that always have a JSON form.
+func encode(value any) string {
+	data, _ := json.Marshal(value)
+	return string(data)
+}

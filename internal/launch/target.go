@@ -1,0 +1,99 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+)
+
+// anyModel is the name under which tsugi lists the route that any other name gets.
+const anyModel = "tsugi"
+
+// A Target is a tsugi as an agent is told of it.
+type Target struct {
+	URL    string // without /v1
+	Key    string
+	Model  string // empty to leave the agent its own name
+	Window int    // 0 if unknown
+}
+
+// URL returns where to reach, from this machine, a tsugi that listens on an address.
+func URL(listen string) string {
+	host, port, _ := net.SplitHostPort(listen) // the config has checked it
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return "http://" + net.JoinHostPort(host, port)
+}
+
+// Running returns the version of the tsugi at a URL, or "" if there is none. It sends no key, since anything may be
+// on that port.
+func Running(ctx context.Context, url string) string {
+	var health struct {
+		Status  string `json:"status"`
+		Version string `json:"version"`
+	}
+	if get(ctx, url+"/healthz", "", &health) != nil || health.Status == "" {
+		return ""
+	}
+	return health.Version
+}
+
+// Aim asks a tsugi for the window of the route that a model's name gets. The key and the name may be empty.
+func Aim(ctx context.Context, url, key, model string) (Target, error) {
+	var list struct {
+		Data []struct {
+			ID     string `json:"id"`
+			Window int    `json:"max_input_tokens"`
+		} `json:"data"`
+	}
+	if err := get(ctx, url+"/v1/models", key, &list); err != nil {
+		return Target{}, fmt.Errorf("the tsugi at %s: %w", url, err)
+	}
+	windows := map[string]int{}
+	for _, entry := range list.Data {
+		windows[entry.ID] = entry.Window
+	}
+	if _, routed := windows[anyModel]; routed {
+		model = cmp.Or(model, anyModel)
+	}
+	window, listed := windows[model]
+	if !listed {
+		window = windows[anyModel]
+	}
+	return Target{URL: url, Key: cmp.Or(key, "unused"), Model: model, Window: window}, nil // agents insist on a key
+}
+
+var client = &http.Client{
+	Timeout:       5 * time.Second,
+	Transport:     &http.Transport{DisableKeepAlives: true}, // and no proxy
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+func get(ctx context.Context, url, key string, into any) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	if key != "" {
+		req.Header.Set("Authorization", "Bearer "+key)
+	}
+	resp, err := client.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	switch resp.StatusCode {
+	case http.StatusOK:
+		return json.NewDecoder(resp.Body).Decode(into)
+	case http.StatusUnauthorized:
+		return errors.New("it wants one of its keys; put that in " + KeyVariable)
+	default:
+		return fmt.Errorf("it answers HTTP %d", resp.StatusCode)
+	}
+}
