@@ -1,3 +1,4 @@
+//nolint:misspell // the tables are in many languages
 package repair
 
 // The words that speak for a call: the speaker, now, doing what a tool does. This is an allow-list, so a phrasing or a

@@ -50,7 +50,7 @@ func BenchmarkProse(b *testing.B) {
 // BenchmarkHostile runs each shape at two lengths. Time is linear if both have about the same MB/s.
 func BenchmarkHostile(b *testing.B) {
 	for _, shape := range []string{
-		`{"name":`, "echo(", "[", "<", "`", " ", "<tool_call>", "<function=echo>", "<parameter=a>", `<echo a="`, "<echo><a>",
+		`{"name":`, `{id:"`, `{id:<escape>`, "echo(", "[", "<", "`", " ", "<tool_call>", "<function=echo>", "<parameter=a>", `<echo a="`, "<echo><a>",
 		"<think>", "</think>", "<|im_end|>", "```\n", "Read\n", "ping()\n", "So: ping() is. ", "I'll run it.\nping()\n",
 	} {
 		for _, times := range []int{10_000, 100_000} {

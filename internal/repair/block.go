@@ -122,6 +122,9 @@ func (r *reader) glue(b *block, announced bool) role {
 			return m.role
 		}
 	}
+	if r.try(func() bool { return r.eat(deepSeekType) && r.eatTag(opens(separator)) }) {
+		return opener
+	}
 	if b.fence.length > 0 && r.closeFence(b.fence) {
 		b.fence = fence{}
 		return closer

@@ -41,7 +41,7 @@ var roles = map[string]role{
 	// Harmony
 	"start": wrapper, "channel": opener, "constrain": separator, "message": separator,
 	// Improvised
-	"tools": wrapper, "im_start": wrapper,
+	"tools": wrapper, "im_start": wrapper, "json": wrapper, "response": wrapper,
 
 	"function": element, "invoke": element, "call": element, "tool": element,
 	"parameter": parameter, "param": parameter, "argument": parameter, "arg": parameter,
@@ -66,6 +66,7 @@ var markers = []marker{
 	{"functools", wrapper},                // Phi-4-mini, Firefunction
 	{"function call<|role_sep|>", opener}, // GigaChat
 	{"Action:", wrapper},                  // Command R, ReAct
+	{"**Action:**", wrapper},              // ReAct, in Markdown
 	{"<|start|>assistant", wrapper},       // Harmony
 	{"<?xml?>", wrapper},                  // Hermes 2
 	{"<|message_model|>", wrapper},        // Inkling

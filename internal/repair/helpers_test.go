@@ -133,7 +133,7 @@ func checkStream(t failer, scene Scene, cut bool, chunks ...string) {
 		t.Fatalf("%q came out as %q", chunks, text)
 	}
 	// Text that has gone out cannot become reasoning after the fact, as it does in a whole reply.
-	if hasAny(reply, loneClosers) {
+	if containsAny(reply, loneClosers) {
 		return
 	}
 	if want := joined(llm.EventText, whole.Held); text != want {
@@ -151,14 +151,5 @@ func hasFraming(reply string) bool {
 			return true
 		}
 	}
-	return hasAny(reply, loneClosers) || hasAny(reply, stopTokens) || hasAny(reply, answerHeaders)
-}
-
-func hasAny(text string, list []string) bool {
-	for _, part := range list {
-		if strings.Contains(text, part) {
-			return true
-		}
-	}
-	return false
+	return containsAny(reply, loneClosers) || containsAny(reply, stopTokens) || containsAny(reply, answerHeaders)
 }

@@ -107,7 +107,6 @@ func (r *reader) header(h *header) bool {
 			h.announced = h.announced || m.role == opener || m.text == "to=" && r.has(namespaces[0])
 		}
 	}
-	r.try(func() bool { return r.eat(deepSeekType) && r.eatTag(opens(separator)) })
 	written := r.name()
 	gap := r.pos
 	if written == "" {
@@ -139,7 +138,7 @@ func (r *reader) headerPart(h *header) bool {
 	case r.eat("[CALL_ID]"):
 		r.word("")
 		fallthrough
-	case r.eat("Action Input:"), r.eatTag(opens(separator)):
+	case r.eatAny("Action Input:", "**Action Input:**"), r.eatTag(opens(separator)):
 		h.announced, h.separated = true, true
 	case r.eat("<|channel|>"), r.eatAny(headerWords...):
 	default:

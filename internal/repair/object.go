@@ -50,19 +50,23 @@ func (r *reader) callLike() bool {
 	if !r.eatAny("{{", "{") {
 		return false
 	}
-	key := r.key()
-	if !nameKeys[key] {
-		return callKey(key) || r.scene.declares(key)
+	for range len(idleKeys) {
+		key := r.key()
+		if !nameKeys[key] && !idleKeys[key] {
+			return argumentKeys[key] || wrapperKeys[key] || r.scene.declares(key)
+		}
+		if r.space(); r.has("{") || r.has("[") {
+			return true
+		}
+		value, err := r.literal()
+		if nameKeys[key] && r.scene.declares(r.resolve(strings.Trim(string(value), `"`))) {
+			return true
+		}
+		if r.space(); err != nil || !r.eat(",") {
+			return false
+		}
 	}
-	if r.space(); !r.eatAny(`"`, `'`) {
-		return true
-	}
-	name := r.word(".:-/")
-	if !r.eatAny(`"`, `'`) {
-		return false
-	}
-	r.space()
-	return r.scene.declares(r.resolve(name)) || r.eat(",") && callKey(r.key())
+	return false
 }
 
 func (r *reader) key() string {
@@ -74,10 +78,6 @@ func (r *reader) key() string {
 		return ""
 	}
 	return key
-}
-
-func callKey(key string) bool {
-	return nameKeys[key] || argumentKeys[key] || wrapperKeys[key] || idleKeys[key]
 }
 
 var namePair = sync.OnceValue(func() *regexp.Regexp {

@@ -1,3 +1,4 @@
+//nolint:misspell // the tables are in many languages
 package repair
 
 // The words that speak against a call. A table is phrases set off by commas, each language starting a line. A phrase
@@ -175,6 +176,9 @@ voorbeeld*, aanroep*, przykład*, wywołani*, örne*, çağrı*, ví dụ, cú p
 
 // notations are the same in every language. A user who names one may want the payload for its own sake.
 const notations = `json, xml`
+
+// dialectNames, in this case exactly, show that the conversation is about how calls are written.
+var dialectNames = []string{"tool_call", "TOOL_CALLS", "function_call", "ReAct", "Hermes", "Harmony"}
 
 // running asks for something to be run.
 const running = `

@@ -15,12 +15,19 @@ import (
 // bytes between its tags, with no entities and no escapes, and is a string unless the schema says otherwise.
 func (r *reader) element(b *block) bool {
 	t, ok := r.tag()
-	if !ok || t.closing {
+	if t.closing || !ok && (!t.cut || t.value == "" && len(t.attrs) == 0) {
 		return false
 	}
 	a := attempt{name: t.name}
 	own := r.scene.declares(t.name)
 	switch {
+	case !ok:
+		r.pos = len(r.src)
+		if a.err = errUnfinished; !own {
+			a.name = r.resolve(t.label())
+		}
+		b.add(a)
+		return true
 	case own && len(t.attrs) > 0:
 		if !t.empty && !r.try(func() bool { r.space(); return r.eatTag(closes(t)) }) {
 			return false

@@ -85,7 +85,7 @@ func weighWish(user string, prints []fingerprint, r *reading) {
 		r.veto("the user says " + forbids)
 	case cue != "":
 		r.raise(doubted, "the user says "+cue)
-	case strings.Contains(user, "tool_call"), p.running.find(normal(user)) == "" && p.asksAbout(user, words, prints):
+	case containsAny(user, dialectNames), p.running.find(normal(user)) == "" && p.asksAbout(user, words, prints):
 		r.raise(doubted, "the user may be asking about the tool")
 	}
 }

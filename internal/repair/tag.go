@@ -7,6 +7,7 @@ type tag struct {
 	name    string // as written, without bars
 	role    role
 	closing bool
+	cut     bool   // the text ends inside it, so it did not read
 	empty   bool   // it closes itself
 	value   string // of <name=value>
 	attrs   []attribute
@@ -115,7 +116,7 @@ func (r *reader) tagInside(t *tag, end string) bool {
 	if t.role != unknown || r.scene.declares(t.name) {
 		t.attrs = r.attributes()
 	}
-	t.empty = r.eat("/")
+	t.empty, t.cut = r.eat("/"), r.done()
 	return r.eat(end)
 }
 
@@ -128,16 +129,13 @@ func (r *reader) attributes() []attribute {
 	var attrs []attribute
 	for r.space() != "" && len(attrs) < most {
 		var a attribute
-		read := r.try(func() (closed bool) {
-			a.key = r.word("-")
-			if a.key == "" || !r.eatAny(`="`, `='`) {
-				return false
-			}
-			a.value, closed = r.until(r.src[r.pos-1 : r.pos])
-			return closed
-		})
-		if !read {
+		if !r.try(func() bool { a.key = r.word("-"); return a.key != "" && r.eat("=") }) {
 			break
+		}
+		if r.eatAny(`"`, `'`) {
+			a.value, _ = r.until(r.src[r.pos-1 : r.pos]) // an open quote runs to the end, where the tag is cut
+		} else {
+			a.value = r.word(".-")
 		}
 		attrs = append(attrs, a)
 	}

@@ -1,3 +1,4 @@
+//nolint:misspell // the tables are in many languages
 package repair
 
 // vocabulary is the ordinary talk of work in hand. An acting sentence makes a call only if each of its words is here,

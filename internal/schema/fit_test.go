@@ -37,16 +37,16 @@ func TestFitLeavesAlone(t *testing.T) {
 		t.Fatal(err)
 	}
 	for member, given := range map[string]string{
-		`{"type":"integer"}`:                               `2.0`,
-		`{"type":"integer","minimum":5}`:                   `1e2`,
-		`{"type":["integer","string"]}`:                    `"5"`,
-		`{"anyOf":[{"type":"integer"},{"type":"string"}]}`: `"5"`,
-		`{"type":"string","nullable":true}`:                `null`,
-		`{"enum":[10]}`:                                    `1.0e1`,
-		`{"type":"dict"}`:                                  `1`,
-		`{"required":true,"properties":[],"enum":3}`:       `{}`,
-		`{"$ref":"#/nowhere"}`:                             `1`,
-		`{"$ref":"#/properties/a"}`:                        `1`,
+		`{"type":"integer"}`:                                 `2.0`,
+		`{"type":"integer","minimum":5}`:                     `1e2`,
+		`{"type":["integer","string"]}`:                      `"5"`,
+		`{"anyOf":[{"type":"integer"},{"type":"string"}]}`:   `"5"`,
+		`{"type":"string","nullable":true}`:                  `null`,
+		`{"enum":[10]}`:                                      `1.0e1`,
+		`{"type":"dict"}`:                                    `1`,
+		`{"required":true,"properties":[],"enum":3}`:         `{}`,
+		`{"$ref":"#/nowhere"}`:                               `1`,
+		`{"$ref":"#/properties/a"}`:                          `1`,
 		`{"$ref":"file://` + filepath.ToSlash(secret) + `"}`: `1`,
 		`not JSON`: `1`,
 	} {
