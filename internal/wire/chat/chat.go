@@ -7,8 +7,6 @@ import (
 	"tsugi/internal/wire"
 )
 
-const wireName = "chat"
-
 // Codec is both a wire.Client and a wire.Backend.
 type Codec struct{}
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
@@ -18,7 +19,7 @@ var requestMembers = []string{
 // Decode implements wire.Client.
 func (Codec) Decode(body rawjson.Value) (*llm.Request, error) {
 	req := &llm.Request{
-		Wire:      wireName,
+		Wire:      config.WireChat,
 		Source:    body,
 		Model:     body.Need("model").Str(),
 		Stream:    body.Get("stream").Bool(),

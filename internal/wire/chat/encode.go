@@ -84,14 +84,10 @@ func (e *encoder) sampling() {
 	sampling := &e.prompt.Sampling
 	e.field("temperature", sampling.Temperature)
 	e.field("top_p", sampling.TopP)
+	e.field("top_k", sampling.TopK)
 	e.field("seed", sampling.Seed)
 	e.field("presence_penalty", sampling.PresencePenalty)
 	e.field("frequency_penalty", sampling.FrequencyPenalty)
-	if e.prompt.Verbatim {
-		e.field("top_k", sampling.TopK)
-	} else if sampling.TopK != nil {
-		e.prompt.LeaveOut("top_k") // an extension, for which a strict server refuses the whole request
-	}
 	if len(e.prompt.Stop) > 0 && e.takes("stop") {
 		e.Key("stop").Array()
 		for _, sequence := range e.prompt.Stop {

@@ -124,8 +124,9 @@ func (e *encoder) content(lead rawjson.String, parts []llm.Block, marked bool) {
 		if lead != nil {
 			e.part(&llm.Block{Text: lead}, false)
 		}
+		atEnd := marked && !slices.ContainsFunc(parts, isMarked) // the mark is on a result or a call
 		for i := range parts {
-			e.part(&parts[i], marked && i == len(parts)-1)
+			e.part(&parts[i], parts[i].Mark || atEnd && i == len(parts)-1)
 		}
 		e.EndArray()
 		return
@@ -143,11 +144,20 @@ func (e *encoder) content(lead rawjson.String, parts []llm.Block, marked bool) {
 }
 
 func (e *encoder) part(part *llm.Block, marked bool) {
-	if part.Source.Exists() {
-		e.Raw(part.Source.Raw())
-		return
+	marked = marked && e.quirks.CacheMarks && !part.Source.Get("cache_control").Exists()
+	if e.Object(); part.Source.Exists() {
+		e.Members(part.Source)
+	} else {
+		e.spell(part)
 	}
-	e.Object().Key("type")
+	if marked {
+		e.Member("cache_control", cacheMark)
+	}
+	e.EndObject()
+}
+
+func (e *encoder) spell(part *llm.Block) {
+	e.Key("type")
 	switch media := part.Media; part.Kind {
 	case llm.BlockImage:
 		e.Str("image_url").Key("image_url").Object().Key("url").Text(wire.MediaURL(media)...).EndObject()
@@ -160,10 +170,6 @@ func (e *encoder) part(part *llm.Block, marked bool) {
 	default:
 		e.Str("text").Key("text").Text(part.Text)
 	}
-	if marked && e.quirks.CacheMarks {
-		e.Member("cache_control", cacheMark)
-	}
-	e.EndObject()
 }
 
 func audioFormat(mediaType string) string {

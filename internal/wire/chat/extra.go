@@ -13,7 +13,7 @@ var (
 	chunkMembers  = []string{"id", "object", "created", "model", "choices", "usage", "error", "obfuscation"}
 	choiceMembers = []string{"index", "delta", "message", "finish_reason", "usage", "error"}
 	deltaMembers  = slices.Concat([]string{"role", "content", "refusal", "tool_calls", "function_call"}, reasoningNames)
-	callMembers   = []string{"index", "id", "type", "function", "custom"}
+	callMembers   = []string{"index", "id", "type", "function", "custom", "name", "arguments"}
 	usageMembers  = []string{
 		"prompt_tokens", "completion_tokens", "total_tokens", "prompt_tokens_details", "completion_tokens_details",
 	}

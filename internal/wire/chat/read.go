@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
@@ -44,7 +45,7 @@ func (c *channel) add(dst []llm.Event, piece rawjson.String, whole bool) []llm.E
 
 // NewReader implements wire.Backend.
 func (Codec) NewReader(prompt *wire.Prompt) wire.Reader {
-	sameWire := prompt.Wire == wireName
+	sameWire := prompt.Wire == config.WireChat
 	return &reader{
 		prompt:   prompt,
 		sameWire: sameWire,

@@ -61,7 +61,8 @@ type draft struct {
 	llm.Call
 	index     int
 	custom    bool
-	announced bool // its name came again after its arguments closed: an echo, unless other arguments follow
+	announced bool   // its name came again after its arguments closed: an echo, unless other arguments follow
+	follows   *draft // the call that it may prove to be a resend of, in pieces
 	arguments arguments
 }
 
@@ -94,7 +95,7 @@ func (a *assembler) add(v rawjson.Value, whole bool) {
 		d.arguments.add(f.text, f.opens())
 	}
 	d.Signature = cmp.Or(signature(v).Decode(), d.Signature)
-	if a.keepExtra && d.Extra == nil && v.Get("name").Kind() == rawjson.KindNull {
+	if a.keepExtra && d.Extra == nil {
 		d.Extra = appendUnknown(nil, v, callMembers)
 	}
 }
@@ -122,7 +123,7 @@ func (a *assembler) owner(f *fragment) *draft {
 	if d == nil || f.name == "" || d.Name == "" && !(d.arguments.closed() && f.opens()) {
 		return d
 	}
-	growing := d.arguments.empty() && !a.declared(d.Name) && strings.HasPrefix(f.name, d.Name)
+	growing := d.arguments.empty() && strings.HasPrefix(f.name, d.Name) && (f.id != "" || !a.declared(d.Name))
 	if f.name == d.Name || growing || d.Name != "" && a.continuesName(d, f.name) {
 		return d
 	}
@@ -186,25 +187,30 @@ func (a *assembler) second(d *draft, f *fragment) *draft {
 	switch {
 	case oneCall && d.arguments.placeholder():
 		d.arguments = next
-	case oneCall && next.placeholder(), next.same(&d.arguments):
+	case oneCall && next.placeholder():
+	case next.same(&d.arguments):
 	default:
 		previous := d
 		d = a.begin(&fragment{index: previous.index})
-		if d.ID, d.arguments = f.id, next; f.id != "" {
+		if d.ID, d.arguments, d.follows = f.id, next, previous; f.id != "" {
 			a.byID[f.id] = d
 		}
 		if previous.announced {
-			d.Name = previous.Name
+			d.Name, previous.announced = previous.Name, false
 		}
 	}
 	d.announced = false
 	return d
 }
 
+func (d *draft) resent() bool {
+	return d.follows != nil && (d.Name == "" || d.Name == d.follows.Name) && d.arguments.same(&d.follows.arguments)
+}
+
 // finish returns the calls. If the reply was cut by the token limit, nothing is done to make one look whole.
 func (a *assembler) finish(cut bool) (calls []llm.Call) {
 	for _, d := range a.drafts {
-		if d.Name == "" && d.arguments.empty() {
+		if d.Name == "" && d.arguments.empty() || d.resent() {
 			continue
 		}
 		switch text := d.arguments.text; {
