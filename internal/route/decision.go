@@ -160,7 +160,9 @@ func (t *Trip) settle(state *State) string {
 		state.Rescues++
 	default:
 		state.Rescues = 0
-		state.Last = Prompt{At: t.called.UnixMilli(), Effort: c.cacheEffort(c.effort), Estimated: t.ask.Tokens, Reported: c.reported}
+		state.Last = Prompt{
+			At: t.called.UnixMilli(), Effort: c.cacheEffort(c.effort), Estimated: t.ask.Tokens, Reported: c.reported,
+		}
 		if n := len(t.ask.Cache); n > 0 {
 			state.Last.Prefix = t.ask.Cache[n-1]
 		}

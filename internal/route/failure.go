@@ -39,7 +39,8 @@ func (t *Trip) Fault() *llm.Fault {
 	case fault.Kind == llm.TooLong:
 		fault.Window = cmp.Or(fault.Window, lead.window)
 		fault.Tokens = cmp.Or(fault.Tokens, max(lead.tokens, fault.Window+1))
-	case fault.Kind == llm.Refused && (fault.Status == http.StatusBadRequest || fault.Status == http.StatusUnprocessableEntity):
+	case fault.Kind == llm.Refused && fault.Status == http.StatusBadRequest,
+		fault.Kind == llm.Refused && fault.Status == http.StatusUnprocessableEntity:
 		fault.Kind = llm.Invalid // sending it again cannot help
 	}
 	return &fault

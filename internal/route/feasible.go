@@ -73,8 +73,9 @@ func (t *Trip) filter(kinds needs, now time.Time) {
 // ruleOut gives the reasons that no waiting or compacting can cure first.
 func (t *Trip) ruleOut(c *candidate, kinds needs, now time.Time) *llm.Fault {
 	req := t.ask.Request
-	if fault := cmp.Or(regionFault(c.model, t.ask.Policies), toolFault(c.model, req), kindFault(c.model, kinds)); fault != nil {
-		return fault
+	lasting := cmp.Or(regionFault(c.model, t.ask.Policies), toolFault(c.model, req), kindFault(c.model, kinds))
+	if lasting != nil {
+		return lasting
 	}
 	if c.unpriced() && t.budgeted() {
 		return llm.Faultf(llm.OverBudget, "it has no price in the config, so no budget can cover it")

@@ -24,8 +24,14 @@ type mark struct {
 	effort llm.Effort
 }
 
-// lookBack is how many messages a request may add to an earlier one and still be matched to its end.
-const lookBack = 256
+func (m mark) sameCache(other mark) bool { return m.model == other.model && m.effort == other.effort }
+
+// A search looks at every prefix for this many messages from the end, and for a few more once it has found one.
+// Further back it looks at the rungs alone.
+const (
+	lookBack = 256
+	lookPast = 16
+)
 
 func isRung(i int) bool { return i&(i-1) == 0 }
 
@@ -39,7 +45,7 @@ func (w warmth) record(prefixes []uint64, m mark) {
 
 func (w warmth) mark(prefix uint64, m mark) {
 	marks, _ := w.marks.Get(prefix)
-	if i := slices.IndexFunc(marks, func(old mark) bool { return old.model == m.model && old.effort == m.effort }); i >= 0 {
+	if i := slices.IndexFunc(marks, m.sameCache); i >= 0 {
 		marks[i].at = max(marks[i].at, m.at)
 		return
 	}
@@ -54,14 +60,15 @@ type hit struct {
 
 // hits returns each model's latest use of the longest prefix that it has, and later uses of shorter ones.
 func (w warmth) hits(prefixes []uint64) (hits []hit) {
+	floor := len(prefixes) - lookBack
 	for i := len(prefixes) - 1; i >= 0; i-- {
-		if i < len(prefixes)-lookBack && !isRung(i) {
+		if i < floor && !isRung(i) {
 			continue
 		}
 		marks, _ := w.marks.Peek(prefixes[i])
 		for _, m := range marks {
-			if !slices.ContainsFunc(hits, func(h hit) bool { return h.model == m.model && h.effort == m.effort && h.at >= m.at }) {
-				hits = append(hits, hit{m, i})
+			if !slices.ContainsFunc(hits, func(h hit) bool { return h.sameCache(m) && h.at >= m.at }) {
+				hits, floor = append(hits, hit{m, i}), max(floor, i-lookPast)
 			}
 		}
 	}
@@ -72,8 +79,8 @@ func (w warmth) hits(prefixes []uint64) (hits []hit) {
 func (t *Trip) warmTokens(c *candidate, effort llm.Effort, now time.Time) int {
 	cache := c.model.Cache
 	for _, h := range t.hits {
-		if h.model != c.live || h.effort != c.cacheEffort(effort) ||
-			cache.TTL > 0 && now.UnixMilli()-h.at > cache.TTL.Milliseconds() {
+		expired := cache.TTL > 0 && now.UnixMilli()-h.at > cache.TTL.Milliseconds()
+		if expired || !h.sameCache(mark{model: c.live, effort: c.cacheEffort(effort)}) {
 			continue
 		}
 		if tokens := t.prefixTokens(h.depth) * c.tokens / max(1, t.ask.Tokens); tokens >= cache.MinTokens {

@@ -1,0 +1,200 @@
+package bench
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"tsugi/internal/config"
+	"tsugi/internal/llm"
+	"tsugi/internal/route"
+	"tsugi/internal/run"
+)
+
+// A Replay is what each way of routing would have made of a trace.
+type Replay struct {
+	Requests int    `json:"requests"`
+	Runs     int    `json:"runs"`
+	Skipped  int    `json:"skipped_lines"`
+	Refused  int    `json:"refused"`           // requests that no model could take; they are in no figure
+	Refusal  string `json:"refusal,omitempty"` // the reason for the first
+
+	Results  []ReplayResult `json:"results"`
+	BoundUSD float64        `json:"clairvoyant_cost_usd"`
+}
+
+// A ReplayResult is one ranking's or baseline's.
+type ReplayResult struct {
+	Name        string         `json:"name"`
+	Baseline    bool           `json:"baseline"`
+	CostUSD     float64        `json:"cost_usd"`
+	CostUnknown bool           `json:"cost_unknown,omitempty"` // it used a paid model that has no price
+	HitRate     float64        `json:"cache_hit_rate"`         // of input tokens
+	P95MS       int64          `json:"p95_ms"`
+	Switches    int            `json:"switches"` // requests that went to another model than their run's last
+	Requests    map[string]int `json:"requests"` // by model
+}
+
+// A job is a request and the models that can take it, in its route's order.
+type job struct {
+	*traced
+	models []*config.Model
+}
+
+// A strategy sends a job to one of its models, by calling it.
+type strategy func(j job, call func(*config.Model) route.Outcome)
+
+// ReplayTrace runs a trace through the router against simulated models, each with a prompt cache of `capacity`
+// tokens, or of no limit if that is 0. The default policy's regions hold; budgets and faults are left out.
+func ReplayTrace(cfg *config.Config, trace *Trace, capacity int) (*Replay, error) {
+	replay := &Replay{Skipped: trace.Skipped}
+	jobs := replay.admit(cfg, trace)
+	if len(jobs) == 0 {
+		return nil, fmt.Errorf("the config can serve none of the trace: %s", replay.Refusal)
+	}
+	for _, rank := range []string{config.RankOrder, config.RankCost, config.RankLatency, config.RankBalanced} {
+		replay.Results = append(replay.Results, simulate(rank, routed(cfg, rank), jobs, newFleet(cfg, capacity)))
+	}
+	for _, baseline := range []struct {
+		name string
+		strategy
+	}{{"round-robin", roundRobin()}, {"list-price", listPrice(cfg)}, {"sticky", sticky()}} {
+		result := simulate(baseline.name, baseline.strategy, jobs, newFleet(cfg, capacity))
+		result.Baseline = true
+		replay.Results = append(replay.Results, result)
+	}
+	replay.BoundUSD = clairvoyant(cfg, jobs)
+	return replay, nil
+}
+
+// admit asks the router which models can take each request, so that baselines keep to the same limits.
+func (r *Replay) admit(cfg *config.Config, trace *Trace) (jobs []job) {
+	router, runs := route.New(withRank(cfg, config.RankOrder)), map[string]bool{}
+	for i := range trace.requests {
+		j := job{traced: &trace.requests[i]}
+		trip, fault := router.Plan(j.ask(cfg), j.at)
+		if fault != nil {
+			r.Refused, r.Refusal = r.Refused+1, cmp.Or(r.Refusal, fault.Message)
+			continue
+		}
+		for _, score := range trip.Finish(false, j.at).Ranked {
+			j.models = append(j.models, cfg.Models[score.Model])
+		}
+		jobs, runs[j.run] = append(jobs, j), true
+	}
+	r.Requests, r.Runs = len(jobs), len(runs)
+	return jobs
+}
+
+func (r *traced) ask(cfg *config.Config) route.Ask {
+	req := &llm.Request{Model: r.model}
+	if r.hasTools {
+		req.Tools = []llm.Tool{{}}
+	}
+	return route.Ask{
+		Request: req, Run: r.run, Role: r.role, StartsTurn: r.startsTurn,
+		Cache: r.prefixes, Sizes: r.sizes, Tokens: r.input,
+		Policies: []*config.Policy{cfg.Policies[config.DefaultPolicy]}, Budget: math.Inf(1), BudgetShare: 1,
+	}
+}
+
+func withRank(cfg *config.Config, rank string) *config.Config {
+	next := *cfg
+	next.Routes = nil
+	for _, stated := range cfg.Routes {
+		changed := *stated
+		changed.Rank = rank
+		next.Routes = append(next.Routes, &changed)
+	}
+	return &next
+}
+
+func simulate(name string, send strategy, jobs []job, models *fleet) ReplayResult {
+	result := ReplayResult{Name: name, Requests: map[string]int{}}
+	var total llm.Usage
+	times, last := make([]time.Duration, 0, len(jobs)), map[string]*config.Model{}
+	for _, j := range jobs {
+		send(j, func(m *config.Model) route.Outcome {
+			outcome := models.call(m, j.traced)
+			total.Add(outcome.Usage)
+			times = append(times, outcome.Elapsed)
+			result.Requests[m.Name]++
+			result.CostUSD += route.Cost(m.Price, outcome.Usage)
+			result.CostUnknown = result.CostUnknown || unpriced(models.config, m)
+			if j.role != run.Side {
+				if before := last[j.run]; before != nil && before != m {
+					result.Switches++
+				}
+				last[j.run] = m
+			}
+			return outcome
+		})
+	}
+	slices.Sort(times)
+	result.HitRate = float64(total.CacheRead) / float64(total.Input)
+	result.P95MS = times[(len(times)*95+99)/100-1].Milliseconds()
+	return result
+}
+
+func unpriced(cfg *config.Config, m *config.Model) bool { return m.Price == nil && cfg.Paid(m) }
+
+// routed is the serving code. It hears of a call when that ends, or at the latest when the run's next request comes.
+func routed(cfg *config.Config, rank string) strategy {
+	type flight struct {
+		run     string
+		ends    time.Time
+		trip    *route.Trip
+		outcome route.Outcome
+	}
+	var flights []flight
+	router := route.New(withRank(cfg, rank))
+	return func(j job, call func(*config.Model) route.Outcome) {
+		flights = slices.DeleteFunc(flights, func(f flight) bool {
+			ended := !f.ends.After(j.at) || f.run == j.run
+			if ended {
+				f.trip.Report(f.outcome, j.at)
+				f.trip.Finish(true, j.at)
+			}
+			return ended
+		})
+		trip, _ := router.Plan(j.ask(cfg), j.at) // it was admitted, and nothing fails here
+		attempt, _ := trip.Next(j.at)
+		outcome := call(attempt.Model)
+		flights = append(flights, flight{j.run, j.at.Add(outcome.Elapsed), trip, outcome})
+	}
+}
+
+func roundRobin() strategy {
+	turn := 0
+	return func(j job, call func(*config.Model) route.Outcome) {
+		call(j.models[turn%len(j.models)])
+		turn++
+	}
+}
+
+// listPrice takes the model on which the request would cost least if there were no cache.
+func listPrice(cfg *config.Config) strategy {
+	return func(j job, call func(*config.Model) route.Outcome) {
+		cost := func(m *config.Model) float64 {
+			if unpriced(cfg, m) {
+				return math.Inf(1)
+			}
+			return route.Cost(m.Price, llm.Usage{Input: j.input, Output: j.output})
+		}
+		call(slices.MinFunc(j.models, func(a, b *config.Model) int { return cmp.Compare(cost(a), cost(b)) }))
+	}
+}
+
+// sticky deals new runs out in turn, and keeps each where it is.
+func sticky() strategy {
+	turn, homes := 0, map[string]*config.Model{}
+	return func(j job, call func(*config.Model) route.Outcome) {
+		if !slices.Contains(j.models, homes[j.run]) {
+			homes[j.run] = j.models[turn%len(j.models)]
+			turn++
+		}
+		call(homes[j.run])
+	}
+}

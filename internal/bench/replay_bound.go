@@ -1,0 +1,119 @@
+package bench
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"tsugi/internal/config"
+	"tsugi/internal/route"
+)
+
+// keptPlans bounds the search: for each model, this many of the cheapest plans that end on it go on.
+const keptPlans = 32
+
+// clairvoyant returns the least that the jobs could cost if every run's future were known. It may change model at any
+// request, its caches are never full, and a prefix that another run has sent is warm on every model at no cost.
+func clairvoyant(cfg *config.Config, jobs []job) (costUSD float64) {
+	o := oracle{jobs: jobs, sent: map[uint64]sending{}}
+	var runs [][]int
+	place := map[string]int{}
+	for i := range jobs {
+		o.note(i)
+		if _, seen := place[jobs[i].run]; !seen {
+			place[jobs[i].run], runs = len(runs), append(runs, nil)
+		}
+		runs[place[jobs[i].run]] = append(runs[place[jobs[i].run]], i)
+	}
+	for _, requests := range runs {
+		plans := []plan{{}}
+		for _, i := range requests {
+			var next []plan
+			for _, m := range choices(cfg, jobs[i].models) {
+				next = append(next, o.extend(plans, i, m)...)
+			}
+			plans = next
+		}
+		costUSD += slices.MinFunc(plans, cheaper).cost
+	}
+	return costUSD
+}
+
+// choices leaves out the models whose price is unknown, unless there are no others.
+func choices(cfg *config.Config, models []*config.Model) []*config.Model {
+	priced := slices.DeleteFunc(slices.Clone(models), func(m *config.Model) bool { return unpriced(cfg, m) })
+	if len(priced) == 0 {
+		return models
+	}
+	return priced
+}
+
+type oracle struct {
+	jobs []job
+	sent map[uint64]sending
+}
+
+// A sending holds the first job that sent a prefix, and the first of another run, or 0.
+type sending struct{ first, second int }
+
+func (o *oracle) note(i int) {
+	for _, prefix := range o.jobs[i].prefixes {
+		switch s, seen := o.sent[prefix]; {
+		case !seen:
+			o.sent[prefix] = sending{first: i}
+		case s.second == 0 && o.jobs[s.first].run != o.jobs[i].run:
+			o.sent[prefix] = sending{s.first, i}
+		}
+	}
+}
+
+// cached returns the tokens of job i that another run had sent by then, or its own run by job last.
+func (o *oracle) cached(i, last int) int {
+	j := o.jobs[i]
+	cold := sort.Search(len(j.prefixes), func(depth int) bool {
+		s := o.sent[j.prefixes[depth]]
+		return s.first > last && (s.second == 0 || s.second > i)
+	})
+	return j.sizes[max(0, cold-1)]
+}
+
+// A plan is one way to serve a run so far.
+type plan struct {
+	cost float64
+	warm []use // the run's last job on each model whose cache still holds it
+}
+
+type use struct {
+	model *config.Model
+	job   int
+}
+
+func cheaper(a, b plan) int { return cmp.Compare(a.cost, b.cost) }
+
+// extend returns the plans that go on with job i on a model. Of those that leave the same caches, only the cheapest.
+func (o *oracle) extend(plans []plan, i int, m *config.Model) (kept []plan) {
+	next := make([]plan, len(plans))
+	for n, p := range plans {
+		last := -1
+		for _, u := range p.warm {
+			switch ttl := u.model.Cache.TTL; {
+			case ttl > 0 && o.jobs[i].at.Sub(o.jobs[u.job].at) > ttl:
+			case u.model == m:
+				last = u.job
+			default:
+				next[n].warm = append(next[n].warm, u)
+			}
+		}
+		if m.Price != nil && m.Price.CacheRead < m.Price.CacheWrite {
+			next[n].warm = append(next[n].warm, use{m, i})
+		}
+		next[n].cost = p.cost + route.Cost(m.Price, usageOf(m, o.jobs[i].traced, o.cached(i, last)))
+	}
+	slices.SortStableFunc(next, cheaper)
+	for _, p := range next {
+		if len(kept) < keptPlans && !slices.ContainsFunc(kept, func(k plan) bool { return slices.Equal(k.warm, p.warm) }) {
+			kept = append(kept, p)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,204 @@
+package bench
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"math"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"tsugi/internal/config"
+	"tsugi/internal/route"
+)
+
+func replayConfig(t *testing.T, name string) *config.Config {
+	t.Helper()
+	cfg, err := config.Load("testdata/replay/" + name + ".yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cfg
+}
+
+func replayed(t *testing.T, name string, trace *Trace, capacity int) (*Replay, map[string]ReplayResult) {
+	t.Helper()
+	replay, err := ReplayTrace(replayConfig(t, name), trace, capacity)
+	if err != nil {
+		t.Fatal(err)
+	}
+	results := map[string]ReplayResult{}
+	for _, result := range replay.Results {
+		results[result.Name] = result
+	}
+	return replay, results
+}
+
+func TestReplayOfALog(t *testing.T) {
+	const line = `{"time":"2026-01-01T00:00:%02dZ","msg":"request","run":"r","role":%q,"requested":"x","stop":%q,` +
+		`"input_tokens":%d,"cache_read_tokens":null,"output_tokens":100,"duration_ms":900.5}` + "\r\n"
+	log := "\ufefflistening\r\n\r\n" + `{"msg":"request","status":400}` + "\n" +
+		fmt.Sprintf(line, 20, "main", "calls", 11000) +
+		fmt.Sprintf(line, 10, "main", "calls", 10000) +
+		fmt.Sprintf(line, 30, "side", "end", 12000) +
+		fmt.Sprintf(line, 40, "main", "end", 2000) // compacted
+	var zipped bytes.Buffer
+	w := gzip.NewWriter(&zipped)
+	w.Write([]byte(log))
+	w.Close()
+	for _, text := range []string{log, zipped.String()} {
+		trace, err := ReadTrace("log", strings.NewReader(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		replay, results := replayed(t, "two", trace, 0)
+		if replay.Requests != 4 || replay.Runs != 1 || replay.Skipped != 2 {
+			t.Errorf("got %+v", replay)
+		}
+		const output = 4 * 100 * 10
+		for _, c := range []struct{ got, want float64 }{
+			{results["list-price"].CostUSD, 35000*2 + output},
+			{results["cost"].CostUSD, 10000*3 + 10000*0.3 + 1000*3 + 12000*2 + 2000*3 + output},
+			{replay.BoundUSD, 10000*3 + 10000*0.3 + 1000*3 + 12000*2 + 2000*2 + output},
+		} {
+			if math.Abs(c.got*1e6-c.want) > 1e-6 {
+				t.Errorf("a cost is %f millionths, want %f", c.got*1e6, c.want)
+			}
+		}
+		if got := results["round-robin"].Switches; got != 1 {
+			t.Errorf("round-robin made %d switches", got)
+		}
+	}
+}
+
+func TestReadTraceNamesTheFault(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                                     "t has no requests",
+		"a,b\n1,2\n":                           "t has no requests",
+		"{\"input_length\":1}\n{\"input_len":   "t:2: ",
+		`{"input_length":"many"}`:              "input_length",
+		`{"input_length":5,"block_size":-1}`:   "t:1: a count of tokens is negative",
+		"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00": "t: unexpected EOF",
+	} {
+		if _, err := ReadTrace("t", strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestReplayLeavesOutWhatNoModelCanTake(t *testing.T) {
+	cfg := replayConfig(t, "single")
+	cfg.Models["s"].Context = 1000
+	small, large := `{"input_length":10}`+"\n", `{"input_length":5000}`+"\n"
+	trace, _ := ReadTrace("t", strings.NewReader(small+large))
+	if replay, err := ReplayTrace(cfg, trace, 0); err != nil || replay.Requests != 1 || replay.Refused != 1 {
+		t.Errorf("got %+v, %v", replay, err)
+	}
+	trace, _ = ReadTrace("t", strings.NewReader(large))
+	if _, err := ReplayTrace(cfg, trace, 0); err == nil || !strings.Contains(err.Error(), "window of 1000") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestSimulatedBackendsQueueAndEvict(t *testing.T) {
+	cfg := replayConfig(t, "single")
+	cfg.Backends["s"].Concurrency = 1
+	trace, _ := ReadTrace("t", strings.NewReader(`{"input_length":1024,"hash_ids":[1,2]}
+		{"input_length":512,"hash_ids":[3]}
+		{"input_length":1024,"hash_ids":[1,2]}`))
+	models := newFleet(cfg, 1024)
+	var last route.Outcome
+	for i := range trace.requests {
+		last = models.call(cfg.Models["s"], &trace.requests[i])
+	}
+	if last.Usage.CacheRead != 512 || last.Elapsed != 3*overhead+2048*timeToReadToken {
+		t.Errorf("got %+v", last)
+	}
+}
+
+// On a run short enough to try every choice of models, the bound is the cheapest of them.
+func TestClairvoyantIsTheCheapestPlan(t *testing.T) {
+	cfg := replayConfig(t, "four")
+	rapid.Check(t, func(t *rapid.T) {
+		trace, at, input := new(Trace), time.Time{}, 0
+		for range 4 {
+			at = at.Add(time.Duration(rapid.SampledFrom([]int{1, 1, 7, 30, 90}).Draw(t, "minutes")) * time.Minute)
+			input += rapid.IntRange(1, 50000).Draw(t, "growth")
+			trace.requests = append(trace.requests, traced{at: at, input: input, output: rapid.IntRange(0, 9000).Draw(t, "output")})
+		}
+		trace.link()
+		jobs, cheapest := new(Replay).admit(cfg, trace), math.Inf(1)
+		for choice := range 4 * 4 * 4 * 4 {
+			models, cost := newFleet(cfg, 0), 0.0
+			for i, j := range jobs {
+				m := j.models[choice>>(2*i)&3]
+				cost += route.Cost(m.Price, models.call(m, j.traced).Usage)
+			}
+			cheapest = min(cheapest, cost)
+		}
+		if bound := clairvoyant(cfg, jobs); math.Abs(bound-cheapest) > 1e-9 {
+			t.Fatalf("the bound is %f, and the cheapest plan %f", bound, cheapest)
+		}
+	})
+}
+
+// The public traces are not shipped. TSUGI_TRACES names a folder that has them.
+func TestPublicTraces(t *testing.T) {
+	folder := os.Getenv("TSUGI_TRACES")
+	if folder == "" {
+		t.Skip("set TSUGI_TRACES to replay the public traces")
+	}
+	for _, c := range []struct {
+		name             string
+		forever, fiveMin float64            // the hit rates of one infinite cache, worked out apart from this code
+		overBound        map[string]float64 // by config
+		capacity         int                // of each of four servers; one alone would thrash
+	}{
+		{"claude-code", 0.9561, 0.9075, map[string]float64{"two": 1.05, "four": 1.15}, 400_000},
+		{"mooncake-conversation", 0.3736, 0.2934, map[string]float64{"two": 1.11, "four": 1.10}, 1_000_000},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			data, err := os.ReadFile(folder + "/" + c.name + ".jsonl.gz")
+			if err != nil {
+				t.Fatal(err)
+			}
+			trace, err := ReadTrace(c.name, bytes.NewReader(data))
+			if err != nil {
+				t.Fatal(err)
+			}
+			hitRate := func(ttl time.Duration, capacity int) float64 {
+				cache, hits, all := newPromptCache(ttl, capacity), 0, 0
+				for i := range trace.requests {
+					hits, all = hits+cache.use(&trace.requests[i]), all+trace.requests[i].input
+				}
+				return float64(hits) / float64(all)
+			}
+			if a, b := hitRate(0, 0), hitRate(5*time.Minute, 0); math.Abs(a-c.forever) > 1e-4 || math.Abs(b-c.fiveMin) > 1e-4 {
+				t.Errorf("one infinite cache has hit rates of %.4f and %.4f", a, b)
+			}
+			for name, limit := range c.overBound {
+				replay, results := replayed(t, name, trace, 0)
+				cost := results["cost"].CostUSD
+				for _, other := range replay.Results {
+					if other.Baseline && cost > other.CostUSD || other.CostUSD < replay.BoundUSD || cost > limit*replay.BoundUSD {
+						t.Errorf("%s: cost $%.2f, %s $%.2f, bound $%.2f", name, cost, other.Name, other.CostUSD, replay.BoundUSD)
+					}
+				}
+			}
+			replay, results := replayed(t, "replicas", trace, c.capacity)
+			joint := hitRate(0, 4*c.capacity)
+			for _, rank := range []string{"cost", "latency", "balanced"} {
+				for server, requests := range results[rank].Requests {
+					if results[rank].HitRate < 0.9*joint || float64(requests) > 1.5*float64(replay.Requests)/4 {
+						t.Errorf("%s: hit rate %.4f of %.4f; %s took %d", rank, results[rank].HitRate, joint, server, requests)
+					}
+				}
+			}
+		})
+	}
+}

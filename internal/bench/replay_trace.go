@@ -1,0 +1,170 @@
+package bench
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"tsugi/internal/run"
+)
+
+// A Trace is traffic without its text, in order of arrival.
+type Trace struct {
+	Skipped  int // lines that tell of no answered request
+	requests []traced
+}
+
+type traced struct {
+	at                   time.Time
+	run, role, model     string
+	input, output        int
+	called               bool // the reply was a call
+	hasTools, startsTurn bool
+
+	prefixes []uint64 // ever longer ones, from the empty one
+	sizes    []int    // the tokens in each
+}
+
+// traceLine has the fields of both forms.
+type traceLine struct {
+	Run   string `json:"run"`
+	Model string `json:"model"`
+	Stop  string `json:"stop"`
+
+	// A trace of blocks.
+	Timestamp    float64  `json:"timestamp"`
+	InputLength  int      `json:"input_length"`
+	OutputLength int      `json:"output_length"`
+	BlockSize    int      `json:"block_size"`
+	HashIDs      []uint64 `json:"hash_ids"`
+
+	// tsugi's log.
+	Time         time.Time `json:"time"`
+	Caller       string    `json:"caller"`
+	Role         string    `json:"role"`
+	Requested    string    `json:"requested"`
+	InputTokens  int       `json:"input_tokens"`
+	OutputTokens int       `json:"output_tokens"`
+	DurationMS   float64   `json:"duration_ms"`
+}
+
+// ReadTrace reads JSON lines, gzipped or not: tsugi's own log, or a trace of block hashes in Mooncake's form.
+func ReadTrace(name string, r io.Reader) (*Trace, error) {
+	buffered := bufio.NewReader(r)
+	if r = buffered; isGzip(buffered) {
+		var err error
+		if r, err = gzip.NewReader(buffered); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	trace, lines := new(Trace), bufio.NewScanner(r)
+	lines.Buffer(nil, 64<<20)
+	for n := 1; lines.Scan(); n++ {
+		if err := trace.add(bytes.TrimSpace(withoutBOM(lines.Bytes()))); err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", name, n, cmp.Or(lines.Err(), err))
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if len(trace.requests) == 0 {
+		return nil, fmt.Errorf("%s has no requests: expected JSON lines with input_tokens (tsugi's log) or input_length", name)
+	}
+	slices.SortStableFunc(trace.requests, func(a, b traced) int { return a.at.Compare(b.at) })
+	trace.link()
+	return trace, nil
+}
+
+func isGzip(r *bufio.Reader) bool {
+	magic, _ := r.Peek(2) // a read error comes again with the first line
+	return string(magic) == "\x1f\x8b"
+}
+
+func (t *Trace) add(text []byte) error {
+	if len(text) == 0 {
+		return nil
+	}
+	var line traceLine
+	if text[0] == '{' { // a log also holds what else was written to stderr
+		if err := json.Unmarshal(text, &line); err != nil {
+			return err
+		}
+	}
+	switch {
+	case min(line.InputLength, line.OutputLength, line.BlockSize, line.InputTokens, line.OutputTokens) < 0:
+		return errors.New("a count of tokens is negative")
+	case line.InputLength > 0:
+		t.requests = append(t.requests, line.blocks(len(t.requests)))
+	case line.InputTokens > 0:
+		t.requests = append(t.requests, line.logged())
+	default:
+		t.Skipped++
+	}
+	return nil
+}
+
+func (l *traceLine) blocks(n int) traced {
+	r := traced{
+		at: time.UnixMilli(int64(l.Timestamp)), run: l.Run, role: run.Main, model: l.Model,
+		input: l.InputLength, output: l.OutputLength, called: l.Stop == "tool_use",
+		prefixes: make([]uint64, 1+len(l.HashIDs)), sizes: make([]int, 1+len(l.HashIDs)),
+	}
+	for i, id := range l.HashIDs {
+		r.prefixes[i+1], r.sizes[i+1] = id+1, min(r.input, (i+1)*cmp.Or(l.BlockSize, 512))
+	}
+	switch {
+	case strings.Contains(r.run, "/"):
+		r.role = run.Subagent
+	case r.run != "":
+	case len(l.HashIDs) > 1: // named by its opening, as in serving: the first block may be a common system prompt
+		r.run = "opening " + strconv.FormatUint(l.HashIDs[1], 10)
+	default:
+		r.run = "request " + strconv.Itoa(n)
+	}
+	return r
+}
+
+func (l *traceLine) logged() traced {
+	return traced{
+		at:  l.Time.Add(-time.Duration(l.DurationMS * float64(time.Millisecond))),
+		run: l.Caller + "\x00" + l.Run, role: cmp.Or(l.Role, run.Main), model: cmp.Or(l.Requested, l.Model),
+		input: l.InputTokens, output: l.OutputTokens, called: l.Stop == "calls",
+	}
+}
+
+// link fills in what follows from a run's other requests. A log has no hashes, so there a prompt is taken to extend
+// the run's last one, unless it is shorter: then the client has compacted.
+func (t *Trace) link() {
+	agents := map[string]bool{}
+	for i := range t.requests {
+		r := &t.requests[i]
+		agents[r.run] = agents[r.run] || r.called
+	}
+	latest := map[string]*traced{}
+	for i := range t.requests {
+		r := &t.requests[i]
+		var last *traced
+		if r.role != run.Side {
+			last, latest[r.run], r.hasTools = latest[r.run], r, agents[r.run]
+		}
+		r.startsTurn = last == nil || !last.called
+		if r.prefixes != nil {
+			continue
+		}
+		r.prefixes, r.sizes = []uint64{0}, []int{0}
+		if last != nil && last.input <= r.input {
+			r.prefixes, r.sizes = last.prefixes, last.sizes // only this request appends to them
+		}
+		r.prefixes, r.sizes = append(r.prefixes, 1<<63|uint64(i)), append(r.sizes, r.input)
+	}
+}
