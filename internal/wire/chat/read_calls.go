@@ -120,7 +120,7 @@ func (a *assembler) owner(f *fragment) *draft {
 			return nil
 		}
 	}
-	if d == nil || f.name == "" || d.Name == "" && !(d.arguments.closed() && f.opens()) {
+	if d == nil || f.name == "" || d.Name == "" && (!d.arguments.closed() || !f.opens()) {
 		return d
 	}
 	growing := d.arguments.empty() && strings.HasPrefix(f.name, d.Name) && (f.id != "" || !a.declared(d.Name))

@@ -40,7 +40,7 @@ func sdk(t *testing.T, status int, contentType string, body []byte) *openai.Chat
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", contentType)
 		w.WriteHeader(status)
-		w.Write(body)
+		_, _ = w.Write(body)
 	}))
 	t.Cleanup(server.Close)
 	client := openai.NewClient(option.WithBaseURL(server.URL), option.WithAPIKey("dummy"), option.WithMaxRetries(0))
