@@ -20,6 +20,12 @@ import (
 
 const day = 24 * time.Hour
 
+func (f *file) read(data []byte, into *Config) {
+	if root := f.parse(data); root != nil {
+		f.decode("", root, reflect.ValueOf(into).Elem())
+	}
+}
+
 // decode fills a value from the syntax tree. The YAML library's own decoder will not do: it cannot expand ${NAME}
 // into a number, keeps no lines for the checks that follow, and quotes the source, keys included, in its errors.
 func (f *file) decode(path string, node ast.Node, into reflect.Value) {

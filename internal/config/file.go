@@ -39,8 +39,8 @@ func newFile(name string) *file {
 	return &file{name: name, places: map[string]place{}, anchors: map[string]ast.Node{}}
 }
 
-// Text returns a file's bytes as UTF-8 with plain line ends and no byte-order mark.
-func Text(data []byte) string {
+// plainText returns a file's bytes as UTF-8 with plain line ends and no byte-order mark.
+func plainText(data []byte) string {
 	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data) // it replaces bad bytes
 	return strings.ReplaceAll(string(text), "\r\n", "\n")
 }
@@ -53,7 +53,7 @@ var (
 
 // parse returns the file's one document, or nil if it is empty or is not YAML.
 func (f *file) parse(data []byte) ast.Node {
-	text := idleTabs.ReplaceAllString(Text(data), "$1")
+	text := idleTabs.ReplaceAllString(plainText(data), "$1")
 	lines := strings.Split(text, "\n")
 	if i := slices.IndexFunc(lines, tabIndent.MatchString); i >= 0 {
 		f.failAt(i+1, "this line is indented with a tab; YAML takes only spaces")

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"time"
 )
@@ -77,9 +76,7 @@ func Load(path string) (*Config, error) {
 // Parse reads the config in a file of that name. The error lists every mistake with its line, and shows no key.
 func Parse(name string, data []byte) (*Config, error) {
 	cfg, file := Default(), newFile(name)
-	if root := file.parse(data); root != nil {
-		file.decode("", root, reflect.ValueOf(cfg).Elem())
-	}
+	file.read(data, cfg)
 	if file.mistakes == nil {
 		file.check(cfg)
 	}

@@ -44,8 +44,9 @@ type Listing struct {
 	paid       bool
 }
 
+// is allows for what Ollama and Gemini add to a name in their lists.
 func (l Listing) is(id string) bool {
-	return strings.EqualFold(l.ID, id) || strings.EqualFold(l.ID, id+":latest")
+	return strings.EqualFold(l.ID, id) || strings.EqualFold(l.ID, id+":latest") || l.ID == "models/"+id
 }
 
 // Find returns the listing of a model, or a zero one.

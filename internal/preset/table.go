@@ -16,7 +16,7 @@ const (
 )
 
 // agentFields are sent by agents for one vendor's sake. A provider that checks for unknown fields refuses them.
-var agentFields = []string{"store", "metadata", "client_metadata", "safety_identifier", "verbosity", "prompt_cache_key"}
+var agentFields = []string{"store", "metadata", "client_metadata", "safety_identifier", "verbosity", "top_k"}
 
 // All is the table. Its URLs are API roots, to which a codec appends its path.
 var All = []Preset{
@@ -40,7 +40,7 @@ var All = []Preset{
 				"$schema", "$id", "$comment", "additionalProperties", "const", "exclusiveMinimum", "exclusiveMaximum",
 				"multipleOf", "patternProperties", "propertyNames", "uniqueItems", "examples", "deprecated",
 			},
-			RefusedFields: slices.Concat(agentFields, []string{"seed", "frequency_penalty", "logit_bias", "top_k"}),
+			RefusedFields: slices.Concat(agentFields, []string{"seed", "frequency_penalty", "logit_bias", "prompt_cache_key"}),
 			MaxOutput:     65536,
 		},
 	},
@@ -53,16 +53,17 @@ var All = []Preset{
 		Name: "mistral", Wire: "chat", URL: "https://api.mistral.ai/v1", KeyEnv: "MISTRAL_API_KEY",
 		CacheTTL: 5 * time.Minute,
 		Quirks: Quirks{
-			IDs: IDsNine, AlternatingRoles: true, FunctionsOnly: true, Effort: EffortAbsent,
-			RefusedFields: slices.Concat(agentFields, []string{"stream_options", "user", "seed", "logit_bias", "top_k"}),
+			IDs: IDsNine, AlternatingRoles: true, FunctionsOnly: true, CacheKey: true,
+			Effort:        EffortAbsent, // only some models take it, and those only some levels
+			RefusedFields: slices.Concat(agentFields, []string{"stream_options", "user", "seed", "logit_bias"}),
 		},
 	},
 	{
 		Name: "groq", Wire: "chat", URL: "https://api.groq.com/openai/v1", KeyEnv: "GROQ_API_KEY",
-		CacheTTL: 2 * time.Hour, CacheMinTokens: 1024,
+		CacheTTL: 2 * time.Hour,
 		Quirks: Quirks{
-			FunctionsOnly: true, MaxTokensField: "max_completion_tokens", MaxOutput: 16384,
-			RefusedFields: slices.Concat(agentFields, []string{"logprobs", "top_logprobs", "logit_bias", "top_k"}),
+			FunctionsOnly: true, MaxTokensField: "max_completion_tokens",
+			RefusedFields: slices.Concat(agentFields, []string{"logprobs", "top_logprobs", "logit_bias", "prompt_cache_key"}),
 		},
 	},
 	{

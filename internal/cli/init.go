@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tsugi/internal/config"
+	"tsugi/internal/doctor"
+)
+
+type initOptions struct {
+	config, upstream, model string
+	paid                    []string
+}
+
+func initCommand() *cobra.Command {
+	var options initOptions
+	command := &cobra.Command{
+		Use:     "init",
+		Short:   "Write a config from the model servers that are running",
+		Example: "  tsugi init\n  tsugi init --paid anthropic/claude-sonnet-4-6",
+		Args:    cobra.NoArgs,
+		RunE:    func(command *cobra.Command, _ []string) error { return options.run(command) },
+	}
+	flags := command.Flags()
+	flags.StringVar(&options.config, "config", "", "the `file` to write (default: tsugi/tsugi.yaml in your config folder)")
+	flags.StringVar(&options.upstream, "upstream", "", "the model server's `URL` (default: OLLAMA_HOST, or the usual ports)")
+	flags.StringVar(&options.model, "model", "", "the `id` of the model to put first")
+	flags.StringArrayVar(&options.paid, "paid", nil, "add a paid fallback, as `provider/model`; may be repeated")
+	return command
+}
+
+func (o initOptions) run(command *cobra.Command) error {
+	path, flag := cmp.Or(o.config, config.DefaultPath()), ""
+	if path == "" {
+		return errors.New("you have no config folder; name a file with --config")
+	}
+	if o.config != "" {
+		flag = " --config " + o.config
+	}
+	if _, err := os.Lstat(path); err == nil {
+		return fmt.Errorf("%s exists, and was left as it is. Check it with `tsugi doctor%s`, "+
+			"or write another file with --config", path, flag)
+	}
+	out := command.OutOrStdout()
+	cfg, found := doctor.Local(command.Context(), o.upstream, o.model)
+	if found.Err != nil {
+		return found.Err
+	}
+	fmt.Fprintln(out, found)
+	if keys := doctor.KeysAtHand(); keys != nil && o.paid == nil {
+		fmt.Fprintf(out, "Found %s. A paid model is added only with --paid PROVIDER/MODEL.\n", strings.Join(keys, ", "))
+	}
+	text, err := doctor.Propose(cfg, found, o.paid)
+	if err != nil {
+		return fmt.Errorf("wrote nothing: %w", err)
+	}
+	if err := create(path, text); err != nil {
+		return err
+	}
+	err = create(filepath.Join(filepath.Dir(path), doctor.SchemaFile), config.Schema)
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	fmt.Fprintf(out, "\nWrote %s.\nNext: `tsugi doctor%s` tests the models, and `tsugi claude%[2]s` starts Claude Code on them.\n",
+		path, flag)
+	return nil
+}
+
+// create writes a file that must not exist yet. Only its owner may read it, as keys may be added to it.
+func create(path, text string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
+}
