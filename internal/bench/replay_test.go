@@ -48,7 +48,7 @@ func TestReplayOfALog(t *testing.T) {
 		fmt.Sprintf(line, 40, "main", "end", 2000) // compacted
 	var zipped bytes.Buffer
 	w := gzip.NewWriter(&zipped)
-	w.Write([]byte(log))
+	fmt.Fprint(w, log)
 	w.Close()
 	for _, text := range []string{log, zipped.String()} {
 		trace, err := ReadTrace("log", strings.NewReader(text))

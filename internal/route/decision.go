@@ -18,6 +18,7 @@ type State struct {
 	Recoveries int    `json:"recoveries"`        // rescues, and moves of the home that a fault forced
 	Rescues    int    `json:"rescues,omitempty"` // in a row
 	Requests   int    `json:"requests"`          // answered ones, side requests left out
+	Tools      bool   `json:"tools,omitempty"`   // the latest of them declared some
 	Turn       string `json:"turn,omitempty"`
 	Trial      string `json:"trial,omitempty"` // the model whose trial it is in
 	Last       Prompt `json:"last,omitzero"`
@@ -150,7 +151,7 @@ func (t *Trip) settle(state *State) string {
 		state.Last = Prompt{}
 	}
 	state.Route, state.Home, state.Turn, state.Trial = t.route.Name, home, t.ask.Turn, ""
-	state.Requests++
+	state.Requests, state.Tools = state.Requests+1, len(t.ask.Request.Tools) > 0
 	if t.trial {
 		state.Trial = t.route.Trial.Model
 	}

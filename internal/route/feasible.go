@@ -42,6 +42,8 @@ type candidate struct {
 // needs is the set of the kinds of block in a request.
 type needs uint
 
+const media needs = 1<<llm.BlockImage | 1<<llm.BlockAudio | 1<<llm.BlockPDF
+
 func needsOf(req *llm.Request) needs {
 	kinds := needs(1 << llm.BlockText)
 	for block := range req.Blocks {
@@ -51,7 +53,7 @@ func needsOf(req *llm.Request) needs {
 }
 
 // filter is the one gate: no attempt of any kind reaches a model that is not in t.ranked.
-func (t *Trip) filter(kinds needs, now time.Time) {
+func (t *Trip) filter(now time.Time) {
 	names := t.route.Models
 	if t.trial && !slices.Contains(names, t.route.Trial.Model) {
 		names = slices.Concat(names, []string{t.route.Trial.Model})
@@ -64,16 +66,16 @@ func (t *Trip) filter(kinds needs, now time.Time) {
 		c.backend = r.config.Backends[c.model.Backend]
 		c.live.age(now)
 		c.tokens, c.window = t.tokensFor(name, c.live), least(c.model.Context, c.live.window)
-		if c.fault = t.ruleOut(c, kinds, now); c.fault == nil {
+		if c.fault = t.ruleOut(c, now); c.fault == nil {
 			t.ranked = append(t.ranked, c)
 		}
 	}
 }
 
 // ruleOut gives the reasons that no waiting or compacting can cure first.
-func (t *Trip) ruleOut(c *candidate, kinds needs, now time.Time) *llm.Fault {
+func (t *Trip) ruleOut(c *candidate, now time.Time) *llm.Fault {
 	req := t.ask.Request
-	lasting := cmp.Or(regionFault(c.model, t.ask.Policies), toolFault(c.model, req), kindFault(c.model, kinds))
+	lasting := cmp.Or(regionFault(c.model, t.ask.Policies), toolFault(c.model, req), kindFault(c.model, t.needs))
 	if lasting != nil {
 		return lasting
 	}
@@ -139,11 +141,8 @@ func kindFault(m *config.Model, kinds needs) *llm.Fault {
 // language, so there only the difference is a guess.
 func (t *Trip) tokensFor(name string, m *model) int {
 	estimate, last := t.ask.Tokens, t.state.Last
-	switch {
-	case name != t.home || !credible(last.Estimated, last.Reported) || last.Estimated == 0:
-		return int(math.Ceil(float64(estimate) * m.tokenRatio()))
-	case estimate < last.Estimated:
-		return estimate * last.Reported / last.Estimated
+	if name != t.home || estimate < last.Estimated || !credible(last.Estimated, last.Reported) {
+		last = Prompt{}
 	}
 	return last.Reported + int(math.Ceil(float64(estimate-last.Estimated)*m.tokenRatio()))
 }

@@ -90,6 +90,15 @@ func TestEstimatesAreCorrected(t *testing.T) {
 		w.want(loop("r", 0), "A")
 		w.want(loop("r", 30), "B")
 	})
+	t.Run("by a PDF for its own run alone", func(t *testing.T) {
+		w, ask := newWorld(t, models), loop("r", 0)
+		ask.Request.Messages = []llm.Message{{Blocks: []llm.Block{{Kind: llm.BlockPDF}}}}
+		w.usage = func(_ string, ask Ask) llm.Usage { return llm.Usage{Input: 2 * ask.Tokens} }
+		w.want(ask, "A")
+		if own, other := w.Count(loop("r", 1)), w.Count(loop("other", 1)); own != 41000 || other != 21000 {
+			t.Fatalf("counted %d for the run and %d for another", own, other)
+		}
+	})
 	t.Run("by an overflow, for a while", func(t *testing.T) {
 		w := newWorld(t, models)
 		w.faults["A"] = []*llm.Fault{{Kind: llm.TooLong, Tokens: 20000, Window: 8192}}

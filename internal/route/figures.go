@@ -52,8 +52,6 @@ type model struct {
 	backend *backend
 	figures
 
-	estimated, reported float64 // fading sums of prompt sizes
-
 	window   int // as its last overflow error gave it
 	windowAt time.Time
 
@@ -75,7 +73,8 @@ type figures struct {
 	replies int
 	p95     time.Duration
 
-	waited, read float64 // fading sums: seconds to the first token, and the uncached tokens read in them
+	estimated, reported float64 // fading sums of prompt sizes
+	waited, read        float64 // fading sums: seconds to the first token, and the uncached tokens read in them
 }
 
 func newModel(b *backend) *model { return &model{backend: b, figures: figures{good: 1, trust: 1}} }
@@ -111,15 +110,16 @@ func (m *model) loadBy(now time.Time) float64 {
 // which are mostly chat template, say little about long ones.
 func (m *model) tokenRatio() float64 {
 	const prior = 500
-	return max(0.5, (m.reported+prior)/(m.estimated+prior))
+	return min(4, max(0.5, (m.reported+prior)/(m.estimated+prior)))
 }
 
 // credible is false for a count so far below the estimate that the backend cut the prompt, or did not count it.
 func credible(estimated, reported int) bool { return reported > 0 && reported >= estimated/4 }
 
-func (m *model) learnSize(estimated, reported int) {
-	if credible(estimated, reported) {
-		m.estimated, m.reported = 0.8*m.estimated+float64(estimated), 0.8*m.reported+float64(reported)
+// learnSize goes by prompts of text alone. One PDF can be far off its estimate, and says nothing of other runs.
+func (t *Trip) learnSize(m *model, reported int) {
+	if t.needs&media == 0 && credible(t.ask.Tokens, reported) {
+		m.estimated, m.reported = 0.8*m.estimated+float64(t.ask.Tokens), 0.8*m.reported+float64(reported)
 	}
 }
 
@@ -158,8 +158,8 @@ func (t *Trip) learn(c *candidate, outcome Outcome, now time.Time) {
 		}
 		return
 	case llm.TooLong:
-		m.learnSize(t.ask.Tokens, fault.Tokens)
-		m.window, m.windowAt = fault.Window, now
+		t.learnSize(m, fault.Tokens)
+		m.at, m.window, m.windowAt = now, fault.Window, now
 	case llm.Cut, llm.Empty, llm.Broken, llm.Missed:
 		m.at = now
 		blend(&m.good, 0)
@@ -178,7 +178,7 @@ func (t *Trip) learn(c *candidate, outcome Outcome, now time.Time) {
 	if c.calls > 1 {
 		return // a second call has a longer prompt than the one that was estimated, and a cache just filled
 	}
-	m.learnSize(t.ask.Tokens, usage.Input)
+	t.learnSize(m, usage.Input)
 	c.reported = usage.Input
 	cached := c.warm
 	if usage.CacheKnown {

@@ -29,7 +29,7 @@ func TestCostKeepsALoopWhereItsCacheIsCheap(t *testing.T) {
 		ask := loop("r", n)
 		ask.StartsTurn = n%10 == 0
 		w.wantState(w.want(ask, "B"), "B", 0, 0)
-		title := oneShot("title"+strconv.Itoa(n), roleSide)
+		title := oneShot("title"+strconv.Itoa(n), []string{roleSide, "main"}[n%2]) // marked by the client or not
 		title.Run = "r"
 		w.want(title, "A")
 		w.want(oneShot("question"+strconv.Itoa(n), "main"), "A")

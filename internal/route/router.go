@@ -110,7 +110,8 @@ func (r *Router) Plan(ask Ask, now time.Time) (*Trip, *llm.Fault) {
 		fault.Status, fault.Field = http.StatusNotFound, "model"
 		return nil, fault
 	}
-	t.filter(needs, now)
+	t.needs = needs
+	t.filter(now)
 	if len(t.ranked) == 0 {
 		return t, t.Fault()
 	}
@@ -136,13 +137,17 @@ func (r *Router) Count(ask Ask) int {
 
 // newTrip returns nil if no route matches.
 func (r *Router) newTrip(ask Ask, now time.Time) *Trip {
+	state := r.recall(ask)
+	if state.Tools && isAside(ask.Request) {
+		ask.Role = roleSide
+	}
 	i := slices.IndexFunc(r.config.Routes, func(route *config.Route) bool {
 		return route.Match.Match(ask.Request.Model) && (len(route.Roles) == 0 || slices.Contains(route.Roles, ask.Role))
 	})
 	if i < 0 {
 		return nil
 	}
-	t := &Trip{router: r, ask: ask, route: r.config.Routes[i], limits: r.config.Limits, start: now, state: r.recall(ask)}
+	t := &Trip{router: r, ask: ask, route: r.config.Routes[i], limits: r.config.Limits, start: now, state: state}
 	if ask.Role != roleSide && t.state.Route == t.route.Name {
 		t.home = t.state.Home
 	}
@@ -151,6 +156,13 @@ func (r *Router) newTrip(ask Ask, now time.Time) *Trip {
 		t.home = "" // a reload took it away
 	}
 	return t
+}
+
+// isAside reports whether a request has neither tools nor a history. In an agent's run that is a side request, though
+// the client did not mark it.
+func isAside(req *llm.Request) bool {
+	isAnswer := func(m llm.Message) bool { return m.Role == llm.Assistant }
+	return len(req.Tools) == 0 && !slices.ContainsFunc(req.Messages, isAnswer)
 }
 
 // recall returns the newest state of a run. The store's also tells which prefix another process left warm.

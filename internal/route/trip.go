@@ -16,6 +16,7 @@ const maxReasks = 2
 type Trip struct {
 	router *Router
 	ask    Ask
+	needs  needs
 	route  *config.Route
 	limits config.Limits
 	start  time.Time
