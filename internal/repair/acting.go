@@ -16,7 +16,8 @@ const (
 	enDo = `(run|rerun|execute|read|open|check|look|take a look|have a look|inspect|examine|search|grep|glob|find|` +
 		`locate|list|count|fetch|get|retrieve|query|view|verify|test|build|compile|install|delete|remove|clean|clear|rename|` +
 		`move|edit|fix|update|patch|apply|replace|modify|change|save|format|vet|lint|commit|push|pull|start|` +
-		`restart|kill|explore|investigate|scan|load|download|calculate|compute|sum|echo|see|retry|file|track|review)`
+		`restart|kill|explore|investigate|scan|load|download|calculate|compute|sum|echo|see|retry|file|track|review|` +
+		`understand|confirm|dig|kick off|try again|have a quick look|take a (quick|closer) look)`
 	enDoing = `(running|rerunning|executing|reading|opening|checking|looking|inspecting|examining|searching|grepping|` +
 		`finding|listing|counting|fetching|getting|querying|verifying|testing|building|installing|deleting|removing|` +
 		`cleaning|renaming|moving|editing|fixing|updating|patching|applying|replacing|saving|formatting|committing|` +
@@ -39,7 +40,7 @@ var doing = []string{
 	enOpening + enDoing + ` ` + enObject,
 
 	`(実行|確認|検索|調査|取得|削除|修正|編集|更新|保存|変更|置換|起動|計算|一覧表示|インストール|ビルド|テスト|チェック|コミット)(を|も)?` + jaEnd,
-	`(読み込み|読み|開き|調べ|探し|直し|消し|走らせ|数え|見てみ|読んでみ|調べてみ|探してみ|開いてみ)(ます|ますね|ましょう) $`,
+	`(読み込み|読み|開き|調べ|探し|直し|消し|走らせ|数え|確かめ|見てみ|読んでみ|調べてみ|探してみ|開いてみ)(ます|ますね|ましょう) $`,
 	zhIntent + `(运行|運行|执行|執行|查看|看看|看一下|看下|检查|檢查|读取|讀取|读|打开|打開|搜索|搜尋|查找|查询|查一下|找|列出|删除|刪除|修改|修复|编辑|更新|保存|安装|获取|计算|测试|跑)`,
 	`(실행|확인|검색|조회|삭제|수정|저장|설치|계산|나열)(하겠습니다|해 ?보겠습니다|할게요|해 ?볼게요) $`,
 	`(읽|열|찾|살펴)(겠습니다|어 ?보겠습니다|아 ?보겠습니다|보겠습니다|어 ?볼게요|아 ?볼게요) $`,

@@ -43,22 +43,26 @@ func (p *phrasebook) acts(sentence string, about topic) (acts, plainly bool) {
 	if verb == "" || strings.Contains(text, ": ") || strings.Contains(text, "：") {
 		return verb != "", false
 	}
-	if introduces(sentence) && p.points(words) {
-		return true, false
+	if introduces(sentence) {
+		if p.points(words, about) {
+			return true, false
+		}
+		about.user = "" // "I'll list the steps:" may well answer a user who asked for steps
 	}
-	if p.english.MatchString(words) {
-		about.user = ""
-	} else if parts := strings.Fields(verb); !strings.ContainsFunc(verb, unspaced) {
-		about.user += " " + parts[0] + " " + parts[len(parts)-1] // the verb's forms are in the pattern only
+	// European verbs, at one end of the match, are in the patterns only. An -ing match ends with its object instead.
+	if parts := strings.Fields(verb); !strings.ContainsFunc(verb, unspaced) && !strings.Contains(verb, "ing ") {
+		about.user += " " + parts[0] + " " + parts[len(parts)-1]
 	}
 	unknown, _ := p.strangers(p.innocent.Replace(words), about)
 	return true, unknown == 0
 }
 
-// points reports whether words that end in a colon have the payload as their object.
-func (p *phrasebook) points(words string) bool {
-	fields := strings.Fields(words)
-	return p.pointers.find(p.innocent.Replace(words)) != "" || danglers[fields[len(fields)-1]]
+// points reports whether words that end in a colon may have the payload as their object.
+func (p *phrasebook) points(words string, about topic) bool {
+	last := words[strings.LastIndexByte(words[:len(words)-1], ' ')+1 : len(words)-1]
+	return danglers[last] || p.pointers.find(p.innocent.Replace(words)) != "" ||
+		p.pieces.find(words) != "" && p.running.find(words) == "" ||
+		p.rewriting.find(words) != "" && !containsAny(about.tool, editors)
 }
 
 // ordinary reports whether the sentences before an acting one are mostly the talk of work in hand.
@@ -91,7 +95,7 @@ func (p *phrasebook) strangers(words string, about topic) (unknown, all int) {
 
 // stems returns a word and what it may be with a regular English ending taken off.
 func stems(word string) []string {
-	found := []string{word}
+	found := []string{word, strings.Replace(word, "ies", "y", 1)}
 	for _, ending := range [...]string{"s", "es", "'s", "ed", "ing"} {
 		if stem, ok := strings.CutSuffix(word, ending); ok && len(stem) > 2 {
 			found = append(found, stem, stem+"e")

@@ -115,9 +115,9 @@ func (r rendering) write(name string, a saved) string {
 	if !r.raw {
 		text = marshal(text)
 	}
-	var pairs []string
-	for _, pair := range [][2]string{{"text", text}, {"count", marshal(a.Count)}, {"force", marshal(a.Force)}, {"tags", marshal(a.Tags)}} {
-		pairs = append(pairs, fmt.Sprintf(r.pair, pair[0], pair[1]))
+	pairs := []string{
+		fmt.Sprintf(r.pair, "text", text), fmt.Sprintf(r.pair, "count", marshal(a.Count)),
+		fmt.Sprintf(r.pair, "force", marshal(a.Force)), fmt.Sprintf(r.pair, "tags", marshal(a.Tags)),
 	}
 	return fmt.Sprintf(r.call, name, marshal(a), strings.Join(pairs, r.comma))
 }

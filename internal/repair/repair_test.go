@@ -107,6 +107,7 @@ func TestNearMisses(t *testing.T) {
 		"Let me fix that JSON:", "<div>\nI'll list the files.", "Bashはコマンドを実行します。", "承認後に実行します。",
 		"如果需要，我来运行：", "Voy a ejecutar esto cuando lo apruebes:", "Hivi ndivyo inavyoonekana:",
 		"I'll run it at the end:", "Let me get the wording right:", "I'll check with the owner first.", "Running it:",
+		"Let me review the old command:", "I'll update the readme:", "让我看看日志里的内容：",
 		"I'll add this to the file:", "I'll replace it with:", "Deleting the directory requires:", "ユーザーが実行します。",
 		"Here goes a little theatre. I'll list the files.", "等会儿我来删除：", "Je vais lancer ceci jeudi :",
 		"Tältä se näyttää:",

@@ -14,10 +14,11 @@ type phrasebook struct {
 	innocent   *strings.Replacer
 	vocabulary map[string]bool
 
-	disclaimers, presenters, headings, hedges, cautions, denials, things, pointers cues
-	forbidding, holdingBack, askingForm, notations, running, handling, mentioning  cues
+	disclaimers, presenters, headings, hedges, cautions, denials, things          cues
+	pointers, pieces, rewriting                                                   cues
+	forbidding, holdingBack, askingForm, notations, running, handling, mentioning cues
 
-	english, doing, composing, waiting, order, slot, slotWords, dummy *regexp.Regexp
+	doing, composing, waiting, order, slot, slotWords, dummy *regexp.Regexp
 }
 
 // phrases is built on first use, as most replies and most commands never need it.
@@ -33,8 +34,8 @@ var phrases = sync.OnceValue(func() *phrasebook {
 		forbidding: newCues(forbidding), askingForm: newCues(askingForm), notations: newCues(notations),
 		holdingBack: newCues(holdingBack), running: newCues(running), handling: newCues(handling),
 		vocabulary: set(strings.Fields(vocabulary)...), pointers: newCues(pointers), mentioning: newCues(mentioning),
-		english: regexp.MustCompile(enIntent + "|ing "),
-		doing:   anyOf(doing), composing: anyOf(composing), waiting: anyOf(waiting), order: anyOf(orders),
+		pieces: newCues(pieces), rewriting: newCues(rewriting),
+		doing: anyOf(doing), composing: anyOf(composing), waiting: anyOf(waiting), order: anyOf(orders),
 		slot: regexp.MustCompile(slotPattern), slotWords: regexp.MustCompile(slotWordsPattern),
 		dummy: regexp.MustCompile(dummyPattern),
 	}
