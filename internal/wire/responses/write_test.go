@@ -62,7 +62,7 @@ func frames(t testing.TB, stream []byte) (frames []string) {
 func serve(t *testing.T, contentType string, body []byte) *sdk.ResponseService {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", contentType)
-		w.Write(body)
+		_, _ = w.Write(body)
 	}))
 	t.Cleanup(server.Close)
 	client := openai.NewClient(option.WithBaseURL(server.URL), option.WithAPIKey("dummy"))
