@@ -104,15 +104,13 @@ func (c *cleaner) clean(block *llm.Block) (keep, edited bool) {
 // reasoning keeps signed reasoning for its issuer alone. A signature that tsugi has not seen is taken to be from a
 // backend of the client's wire, until one refuses it.
 func (c *cleaner) reasoning(block *llm.Block) (keep, edited bool) {
-	if signed := len(block.Signature) > 0; signed {
+	if len(block.Signature) > 0 {
 		issue, known := c.memory.signature(block.Signature)
 		if known && issue.backend == c.Target.Backend || !known && c.Wire == c.Target.Wire {
 			if known {
 				block.ID = issue.id
 			}
-			if !c.lacks(llm.FeatureSignatures) {
-				return true, false
-			}
+			return true, false
 		}
 		block.Signature, edited = nil, true
 	}

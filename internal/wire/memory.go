@@ -58,6 +58,18 @@ func (m *Memory) Signed(backend string, event llm.Event) {
 	m.issues.Add(maphash.Bytes(m.seed, llm.TextBlock(event.Text).Text), issue{backend: backend, id: event.ID})
 }
 
+// Disown notes that a backend refused the signatures in a history, which it is then not sent again.
+func (m *Memory) Disown(backend string, req *llm.Request) {
+	for block := range req.Blocks {
+		if block.Kind != llm.BlockReasoning {
+			continue
+		}
+		if issued, known := m.signature(block.Signature); !known || issued.backend == backend {
+			m.issues.Add(maphash.Bytes(m.seed, block.Signature), issue{})
+		}
+	}
+}
+
 // Issue gives the calls of a reply ids that are unique in the run and that every wire takes. It keeps the backend's
 // own where it can: an agent that sees an id twice erases the call and its result from its history.
 func (m *Memory) Issue(backend string, req *llm.Request, calls []llm.Call) {

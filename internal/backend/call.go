@@ -1,0 +1,180 @@
+package backend
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"tsugi/internal/buffer"
+	"tsugi/internal/config"
+	"tsugi/internal/llm"
+	"tsugi/internal/wire"
+)
+
+const (
+	maxErrorBody    = 64 << 10
+	maxErrorMessage = 800
+)
+
+// A Call is one request to one model.
+type Call struct {
+	Backend *config.Backend
+	Model   *config.Model
+	Request *llm.Request
+
+	Run       string // the scope in which call ids are unique
+	MaxTokens int    // the highest output limit to ask for; 0 for the model's own
+	CacheKey  string // set to ask for caching on behalf of a client that did not
+
+	// Waiting, if set, is called just before each wait for more of the reply: the moment to flush what came so far.
+	Waiting func()
+}
+
+// Open waits its turn and sends a call. It goes on to the backend's next key when one is spent, and does without a
+// feature that the backend refuses. The caller closes the stream.
+func (p *Pool) Open(ctx context.Context, call Call) (*Stream, *llm.Fault) {
+	server := p.server(call.Backend)
+	if !server.enter(ctx) {
+		return nil, left()
+	}
+	memory, target := p.memory.Of(call.Run), call.target(server.learnt(call.Model.ID))
+	for keys, refused := len(call.Backend.Keys), llm.Feature(0); ; {
+		stream := newStream(ctx, call, server, memory, wire.Fit(call.Request, target, memory))
+		turn, key := server.key.Load(), ""
+		if all := call.Backend.Keys; len(all) > 0 {
+			key = all[int(turn)%len(all)]
+		}
+		fault := p.send(stream, key)
+		if fault == nil {
+			if learnt := refused &^ llm.FeatureSignatures; learnt != 0 {
+				server.lacks.Store(call.Model.ID, server.learnt(call.Model.ID)|learnt) // only now that it proved true
+			}
+			return stream, nil
+		}
+		stream.abort()
+
+		switch {
+		case fault.Kind == llm.Spent && keys > 1:
+			server.key.CompareAndSwap(turn, turn+1)
+			keys--
+		case fault.Lacks&^(target.Lacks|refused) != 0:
+			refused, target.Lacks = refused|fault.Lacks, target.Lacks|fault.Lacks
+			if fault.Lacks == llm.FeatureSignatures {
+				memory.Disown(call.Backend.Name, call.Request)
+			}
+		default:
+			server.leave()
+			return nil, stream.redact(fault)
+		}
+	}
+}
+
+// Complete makes a call and returns its whole reply, folded. The last event is the EventEnd, also beside a fault.
+func (p *Pool) Complete(ctx context.Context, call Call) ([]llm.Event, *llm.Fault) {
+	stream, fault := p.Open(ctx, call)
+	if fault != nil {
+		return []llm.Event{{Kind: llm.EventEnd, End: new(llm.End)}}, fault
+	}
+	defer stream.Close()
+	var events []llm.Event
+	for event := range stream.Events {
+		events = append(events, event)
+	}
+	end, fault := stream.End()
+	return llm.Fold(append(events, end)), fault
+}
+
+func (c Call) target(learnt llm.Feature) wire.Target {
+	target := wire.Target{
+		Wire: c.Backend.Wire, Backend: c.Backend.Name, Quirks: c.Backend.Quirks, Lacks: learnt,
+		Model: c.Model.ID, Context: c.Model.Context, CacheKey: c.CacheKey,
+		MaxTokens: cmp.Or(c.MaxTokens, c.Model.MaxOutput),
+	}
+	if highest := c.Backend.Quirks.MaxOutput; c.Model.MaxOutput == 0 && highest > 0 {
+		target.MaxTokens = min(target.MaxTokens, highest)
+	}
+	if c.Model.Tools == config.ToolsPrompt {
+		target.Lacks |= llm.FeatureTools
+	}
+	if c.Model.Reasoning != nil {
+		if target.Reasons = *c.Model.Reasoning; !target.Reasons {
+			target.Lacks |= llm.FeatureEffort
+		}
+	}
+	return target
+}
+
+func (p *Pool) send(s *Stream, key string) *llm.Fault {
+	codec, size := codecs[s.call.Backend.Wire], len(s.call.Request.Source.Raw())
+	s.sent = codec.Encode(buffer.Get(size+size/16), s.Prompt)
+	path, header := codec.Endpoint(s.Prompt, key)
+	request, err := http.NewRequestWithContext(s.ctx, http.MethodPost, s.call.Backend.URL+path, bytes.NewReader(s.sent))
+	if err != nil {
+		return llm.AsFault(err, llm.Down)
+	}
+	request.Header["Content-Type"], request.Header["User-Agent"] = []string{"application/json"}, []string{"tsugi"}
+	// An empty value is not sent. It lets the transport resend on an idle connection that the server had just closed.
+	request.Header["Idempotency-Key"] = nil
+	for name, value := range header {
+		request.Header.Set(name, value)
+	}
+
+	response, err := p.transport.RoundTrip(request) //nolint:bodyclose // the stream closes it
+	if err != nil {
+		return s.explain(err, llm.Down)
+	}
+	s.body = response.Body
+	if response.StatusCode == http.StatusOK {
+		s.reader = codec.NewReader(s.Prompt)
+		return nil
+	}
+	if location, err := response.Location(); err == nil {
+		return llm.Faultf(llm.Down, "it redirects to %s://%s%s, and tsugi follows no redirect: correct the backend's url",
+			location.Scheme, location.Host, location.Path)
+	}
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody)) // the status is enough if this fails
+	fault := wire.ReadError(response.StatusCode, body)
+	fault.RetryAfter = retryAfter(response.Header.Get("Retry-After"))
+	return fault
+}
+
+func retryAfter(value string) time.Duration {
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds, 1e6) * float64(time.Second))
+	}
+	if at, err := http.ParseTime(value); err == nil {
+		return max(0, time.Until(at))
+	}
+	return 0
+}
+
+// explain names the cause of a failed read or write: a timeout, the client, or else the connection.
+func (s *Stream) explain(err error, otherwise llm.FaultKind) *llm.Fault {
+	cause := context.Cause(s.ctx)
+	if timeout, ok := errors.AsType[*llm.Fault](cause); ok {
+		return timeout
+	}
+	if cause != nil {
+		return left()
+	}
+	return llm.AsFault(err, otherwise)
+}
+
+func left() *llm.Fault { return llm.Faultf(llm.Left, "the client left") }
+
+// redact keeps a backend's words short, and takes out any key that it echoed.
+func (s *Stream) redact(fault *llm.Fault) *llm.Fault {
+	for _, key := range s.call.Backend.Keys {
+		fault.Message = strings.ReplaceAll(fault.Message, key, "[key]")
+	}
+	if len(fault.Message) > maxErrorMessage {
+		fault.Message = strings.ToValidUTF8(fault.Message[:maxErrorMessage], "") + "…"
+	}
+	return fault
+}

@@ -1,0 +1,189 @@
+package backend
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"tsugi/internal/buffer"
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+	"tsugi/internal/sse"
+	"tsugi/internal/wire"
+)
+
+const (
+	maxReply      = 64 << 20
+	openingFrames = 4           // no wire opens with this many, so a model that has sent them is writing a call
+	closingTime   = time.Second // for the body to end after [DONE], so that its connection can be used again
+)
+
+// A Stream is a reply on its way. It belongs to one goroutine.
+type Stream struct {
+	Prompt     *wire.Prompt
+	FirstToken time.Duration // from the request until the model began to write; 0 if it has not
+
+	call   Call
+	server *server
+	memory *wire.Memory
+	start  time.Time
+
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	silence *time.Timer
+	writing atomic.Bool // the timer's function reads it
+
+	sent   []byte
+	body   io.ReadCloser
+	read   int
+	reader wire.Reader
+	quiet  int    // frames without content
+	last   []byte // the latest of them
+
+	failed *llm.Fault // the backend said so
+	ended  *llm.Fault // why no more could be read; harmless if the reply was finished by then
+}
+
+func newStream(ctx context.Context, call Call, server *server, memory *wire.Memory, prompt *wire.Prompt) *Stream {
+	s := &Stream{Prompt: prompt, call: call, server: server, memory: memory, start: time.Now()}
+	s.ctx, s.cancel = context.WithCancelCause(ctx)
+	timeouts := call.Backend.Timeouts
+	s.silence = time.AfterFunc(timeouts.FirstToken, func() {
+		if s.writing.Load() {
+			s.cancel(llm.Faultf(llm.Cut, "the reply stalled for %s (timeouts.idle)", timeouts.Idle))
+		} else {
+			s.cancel(llm.Faultf(llm.Down, "no first token in %s (timeouts.first_token)", timeouts.FirstToken))
+		}
+	})
+	return s
+}
+
+// Events yields the reply up to its end, which End then gives. Only a client of the backend's wire gets what is
+// particular to that wire.
+func (s *Stream) Events(yield func(llm.Event) bool) {
+	var parser rawjson.Parser
+	var events []llm.Event
+	frames := sse.NewReader(bodyReader{s})
+	for s.failed == nil {
+		data, err := frames.Next()
+		if err != nil {
+			if !errors.Is(err, io.EOF) {
+				s.ended = s.explain(err, llm.Cut)
+			}
+			return
+		}
+		if string(bytes.TrimSpace(data)) == "[DONE]" {
+			s.silence.Reset(closingTime)
+			_, _ = io.Copy(io.Discard, s.body)
+			return
+		}
+		frame, err := parser.Parse(data)
+		if err != nil {
+			s.failed = llm.Faultf(llm.Cut, "an event of the reply cannot be read: %v", err)
+			return
+		}
+		events, err = s.reader.Read(events[:0], frame)
+		s.failed = llm.AsFault(err, llm.Down)
+		s.noteProgress(data, events)
+		for _, event := range events {
+			if s.admit(&event) && !yield(event) {
+				return
+			}
+		}
+	}
+}
+
+// noteProgress puts off the timeout, but not for a ping: a frame with no content that only repeats the one before.
+func (s *Stream) noteProgress(data []byte, events []llm.Event) {
+	if len(events) == 0 || events[len(events)-1].Kind == llm.EventStart {
+		if bytes.Equal(data, s.last) {
+			return
+		}
+		s.last = append(s.last[:0], data...)
+		if s.quiet++; s.quiet < openingFrames && s.FirstToken == 0 {
+			return
+		}
+	}
+	if s.FirstToken == 0 {
+		s.FirstToken = time.Since(s.start)
+		s.writing.Store(true)
+	}
+	s.silence.Reset(s.call.Backend.Timeouts.Idle)
+}
+
+func (s *Stream) admit(event *llm.Event) bool {
+	if event.Kind == llm.EventSignature {
+		s.memory.Signed(s.call.Backend.Name, *event)
+	}
+	if s.Prompt.Wire == s.Prompt.Target.Wire {
+		return true
+	}
+	event.Extra = nil
+	if event.Kind == llm.EventOpaque || event.Kind == llm.EventNote {
+		s.Prompt.LeaveOut("a part of the reply that only its own wire knows")
+		return false
+	}
+	return event.Kind != llm.EventStart
+}
+
+// End returns the EventEnd, with its calls under the client's names. Beside a fault it holds the usage so far.
+func (s *Stream) End() (llm.Event, *llm.Fault) {
+	event, err := s.reader.End()
+	switch {
+	case s.failed != nil:
+		return event, s.redact(s.failed)
+	case err != nil && s.ended != nil:
+		return event, s.redact(s.ended)
+	case err != nil:
+		return event, s.redact(llm.AsFault(err, llm.Cut))
+	}
+	if s.FirstToken == 0 {
+		s.FirstToken = time.Since(s.start)
+	}
+	foreign := s.Prompt.Wire != s.Prompt.Target.Wire
+	if foreign {
+		event.Extra, event.End.Native = nil, ""
+	}
+	for i := range event.End.Calls {
+		call := &event.End.Calls[i]
+		if call.Name = s.Prompt.ClientName(call.Name); foreign {
+			call.Extra = nil
+		}
+	}
+	s.memory.Issue(s.call.Backend.Name, s.call.Request, event.End.Calls)
+	buffer.Put(s.sent) // a backend that has answered in full has read it all; after a fault it may be in use
+	s.sent = nil
+	return event, nil
+}
+
+// Close ends the call, and frees its place in the queue.
+func (s *Stream) Close() {
+	s.abort()
+	s.server.leave()
+}
+
+func (s *Stream) abort() {
+	s.silence.Stop()
+	if s.body != nil {
+		s.body.Close()
+	}
+	s.cancel(nil)
+}
+
+// bodyReader bounds a reply, and says when it is about to wait for more.
+type bodyReader struct{ *Stream }
+
+func (r bodyReader) Read(p []byte) (int, error) {
+	if r.read > maxReply {
+		return 0, llm.Faultf(llm.Broken, "the reply is longer than the limit of %d MiB", maxReply>>20)
+	}
+	if r.call.Waiting != nil {
+		r.call.Waiting()
+	}
+	n, err := r.body.Read(p)
+	r.read += n
+	return n, err
+}

@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"tsugi/internal/config"
+	"tsugi/internal/doctor"
+)
+
+// How often to look again. Servers are only asked while requests come, so an idle tsugi makes no traffic.
+const (
+	fileInterval       = time.Second
+	incompleteInterval = 2 * time.Second
+	completeInterval   = time.Minute
+)
+
+// A watcher keeps the config in step with its file, and with the models that the servers have.
+type watcher struct {
+	ctx     context.Context
+	options serveOptions
+	path    string
+	log     *slog.Logger
+
+	current atomic.Pointer[view]
+	due     atomic.Int64 // when to ask the servers again, in Unix milliseconds
+
+	mu      sync.Mutex // held while looking
+	file    *config.Config
+	changed func(*config.Config)
+}
+
+// A view is the outcome of one look.
+type view struct {
+	config *config.Config
+	found  doctor.Found
+}
+
+func newWatcher(ctx context.Context, options serveOptions, log *slog.Logger) (*watcher, error) {
+	file, err := options.load()
+	if err != nil {
+		return nil, err
+	}
+	w := &watcher{ctx: ctx, options: options, path: options.path(), log: log, file: file, changed: func(*config.Config) {}}
+	w.look()
+	return w, w.current.Load().found.Err
+}
+
+func (w *watcher) config() *config.Config { return w.current.Load().config }
+
+// start has each new config given to a function, until the context ends.
+func (w *watcher) start(changed func(*config.Config)) {
+	if w.changed = changed; w.path == "" {
+		return
+	}
+	seen, _ := os.ReadFile(w.path)
+	go func() {
+		for tick := time.Tick(fileInterval); ; {
+			select {
+			case <-w.ctx.Done():
+				return
+			case <-tick:
+			}
+			// A file that is missing or empty is one that an editor is in the middle of saving.
+			if data, _ := os.ReadFile(w.path); len(data) > 0 && !bytes.Equal(data, seen) {
+				seen = data
+				w.reload()
+			}
+		}
+	}()
+}
+
+func (w *watcher) reload() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	file, err := w.options.load()
+	if err == nil && (file.Listen != w.file.Listen || file.Store != w.file.Store) {
+		err = errors.New("a change of listen or store needs a restart")
+	}
+	if err != nil {
+		w.log.Error("the config was not reloaded, and the old one still serves: " + err.Error())
+		return
+	}
+	w.file = file
+	w.look()
+	w.log.Info("reloaded " + w.path)
+}
+
+func (w *watcher) look() {
+	var now view
+	if w.path == "" {
+		now.config, now.found = doctor.Local(w.ctx, w.options.upstream, w.options.model)
+	} else {
+		now.config, now.found = doctor.Discover(w.ctx, w.file)
+	}
+	interval := incompleteInterval
+	if now.found.Complete {
+		interval = completeInterval
+	}
+	w.due.Store(time.Now().Add(interval).UnixMilli())
+
+	if now.found.Err != nil && w.current.Load() == nil {
+		w.current.Store(&now)
+		return
+	}
+	if last := w.current.Load(); last == nil || last.found.String() != now.found.String() {
+		w.log.Info(now.found.String())
+	}
+	w.changed(now.config)
+	w.current.Store(&now)
+}
+
+// ready looks for models if there are none, and otherwise refreshes them in the background when that is due.
+func (w *watcher) ready() error {
+	if len(w.config().Models) > 0 {
+		if time.Now().UnixMilli() >= w.due.Load() && w.mu.TryLock() {
+			go func() {
+				defer w.mu.Unlock()
+				w.look()
+			}()
+		}
+		return nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.config().Models) == 0 {
+		w.look()
+	}
+	if now := w.current.Load(); len(now.config.Models) == 0 {
+		return errors.New(now.found.String())
+	}
+	return nil
+}

@@ -1,0 +1,180 @@
+package relay
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"tsugi/internal/config"
+	"tsugi/internal/effect"
+	"tsugi/internal/llm"
+	"tsugi/internal/route"
+	"tsugi/internal/run"
+	"tsugi/internal/store"
+	"tsugi/internal/wire"
+)
+
+var stopNames = [...]string{
+	llm.StopEnd: "end", llm.StopCalls: "calls", llm.StopLength: "length", llm.StopSequence: "sequence",
+	llm.StopRefusal: "refusal",
+}
+
+// An exchange is the state of one job while it is served.
+type exchange struct {
+	*Relay
+	*Job
+	ctx  context.Context
+	sink Sink
+
+	config   *config.Config // the one that the trip was planned with
+	trip     *route.Trip
+	accounts []store.Account
+
+	sent   transcript    // what the client has been given
+	asides []llm.Message // what passed between tsugi and the models, after the client's own messages
+	told   []string      // the effects that the model has been told of
+
+	record     store.Request
+	checkpoint *store.Checkpoint
+}
+
+// A draft is a reply that a model has finished, as far as the client does not have it yet.
+type draft struct {
+	model  *config.Model
+	head   wire.Head
+	path   string
+	events []llm.Event
+	end    llm.Event
+
+	repair   *store.Repair
+	withheld []effect.Withheld
+	keyless  bool // it holds an effect that would happen again if it were sent again
+}
+
+func (x *exchange) note(text string) { x.record.Notes = append(x.record.Notes, text) }
+
+func (x *exchange) serve() *llm.Fault {
+	if replayed, fault := x.replay(); replayed || fault != nil {
+		return fault
+	}
+	defer x.abandonKey()
+
+	fault := x.plan()
+	if x.trip == nil {
+		return fault
+	}
+	var reply *draft
+	if fault == nil {
+		x.observeEffects()
+		reply, fault = x.attempts()
+	}
+	x.record.Decision = x.trip.Finish(fault == nil, time.Now())
+	x.record.Route = x.record.Decision.Route
+	if fault == nil {
+		x.commit(reply)
+	}
+	return fault
+}
+
+func (x *exchange) plan() (fault *llm.Fault) {
+	ask := x.ask()
+	x.readBudget(&ask)
+	if x.store.Shared() || !x.router.Knows(ask.Run) {
+		var err error
+		if ask.Resume, err = x.store.State(x.ctx, x.Run); err != nil {
+			x.note("the run's state cannot be read: " + err.Error())
+		}
+	}
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	x.config = x.cfg
+	x.trip, fault = x.router.Plan(ask, time.Now())
+	return fault
+}
+
+// attempts calls models until one gives a reply that can go out.
+func (x *exchange) attempts() (*draft, *llm.Fault) {
+	var lastResort *draft       // what a direct connection would have given
+	failed := map[string]*try{} // each model's latest bad reply
+	attempt, ok := x.trip.Next(time.Now())
+	for ok {
+		a := &try{exchange: x, Attempt: attempt}
+		reply, fault := a.run(failed[attempt.Model.Name])
+		if fault != nil {
+			if fault.Kind == llm.Left {
+				return nil, fault
+			}
+			if failed[attempt.Model.Name] = a; reply != nil {
+				lastResort = reply
+			}
+			attempt, ok = x.trip.Next(time.Now())
+			continue
+		}
+		if len(failed) > 0 {
+			reply.path = PathRescued
+		}
+		refusal, fault := x.releaseEffects(reply)
+		if refusal == nil {
+			return reply, fault
+		}
+		lastResort = refusal
+		attempt, ok = x.followUp(reply)
+	}
+	if lastResort == nil {
+		return nil, x.trip.Fault()
+	}
+	return x.settleFor(lastResort, len(failed) > 0)
+}
+
+// settleFor gives the client the best that there was, unless that would repeat an effect.
+func (x *exchange) settleFor(reply *draft, failed bool) (*draft, *llm.Fault) {
+	if failed {
+		x.note("no model did better, so this reply goes out as it was: " + x.trip.Fault().Message)
+	}
+	refusal, fault := x.releaseEffects(reply)
+	if refusal != nil {
+		return refusal, nil
+	}
+	return reply, fault
+}
+
+// keepRecord queues the record for the store. That comes before the reply's end, which a client may answer at once.
+func (x *exchange) keepRecord() {
+	x.record.Duration = time.Since(x.Time)
+	if x.private() {
+		x.record.Repair, x.checkpoint = nil, nil
+	}
+	x.store.Record(x.record, x.checkpoint)
+}
+
+// commit sends the rest of a reply, its calls and its end, in one write.
+func (x *exchange) commit(reply *draft) {
+	end := reply.end.End
+	if len(end.Calls) > 0 {
+		end.Stop, end.Native = llm.StopCalls, ""
+	} else if end.Stop == llm.StopCalls {
+		end.Stop = llm.StopEnd
+	}
+	rest := append(reply.events, reply.end)
+	whole := llm.Fold(slices.Concat(x.sent.events(), rest))
+	message := llm.ReplyMessage(whole)
+	saved := &savedReply{Model: reply.model.Name, Head: reply.head, Path: reply.path, Events: whole}
+
+	x.record.Model, x.record.Path, x.record.Stop = saved.Model, saved.Path, stopNames[end.Stop]
+	x.record.Repair = reply.repair
+	if x.Run.Role != run.Side || x.Request.Keep {
+		x.checkpoint = &store.Checkpoint{Request: x.Request, Hashes: x.prefix.Messages, Reply: message, Keep: x.Request.Keep}
+	}
+	if len(end.Calls) == 0 {
+		x.endTurn(message)
+	}
+	x.saveUnderKey(saved)
+	x.keepRecord()
+
+	gone := x.ctx.Err() != nil // asked first, since a client may hang up the moment that it has the last event
+	x.sink.Offer(saved.Model, saved.Head)
+	x.sink.Send(rest...)
+	if err := x.sink.Flush(); (gone || err != nil) && !reply.keyless {
+		x.saveDropped(saved)
+	}
+}

@@ -1,0 +1,156 @@
+package relay
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"time"
+
+	"tsugi/internal/config"
+	"tsugi/internal/effect"
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+	"tsugi/internal/repair"
+	"tsugi/internal/route"
+	"tsugi/internal/run"
+	"tsugi/internal/schema"
+	"tsugi/internal/store"
+	"tsugi/internal/wire"
+)
+
+// judge decides what a finished reply amounts to. Beside a fault it returns what a direct connection would have
+// given the client, where that can do no harm.
+func (t *try) judge() (*draft, *llm.Fault) {
+	end := t.draft.end.End
+	if len(end.Calls) > 0 {
+		return t.judgeNative(end.Calls)
+	}
+	result := repair.Result{Verdict: repair.Text}
+	if t.scanner != nil {
+		result = t.inContext(t.scanner.End(end.Stop == llm.StopLength))
+	}
+	switch result.Verdict {
+	case repair.Calls:
+		return t.checkLoop(t.repaired(result))
+	case repair.Unsure:
+		t.unsure = &result
+		return &t.draft, nil
+	case repair.Broken:
+		return t.finish(PathText, result.Held, nil), llm.Faultf(llm.Broken, "%s", result.Reason)
+	}
+	reply := t.finish(PathText, result.Held, nil)
+	switch {
+	case end.Stop == llm.StopCalls:
+		fault := llm.Faultf(llm.Broken, "the reply ends as if with a tool call, but holds none")
+		if t.spoke {
+			return reply, fault
+		}
+		return nil, fault
+	case !t.spoke:
+		return nil, llm.Faultf(llm.Empty, "the reply is empty: it has no text and no tool call")
+	case t.Request.Format != nil && end.Stop == llm.StopEnd:
+		return reply, checkFormat(t.Request.Format, reply.events)
+	}
+	return reply, nil
+}
+
+func (t *try) judgeNative(native []llm.Call) (*draft, *llm.Fault) {
+	var held []llm.Event
+	if t.scanner != nil {
+		held = t.scanner.Flush()
+	}
+	scene := t.scene
+	scene.Tools = append(slices.Clip(scene.Tools), t.deferredTools(native)...)
+	calls, err := repair.Judge(scene, effect.Prepare(t.config.Effects, t.Request, native))
+	switch {
+	case errors.Is(err, repair.ErrSchema):
+		t.missed = calls
+		return t.finish(PathNative, held, oneLine(calls)), llm.AsFault(err, llm.Missed)
+	case err != nil:
+		return nil, llm.AsFault(err, llm.Broken)
+	}
+	return t.checkLoop(t.finish(PathNative, held, oneLine(calls)))
+}
+
+// oneLine respaces arguments that were written over several lines, which an event's data cannot hold.
+func oneLine(calls []llm.Call) []llm.Call {
+	for i, call := range calls {
+		if bytes.ContainsAny(call.Arguments, "\r\n") {
+			arguments, _ := rawjson.Parse(call.Arguments) // they have been judged whole
+			calls[i].Arguments = new(rawjson.Writer).Compact(arguments).B
+		}
+	}
+	return calls
+}
+
+func (t *try) repaired(result repair.Result) *draft {
+	calls := oneLine(result.Calls)
+	for i := range calls {
+		calls[i].ID, calls[i].Name = wire.NewCallID(), t.prompt.ClientName(calls[i].Name)
+	}
+	reply := t.finish(PathRepaired, result.Prose, calls)
+	reply.repair = store.NewRepair(result.Source, calls)
+	return reply
+}
+
+// inContext weighs a continuation's calls again after the prose that another attempt sent, which may have announced
+// an example.
+func (t *try) inContext(result repair.Result) repair.Result {
+	if t.before != "" && result.Verdict == repair.Calls &&
+		repair.Read(t.scene, t.before+"\n"+t.written.String(), false).Verdict != repair.Calls {
+		result.Verdict = repair.Unsure
+	}
+	return result
+}
+
+func (t *try) checkLoop(reply *draft) (*draft, *llm.Fault) {
+	calls, repeats := reply.end.End.Calls, t.config.Limits.Repeats
+	if !run.Loops(t.Request, calls, repeats) {
+		return reply, nil
+	}
+	t.note("loop: " + calls[0].Name)
+	return reply, llm.Faultf(llm.Broken, "this is a loop: the same call of %s has just had the same result %d times; "+
+		"do something else", calls[0].Name, repeats)
+}
+
+func checkFormat(format *llm.Format, events []llm.Event) *llm.Fault {
+	text := []byte(llm.PlainText(llm.ReplyMessage(events).Blocks))
+	value, err := rawjson.Parse(text)
+	if err == nil && value.Kind() == rawjson.KindObject {
+		var fitted []byte
+		if fitted, err = schema.Fit(format.Schema, value.Raw()); err == nil && !bytes.Equal(fitted, value.Raw()) {
+			err = errors.New("a value has the wrong JSON type")
+		}
+	}
+	if err != nil {
+		return llm.Faultf(llm.Broken, "the reply is not the JSON that was asked for: %v", err)
+	}
+	return nil
+}
+
+// settleUnsure asks the model whether it meant its calls. Whatever else happens, the reply stands as text.
+func (t *try) settleUnsure() {
+	if t.Model.Unsure != config.UnsureText && t.confirmed(t.unsure.Calls) {
+		t.note("unsure: confirmed")
+		t.repaired(*t.unsure)
+		return
+	}
+	t.note("unsure: left as text")
+	t.finish(PathText, t.unsure.Held, nil)
+}
+
+func (t *try) confirmed(calls []llm.Call) (confirmed bool) {
+	attempt, ok := t.trip.Again("unsure", time.Now())
+	if !ok {
+		return false
+	}
+	question := t.request.With(llm.Say(llm.Assistant, t.written.String()), llm.Say(llm.User, repair.Question(calls)))
+	t.paying(attempt, func() route.Outcome {
+		events, fault := t.pool.Complete(t.ctx, t.call(attempt, question))
+		end := events[len(events)-1].End
+		confirmed = fault == nil && end.Stop != llm.StopLength &&
+			repair.Confirms(t.scene, llm.PlainText(llm.ReplyMessage(events).Blocks), end.Calls, calls)
+		return route.Outcome{Fault: fault, Usage: end.Usage}
+	})
+	return confirmed
+}

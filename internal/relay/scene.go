@@ -1,0 +1,104 @@
+package relay
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/repair"
+)
+
+// recentMessages is how far back repair looks for text that a reply may be a copy of.
+const recentMessages = 12
+
+// reminder matches what an agent adds to its user's words.
+var reminder = regexp.MustCompile(`(?s)<system-reminder>.*?</system-reminder>`)
+
+// newScene tells repair which tools can be called, and where the conversation stands.
+func (t *try) newScene() repair.Scene {
+	req := t.Request
+	scene := repair.Scene{
+		Tools: req.Tools, Barred: slices.Clip(t.denied), Forced: req.Choice.Mode == llm.ChoiceRequired,
+		User:    func() string { return lastWords(req.Messages) },
+		Results: func() []string { return quotable(req.Messages) },
+	}
+	if req.Choice.Mode == llm.ChoiceNone || len(req.Choice.Only) > 0 {
+		scene.Tools = nil
+		for _, tool := range req.Tools {
+			if t.chosen(tool.Name) {
+				scene.Tools = append(scene.Tools, tool)
+			} else {
+				scene.Barred = append(scene.Barred, tool.Name)
+			}
+		}
+	}
+	for alias, name := range t.prompt.Renamed {
+		if tool := req.Tool(name); t.chosen(name) {
+			scene.Tools = append(slices.Clip(scene.Tools), llm.Tool{Name: alias, Schema: tool.Schema})
+		}
+	}
+	return scene
+}
+
+func (t *try) chosen(tool string) bool {
+	choice := t.Request.Choice
+	return choice.Mode != llm.ChoiceNone && (len(choice.Only) == 0 || slices.Contains(choice.Only, tool))
+}
+
+// deferredTools returns those of the called tools that the client has only named in a message, and will still run.
+func (t *try) deferredTools(calls []llm.Call) (tools []llm.Tool) {
+	req := t.Request
+	if !slices.ContainsFunc(req.Tools, func(tool llm.Tool) bool { return tool.Deferred || tool.Name == "ToolSearch" }) {
+		return nil
+	}
+	for _, call := range calls {
+		allowed := t.chosen(call.Name) && !t.denies(call.Name) && !t.Model.DenyTools.Match(call.Name)
+		if req.Tool(call.Name) == nil && allowed && isNamed(req, call.Name) {
+			tools = append(tools, llm.Tool{Name: call.Name})
+		}
+	}
+	return tools
+}
+
+func isNamed(req *llm.Request, tool string) bool {
+	word, err := regexp.Compile(`(^|[^\w-])` + regexp.QuoteMeta(tool) + `($|[^\w-])`)
+	if err != nil || tool == "" {
+		return false
+	}
+	return word.MatchString(llm.PlainText(req.System)) || slices.ContainsFunc(req.Messages, func(m llm.Message) bool {
+		return m.Role != llm.Assistant && word.MatchString(llm.PlainText(m.Blocks))
+	})
+}
+
+func userWords(message llm.Message) string {
+	if message.Role != llm.User {
+		return ""
+	}
+	return strings.TrimSpace(reminder.ReplaceAllString(llm.PlainText(message.Blocks), ""))
+}
+
+func lastWords(messages []llm.Message) string {
+	for _, message := range slices.Backward(messages) {
+		if words := userWords(message); words != "" {
+			return words
+		}
+	}
+	return ""
+}
+
+// quotable returns the recent results and user text, but for the user's last words.
+func quotable(messages []llm.Message) (texts []string) {
+	last := lastWords(messages)
+	for _, message := range messages[max(0, len(messages)-recentMessages):] {
+		if message.Role == llm.User && userWords(message) != last {
+			texts = append(texts, llm.PlainText(message.Blocks))
+		}
+		for _, block := range message.Blocks {
+			if block.Kind == llm.BlockResult {
+				texts = append(texts, llm.PlainText(block.Content))
+			}
+		}
+	}
+	return texts
+}

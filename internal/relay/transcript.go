@@ -1,0 +1,83 @@
+package relay
+
+import (
+	"strings"
+	"unicode"
+
+	"tsugi/internal/llm"
+)
+
+// A transcript is the events that have been sent, folded as they come.
+type transcript struct {
+	closed []llm.Event
+	open   llm.EventKind // that of the latest event
+	run    []byte        // the text or reasoning that is still growing
+}
+
+func (t *transcript) add(event llm.Event) {
+	if event.Kind != t.open {
+		t.closed, t.run, t.open = t.events(), t.run[:0], event.Kind
+	}
+	if event.Kind == llm.EventText || event.Kind == llm.EventReasoning {
+		t.run = append(t.run, event.Text...)
+	} else {
+		t.closed = append(t.closed, event)
+	}
+}
+
+func (t *transcript) empty() bool { return len(t.closed) == 0 && len(t.run) == 0 }
+
+func (t *transcript) events() []llm.Event {
+	if len(t.run) == 0 {
+		return t.closed
+	}
+	return append(t.closed, llm.Event{Kind: t.open, Text: string(t.run)})
+}
+
+func (t *transcript) text() string {
+	var text strings.Builder
+	for _, event := range t.events() {
+		if event.Kind == llm.EventText {
+			text.WriteString(event.Text)
+		}
+	}
+	return text.String()
+}
+
+// A seam joins a continuation to the text that was sent. Models that are told not to repeat it often do, whole or
+// from its last words.
+type seam struct {
+	sent string // empty once the two are joined
+	held []byte
+}
+
+// join returns what is new in the continuation's next text. It holds text for as long as that may be a repeat.
+func (s *seam) join(text string) string {
+	if s.sent == "" {
+		return text
+	}
+	s.held = append(s.held, text...)
+	if strings.Contains(s.sent, strings.TrimSpace(string(s.held))) {
+		return ""
+	}
+	return s.rest()
+}
+
+// rest ends the holding, and returns what was new in it.
+func (s *seam) rest() string {
+	sent, held := s.sent, string(s.held)
+	*s = seam{}
+	words, ending := strings.TrimLeftFunc(held, unicode.IsSpace), strings.TrimRightFunc(sent, unicode.IsSpace)
+	if strings.HasPrefix(strings.TrimSpace(sent), strings.TrimSpace(words)) {
+		return ""
+	}
+	inWord := false
+	for i, c := range ending {
+		if rest, repeats := strings.CutPrefix(words, ending[i:]); repeats && !inWord && unicode.IsLetter(c) ||
+			repeats && i == 0 {
+			return strings.TrimPrefix(rest, sent[len(ending):])
+		}
+		inWord = c <= unicode.MaxASCII && (unicode.IsLetter(c) || unicode.IsDigit(c))
+	}
+	return held
+}

@@ -1,0 +1,85 @@
+package server
+
+import (
+	"compress/gzip"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"time"
+
+	"tsugi/internal/buffer"
+	"tsugi/internal/llm"
+)
+
+const (
+	maxBody     = 64 << 20
+	trustedSize = 4 << 20 // room is made for a larger Content-Length only as the bytes come
+
+	// A body has this long to arrive, and longer by a second for each bytesPerSecond that did.
+	bodyTime       = 20 * time.Second
+	bytesPerSecond = 16 << 10
+)
+
+// readBody returns a request's body, which counts as in flight until it is given to releaseBody, fault or none.
+func (s *Server) readBody(w http.ResponseWriter, r *http.Request) (body []byte, _ *llm.Fault) {
+	if r.ContentLength > maxBody {
+		return nil, tooLarge()
+	}
+	control, start := http.NewResponseController(w), time.Now()
+	_ = control.SetReadDeadline(start.Add(bodyTime))
+	source, fault := decompressed(r)
+	if fault != nil {
+		return nil, fault
+	}
+
+	limit := int64(s.Config().Limits.InFlight)
+	for body = buffer.Get(int(min(max(r.ContentLength, 0), trustedSize)) + 1); ; {
+		if len(body) == cap(body) {
+			body = slices.Grow(body, min(len(body), maxBody+1-len(body)))
+		}
+		n, err := source.Read(body[len(body):cap(body)])
+		body = body[:len(body)+n]
+		switch total := s.inFlight.Add(int64(n)); {
+		case len(body) > maxBody:
+			return body, tooLarge()
+		case total > limit && total > int64(len(body)): // a request that is alone is always let in
+			return body, &llm.Fault{Kind: llm.Spent, Status: http.StatusTooManyRequests, RetryAfter: time.Second,
+				Message: "tsugi holds as many request bytes as limits.in_flight allows; try again shortly"}
+		case errors.Is(err, io.EOF):
+			_ = control.SetReadDeadline(time.Time{})
+			return body, nil
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			return body, &llm.Fault{Kind: llm.Invalid, Status: http.StatusRequestTimeout, Message: "the body came too slowly"}
+		case err != nil:
+			return body, llm.Faultf(llm.Invalid, "the body cannot be read: %v", err)
+		}
+		_ = control.SetReadDeadline(start.Add(bodyTime + time.Duration(len(body)/bytesPerSecond)*time.Second))
+	}
+}
+
+func (s *Server) releaseBody(body []byte) {
+	s.inFlight.Add(-int64(len(body)))
+	buffer.Put(body)
+}
+
+func decompressed(r *http.Request) (io.Reader, *llm.Fault) {
+	switch encoding := r.Header.Get("Content-Encoding"); encoding {
+	case "", "identity":
+		return r.Body, nil
+	case "gzip":
+		inflated, err := gzip.NewReader(r.Body)
+		return inflated, llm.AsFault(err, llm.Invalid)
+	default:
+		fault := llm.Faultf(llm.Invalid, "Content-Encoding %.20q is not supported; send gzip or none", encoding)
+		fault.Status = http.StatusUnsupportedMediaType
+		return nil, fault
+	}
+}
+
+func tooLarge() *llm.Fault {
+	fault := llm.Faultf(llm.Invalid, "the request is larger than the limit of %d MiB", maxBody>>20)
+	fault.Status = http.StatusRequestEntityTooLarge
+	return fault
+}

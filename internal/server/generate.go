@@ -1,0 +1,98 @@
+package server
+
+import (
+	"bytes"
+	"crypto/rand"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+	"tsugi/internal/relay"
+	"tsugi/internal/store"
+	"tsugi/internal/wire"
+	"tsugi/internal/wire/anthropic"
+)
+
+// generate returns the handler of one wire's requests for a reply.
+func (s *Server) generate(client wire.Client) handler {
+	return func(w http.ResponseWriter, r *http.Request, who caller) {
+		job := newJob(w, r)
+		body, fault := s.readBody(w, r)
+		defer s.releaseBody(body)
+		if fault == nil {
+			fault = s.admit(w, r, who, job, body, client.Decode)
+		}
+		if fault == nil {
+			fault = llm.AsFault(s.Ready(), llm.Down)
+		}
+		if fault != nil {
+			s.logRequest(&store.Request{
+				ID: job.ID, Time: job.Time, Run: job.Run, Path: relay.PathFailed, Status: wire.Status(fault),
+				Error: fault.Message, Duration: time.Since(job.Time),
+			})
+			writeFault(w, client, fault)
+			return
+		}
+
+		reply := newReply(w, client, job.Request)
+		defer reply.close()
+		record, fault := s.Relay.Serve(r.Context(), job, reply)
+		s.logRequest(&record)
+		if fault != nil {
+			reply.fail(fault)
+		}
+	}
+}
+
+func (s *Server) countTokens(w http.ResponseWriter, r *http.Request, who caller) {
+	job := newJob(w, r)
+	body, fault := s.readBody(w, r)
+	defer s.releaseBody(body)
+	if fault == nil {
+		fault = s.admit(w, r, who, job, body, anthropic.DecodeCount)
+	}
+	if fault != nil {
+		writeFault(w, anthropic.Codec{}, fault)
+		return
+	}
+	writeJSON(w, struct {
+		Tokens int `json:"input_tokens"`
+	}{s.Relay.Count(job)})
+}
+
+func newJob(w http.ResponseWriter, r *http.Request) *relay.Job {
+	now := time.Now()
+	job := &relay.Job{
+		ID:   strconv.FormatInt(now.UnixMilli(), 36) + strings.ToLower(rand.Text()[:14]), // ids sort by time
+		Time: now,
+		Key:  strings.Trim(r.Header.Get("Idempotency-Key"), `"`),
+	}
+	w.Header()["X-Tsugi-Request"] = []string{job.ID}
+	return job
+}
+
+type decoder func(rawjson.Value) (*llm.Request, error)
+
+// admit fills in a job from its request.
+func (s *Server) admit(w http.ResponseWriter, r *http.Request, who caller, job *relay.Job, body []byte, decode decoder) *llm.Fault {
+	parsed, err := rawjson.Parse(bytes.TrimPrefix(body, []byte("\uFEFF")))
+	if err == nil {
+		job.Request, err = decode(parsed)
+	}
+	if err != nil {
+		return llm.AsFault(err, llm.Invalid)
+	}
+	job.Request.Betas = strings.Join(append(r.Header["Anthropic-Beta"], r.Header["Openai-Beta"]...), ",")
+
+	var fault *llm.Fault
+	if job.Policies, fault = who.policies(s.Config(), r.Header); fault != nil {
+		return fault
+	}
+	if fault = s.Relay.Admit(r.Context(), job, who.Caller, r.Header.Get); job.Run.ID != "" {
+		w.Header()["X-Tsugi-Run"] = []string{job.Run.ID}
+	}
+	return fault
+}

@@ -1,0 +1,150 @@
+package server
+
+import (
+	"math"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"tsugi/internal/buffer"
+	"tsugi/internal/llm"
+	"tsugi/internal/wire"
+)
+
+const (
+	keepAlive = 10 * time.Second
+	writeTime = 30 * time.Second // for a client to take what is written, before it counts as gone
+
+	// Codex fails at once on a 429 with no Retry-After, and Claude Code on one with a long wait.
+	leastRetry, mostRetry = 1, 60
+)
+
+// A reply is the response to one request. It opens late, at the first event or when a keep-alive falls due, so that a
+// request that fails before then gets a real HTTP error.
+type reply struct {
+	w       http.ResponseWriter
+	client  wire.Client
+	request *llm.Request
+
+	mu      sync.Mutex // the keep-alive timer writes too
+	timer   *time.Timer
+	model   string
+	head    wire.Head
+	writer  wire.Writer // nil until the response has opened
+	pending []byte
+	written time.Time
+	ended   bool
+	err     error
+}
+
+func newReply(w http.ResponseWriter, client wire.Client, request *llm.Request) *reply {
+	r := &reply{w: w, client: client, request: request, pending: buffer.Get(0)}
+	if request.Stream {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.timer = time.AfterFunc(keepAlive, r.keepAlive)
+	}
+	return r
+}
+
+// Offer implements relay.Sink.
+func (r *reply) Offer(model string, head wire.Head) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.model, r.head = model, head
+}
+
+// Send implements relay.Sink.
+func (r *reply) Send(events ...llm.Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.open()
+	r.ended = events[len(events)-1].Kind == llm.EventEnd
+	if !r.request.Stream {
+		r.pending = r.writer.Whole(r.pending, llm.Fold(events))
+		r.w.Header().Set("Content-Length", strconv.Itoa(len(r.pending)))
+		return
+	}
+	for _, event := range events {
+		r.pending = r.writer.Write(r.pending, event)
+	}
+}
+
+// Flush implements relay.Sink.
+func (r *reply) Flush() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.flush()
+	return r.err
+}
+
+func (r *reply) open() {
+	if r.writer != nil {
+		return
+	}
+	r.writer = r.client.NewWriter(r.request, r.head)
+	header := r.w.Header()
+	header["X-Tsugi-Model"], header["Content-Type"] = []string{r.model}, []string{"application/json"}
+	if r.request.Stream {
+		header["Content-Type"], header["Cache-Control"] = []string{"text/event-stream"}, []string{"no-cache"}
+	}
+}
+
+func (r *reply) flush() {
+	if len(r.pending) > 0 && r.err == nil {
+		control := http.NewResponseController(r.w)
+		r.written = time.Now()
+		_ = control.SetWriteDeadline(r.written.Add(writeTime))
+		if _, r.err = r.w.Write(r.pending); r.err == nil {
+			r.err = control.Flush()
+		}
+	}
+	r.pending = r.pending[:0]
+}
+
+func (r *reply) keepAlive() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ended || r.err != nil {
+		return
+	}
+	if time.Since(r.written) >= keepAlive && r.model != "" {
+		r.open()
+		r.pending = r.writer.KeepAlive(r.pending)
+		r.flush()
+	}
+	r.timer.Reset(max(time.Second, keepAlive-time.Since(r.written)))
+}
+
+func (r *reply) fail(fault *llm.Fault) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ended = true; r.writer == nil {
+		writeFault(r.w, r.client, fault)
+		return
+	}
+	r.pending = r.writer.Fail(r.pending, fault)
+	r.flush()
+}
+
+// close makes sure that nothing is written once the handler has returned.
+func (r *reply) close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ended = true; r.timer != nil {
+		r.timer.Stop()
+	}
+	buffer.Put(r.pending)
+}
+
+func writeFault(w http.ResponseWriter, client wire.Client, fault *llm.Fault) {
+	status := wire.Status(fault)
+	if status == http.StatusTooManyRequests || fault.RetryAfter > 0 {
+		seconds := min(max(int(math.Ceil(fault.RetryAfter.Seconds())), leastRetry), mostRetry)
+		w.Header().Set("Retry-After", strconv.Itoa(seconds))
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(client.Error(nil, fault))
+}

@@ -1,0 +1,49 @@
+package server
+
+import (
+	"errors"
+	"net/http"
+	"strconv"
+
+	"tsugi/internal/store"
+)
+
+const defaultRuns = 100
+
+func (s *Server) runs(w http.ResponseWriter, r *http.Request, who caller) {
+	limit := defaultRuns
+	if given := r.URL.Query().Get("limit"); given != "" {
+		var err error
+		if limit, err = strconv.Atoi(given); err != nil || limit < 1 {
+			refuse(w, r, http.StatusBadRequest, "limit: must be a whole number, 1 or more")
+			return
+		}
+	}
+	runs, err := s.Store.Runs(r.Context(), who.Viewer, limit)
+	writeStored(w, r, struct {
+		Runs []store.Summary `json:"runs"`
+	}{runs}, err)
+}
+
+func (s *Server) run(w http.ResponseWriter, r *http.Request, who caller) {
+	run, err := s.Store.Run(r.Context(), who.Viewer, r.PathValue("id"))
+	writeStored(w, r, run, err)
+}
+
+func (s *Server) request(w http.ResponseWriter, r *http.Request, who caller) {
+	request, err := s.Store.Request(r.Context(), who.Viewer, r.PathValue("id"))
+	writeStored(w, r, request, err)
+}
+
+func writeStored(w http.ResponseWriter, r *http.Request, value any, err error) {
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		refuse(w, r, http.StatusNotFound, "nothing that you may see has this id")
+	case errors.Is(err, store.ErrAmbiguous):
+		refuse(w, r, http.StatusConflict, err.Error())
+	case err != nil:
+		refuse(w, r, http.StatusServiceUnavailable, err.Error())
+	default:
+		writeJSON(w, value)
+	}
+}

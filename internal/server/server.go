@@ -1,0 +1,84 @@
+// Package server is tsugi's HTTP face: routes, trust, limits, the late opening of a response, and the log line.
+package server
+
+import (
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"tsugi/internal/config"
+	"tsugi/internal/llm"
+	"tsugi/internal/relay"
+	"tsugi/internal/store"
+	"tsugi/internal/wire"
+	"tsugi/internal/wire/anthropic"
+	"tsugi/internal/wire/chat"
+	"tsugi/internal/wire/responses"
+)
+
+// A Server joins the parts that serving needs. All its fields must be set.
+type Server struct {
+	Relay   *relay.Relay
+	Store   *store.Store
+	Log     *slog.Logger
+	Version string
+
+	// Config returns the config in force.
+	Config func() *config.Config
+	// Ready is called before models are needed. It may look for them, and says what to do when there are none.
+	Ready func() error
+
+	inFlight atomic.Int64 // bytes of request bodies
+}
+
+// A handler serves a request that has been let in.
+type handler func(http.ResponseWriter, *http.Request, caller)
+
+// Handler returns the handler of all routes.
+func (s *Server) Handler() http.Handler {
+	mux := http.NewServeMux()
+	handle := func(pattern string, h handler) { mux.Handle(pattern, s.keyed(h)) }
+	handle("POST /v1/messages", s.generate(anthropic.Codec{}))
+	handle("POST /v1/chat/completions", s.generate(chat.Codec{}))
+	handle("POST /v1/responses", s.generate(responses.Codec{}))
+	handle("POST /v1/messages/count_tokens", s.countTokens)
+	handle("GET /v1/models", s.models)
+	handle("GET /tsugi/v1/runs", s.runs)
+	handle("GET /tsugi/v1/runs/{id...}", s.run)
+	handle("GET /tsugi/v1/requests/{id}", s.request)
+	mux.HandleFunc("GET /healthz", s.health)
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		refuse(w, r, http.StatusNotFound, "tsugi has no route for "+r.Method+" "+r.URL.Path)
+	})
+	return s.sameSite(mux)
+}
+
+func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
+	writeJSON(w, struct {
+		Status  string `json:"status"`
+		Version string `json:"version"`
+	}{"ok", s.Version})
+}
+
+func writeJSON(w http.ResponseWriter, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.MarshalWrite(w, value, jsontext.AllowInvalidUTF8(true)) // fails only if the client has gone
+}
+
+// clientOf returns the wire that a request's errors should be in.
+func clientOf(r *http.Request) wire.Client {
+	switch path := r.URL.Path; {
+	case path == "/v1/chat/completions", path == "/v1/models" && r.Header.Get("Anthropic-Version") == "":
+		return chat.Codec{}
+	case path == "/v1/responses":
+		return responses.Codec{}
+	}
+	return anthropic.Codec{}
+}
+
+func refuse(w http.ResponseWriter, r *http.Request, status int, message string) {
+	writeFault(w, clientOf(r), &llm.Fault{Kind: llm.Invalid, Status: status, Message: message})
+}

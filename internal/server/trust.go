@@ -1,0 +1,89 @@
+package server
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"tsugi/internal/config"
+	"tsugi/internal/llm"
+	"tsugi/internal/store"
+)
+
+// A caller is whoever a key stands for. With no keys there is one, the machine's user.
+type caller struct {
+	store.Viewer
+	policy string
+}
+
+// sameSite keeps web pages out. A page can post to loopback, and through DNS can even make it its own origin.
+func (s *Server) sameSite(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		host := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
+		origin := r.Header.Get("Origin")
+		_, originHost, _ := strings.Cut(origin, "://")
+		listed := func(name string) bool { return strings.EqualFold(name, host) || strings.EqualFold(name, r.Host) }
+		switch {
+		case !config.Loopback(host) && !slices.ContainsFunc(s.Config().Hosts, listed):
+			refuse(w, r, http.StatusForbidden, "the request's Host is not loopback, and is not listed under hosts in the config")
+		case origin != "" && !strings.EqualFold(originHost, r.Host):
+			refuse(w, r, http.StatusForbidden, "tsugi takes no request from a page of another Origin")
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+func (s *Server) keyed(next handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if who, ok := identify(s.Config().Keys, r); ok {
+			next(w, r, who)
+			return
+		}
+		if r.Method == http.MethodGet {
+			w.Header().Set("WWW-Authenticate", `Basic realm="tsugi: any user name, and a key as the password"`)
+		}
+		refuse(w, r, http.StatusUnauthorized, "this needs one of the keys in tsugi's config, as a bearer token or in x-api-key")
+	})
+}
+
+func identify(keys []config.Key, r *http.Request) (who caller, ok bool) {
+	if len(keys) == 0 {
+		return caller{Viewer: store.Viewer{Admin: true}}, true
+	}
+	_, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	_, password, _ := r.BasicAuth()
+	for _, given := range []string{r.Header.Get("X-Api-Key"), password, bearer} {
+		sum := sha256.Sum256([]byte(given)) // of one length, so that the time taken does not tell a key's
+		for _, key := range keys {
+			if want := sha256.Sum256([]byte(key.Key)); subtle.ConstantTimeCompare(sum[:], want[:]) == 1 && given != "" {
+				who, ok = caller{store.Viewer{Caller: key.Name, Admin: key.Admin}, key.Policy}, true
+			}
+		}
+	}
+	return who, ok
+}
+
+// policies returns those that apply: the default, the key's, and any that the request adds.
+func (c caller) policies(cfg *config.Config, header http.Header) (policies []*config.Policy, _ *llm.Fault) {
+	names := []string{"default", c.policy}
+	for _, value := range header["X-Tsugi-Policy"] {
+		names = append(names, strings.Split(value, ",")...)
+	}
+	for _, name := range names {
+		if name = strings.TrimSpace(name); name == "" {
+			continue
+		}
+		policy := cfg.Policies[name]
+		if policy == nil {
+			return nil, llm.Faultf(llm.Invalid, "X-Tsugi-Policy: the config has no policy named %.80q", name)
+		}
+		if !slices.Contains(policies, policy) {
+			policies = append(policies, policy)
+		}
+	}
+	return policies, nil
+}
