@@ -93,7 +93,7 @@ func (p *Pool) Complete(ctx context.Context, call Call) ([]llm.Event, *llm.Fault
 func (c Call) target(learnt llm.Feature) wire.Target {
 	target := wire.Target{
 		Wire: c.Backend.Wire, Backend: c.Backend.Name, Quirks: c.Backend.Quirks, Lacks: learnt,
-		Model: c.Model.ID, Context: c.Model.Context, CacheKey: c.CacheKey,
+		Model: cmp.Or(c.Model.ID, c.Request.Model), Context: c.Model.Context, CacheKey: c.CacheKey,
 		MaxTokens: cmp.Or(c.MaxTokens, c.Model.MaxOutput),
 	}
 	if highest := c.Backend.Quirks.MaxOutput; c.Model.MaxOutput == 0 && highest > 0 {

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
@@ -44,7 +45,8 @@ func (t *try) run(earlier *try) (reply *draft, fault *llm.Fault) {
 	// A reply in a set format is no use in part, and can only be checked whole.
 	t.live = t.Request.Stream && t.Request.Format == nil
 	t.request = t.compose(earlier)
-	t.draft = draft{model: t.Model, head: wire.Head{ID: t.ID, Model: t.Model.ID, Created: t.Time, Tokens: t.Tokens}}
+	t.draft.model = t.Model
+	t.draft.head = wire.Head{ID: t.ID, Model: cmp.Or(t.Model.ID, t.Request.Model), Created: t.Time, Tokens: t.Tokens}
 	t.sink.Offer(t.Model.Name, t.draft.head)
 	t.record.Model = t.Model.Name
 

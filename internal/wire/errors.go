@@ -36,6 +36,7 @@ var symptoms = []struct {
 	{words(`(temperature|top_p|top_k).{0,40}(deprecated|not support|cannot both)`,
 		`unsupported (parameter|value): .(temperature|top_p|top_k)`), llm.Refused, llm.FeatureSampling},
 	{words(`system message must be at the beginning|(unexpected|unsupported) (message )?role:? .?(system|developer)`,
+		`unknown variant .developer`,
 		`role .?system.? is not supported|role: input should be .user. or .assistant`), llm.Refused, llm.FeatureLateSystem},
 	{words(`roles must alternate|unexpected role .user. after|must alternate`), llm.Refused, llm.FeatureLooseRoles},
 	{words(`does not support|not supported|unsupported|unrecognized request argument|extra inputs are not permitted`,

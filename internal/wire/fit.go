@@ -13,8 +13,7 @@ import (
 func Fit(req *llm.Request, target Target, memory *Memory) *Prompt {
 	p := &Prompt{Request: *req, Target: target}
 	p.Target.Quirks.AlternatingRoles = target.Quirks.AlternatingRoles || p.lacks(llm.FeatureLooseRoles)
-	p.Verbatim = req.Wire == target.Wire && !target.Quirks.FunctionsOnly && !p.Target.Quirks.AlternatingRoles &&
-		!p.lacks(llm.FeatureTools)
+	p.Verbatim = req.Wire == target.Wire && !p.needsRewriting()
 
 	p.fitSettings()
 	p.fitTools()
@@ -28,6 +27,13 @@ func Fit(req *llm.Request, target Target, memory *Memory) *Prompt {
 	}
 	p.markCache()
 	return p
+}
+
+// needsRewriting reports whether the target takes too little of its wire to be sent the client's own words.
+func (p *Prompt) needsRewriting() bool {
+	plainChat := p.Wire == config.WireChat &&
+		!slices.ContainsFunc(p.Tools, func(tool llm.Tool) bool { return tool.Form != llm.Function })
+	return p.Target.Quirks.FunctionsOnly && !plainChat || p.Target.Quirks.AlternatingRoles || p.lacks(llm.FeatureTools)
 }
 
 func (p *Prompt) lacks(feature llm.Feature) bool { return p.Target.Lacks&feature != 0 }

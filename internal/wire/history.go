@@ -20,6 +20,8 @@ func (p *Prompt) cleanHistory(memory *Memory) {
 		if message.Role == llm.System && !leading && !p.takesLateSystem() {
 			message.Role, changed = llm.User, true // in place: moving it to the top would change the prefix
 		}
+		// A server that knows only the core of its wire may not know the role "developer".
+		changed = changed || message.Role == llm.System && p.Target.Quirks.FunctionsOnly
 		if message.Blocks = blocks; changed {
 			message.Source = rawjson.Value{}
 		}
@@ -42,7 +44,8 @@ func (p *Prompt) countBlocks() int {
 }
 
 func (p *Prompt) takesLateSystem() bool {
-	return (p.Verbatim || p.Target.Quirks.LateSystem) && !p.lacks(llm.FeatureLateSystem)
+	quirks := p.Target.Quirks
+	return (quirks.LateSystem || p.Verbatim && !quirks.FunctionsOnly) && !p.lacks(llm.FeatureLateSystem)
 }
 
 type cleaner struct {
