@@ -1,3 +1,4 @@
+// Package bench measures tsugi with the code that serves: repair on a corpus, routing on a trace, and live models.
 package bench
 
 import (

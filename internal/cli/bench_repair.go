@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"tsugi/internal/bench"
+)
+
+func benchRepairCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "repair [FILE...]",
+		Short: "Score repair on files of labelled replies",
+		Long: "Scores repair on corpus files, or on the built-in corpus, by class and with the worst class first.\n" +
+			"Exits with 1 on a wrong call, a false positive or a broken reply executed.",
+		RunE: func(cmd *cobra.Command, files []string) error {
+			cases, err := readCases(files)
+			if err != nil {
+				return err
+			}
+			score := bench.ScoreCorpus(cases)
+			if !asJSON {
+				printCorpusScore(cmd.OutOrStdout(), score)
+			} else if err := printJSON(cmd.OutOrStdout(), score); err != nil {
+				return err
+			}
+			if t := score.Total; t.Faults() > 0 {
+				return fmt.Errorf("wrong calls: %d, false positives: %d, broken replies executed: %d; each must be 0",
+					t.WrongCalls, t.FalsePositives, t.BrokenExecuted)
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, with every miss")
+	return cmd
+}
+
+func readCases(files []string) ([]bench.Case, error) {
+	if len(files) == 0 {
+		return bench.ShippedCorpus()
+	}
+	var all []bench.Case
+	for _, file := range files {
+		cases, err := bench.ReadCorpus(file)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, cases...)
+	}
+	return all, nil
+}
+
+func printCorpusScore(w io.Writer, score bench.CorpusScore) {
+	of := func(n, all int) string { return fmt.Sprintf("%d/%d", n, all) }
+	rows := [][]string{{
+		"CLASS", "RECALL", "CALLS", "ASKED", "TEXTS", "ASKED", "BROKEN", "WRONG CALLS", "FALSE POSITIVES", "BROKEN EXECUTED",
+	}}
+	for _, s := range append(score.Classes, score.Total) {
+		recall := "-"
+		if s.Calls.Cases > 0 {
+			recall = fmt.Sprintf("%.1f%%", 100*s.Recall)
+		}
+		rows = append(rows, []string{
+			s.Class, recall,
+			of(s.Calls.Calls, s.Calls.Cases), strconv.Itoa(s.Calls.Unsure),
+			of(s.Text.Text, s.Text.Cases), strconv.Itoa(s.Text.Unsure),
+			of(s.Broken.Broken, s.Broken.Cases),
+			strconv.Itoa(s.WrongCalls), strconv.Itoa(s.FalsePositives), strconv.Itoa(s.BrokenExecuted),
+		})
+	}
+	printTable(w, rows)
+	if len(score.Misses) == 0 {
+		return
+	}
+	const most = 20
+	rows = [][]string{{"CASE", "EXPECTED", "GOT", "REASON"}}
+	for _, m := range score.Misses[:min(most, len(score.Misses))] {
+		rows = append(rows, []string{m.ID, string(m.Expect), string(m.Verdict), m.Reason})
+	}
+	fmt.Fprintln(w)
+	printTable(w, rows)
+	if more := len(score.Misses) - most; more > 0 {
+		fmt.Fprintf(w, "and %d more, which --json lists\n", more)
+	}
+}

@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestRepairCommands(t *testing.T) {
+	dir := t.TempDir()
+	tools, cases := filepath.Join(dir, "tools.json"), filepath.Join(dir, "cases.jsonl")
+	for path, content := range map[string]string{
+		tools: `[{"name":"get","input_schema":{"properties":{"id":{"type":"integer"}}}}]`,
+		cases: `{"tools":"simple","text":"add(a=1, b=2)","expect":"text"}`,
+	} {
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	repair := func(more ...string) []string { return append([]string{"repair", "--tools", tools}, more...) }
+	for _, c := range []struct {
+		args        []string
+		stdin, want string
+		code        int
+	}{
+		{repair(), "\ufeffI'll fetch it.\r\nget(id='9007199254740993')\r\n",
+			`{"verdict":"calls","calls":[{"name":"get","arguments":{"id":9007199254740993}}],"text":"I'll fetch it.\r\n"`, 0},
+		{repair(), "For example:\n\nget(id=1)", `{"verdict":"text","calls":[],"text":"For example:\n\nget(id=1)"`, 0},
+		{repair("--user", "Don't run it."), "get(id=1)", `{"verdict":"unsure","calls":[{`, 0},
+		{repair("--result", "say get(id=1)"), "get(id=1)", `{"verdict":"text"`, 0},
+		{repair("--cut"), "get(id=1)", `{"verdict":"broken","calls":[]`, 0},
+		{[]string{"repair"}, "", `"tools" not set`, 1},
+		{[]string{"repair", "--tools", cases}, "", "tools must be a JSON list", 1},
+		{[]string{"bench", "repair"}, "", "FALSE POSITIVES", 0},
+		{[]string{"bench", "repair", "--json", cases}, "", `"false_positives": 1`, 1},
+		{[]string{"bench", "repair", "absent.jsonl"}, "", "absent.jsonl: ", 1},
+	} {
+		var out strings.Builder
+		code := Run(t.Context(), c.args, strings.NewReader(c.stdin), &out, &out)
+		if code != c.code || !strings.Contains(out.String(), c.want) {
+			t.Errorf("%v on %q: exit %d and %s\nwant exit %d and %s", c.args, c.stdin, code, &out, c.code, c.want)
+		}
+	}
+}
