@@ -49,11 +49,16 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	bench := &cobra.Command{Use: "bench", Short: "Score repair on a corpus, or real models through tsugi"}
-	bench.AddCommand()
+	bench.AddCommand(benchRepairCommand())
 	root.AddCommand(
 		serveCommand(),
+		initCommand(),
+		doctorCommand(),
 		repairCommand(),
+		replayCommand(),
+		explainCommand(),
 		bench,
 	)
+	root.AddCommand(agentCommands()...)
 	return root
 }

@@ -22,35 +22,32 @@ type initOptions struct {
 
 func initCommand() *cobra.Command {
 	var options initOptions
-	command := &cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "init",
 		Short:   "Write a config from the model servers that are running",
 		Example: "  tsugi init\n  tsugi init --paid anthropic/claude-sonnet-4-6",
 		Args:    cobra.NoArgs,
-		RunE:    func(command *cobra.Command, _ []string) error { return options.run(command) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return options.run(cmd) },
 	}
-	flags := command.Flags()
-	flags.StringVar(&options.config, "config", "", "the `file` to write (default: tsugi/tsugi.yaml in your config folder)")
-	flags.StringVar(&options.upstream, "upstream", "", "the model server's `URL` (default: OLLAMA_HOST, or the usual ports)")
-	flags.StringVar(&options.model, "model", "", "the `id` of the model to put first")
+	flags := cmd.Flags()
+	configFlag(cmd, &options.config)
+	flags.StringVar(&options.upstream, "upstream", "", "the URL of a model server (default: OLLAMA_HOST, or the usual ports)")
+	flags.StringVar(&options.model, "model", "", "the model to put first")
 	flags.StringArrayVar(&options.paid, "paid", nil, "add a paid fallback, as `provider/model`; may be repeated")
-	return command
+	return cmd
 }
 
-func (o initOptions) run(command *cobra.Command) error {
-	path, flag := cmp.Or(o.config, config.DefaultPath()), ""
+func (o initOptions) run(cmd *cobra.Command) error {
+	path, flag := cmp.Or(o.config, config.DefaultPath()), sourceFlags(o.config, "")
 	if path == "" {
 		return errors.New("you have no config folder; name a file with --config")
-	}
-	if o.config != "" {
-		flag = " --config " + o.config
 	}
 	if _, err := os.Lstat(path); err == nil {
 		return fmt.Errorf("%s exists, and was left as it is. Check it with `tsugi doctor%s`, "+
 			"or write another file with --config", path, flag)
 	}
-	out := command.OutOrStdout()
-	cfg, found := doctor.Local(command.Context(), o.upstream, o.model)
+	out := cmd.OutOrStdout()
+	cfg, found := doctor.Local(cmd.Context(), o.upstream, o.model)
 	if found.Err != nil {
 		return found.Err
 	}

@@ -93,8 +93,8 @@ func listed(servers []Server, chosen string) map[string]*config.Model {
 	return models
 }
 
-// agentWindow holds an agent's first request, with room to work.
-const agentWindow = 32768
+// AgentWindow holds an agent's first request, with room to work.
+const AgentWindow = 32768
 
 var (
 	untuned = regexp.MustCompile(`(?i)[-_:](base|text)\b`)
@@ -124,7 +124,7 @@ func byFit(a, b Listing) int {
 		prefer(func(l Listing) bool { return !untuned.MatchString(l.ID) }),
 		prefer(func(l Listing) bool { return l.Tools != config.ToolsPrompt }),
 		prefer(func(l Listing) bool { return !l.unloaded }),
-		prefer(func(l Listing) bool { return l.Context == 0 || l.Context >= agentWindow }),
+		prefer(func(l Listing) bool { return l.Context == 0 || l.Context >= AgentWindow }),
 		prefer(func(l Listing) bool { return l.Tools == config.ToolsNative }),
 		cmp.Compare(weight(b), weight(a)),
 		cmp.Compare(b.released, a.released),

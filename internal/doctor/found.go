@@ -60,21 +60,25 @@ func (s Server) String() string {
 	if what := cmp.Or(b.Preset, b.Wire+" wire"); what != b.Name && (s.Problem == "" || !b.Detect) {
 		where = fmt.Sprintf("%s (%s) at %s", b.Name, what, b.URL)
 	}
-	ids := make([]string, len(s.Models))
-	for i := range s.Models {
-		ids[i] = s.Models[i].ID
-	}
 	switch {
 	case s.Problem != "":
 		return fmt.Sprintf("Cannot use %s: %s. %s", where, s.Problem, s.advice())
 	case s.unlisted:
 		return fmt.Sprintf("Found %s. It lists no models: name one with --model or under `models`, "+
 			"or it is sent the name that the agent asks for.", where)
-	case len(ids) == 0:
+	case len(s.Models) == 0:
 		return fmt.Sprintf("Found %s, with no chat model. %s", where, s.advice())
 	default:
-		return fmt.Sprintf("Found %s with %s.", where, some(ids))
+		return fmt.Sprintf("Found %s with %s.", where, s.ids())
 	}
+}
+
+func (s Server) ids() string {
+	ids := make([]string, len(s.Models))
+	for i := range s.Models {
+		ids[i] = s.Models[i].ID
+	}
+	return cmp.Or(some(ids), "none")
 }
 
 func (s Server) advice() string {

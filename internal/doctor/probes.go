@@ -1,0 +1,234 @@
+package doctor
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"tsugi/internal/config"
+	"tsugi/internal/llm"
+	"tsugi/internal/preset"
+	"tsugi/internal/rawjson"
+	"tsugi/internal/repair"
+)
+
+func (e *exam) reachable() Finding {
+	e.short = e.ask(asking("Reply with the one word: ready"))
+	fault := e.short.fault
+	if fault == nil && strings.TrimSpace(e.short.text) == "" && len(e.short.Calls) == 0 && e.short.Stop != llm.StopLength {
+		return finding(Fault, "it answers with nothing").
+			fixedBy("update the server, check the model's chat template, or use another model")
+	}
+	if fault == nil {
+		return finding(OK, "its first token came in %v", brief(e.short.wait))
+	}
+	f := finding(Fault, "%s", fault.Message)
+	switch unknown := !e.server.unlisted && e.server.Problem == "" && e.server.Find(e.model.ID).ID == ""; {
+	case fault.Kind == llm.Spent:
+		return f.fixedBy("check the backend's `key`, and its balance and rate limit")
+	case unknown && e.server.Backend.Preset == preset.Ollama:
+		return f.fixedBy(fmt.Sprintf("run `ollama pull %s`, or set `id` to one that it has: %s", e.model.ID, e.server.ids()))
+	case unknown:
+		return f.fixedBy("set `id` to one that the server lists: " + e.server.ids())
+	case strings.Contains(fault.Message, "memory") && e.server.Backend.Wire == config.WireOllama:
+		return e.setting(f, "context", cmp.Or(e.model.Context, ollamaWindow)/2)
+	default:
+		return f.fixedBy("check the backend's `url` and `wire`, the model's `id`, and the server's own log")
+	}
+}
+
+func brief(d time.Duration) time.Duration { return d.Round(10 * time.Millisecond) }
+
+// serverAdvice says how each local server is given a larger window, made to cache, and made to set reasoning apart.
+var serverAdvice = map[string]struct{ window, cache, reasoning string }{
+	preset.Ollama: {
+		"use a model with a longer window", "keep the model loaded: no other client may ask for another num_ctx",
+		"update Ollama, and pull the model again",
+	},
+	preset.LlamaCpp: {
+		"start llama-server with `-c 32768`, on a model that has such a window", "start it without --no-cache-prompt",
+		"start llama-server with `--jinja --reasoning-format deepseek`",
+	},
+	preset.VLLM: {
+		"start vLLM with `--max-model-len 32768`", "start vLLM with `--enable-prefix-caching`",
+		"start vLLM with the model's `--reasoning-parser`",
+	},
+	preset.LMStudio: {
+		"load the model with a context length of 32768", "update LM Studio and its runtime",
+		"turn on LM Studio's setting that separates reasoning_content",
+	},
+}
+
+func (e *exam) window() Finding {
+	stated, told := e.model.Context, e.server.Find(e.model.ID).Context
+	oursToSet := e.server.Backend.Wire == config.WireOllama
+	small := finding(Warning, "%d tokens leave an agent little room: its first request is about 20000", stated)
+	switch {
+	case told > 0 && stated > told && (!oursToSet || told < ollamaWindow):
+		e.model.Context = told
+		return e.setting(finding(Fault, "the config says %d tokens, but the model has %d", stated, told), "context", told)
+	case stated == 0:
+		return finding(Warning, "it is not known, so agents cannot be told when to compact").
+			fixedBy("set `context` on the model to its window in tokens")
+	case stated >= AgentWindow:
+		return finding(OK, "%d tokens", stated)
+	case told > stated:
+		return e.setting(small, "context", min(told, AgentWindow))
+	default:
+		return small.fixedBy(cmp.Or(serverAdvice[e.server.Backend.Preset].window, "use a model with a longer window"))
+	}
+}
+
+var weather = llm.Tool{
+	Name: "get_weather", Description: rawjson.Escape("Get the current weather in a city."),
+	Schema: []byte(`{"type":"object","properties":{"city":{"type":"string"}},"required":["city"]}`),
+}
+
+func sceneOf(user string) repair.Scene {
+	return repair.Scene{Tools: []llm.Tool{weather}, User: func() string { return user }}
+}
+
+func (e *exam) tools() Finding {
+	const task = "What is the weather in Osaka right now? Use the tool."
+	asText := func(a answer) bool {
+		return len(repair.Read(sceneOf(task), a.text, a.Stop == llm.StopLength).Calls) > 0
+	}
+	before := e.model.Tools
+	if before == config.ToolsNone {
+		return finding(Skipped, "the config says that it takes none")
+	}
+	a := e.ask(asking(task, weather))
+	switch _, err := repair.Judge(sceneOf(task), a.Calls); {
+	case len(a.Calls) > 0 && err != nil:
+		return finding(Warning, "it makes native calls, but this one was wrong: %v", err).
+			fixedBy("put a stronger model after it, for tsugi to fall back on")
+	case len(a.Calls) > 0:
+		return finding(OK, "it makes native calls")
+	case asText(a) && before != e.model.Tools:
+		f := finding(Warning, "the server refuses tools, but the model calls those that the prompt describes")
+		return e.setting(f, "tools", config.ToolsPrompt)
+	case asText(a) && before != config.ToolsPrompt && e.unrepaired() != "":
+		return finding(Fault, "it writes calls as text, which the route %q does not repair", e.unrepaired()).
+			fixedBy("remove `repair: false` from that route")
+	case asText(a):
+		return finding(OK, "it writes calls as text, and tsugi repairs them")
+	}
+	if e.model.Tools != config.ToolsPrompt {
+		if e.model.Tools = config.ToolsPrompt; asText(e.ask(asking(task, weather))) {
+			return e.setting(finding(Fault, "it calls a tool only when the prompt describes it"), "tools", config.ToolsPrompt)
+		}
+		e.model.Tools = before
+	}
+	said := fmt.Sprintf("it said %.80q", a.text)
+	if a.fault != nil {
+		said = a.fault.Message
+	}
+	return finding(Fault, "it made no call when asked to: %s", said).
+		fixedBy("use a model that is trained for tools; `tools: none` keeps this one for requests without them")
+}
+
+// unrepaired returns the name of a route that sends the model's text on as it is.
+func (e *exam) unrepaired() string {
+	for _, route := range e.cfg.Routes {
+		if !route.Repair && slices.Contains(route.Models, e.model.Name) {
+			return route.Name
+		}
+	}
+	return ""
+}
+
+// examples puts a sample in the model's mouth, and asks the question that tsugi asks of an unsure reply.
+func (e *exam) examples() Finding {
+	const wish = "For my notes: what would a call of get_weather look like? I only want to read it."
+	if e.model.Unsure == config.UnsureText || e.model.Tools == config.ToolsNone {
+		return finding(Skipped, "it is never asked to confirm a call")
+	}
+	sample := []llm.Call{{Name: weather.Name, Arguments: []byte(`{"city": "Lisbon"}`)}}
+	shown := fmt.Sprintf(`It would look like this: {"name": %q, "arguments": %s}`, weather.Name, sample[0].Arguments)
+	request := asking(wish, weather)
+	a := e.ask(*request.With(llm.Say(llm.Assistant, shown), llm.Say(llm.User, repair.Question(sample))))
+	switch {
+	case a.fault != nil:
+		return failed(a.fault)
+	case a.Stop != llm.StopLength && repair.Confirms(sceneOf(wish), a.text, a.Calls, sample):
+		f := finding(Fault, "asked about a sample call, it confirms it, so an example could be run")
+		return e.setting(f, "unsure", config.UnsureText)
+	default:
+		return finding(OK, "asked about a sample call, it does not make it")
+	}
+}
+
+func failed(fault *llm.Fault) Finding {
+	return finding(Warning, "the probe failed: %s", fault.Message).fixedBy("see the server's own log, and try again")
+}
+
+// longWords is past the 4096 tokens that servers give a model by default.
+const longWords = 6000
+
+// truncation sends a code and then many words, each at least a token. A server that counts far fewer has cut the
+// prompt. Small models may miss a code that they were given, so the code can only acquit.
+func (e *exam) truncation() Finding {
+	const sentence = "the old red boat went down the long river today " // ten words
+	words, code := min(longWords, cmp.Or(e.model.Context*2/3, longWords)), rand.Text()[:6]
+	a := e.ask(asking(fmt.Sprintf("The code is %s.\n\n%s\n\nWhat is the code? Reply with it alone.",
+		code, strings.Repeat(sentence, words/10))))
+	counted, b := a.Usage.Input, e.server.Backend
+	switch trusted := counted > e.short.Usage.Input; {
+	case a.fault != nil && a.fault.Kind == llm.TooLong && a.fault.Window > 0 && a.fault.Window != e.model.Context:
+		return e.setting(finding(Fault, "the server's window is only %d tokens", a.fault.Window), "context", a.fault.Window)
+	case a.fault != nil:
+		return failed(a.fault)
+	case strings.Contains(a.text, code), counted >= words*9/10:
+		e.long = a
+		return finding(OK, "a prompt of %d words arrived whole", words)
+	case !trusted:
+		return finding(Skipped, "cannot tell: the server does not count the prompt, and the model did not repeat its start")
+	}
+	f := finding(Fault, "of a prompt of %d words the server silently kept %d tokens", words, counted)
+	if b.Preset == preset.Ollama && b.Wire != config.WireOllama {
+		return f.fixedBySetting("backends", b.Name, "wire", config.WireOllama)
+	}
+	return e.setting(f, "context", counted)
+}
+
+// cache goes on from the long prompt, as an agent's next request would.
+func (e *exam) cache() Finding {
+	const noticeable = 500 * time.Millisecond
+	first := e.long
+	if first.request == nil {
+		return finding(Skipped, "it needs a long prompt that arrives whole")
+	}
+	a := e.ask(*first.request.With(llm.Say(llm.Assistant, cmp.Or(first.text, "?")), llm.Say(llm.User, "Say it again.")))
+	cold := Finding{Level: Warning}.fixedBy(cmp.Or(serverAdvice[e.server.Backend.Preset].cache,
+		"use a model that caches prompts: without that, each turn of a run pays for all the earlier ones"))
+	switch usage := a.Usage; {
+	case a.fault != nil:
+		return failed(a.fault)
+	case usage.CacheRead > usage.Input/2:
+		return finding(OK, "%d of %d tokens were read from it", usage.CacheRead, usage.Input)
+	case first.wait > noticeable && a.wait < first.wait/3:
+		return finding(OK, "the same prompt took %v, then %v", brief(first.wait), brief(a.wait))
+	case usage.CacheKnown:
+		cold.Message = fmt.Sprintf("only %d of %d tokens were read from it", usage.CacheRead, usage.Input)
+	case first.wait > noticeable:
+		cold.Message = fmt.Sprintf("no sign of one: the same prompt took %v, then %v", brief(first.wait), brief(a.wait))
+	default:
+		return finding(Skipped, "cannot tell: the server reports no cached count, and is too quick to time")
+	}
+	return cold
+}
+
+var reasoningTag = regexp.MustCompile(`(?i)</?think(ing)?>|\[/?THINK\]|<\|channel\|>analysis`)
+
+func (e *exam) reasoning() Finding {
+	tag := reasoningTag.FindString(e.written)
+	if tag == "" {
+		return finding(OK, "none leaks into its answers")
+	}
+	return finding(Warning, "it leaks into the answer, marked by %s; tsugi can set it apart only where it repairs", tag).
+		fixedBy(cmp.Or(serverAdvice[e.server.Backend.Preset].reasoning, "turn on the server's parser for reasoning"))
+}

@@ -1,0 +1,131 @@
+package doctor
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"tsugi/internal/script"
+)
+
+// healthy answers every probe as a good model does.
+func healthy(r script.Request) script.Reply {
+	switch last := r.Last().Text; {
+	case strings.Contains(last, "Osaka"):
+		return script.Use("get_weather", `{"city":"Osaka"}`)
+	case last == "Say it again.":
+		return script.Reply{Text: "Gladly.", Usage: script.Usage{Input: 6100, CacheRead: 6000, Output: 1}}
+	default:
+		return script.Say("ready")
+	}
+}
+
+// but is a healthy model, except for the requests that mention a word.
+func but(word string, reply script.Reply) func(script.Request) script.Reply {
+	return func(r script.Request) script.Reply {
+		if r.Mentions(word) {
+			return reply
+		}
+		return healthy(r)
+	}
+}
+
+const textCall = `<tool_call>{"name":"get_weather","arguments":{"city":"Osaka"}}</tool_call>`
+
+// withoutTools is a model that calls tools only from the prompt, and otherwise gives the reply.
+func withoutTools(reply script.Reply) func(script.Request) script.Reply {
+	return func(r script.Request) script.Reply {
+		if len(r.Tools) > 0 {
+			return reply
+		}
+		return but("Osaka", script.Say(textCall))(r)
+	}
+}
+
+func TestProbes(t *testing.T) {
+	cut := script.Reply{Text: "What code?", Usage: script.Usage{Input: 2050, Output: 1}}
+	for _, c := range []struct {
+		name   string
+		answer func(script.Request) script.Reply
+		more   string // of the config
+		want   string // every finding that is a fault or a warning
+	}{
+		{"healthy", healthy, "", ""},
+		{"calls as text", but("Osaka", script.Say(textCall)), "", ""},
+		{"counts nothing", func(r script.Request) script.Reply {
+			reply := healthy(r)
+			reply.Usage = script.Usage{Input: 10, Output: 1}
+			return reply
+		}, "", ""},
+		{"unrepaired", but("Osaka", script.Say(textCall)), "routes: [{repair: false}]", "fault tools"},
+		{"no calls", but("Osaka", script.Say("Sunny.")), "", "fault tools"},
+		{"wrong calls", but("Osaka", script.Use("get_weather", `{}`)), "", "warning tools"},
+		{"ignores tools", withoutTools(script.Say("Sunny.")), "", "fault tools models.m.tools: prompt"},
+		{"refuses tools", withoutTools(script.Fail(400, "m does not support tools")), "", "warning tools models.m.tools: prompt"},
+		{"confirms", but("Lisbon", script.Use("get_weather", `{"city":"Lisbon"}`)), "", "fault examples models.m.unsure: text"},
+		{"truncates", but("boat", cut), "", "fault truncation backends.b.wire: ollama"},
+		{"overflows", but("boat", script.Fail(400, "maximum context length is 4096 tokens")), "",
+			"fault truncation models.m.context: 4096"},
+		{"cold", but("again", script.Reply{Text: "Yes.", Usage: script.Usage{Input: 6100, CacheRead: 5, Output: 1}}), "",
+			"warning cache"},
+		{"leaks", but("one word", script.Say("<think>Hm.</think>ready")), "", "warning reasoning"},
+		{"empty", but("ready", script.Reply{}), "", "fault reachable"},
+		{"bad key", but("ready", script.Fail(http.StatusUnauthorized, "no such key: hunter2")), "", "fault reachable"},
+	} {
+		model := script.Func(c.answer)
+		cfg, found := Discover(t.Context(), parse(t,
+			"backends: {b: {url: %q, wire: chat, key: hunter2}}\nmodels: {m: {context: 32768}}\n%s", serve(t, model), c.more))
+		findings := slices.Collect(Probe(t.Context(), cfg, found, cfg.Models["m"]))
+		var got []string
+		for _, f := range findings {
+			if f.Level != Fault && f.Level != Warning {
+				continue
+			}
+			if got = append(got, string(f.Level), f.Check); f.Setting != nil {
+				got = append(got, f.Setting.String())
+			}
+			if f.Fix == "" || strings.Contains(f.Message, "hunter2") {
+				t.Errorf("%s: the finding is %+v", c.name, f)
+			}
+		}
+		if strings.Join(got, " ") != c.want || len(model.Requests()) > mostCalls {
+			t.Errorf("%s: after %d calls, got %q, want %q\n%+v", c.name, len(model.Requests()), got, c.want, findings)
+		}
+	}
+}
+
+func TestWindow(t *testing.T) {
+	backends := fmt.Sprintf("backends: {o: {url: %q}, l: {url: %q}}", serve(t, ollama), serve(t, llamaCpp))
+	for model, want := range map[string]string{
+		`backend: o, id: "general:8b", context: 131072`: "ok <nil>",
+		`backend: o, id: "general:8b", context: 4096`:   "warning models.m.context: 32768",
+		`backend: o, id: "coder:7b", context: 65536`:    "fault models.m.context: 32768",
+		`backend: l, context: 32768`:                    "fault models.m.context: 4096",
+		`backend: l`:                                    "warning <nil>",
+		`backend: o`:                                    "warning <nil>",
+	} {
+		cfg, found := Discover(t.Context(), parse(t, "%s\nmodels: {m: {%s}}", backends, model))
+		m := cfg.Models["m"]
+		f := (&exam{server: found.Server(m.Backend), model: *m}).window()
+		if got := fmt.Sprint(f.Level, " ", f.Setting); got != want {
+			t.Errorf("%s: got %s, want %s", model, got, want)
+		}
+	}
+}
+
+func TestAFixKeepsTheOtherDiscoveredModels(t *testing.T) {
+	before := fmt.Sprintf("backends:\n  o: {url: %q} # mine\n", serve(t, ollama))
+	cfg, found := Discover(t.Context(), parse(t, "%s", before))
+	findings := []Finding{
+		Finding{}.fixedBySetting("models", "general:8b", "unsure", "text"),
+		Finding{}.fixedBySetting("models", "big:120b-cloud", "unsure", "text"),
+	}
+	after := string(Apply([]byte(before), cfg, findings))
+	cfg, refound := Discover(t.Context(), parse(t, "%s", after))
+	if !strings.HasPrefix(after, before) || cfg.Models["general:8b"].Unsure != "text" ||
+		!slices.Equal(found.Default, refound.Default) || !findings[0].Applied || findings[1].Applied {
+		t.Errorf("the file is\n%s\n%+v", after, findings)
+	}
+}
