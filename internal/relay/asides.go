@@ -1,6 +1,10 @@
 package relay
 
-import "tsugi/internal/llm"
+import (
+	"slices"
+
+	"tsugi/internal/llm"
+)
 
 // What tsugi itself says to a model. The client sees none of it, and none of it stays in the history.
 
@@ -29,4 +33,27 @@ func answered(calls []llm.Call, result func(llm.Call) string) []llm.Message {
 		})
 	}
 	return []llm.Message{llm.ReplyMessage([]llm.Event{{Kind: llm.EventEnd, End: &llm.End{Calls: calls}}}), results}
+}
+
+// withoutResultMedia returns the request with words in place of the media in its results, or nil if there is none.
+func withoutResultMedia(req *llm.Request) (worded *llm.Request) {
+	isMedia := func(part llm.Block) bool { return part.Media != nil }
+	for m, message := range req.Messages {
+		for b, result := range message.Blocks {
+			if !slices.ContainsFunc(result.Content, isMedia) {
+				continue
+			}
+			if worded == nil {
+				worded = req.With()
+			}
+			note := llm.TextBlock("[Media that the tool returned was left out: this model cannot read it.]")
+			blocks := slices.Clone(worded.Messages[m].Blocks)
+			blocks[b] = llm.Block{
+				Kind: llm.BlockResult, ID: result.ID, IsError: result.IsError, Mark: result.Mark,
+				Content: append(slices.DeleteFunc(slices.Clone(result.Content), isMedia), note),
+			}
+			worded.Messages[m] = llm.Message{Role: message.Role, Blocks: blocks}
+		}
+	}
+	return worded
 }

@@ -28,6 +28,7 @@ type exchange struct {
 
 	config   *config.Config // the one that the trip was planned with
 	trip     *route.Trip
+	outgoing *llm.Request // the client's, as the trip's models can take it
 	accounts []store.Account
 
 	sent   transcript    // what the client has been given
@@ -87,8 +88,17 @@ func (x *exchange) plan() (fault *llm.Fault) {
 	}
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	x.config = x.cfg
-	x.trip, fault = x.router.Plan(ask, time.Now())
+	x.config, x.outgoing = x.cfg, x.Request
+	if x.trip, fault = x.router.Plan(ask, time.Now()); fault == nil || x.trip == nil {
+		return fault
+	}
+	// A screenshot that a tool returned stays in the history, and would fail every later request too.
+	if ask.Request = withoutResultMedia(x.Request); ask.Request != nil {
+		if trip, fault := x.router.Plan(ask, time.Now()); fault == nil {
+			x.trip, x.outgoing, x.record.LeftOut = trip, ask.Request, []string{"media in tool results"}
+			return nil
+		}
+	}
 	return fault
 }
 

@@ -68,13 +68,16 @@ func (s *seam) rest() string {
 	sent, held := s.sent, string(s.held)
 	*s = seam{}
 	words, ending := strings.TrimLeftFunc(held, unicode.IsSpace), strings.TrimRightFunc(sent, unicode.IsSpace)
+	if !strings.ContainsFunc(words, unicode.IsLetter) {
+		return held // brackets and numbers do come twice in a row
+	}
 	if strings.HasPrefix(strings.TrimSpace(sent), strings.TrimSpace(words)) {
 		return ""
 	}
 	inWord := false
 	for i, c := range ending {
-		if rest, repeats := strings.CutPrefix(words, ending[i:]); repeats && !inWord && unicode.IsLetter(c) ||
-			repeats && i == 0 {
+		startsWord := i == 0 || unicode.IsLetter(c) && !inWord
+		if rest, repeats := strings.CutPrefix(words, ending[i:]); repeats && startsWord {
 			return strings.TrimPrefix(rest, sent[len(ending):])
 		}
 		inWord = c <= unicode.MaxASCII && (unicode.IsLetter(c) || unicode.IsDigit(c))

@@ -75,7 +75,7 @@ func (t *try) compose(earlier *try) *llm.Request {
 	if strings.TrimSpace(t.before) != "" {
 		more = append(more, handOver(t.before))
 	}
-	req := *t.Request
+	req := *t.outgoing
 	if len(more) > 0 {
 		req = *req.With(more...)
 	}
@@ -168,9 +168,6 @@ func (t *try) pass(events []llm.Event) {
 }
 
 func (x *exchange) deliver(event llm.Event) {
-	if event.Kind == llm.EventStart && !x.sent.empty() {
-		return
-	}
 	x.sent.add(event)
 	x.sink.Send(event)
 }

@@ -29,6 +29,7 @@ type Reader struct {
 	begun  bool
 	line   []byte
 	data   []byte
+	ahead  []byte // the start of the next frame
 }
 
 // NewReader returns a Reader of body, whose length the caller bounds.
@@ -44,17 +45,23 @@ func (r *Reader) Next() ([]byte, error) {
 	if r.values != nil {
 		return r.values.ReadValue()
 	}
-	r.data = r.data[:0]
-	for {
+	r.data, r.ahead = append(r.data[:0], r.ahead...), r.ahead[:0]
+	for lines := 0; ; {
 		line, err := r.readLine()
 		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, err
 		}
 		if value, ok := bytes.CutPrefix(line, []byte("data:")); ok {
+			value = bytes.TrimPrefix(value, []byte(" "))
 			if len(r.data) > 0 {
+				// Data goes on over several lines, but some servers leave out the blank line between events.
+				if lines++; lines == 1 && jsontext.Value(r.data).IsValid() {
+					r.ahead = append(r.ahead, value...)
+					return r.data, nil
+				}
 				r.data = append(r.data, '\n')
 			}
-			r.data = append(r.data, bytes.TrimPrefix(value, []byte(" "))...)
+			r.data = append(r.data, value...)
 		} else if len(r.data) == 0 && bytes.HasPrefix(line, []byte("{")) {
 			return line, nil // some servers write an error into the stream as a bare line
 		}

@@ -19,10 +19,11 @@ var symptoms = []struct {
 	kind  llm.FaultKind
 	lacks llm.Feature
 }{
-	{words(`insufficient_quota|credit.balance|insufficient balance|billing_error|payment_required|usage limits?\b`,
-		`rate.?limit|resource_exhausted|api key not valid|invalid.api.key|authentication_error`), llm.Spent, 0},
+	// First, since these quote the model's output, which may hold any words.
 	{words(`error parsing tool call|failed to parse (tool|input|the tool)|tool_use_failed|malformed_function_call`,
 		`output_parse_failed|tool call validation failed|xml syntax error`), llm.Broken, 0},
+	{words(`insufficient_quota|credit.balance|insufficient balance|billing_error|payment_required|usage limits?\b`,
+		`rate.?limit|resource_exhausted|api key not valid|invalid.api.key|authentication_error`), llm.Spent, 0},
 	{words(`prompt is too long|maximum context length|context.length.exceeded|exceed_context_size|exceed context limit`,
 		`exceeds? the (available |model's )?(context|maximum number of tokens)|longer than the (context|maximum model)`,
 		`context the overflows|context overflows|context.window.exceeded|context size has been exceeded`,

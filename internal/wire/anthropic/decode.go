@@ -46,9 +46,6 @@ func DecodeCount(body rawjson.Value) (*llm.Request, error) {
 		Unread: wire.Unread(body, "model", "stream", "system", "messages", "tools", "tool_choice", "max_tokens",
 			"temperature", "top_p", "top_k", "stop_sequences", "thinking", "output_config", "output_format", "metadata"),
 	}
-	if !body.Exists() {
-		body.Fail("must be an object")
-	}
 	for sequence := range body.Get("stop_sequences").Items() {
 		req.Stop = append(req.Stop, sequence.Str())
 	}

@@ -1,0 +1,48 @@
+package e2e
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// tiers is the layout of docs/architecture.md, lowest first. A package imports only from earlier rows.
+var tiers = [][]string{
+	{"rawjson", "buffer", "preset"},
+	{"llm", "schema", "config", "sse"},
+	{"wire", "repair", "route", "run", "effect", "script"},
+	{"wire/anthropic", "wire/chat", "wire/responses", "wire/ollama"},
+	{"backend", "store"},
+	{"relay"},
+	{"server", "dashboard", "doctor", "launch", "bench", "load"},
+	{"cli", "e2e"},
+}
+
+var pure = slices.Concat([]string{"rawjson", "llm", "schema", "wire", "repair", "route", "run", "effect"}, tiers[3])
+
+func TestPackagesImportOnlyLowerTiers(t *testing.T) {
+	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "tsugi/internal/...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	tier := func(name string) int {
+		return slices.IndexFunc(tiers, func(row []string) bool { return slices.Contains(row, name) })
+	}
+	for line := range strings.Lines(strings.ReplaceAll(string(listing), "tsugi/internal/", "./")) {
+		fields := strings.Fields(line)
+		name := strings.TrimPrefix(fields[0], "./")
+		if tier(name) < 0 {
+			t.Errorf("%s is in no tier", name)
+		}
+		for _, imported := range fields[1:] {
+			inner, ours := strings.CutPrefix(imported, "./")
+			// Codecs name HTTP statuses, and use nothing else of that package.
+			outside := slices.Contains([]string{"net", "os", "database/sql"}, imported) ||
+				imported == "net/http" && !strings.HasPrefix(name, "wire")
+			if ours && tier(inner) >= tier(name) || outside && (slices.Contains(pure, name) || name == "relay") {
+				t.Errorf("%s imports %s", name, imported)
+			}
+		}
+	}
+}

@@ -1,0 +1,53 @@
+package wire
+
+import (
+	"strings"
+	"testing"
+
+	"tsugi/internal/llm"
+)
+
+func TestReadError(t *testing.T) {
+	for _, tc := range []struct {
+		status         int
+		body           string
+		kind           llm.FaultKind
+		lacks          llm.Feature
+		tokens, window int
+	}{
+		{status: 529, body: `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, kind: llm.Down},
+		{status: 502, body: "<html>\nBad gateway</html>", kind: llm.Down},
+		{status: 0, body: `{"error":{"message":"busy","code":503}}`, kind: llm.Down},
+		{status: 0, body: `{"error":{"type":"rate_limit_error","message":"slow down"}}`, kind: llm.Spent},
+		{status: 429, body: `[{"error":{"code":429,"message":"quota","status":"RESOURCE_EXHAUSTED"}}]`, kind: llm.Spent},
+		{status: 400, body: `{"error":{"message":"Your credit balance is too low"}}`, kind: llm.Spent},
+		{status: 401, body: `{"error":{"message":"this key is not supported"}}`, kind: llm.Spent},
+		{status: 400, body: `{"error":{"message":"messages.1: bad"}}`, kind: llm.Invalid},
+		{status: 404, body: `{"error":"model 'x' not found"}`, kind: llm.Refused},
+		{status: 500, body: `{"error":"error parsing tool call: raw='rate limit, prompt is too long'"}`, kind: llm.Broken},
+		{status: 400, body: `{"error":"gemma does not support tools"}`, kind: llm.Refused, lacks: llm.FeatureTools},
+		{status: 500, body: `{"error":{"message":"tools param requires --jinja flag"}}`, kind: llm.Refused, lacks: llm.FeatureTools},
+		{status: 400, body: `{"error":"\"q\" does not support thinking"}`, kind: llm.Refused, lacks: llm.FeatureEffort},
+		{status: 400, body: "{\"error\":\"Invalid `signature` in `thinking` block\"}", kind: llm.Refused, lacks: llm.FeatureSignatures},
+		{status: 400, body: "{\"error\":\"`temperature` is deprecated for this model\"}", kind: llm.Refused, lacks: llm.FeatureSampling},
+		{status: 500, body: `{"error":"System message must be at the beginning."}`, kind: llm.Refused, lacks: llm.FeatureLateSystem},
+		{status: 400, body: `{"error":"prompt is too long: 210 tokens > 200 maximum"}`, kind: llm.TooLong, tokens: 210, window: 200},
+		{status: 400, body: `{"error":"This model's maximum context length is 32768 tokens"}`, kind: llm.TooLong, window: 32768},
+		{
+			status: 400, kind: llm.TooLong, tokens: 900, window: 1000,
+			body: `{"error":"maximum context length is 1000 tokens. You requested 1400 (900 in the messages, 500 in the completion)"}`,
+		},
+		{
+			status: 400, kind: llm.TooLong, tokens: 9, window: 8,
+			body: `{"error":{"type":"exceed_context_size_error","message":"no","n_prompt_tokens":9,"n_ctx":8}}`,
+		},
+	} {
+		got := ReadError(tc.status, []byte(tc.body))
+		if got.Kind != tc.kind || got.Lacks != tc.lacks || got.Tokens != tc.tokens || got.Window != tc.window {
+			t.Errorf("%s: got %+v", tc.body, *got)
+		}
+		if strings.ContainsAny(got.Message, "{\n") {
+			t.Errorf("%s: the message is not the backend's words alone: %q", tc.body, got.Message)
+		}
+	}
+}
