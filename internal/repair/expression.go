@@ -6,7 +6,7 @@ import "errors"
 func (r *reader) expression(announced, among bool) (a attempt, ok bool) {
 	ok = r.try(func() bool {
 		start := r.pos
-		printed := !r.scene.declares("print") && r.eat(printCall)
+		printed := r.has(printCall) && !r.scene.declares("print") && r.eat(printCall)
 		written := r.name()
 		if written == "" || !r.eat("(") {
 			return false
