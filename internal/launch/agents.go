@@ -38,6 +38,17 @@ func outputLimit(window int) int {
 	return min(cmp.Or(window/8, usual), usual)
 }
 
+// claudeWindow is the window to tell Claude Code. It compacts a fixed 13000 tokens before the room for a reply, which
+// in a small window is less than its own first request: it would compact at every turn, and give up. There the margin
+// is cut to a sixteenth of the window.
+func claudeWindow(window int) int {
+	const margin, roomy = 13000, 65536
+	if window >= roomy {
+		return window
+	}
+	return window + margin - window/16
+}
+
 // prepareClaude uses a settings file, since plain variables lose to the env block of the user's own, and settings on
 // the command line would show the key to every user of the machine.
 func prepareClaude(t Target, folder string) ([]string, map[string]string, error) {
@@ -59,7 +70,7 @@ func prepareClaude(t Target, folder string) ([]string, map[string]string, error)
 		env["ANTHROPIC_MODEL"] = t.Model
 	}
 	if t.Window > 0 {
-		env["CLAUDE_CODE_MAX_CONTEXT_TOKENS"] = strconv.Itoa(t.Window)
+		env["CLAUDE_CODE_MAX_CONTEXT_TOKENS"] = strconv.Itoa(claudeWindow(t.Window))
 		env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = strconv.Itoa(outputLimit(t.Window))
 	}
 	settings := encode(struct {

@@ -29,7 +29,7 @@ func TestWhatEachAgentIsGiven(t *testing.T) {
 	wants := map[string][]string{
 		"claude": {
 			`"ANTHROPIC_BASE_URL":"http://127.0.0.1:1"`, `"ANTHROPIC_AUTH_TOKEN":"hunter2"`, "\nANTHROPIC_API_KEY=\n",
-			`"CLAUDE_CODE_MAX_CONTEXT_TOKENS":"32768"`, `"ANTHROPIC_MODEL":"日本 \"x\""`,
+			`"CLAUDE_CODE_MAX_CONTEXT_TOKENS":"43720"`, `"ANTHROPIC_MODEL":"日本 \"x\""`,
 		},
 		"codex": {`base_url="http://127.0.0.1:1/v1"`, "TSUGI_KEY=hunter2", "model_context_window=32768", `model="日本 \"x\""`},
 		"opencode": {
