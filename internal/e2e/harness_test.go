@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -103,6 +104,8 @@ func serve(t testing.TB, config string) *server {
 	return serveIn(t, home, "--config", path)
 }
 
+var address = regexp.MustCompile(`http://[\d.]+:\d+`)
+
 func serveIn(t testing.TB, home string, args ...string) *server {
 	t.Helper()
 	s := &server{home: home, args: args, changed: make(chan struct{}), ended: make(chan struct{})}
@@ -120,9 +123,7 @@ func serveIn(t testing.TB, home string, args ...string) *server {
 			t.Logf("tsugi's stderr ends:\n%s", tail(s.output(), 3000))
 		}
 	})
-	const greeting = "listening on "
-	_, rest, _ := strings.Cut(s.await(t, greeting+"http://"), greeting)
-	s.url = strings.TrimRight(strings.Fields(rest)[0], `",;}`)
+	s.url = address.FindString(s.await(t, "listening on http://"))
 	return s
 }
 
