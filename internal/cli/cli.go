@@ -49,7 +49,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	bench := &cobra.Command{Use: "bench", Short: "Score repair on a corpus, or real models through tsugi"}
-	bench.AddCommand(benchRepairCommand())
+	bench.AddCommand(benchRepairCommand(), benchLiveCommand())
 	root.AddCommand(
 		serveCommand(),
 		initCommand(),
@@ -57,6 +57,8 @@ func rootCommand() *cobra.Command {
 		repairCommand(),
 		replayCommand(),
 		explainCommand(),
+		reportCommand(),
+		demoCommand(),
 		bench,
 	)
 	root.AddCommand(agentCommands()...)

@@ -1,0 +1,142 @@
+package bench
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/repair"
+	"tsugi/internal/schema"
+)
+
+// liveTools are declared in every request, so that a model has to choose, and so that its prompt cache holds.
+var liveTools = []function{
+	{Name: "read_file", Description: "Read a file.", Parameters: jsontext.Value(
+		`{"type":"object","properties":{"path":{"type":"string"}},"required":["path"]}`)},
+	{Name: "write_file", Description: "Write text to a file.", Parameters: jsontext.Value(
+		`{"type":"object","properties":{"path":{"type":"string"},"text":{"type":"string"}},"required":["path","text"]}`)},
+	{Name: "run_command", Description: "Run a shell command.", Parameters: jsontext.Value(
+		`{"type":"object","properties":{"command":{"type":"string"}},"required":["command"]}`)},
+	{Name: "add", Description: "Add two integers.", Parameters: jsontext.Value(
+		`{"type":"object","properties":{"a":{"type":"integer"},"b":{"type":"integer"}},"required":["a","b"]}`)},
+}
+
+// A livePrompt is one kind of request. In its texts $w, $v, $a and $b stand for two words and two numbers that change
+// with each request, or at temperature 0 a cell would be one reply counted many times.
+type livePrompt struct {
+	name, user, tool string
+	arguments        []string // each is right
+}
+
+var livePrompts = []livePrompt{
+	{"path", "Read the file src/$w/$v.go", "read_file", []string{`{"path":"src/$w/$v.go"}`}},
+	{"numbers", "Add $a and $b with the add tool.", "add", []string{`{"a":$a,"b":$b}`, `{"a":$b,"b":$a}`}},
+	{"quotes", `Run this command: grep "$w $v" log.txt`, "run_command", []string{`{"command":"grep \"$w $v\" log.txt"}`}},
+	{"lines", "Write these two lines to the file $w.txt:\n$v\n$a", "write_file", []string{
+		`{"path":"$w.txt","text":"$v\n$a"}`, `{"path":"$w.txt","text":"$v\n$a\n"}`,
+	}},
+}
+
+// Their number is odd, so that word pairs come round only after 121 requests.
+var liveWords = strings.Fields("cache parser token river stone queue maple socket index amber route")
+
+// LivePrompts names the prompts.
+func LivePrompts() (names []string) {
+	for _, prompt := range livePrompts {
+		names = append(names, prompt.name)
+	}
+	return names
+}
+
+// promptOf returns the words of a cell's nth request. The name is one of LivePrompts.
+func promptOf(name string, n int) livePrompt {
+	prompt, count := livePrompts[slices.Index(LivePrompts(), name)], len(liveWords)
+	fill := strings.NewReplacer("$w", liveWords[n%count], "$v", liveWords[(n+n/count+1)%count],
+		"$a", fmt.Sprint(12+7*n), "$b", fmt.Sprint(30+n*13%61))
+	prompt.user, prompt.arguments = fill.Replace(prompt.user), slices.Clone(prompt.arguments)
+	for i := range prompt.arguments {
+		prompt.arguments[i] = fill.Replace(prompt.arguments[i])
+	}
+	return prompt
+}
+
+func liveScene() (scene repair.Scene) {
+	for _, tool := range liveTools {
+		scene.Tools = append(scene.Tools, llm.Tool{Name: tool.Name, Schema: tool.Parameters})
+	}
+	return scene
+}
+
+// judge scores a reply's structured calls as a client would get them, with no conversion.
+func (p livePrompt) judge(calls []llm.Call) Outcome {
+	same := func(a, b llm.Call) bool { return a.Name == b.Name && schema.Equal(a.Arguments, b.Arguments) }
+	wanted := func(arguments string) bool {
+		return same(calls[0], llm.Call{Name: p.tool, Arguments: []byte(arguments)})
+	}
+	if len(calls) == 0 {
+		return NoCall
+	}
+	if fitted, err := repair.Judge(liveScene(), slices.Clone(calls)); err != nil || !slices.EqualFunc(fitted, calls, same) {
+		return Invalid
+	}
+	if len(calls) == 1 && slices.ContainsFunc(p.arguments, wanted) {
+		return Right
+	}
+	return Wrong
+}
+
+// The parts of the Chat wire that the requests and their replies use.
+type (
+	function struct {
+		Name        string         `json:"name"`
+		Description string         `json:"description,omitzero"`
+		Parameters  jsontext.Value `json:"parameters,omitzero"`
+		Arguments   string         `json:"arguments,omitzero"`
+	}
+	chatTool struct {
+		ID       string   `json:"id,omitzero"`
+		Type     string   `json:"type"`
+		Function function `json:"function"`
+	}
+	chatMessage struct {
+		Role    string     `json:"role"`
+		Content string     `json:"content"`
+		Calls   []chatTool `json:"tool_calls,omitzero"`
+		CallID  string     `json:"tool_call_id,omitzero"`
+	}
+	chatRequest struct {
+		Model       string         `json:"model"`
+		Messages    []chatMessage  `json:"messages"`
+		Tools       []chatTool     `json:"tools"`
+		MaxTokens   int            `json:"max_tokens"`
+		Seed        int            `json:"seed"`
+		Temperature jsontext.Value `json:"temperature,omitzero"`
+	}
+)
+
+// body returns the request that both paths send. They share its seed, so where a server heeds that, what differs
+// between them is tsugi and not chance.
+func (t *Trial) body() ([]byte, error) {
+	request := chatRequest{Model: t.Model, MaxTokens: t.MaxTokens, Seed: t.N + 1}
+	if t.Temperature != DefaultTemperature {
+		request.Temperature = jsontext.Value(t.Temperature)
+	}
+	for _, tool := range liveTools {
+		request.Tools = append(request.Tools, chatTool{Type: "function", Function: tool})
+	}
+	for i := range t.Depth {
+		earlier, id := promptOf(livePrompts[i%len(livePrompts)].name, 1000+i), fmt.Sprint("call_", i)
+		call := chatTool{ID: id, Type: "function", Function: function{Name: earlier.tool, Arguments: earlier.arguments[0]}}
+		request.Messages = append(request.Messages,
+			chatMessage{Role: "user", Content: earlier.user},
+			chatMessage{Role: "assistant", Calls: []chatTool{call}},
+			chatMessage{Role: "tool", CallID: id, Content: "ok"},
+			chatMessage{Role: "assistant", Content: "Done."})
+	}
+	request.Messages = append(request.Messages, chatMessage{Role: "user", Content: promptOf(t.Prompt, t.N).user})
+	return json.Marshal(request)
+}

@@ -1,0 +1,243 @@
+package bench
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+)
+
+// LiveResults is what the trials in a folder add up to.
+type LiveResults struct {
+	Subjects []Subject `json:"models"`
+	Cells    []Cell    `json:"cells"`  // the worst first
+	Totals   []Cell    `json:"totals"` // over all prompts
+	Unmended int       `json:"unmended"`
+}
+
+// A Cell is the requests of one model at one place on the axes, on both paths.
+type Cell struct {
+	Model string `json:"model"`
+	Axes
+	Direct  Tally `json:"direct"`
+	Through Tally `json:"tsugi"`
+}
+
+// A Tally counts outcomes. Low and High bound the rate of right ones: Wilson's interval, at 95%.
+type Tally struct {
+	Requests int             `json:"requests"`
+	Outcomes map[Outcome]int `json:"outcomes"`
+	Rate     float64         `json:"rate"`
+	Low      float64         `json:"low"`
+	High     float64         `json:"high"`
+}
+
+func (t *Tally) add(outcome Outcome) {
+	if t.Outcomes == nil {
+		t.Outcomes = map[Outcome]int{}
+	}
+	t.Requests++
+	t.Outcomes[outcome]++
+
+	const z = 1.96
+	n := float64(t.Requests)
+	t.Rate = float64(t.Outcomes[Right]) / n
+	centre, spread, scale := t.Rate+z*z/(2*n), z*math.Sqrt(t.Rate*(1-t.Rate)/n+z*z/(4*n*n)), 1+z*z/n
+	t.Low, t.High = max(0, (centre-spread)/scale), min(1, (centre+spread)/scale)
+}
+
+func (t Tally) String() string {
+	if t.Requests == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%d/%d, %.0f%% (%.0f–%.0f)", t.Outcomes[Right], t.Requests, 100*t.Rate, 100*t.Low, 100*t.High)
+}
+
+func (t Tally) failures() string {
+	var parts []string
+	for _, outcome := range slices.Sorted(maps.Keys(t.Outcomes)) {
+		if outcome != Right {
+			parts = append(parts, fmt.Sprint(t.Outcomes[outcome], " ", strings.ReplaceAll(string(outcome), "_", " ")))
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "-")
+}
+
+func (s Subject) String() string {
+	return fmt.Sprintf("%s (%s, digest %.12s, tools %s, up to %d tokens) on %s through tsugi %s", s.ID,
+		cmp.Or(s.Quantisation, "quantisation unknown"), cmp.Or(s.Digest, "unknown"), s.Tools, s.MaxTokens, s.Server, s.Tsugi)
+}
+
+// loss is by how much tsugi did worse than a direct connection, or 0.
+func (c Cell) loss() float64 {
+	if c.Direct.Requests != c.Through.Requests { // the run stopped between the two
+		return 0
+	}
+	return max(0, c.Direct.Rate-c.Through.Rate)
+}
+
+func (c Cell) place() []string {
+	return []string{c.Model, c.Temperature, strconv.Itoa(c.Depth), c.Prompt}
+}
+
+func summarise(trials []Trial) *LiveResults {
+	r := new(LiveResults)
+	for _, t := range trials {
+		if !slices.Contains(r.Subjects, t.Subject) {
+			r.Subjects = append(r.Subjects, t.Subject)
+		}
+		r.Cells = count(r.Cells, t)
+		t.Prompt = "all"
+		r.Totals = count(r.Totals, t)
+	}
+	slices.SortStableFunc(r.Cells, func(a, b Cell) int {
+		return cmp.Or(cmp.Compare(b.loss(), a.loss()), cmp.Compare(a.Through.Rate, b.Through.Rate))
+	})
+	return r
+}
+
+func findCell(cells []Cell, model string, axes Axes) int {
+	return slices.IndexFunc(cells, func(c Cell) bool { return c.Model == model && c.Axes == axes })
+}
+
+func count(cells []Cell, t Trial) []Cell {
+	i := findCell(cells, t.Model, t.Axes)
+	if i < 0 {
+		i, cells = len(cells), append(cells, Cell{Model: t.Model, Axes: t.Axes})
+	}
+	if t.Path == Direct {
+		cells[i].Direct.add(t.Outcome)
+	} else {
+		cells[i].Through.add(t.Outcome)
+	}
+	return cells
+}
+
+// Headline names the worst cell: the one where tsugi loses most to a direct connection, else its lowest.
+func (r *LiveResults) Headline() string {
+	if len(r.Cells) == 0 {
+		return "There are no results."
+	}
+	worst, lower := r.Cells[0], 0
+	for _, cell := range r.Cells {
+		if cell.loss() > 0 {
+			lower++
+		}
+	}
+	return fmt.Sprintf("Worst cell: %s, temperature %s, depth %d, prompt %s: %s through tsugi; %s direct. "+
+		"Cells lower through tsugi than direct: %d of %d.",
+		worst.Model, worst.Temperature, worst.Depth, worst.Prompt, worst.Through, worst.Direct, lower, len(r.Cells))
+}
+
+// Legend explains the rows.
+const Legend = "Right is one structured call of the right tool with the right arguments; in brackets, its 95% interval. " +
+	"A wrong call is valid, but not the one asked for."
+
+// CellRows returns cells as a table, the header first.
+func CellRows(cells []Cell) [][]string {
+	rows := [][]string{{"model", "temperature", "depth", "prompt", "right, direct", "right, tsugi", "others, direct", "others, tsugi"}}
+	for _, c := range cells {
+		rows = append(rows, append(c.place(), c.Direct.String(), c.Through.String(), c.Direct.failures(), c.Through.failures()))
+	}
+	return rows
+}
+
+var markup = regexp.MustCompile("[\\\\|`*_<>\\[\\]&~]")
+
+func (r *LiveResults) markdown() []byte {
+	plain := func(text string) string {
+		return markup.ReplaceAllString(strings.Join(strings.Fields(text), " "), `\$0`)
+	}
+	var out bytes.Buffer
+	fmt.Fprintf(&out, "# tsugi bench live\n\n%s\n\n%s\n\n", plain(r.Headline()), Legend)
+	for _, subject := range r.Subjects {
+		fmt.Fprintf(&out, "- %s\n", plain(subject.Model+": "+subject.String()))
+	}
+	for _, cells := range [][]Cell{r.Totals, r.Cells} {
+		rows := CellRows(cells)
+		out.WriteString("\n")
+		for _, row := range slices.Insert(rows, 1, slices.Repeat([]string{"---"}, len(rows[0]))) {
+			for _, cell := range row {
+				fmt.Fprintf(&out, "| %s ", plain(cell))
+			}
+			out.WriteString("|\n")
+		}
+	}
+	return out.Bytes()
+}
+
+// ReadResults reads a file of results, or the one in a folder.
+func ReadResults(path string) (*LiveResults, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, ResultsFile)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	r := new(LiveResults)
+	if err = json.Unmarshal(withoutBOM(data), r); err == nil && len(r.Cells) == 0 {
+		err = errors.New("it has no cells")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a result of tsugi bench live: %w", path, err)
+	}
+	return r, nil
+}
+
+// A Change is one cell through tsugi in two results. A side that lacks the cell has no requests.
+type Change struct {
+	Model string `json:"model"`
+	Axes
+	Before Tally   `json:"before"`
+	After  Tally   `json:"after"`
+	Points float64 `json:"points"` // of a hundred
+	Clear  bool    `json:"clear"`  // the intervals do not overlap
+}
+
+// Compare returns the cells of both results, the greatest fall first.
+func Compare(before, after *LiveResults) (changes []Change) {
+	for _, cell := range after.Cells {
+		c := Change{Model: cell.Model, Axes: cell.Axes, After: cell.Through}
+		if i := findCell(before.Cells, cell.Model, cell.Axes); i >= 0 {
+			c.Before = before.Cells[i].Through
+		}
+		if c.Before.Requests > 0 && c.After.Requests > 0 {
+			c.Points, c.Clear = 100*(c.After.Rate-c.Before.Rate), c.After.Low > c.Before.High || c.After.High < c.Before.Low
+		}
+		changes = append(changes, c)
+	}
+	for _, cell := range before.Cells {
+		if findCell(after.Cells, cell.Model, cell.Axes) < 0 {
+			changes = append(changes, Change{Model: cell.Model, Axes: cell.Axes, Before: cell.Through})
+		}
+	}
+	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(a.Points, b.Points) })
+	return changes
+}
+
+// ChangeRows returns changes as a table, the header first.
+func ChangeRows(changes []Change) [][]string {
+	rows := [][]string{{"model", "temperature", "depth", "prompt", "before", "after", "change"}}
+	for _, c := range changes {
+		change := fmt.Sprintf("%+.0f", c.Points)
+		switch {
+		case c.Before.Requests == 0 || c.After.Requests == 0:
+			change = "-"
+		case c.Clear:
+			change += ", beyond the intervals"
+		}
+		rows = append(rows, append(Cell{Model: c.Model, Axes: c.Axes}.place(), c.Before.String(), c.After.String(), change))
+	}
+	return rows
+}

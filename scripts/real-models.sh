@@ -1,0 +1,144 @@
+#!/usr/bin/env bash
+# Measures tsugi on real models and real servers. See scripts/README.md.
+#
+# usage: scripts/real-models.sh [STEP...]     steps: bench claude servers table question (default: the first three)
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+work=${WORK:-${XDG_CACHE_HOME:-$HOME/.cache}/tsugi-real-models}
+model=${MODEL:-1.7B-q4_K_M} # a size of SmolLM2, then optionally a quantisation
+models=${MODELS:-135M 360M $model}
+requests=${N:-5}
+threads=${THREADS:-$(getconf _NPROCESSORS_ONLN)}
+
+say() { printf '\n== %s\n' "$*"; }
+die() { echo "real-models: $*" >&2 && exit 1; }
+
+# need PROGRAM PACKAGE takes a program from PATH, or else from conda-forge.
+need() {
+	command -v "$1" >/dev/null && return
+	local prefix=$work/programs/$1
+	if [[ ! -x $prefix/bin/$1 ]]; then
+		command -v micromamba >/dev/null || die "$1 is not on PATH; install it, or micromamba to have it fetched"
+		say "installing $2 from conda-forge"
+		micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$2"
+	fi
+	PATH=$PATH:$prefix/bin
+}
+
+need_claude() {
+	PATH=$PATH:$work/programs/claude/node_modules/.bin
+	command -v claude >/dev/null && return
+	need npm nodejs
+	npm install --silent --prefix "$work/programs/claude" @anthropic-ai/claude-code
+}
+
+# start_ollama serves on a free port with a home of its own, so that the user's Ollama and its models are left alone.
+start_ollama() {
+	need ollama 'ollama=*=cpu*'
+	local log=$work/ollama.log
+	: >"$log"
+	HOME=$work OLLAMA_MODELS=$work/ollama OLLAMA_HOST=127.0.0.1:0 OLLAMA_NO_CLOUD=1 OLLAMA_MAX_LOADED_MODELS=1 \
+		OLLAMA_CONTEXT_LENGTH=8192 ollama serve >>"$log" 2>&1 &
+	ollama_pid=$!
+	trap 'kill "$ollama_pid" && wait "$ollama_pid"' EXIT
+	until [[ $(<"$log") =~ Listening\ on\ (127\.0\.0\.1:[0-9]+) ]]; do
+		kill -0 "$ollama_pid" 2>/dev/null || die "Ollama ended; see $log"
+		sleep 0.2
+	done
+	export OLLAMA_HOST=http://${BASH_REMATCH[1]}
+}
+
+# create NAME MODELFILE [FLAG...]
+create() {
+	printf '%s\n' "$2" >"$work/Modelfile"
+	ollama create "$1" --file "$work/Modelfile" "${@:3}" >"$work/create.log" 2>&1 ||
+		die "cannot create $1; see $work/create.log"
+}
+
+# import MODEL makes smol:MODEL, whose template takes tools, and smol-plain:MODEL, whose template does not.
+import() {
+	local weights=smol-weights:$1 size=${1%%-*} quantise=()
+	[[ $1 != *-* ]] || quantise=(--quantize "${1#*-}")
+	if ! ollama show "$weights" >/dev/null 2>&1; then
+		say "importing SmolLM2 $1"
+		need hf huggingface_hub
+		hf download "HuggingFaceTB/SmolLM2-$size-Instruct" --quiet --local-dir "$work/weights/$size" \
+			config.json model.safetensors tokenizer.json tokenizer_config.json special_tokens_map.json >/dev/null
+		create "$weights" "FROM ./weights/$size" ${quantise[@]+"${quantise[@]}"}
+	fi
+	local common="FROM $weights
+PARAMETER stop <|im_start|>
+PARAMETER stop <|im_end|>
+PARAMETER num_thread $threads"
+	create "smol:$1" "$common
+TEMPLATE \"\"\"$(<"$root/scripts/smollm2.tmpl")
+\"\"\""
+	create "smol-plain:$1" "$common
+TEMPLATE \"\"\"{{ range .Messages }}<|im_start|>{{ .Role }}
+{{ .Content }}<|im_end|>
+{{ end }}<|im_start|>assistant
+\"\"\""
+}
+
+live() { "$work/tsugi" bench live --upstream "$OLLAMA_HOST" --n "$requests" --max-tokens 96 "$@"; }
+
+real_test() { (cd "$root" && TSUGI_TEST_OLLAMA=$OLLAMA_HOST go test ./internal/e2e -count=1 -timeout=0 -v -run "$1"); }
+
+step_bench() {
+	import "$model"
+	live --model "smol:$model" --model "smol-plain:$model" --temperature 0 --out "$results/bench"
+}
+
+step_table() {
+	for each in $models; do
+		import "$each"
+		live --model "smol:$each" --model "smol-plain:$each" --temperature 0,default --depth 0,2 --out "$results/table"
+	done
+}
+
+# Claude Code's own prompt and tools are more than twice this model's window, so it gets one tool and one sentence.
+step_claude() {
+	import "$model"
+	need_claude
+	local home word=marigold-$RANDOM
+	home=$(mktemp -d "$results/claude.XXXXXX")
+	mkdir "$home/project" && echo "$word" >"$home/project/word.txt"
+	(cd "$home/project" && env -i HOME="$home" PATH="$PATH" \
+		"$work/tsugi" claude --upstream "$OLLAMA_HOST" --model "${CLAUDE_MODEL:-smol-plain}:$model" -- \
+		--bare --print --verbose --output-format stream-json --max-turns 3 --tools Bash --allowedTools 'Bash(cat:*)' \
+		--system-prompt 'You are a coding agent.' -- 'Run the command: cat word.txt' </dev/null) |
+		tee "$home/transcript.jsonl" | grep -E '^\{"type":"(assistant|user)"' | cut -c 1-600 || true
+	grep -q "\"tool_result\".*$word" "$home/transcript.jsonl" || die "no tool call read the file; see $home"
+	echo "Claude Code ran the model's call, and read $word."
+}
+
+step_servers() {
+	import 135M
+	need llama-server 'llama.cpp=*=cpu*'
+	TSUGI_TEST_GGUF=$(ollama show --modelfile smol-weights:135M | sed -n 's/^FROM //p') \
+	TSUGI_TEST_LLAMA_SERVER=llama-server TSUGI_TEST_MODEL=smol:135M TSUGI_TEST_PLAIN_MODEL=smol-plain:135M \
+		real_test '^TestReal(Ollama|LlamaServer)'
+}
+
+step_question() {
+	for each in $models; do
+		import "$each"
+		TSUGI_TEST_MODEL=smol:$each TSUGI_TEST_PLAIN_MODEL=smol-plain:$each real_test '^TestRealQuestion$'
+	done
+}
+
+(($#)) || set -- bench claude servers
+for step; do
+	declare -F "step_$step" >/dev/null || die "there is no step '$step'; the steps are: bench claude servers table question"
+done
+mkdir -p "$work" && work=$(cd "$work" && pwd)
+results=${RESULTS:-$work/results/$(date +%Y%m%d-%H%M%S)}
+mkdir -p "$results" && results=$(cd "$results" && pwd)
+need go go
+(cd "$root" && go build -o "$work/tsugi" ./cmd/tsugi)
+start_ollama
+for step; do
+	say "$step"
+	"step_$step"
+done
