@@ -1,0 +1,170 @@
+//go:build linux
+
+package load
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+// The targets that the benchmark brings itself.
+const (
+	direct = "direct" // the backend with nothing between, from which added latency is counted
+	bare   = "bare proxy"
+	tsugi  = "tsugi"
+)
+
+const (
+	patience = time.Minute // for a reply, or for a start
+	maxReply = 1 << 20
+)
+
+// A target is a router under test.
+type target struct {
+	name, url string
+	read      reader
+	process   process
+	transport *http.Transport // not a Client, which could be redirected off this machine
+}
+
+func newTarget(name, url string, read reader) *target {
+	return &target{name: name, url: url, read: read,
+		transport: &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true}}
+}
+
+// A tally gathers what requests came to.
+type tally struct {
+	mu        sync.Mutex
+	latencies []time.Duration // of the good replies, to their last byte
+	bytes     int
+	failed    int
+	failure   error // the first
+	open      int   // replies that have begun and not ended
+	mostOpen  int
+
+	cpu  time.Duration
+	peak float64
+}
+
+func (t *tally) update(change func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	change()
+}
+
+func (t *tally) requests() int { return len(t.latencies) + t.failed }
+
+// send makes a conversation's next request, and checks the reply once the clock has stopped.
+func (t *target) send(ctx context.Context, c *conversation, sum *tally) error {
+	body, start := c.body(), time.Now()
+	stream, err := t.post(ctx, c.session, body, sum)
+	latency, id := time.Since(start), ""
+	if err == nil {
+		id, err = check(stream, t.read, c.want)
+	}
+	if err == nil && c.turns > 0 {
+		c.next(id)
+	}
+	sum.update(func() {
+		if sum.bytes += len(body); err == nil {
+			sum.latencies = append(sum.latencies, latency)
+		} else if sum.failed++; sum.failure == nil {
+			sum.failure = err
+		}
+	})
+	return err
+}
+
+func (t *target) post(ctx context.Context, session string, body []byte, sum *tally) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, t.url, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header = http.Header{
+		"Content-Type": {"application/json"}, "Anthropic-Version": {"2023-06-01"},
+		"Authorization": {"Bearer " + clientKey}, "X-Claude-Code-Session-Id": {session},
+	}
+	response, err := t.transport.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	sum.update(func() { sum.open++; sum.mostOpen = max(sum.mostOpen, sum.open) })
+	defer sum.update(func() { sum.open-- })
+	stream, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s: %.300q", response.Status, stream)
+	}
+	return stream, err
+}
+
+// firstAnswer asks for a small chat until the target listens.
+func (t *target) firstAnswer(ctx context.Context) error {
+	c := workloads[0].newConversation()
+	for start := time.Now(); ; {
+		err := t.send(ctx, c, new(tally))
+		if err == nil {
+			return nil
+		}
+		if !errors.Is(err, syscall.ECONNREFUSED) || time.Since(start) > patience {
+			return fmt.Errorf("%s gives no first answer: %w", t.name, err)
+		}
+		time.Sleep(time.Millisecond + time.Since(start)/100) // asking must not slow the start that it times
+	}
+}
+
+// round runs a workload once. The openings of its conversations, whose whole history is new to the target, are tallied
+// apart: in real use a history arrives a turn at a time.
+func (t *target) round(ctx context.Context, w workload, limit time.Duration, openings, turns *tally) error {
+	defer t.transport.CloseIdleConnections() // or the target may close one just as the next round uses it
+	each := max(w.turns, 1)
+	conversations := make([]*conversation, (w.requests+each-1)/each)
+	for i := range conversations {
+		conversations[i] = w.newConversation()
+	}
+	play := func(sum *tally, requests func(conversation int) int) error {
+		if err := t.process.resetPeak(); err != nil {
+			return err
+		}
+		before, deadline := t.process.cpu(), time.Now().Add(limit)
+		inParallel(len(conversations), w.clients, func(i int) {
+			for n := requests(i); n > 0 && time.Now().Before(deadline); n-- {
+				if t.send(ctx, conversations[i], sum) != nil {
+					return
+				}
+			}
+		})
+		sum.cpu += t.process.settledCPU(ctx) - before
+		sum.peak = max(sum.peak, t.process.memory(peak))
+		return context.Cause(ctx)
+	}
+	if w.turns > 0 {
+		if err := play(openings, func(int) int { return 1 }); err != nil {
+			return err
+		}
+	}
+	return play(turns, func(i int) int { return min(each, w.requests-i*each) })
+}
+
+func inParallel(jobs, workers int, do func(job int)) {
+	var group sync.WaitGroup
+	var taken atomic.Int64
+	for range min(workers, jobs) {
+		group.Go(func() {
+			for job := int(taken.Add(1)); job <= jobs; job = int(taken.Add(1)) {
+				do(job - 1)
+			}
+		})
+	}
+	group.Wait()
+}
