@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tsugi/internal/config"
+	"tsugi/internal/dashboard"
 	"tsugi/internal/relay"
 	"tsugi/internal/server"
 	"tsugi/internal/store"
@@ -121,6 +122,11 @@ func startServer(ctx context.Context, options serveOptions, listener net.Listene
 	watch.start(r.Configure)
 
 	handler := &server.Server{Relay: r, Store: st, Log: log, Version: version, Config: watch.config, Ready: watch.ready}
+	pages := &dashboard.Dashboard{Store: st, Version: version, Config: watch.config, Health: r.Health, Live: handler.Live}
+	handler.Dashboard = pages.Serve
+	if handler.Tracer, err = server.NewTracer(version, log); err != nil {
+		log.Warn("traces are off: " + err.Error()) // the variables may be meant for another program
+	}
 	httpServer := &http.Server{
 		Handler:           handler.Handler(),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -137,15 +143,9 @@ func startServer(ctx context.Context, options serveOptions, listener net.Listene
 		_ = httpServer.Shutdown(ctx) // it has no deadline to miss
 		cancel()
 		r.Close()
+		handler.Tracer.Close()
 		if err := st.Close(); err != nil {
 			log.Error(err.Error())
 		}
 	}, nil
-}
-
-func newLogger(out io.Writer) *slog.Logger {
-	if isTerminal(out) {
-		return slog.New(slog.NewTextHandler(out, nil))
-	}
-	return slog.New(slog.NewJSONHandler(out, nil))
 }

@@ -29,7 +29,7 @@ func (s *Server) generate(client wire.Client) handler {
 			fault = llm.AsFault(s.Ready(), llm.Down)
 		}
 		if fault != nil {
-			s.logRequest(&store.Request{
+			s.tell(r, job.Time, &store.Request{
 				ID: job.ID, Time: job.Time, Run: job.Run, Path: relay.PathFailed, Status: wire.Status(fault),
 				Error: fault.Message, Duration: time.Since(job.Time),
 			})
@@ -39,12 +39,23 @@ func (s *Server) generate(client wire.Client) handler {
 
 		reply := newReply(w, client, job.Request)
 		defer reply.close()
-		record, fault := s.Relay.Serve(r.Context(), job, reply)
-		s.logRequest(&record)
+		sink, admitted := s.flights.start(job, reply), time.Now()
+		defer s.flights.end(sink)
+		record, fault := s.Relay.Serve(r.Context(), job, sink)
+		s.tell(r, admitted, &record)
 		if fault != nil {
 			reply.fail(fault)
 		}
 	}
+}
+
+// tell reports a request that has ended.
+func (s *Server) tell(r *http.Request, admitted time.Time, record *store.Request) {
+	s.metrics.observe(record)
+	if s.Tracer != nil {
+		s.Tracer.trace(r, record, s.Config(), admitted)
+	}
+	s.logRequest(record)
 }
 
 func (s *Server) countTokens(w http.ResponseWriter, r *http.Request, who caller) {

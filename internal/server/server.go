@@ -1,4 +1,5 @@
-// Package server is tsugi's HTTP face: routes, trust, limits, the late opening of a response, and the log line.
+// Package server is tsugi's HTTP face: routes, trust, limits, the late opening of a response, and what is told of
+// each request: the log line, metrics and traces.
 package server
 
 import (
@@ -19,19 +20,24 @@ import (
 	"tsugi/internal/wire/responses"
 )
 
-// A Server joins the parts that serving needs. All its fields must be set.
+// A Server joins the parts that serving needs. All its fields must be set, but for Tracer.
 type Server struct {
 	Relay   *relay.Relay
 	Store   *store.Store
 	Log     *slog.Logger
+	Tracer  *Tracer // nil while traces are off
 	Version string
 
 	// Config returns the config in force.
 	Config func() *config.Config
 	// Ready is called before models are needed. It may look for them, and says what to do when there are none.
 	Ready func() error
+	// Dashboard serves the pages for a browser.
+	Dashboard func(http.ResponseWriter, *http.Request, store.Viewer)
 
 	inFlight atomic.Int64 // bytes of request bodies
+	flights  flights
+	metrics  *metrics
 }
 
 // A handler serves a request that has been let in.
@@ -39,6 +45,7 @@ type handler func(http.ResponseWriter, *http.Request, caller)
 
 // Handler returns the handler of all routes.
 func (s *Server) Handler() http.Handler {
+	s.metrics = newMetrics(s)
 	mux := http.NewServeMux()
 	handle := func(pattern string, h handler) { mux.Handle(pattern, s.keyed(h)) }
 	handle("POST /v1/messages", s.generate(anthropic.Codec{}))
@@ -49,11 +56,18 @@ func (s *Server) Handler() http.Handler {
 	handle("GET /tsugi/v1/runs", s.runs)
 	handle("GET /tsugi/v1/runs/{id...}", s.run)
 	handle("GET /tsugi/v1/requests/{id}", s.request)
+	handle("GET /metrics", s.metrics.serve)
+	handle("GET /{$}", s.dashboard)
+	handle("GET /dashboard/", s.dashboard)
 	mux.HandleFunc("GET /healthz", s.health)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		refuse(w, r, http.StatusNotFound, "tsugi has no route for "+r.Method+" "+r.URL.Path)
 	})
 	return s.sameSite(mux)
+}
+
+func (s *Server) dashboard(w http.ResponseWriter, r *http.Request, who caller) {
+	s.Dashboard(w, r, who.Viewer)
 }
 
 func (s *Server) health(w http.ResponseWriter, _ *http.Request) {

@@ -1,0 +1,141 @@
+package dashboard
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tsugi/internal/config"
+	"tsugi/internal/relay"
+	"tsugi/internal/route"
+	"tsugi/internal/store"
+)
+
+const (
+	firstRuns, mostRuns = 15, 1000
+	shownMends          = 5
+	searchedForMends    = 200 // of the latest requests
+)
+
+type overview struct {
+	frame
+	Address string // of this server, as the browser knows it
+	Periods []period
+	Period  period
+
+	Total    store.Tally
+	Chart    chart
+	Budgets  []budget
+	Backends []backend
+	Live     []store.Request
+	Mends    []*store.Request
+	Runs     []store.Summary
+	MoreRuns int // how many to ask for next; 0 if there are no more
+}
+
+func (d *Dashboard) overview(r *http.Request, f frame) (*overview, error) {
+	ctx, cfg, query := r.Context(), d.Config(), r.URL.Query()
+	f.Title = "Overview"
+	page := &overview{
+		frame: f, Address: "http://" + r.Host, Periods: periods, Period: periodNamed(query.Get("period")),
+		Backends: backends(cfg, d.Health()), Live: d.Live(f.Viewer),
+	}
+	report, err := d.Store.Report(ctx, f.Viewer, page.Period.start(f.Now))
+	if err != nil {
+		return nil, err
+	}
+	page.Total, page.Chart = report.Total, newChart(report, page.Period, f.Now)
+	if page.Budgets, err = d.budgets(ctx, cfg, f); err != nil {
+		return nil, err
+	}
+	if page.Mends, err = d.mends(ctx, f.Viewer); err != nil {
+		return nil, err
+	}
+	limit, _ := strconv.Atoi(query.Get("runs"))
+	limit = min(max(limit, firstRuns), mostRuns)
+	page.Runs, err = d.Store.Runs(ctx, f.Viewer, limit+1)
+	if len(page.Runs) > limit {
+		if page.Runs = page.Runs[:limit]; limit < mostRuns {
+			page.MoreRuns = 4 * limit
+		}
+	}
+	return page, err
+}
+
+func (d *Dashboard) mends(ctx context.Context, viewer store.Viewer) ([]*store.Request, error) {
+	latest, err := d.Store.Latest(ctx, viewer, searchedForMends)
+	latest = slices.DeleteFunc(latest, func(r *store.Request) bool {
+		return r.Path == relay.PathNative || r.Path == relay.PathText
+	})
+	return latest[:min(len(latest), shownMends)], err
+}
+
+type budget struct {
+	Policy, Period string
+	Spent, Limit   float64
+}
+
+// Share is how much of the budget is gone, from 0 to 1.
+func (b budget) Share() float64 {
+	if b.Spent >= b.Limit {
+		return 1
+	}
+	return b.Spent / b.Limit
+}
+
+// budgets returns those that the viewer draws on, or for an admin all.
+func (d *Dashboard) budgets(ctx context.Context, cfg *config.Config, f frame) (budgets []budget, _ error) {
+	for _, name := range slices.Sorted(maps.Keys(cfg.Policies)) {
+		own := func(key config.Key) bool { return key.Name == f.Viewer.Caller && key.Policy == name }
+		if !f.Viewer.Admin && name != "default" && !slices.ContainsFunc(cfg.Keys, own) {
+			continue
+		}
+		accounts := relay.PeriodAccounts(cfg.Policies[name], f.Now)
+		spent, err := d.Store.Spent(ctx, accounts)
+		if err != nil {
+			return nil, err
+		}
+		for i, account := range accounts {
+			period, _, _ := strings.Cut(account.Name, "/")
+			budgets = append(budgets, budget{name, period, spent[i], account.Limit})
+		}
+	}
+	return budgets, nil
+}
+
+// A backend leaves out its URL, which may hold a key.
+type backend struct {
+	Name, Wire, Region string
+	InFlight, Queued   int
+	Models             []route.Health
+	Others             int // models that it lists, and that are neither routed to nor in use
+}
+
+func backends(cfg *config.Config, health []route.Health) (all []backend) {
+	routed := map[string]bool{}
+	for _, r := range cfg.Routes {
+		for _, name := range r.Models {
+			routed[name] = routed[name] || len(r.Models) > 1 || !cfg.Models[name].Discovered
+		}
+	}
+	inOrder := func(a, b *config.Backend) int { return a.Order - b.Order }
+	for _, configured := range slices.SortedFunc(maps.Values(cfg.Backends), inOrder) {
+		b := backend{Name: configured.Name, Wire: configured.Wire, Region: configured.Region}
+		for _, row := range health {
+			if row.Backend != b.Name {
+				continue
+			}
+			b.InFlight, b.Queued = row.InFlight, row.Queued
+			if routed[row.Model] || row.P95 > 0 || row.GoodRate < 1 || len(b.Models) < 3 {
+				b.Models = append(b.Models, row)
+			} else {
+				b.Others++
+			}
+		}
+		all = append(all, b)
+	}
+	return all
+}

@@ -1,0 +1,105 @@
+package dashboard
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"tsugi/internal/route"
+	"tsugi/internal/store"
+)
+
+// pageSize is how many requests of a run one page shows.
+const pageSize = 100
+
+type runPage struct {
+	frame
+	Run            *store.Run
+	Requests       []store.Request // of this page
+	First, Last    int             // their places in the run, from 1
+	Earlier, Later string          // a request on each of the neighbouring pages, if there is one
+	Lanes          []lane
+	Live           []store.Request
+}
+
+// A lane is one model's part in the requests of a page.
+type lane struct {
+	Model string
+	Marks []mark
+}
+
+// A mark is one call of a model, or a request that no model took.
+type mark struct {
+	Request string
+	X       string // a percentage of the lane
+	Kind    string // the request's path, or "fault" if this call did not give its reply
+}
+
+// runURL returns the address of a run's page: that which holds the request, if one is given. The run's id is in the
+// query, since a client may choose one such as "..".
+func runURL(caller, id, request string) string {
+	query := url.Values{"id": {id}}
+	if caller != "" {
+		query.Set("caller", caller)
+	}
+	if request != "" {
+		query.Set("at", request)
+	}
+	return (&url.URL{Path: "/dashboard/run", RawQuery: query.Encode(), Fragment: request}).String()
+}
+
+func (d *Dashboard) run(r *http.Request, f frame) (*runPage, error) {
+	query, viewer := r.URL.Query(), f.Viewer
+	if viewer.Admin && query.Has("caller") {
+		viewer = store.Viewer{Caller: query.Get("caller")}
+	}
+	run, err := d.Store.Run(r.Context(), viewer, query.Get("id"))
+	if err != nil {
+		return nil, err
+	}
+	all := run.Requests
+	at := slices.IndexFunc(all, func(r store.Request) bool { return r.ID == query.Get("at") })
+	if at < 0 {
+		at = max(0, len(all)-1)
+	}
+	from := at - at%pageSize
+	to := min(len(all), from+pageSize)
+
+	f.Title = "Run " + run.ID
+	page := &runPage{frame: f, Run: run, Requests: all[from:to], First: from + 1, Last: to, Lanes: lanes(all[from:to])}
+	if from > 0 {
+		page.Earlier = all[from-1].ID
+	}
+	if to < len(all) {
+		page.Later = all[to].ID
+	} else {
+		page.Live = slices.DeleteFunc(d.Live(store.Viewer{Caller: run.Caller}),
+			func(live store.Request) bool { return live.Run.ID != run.ID })
+	}
+	return page, nil
+}
+
+func lanes(requests []store.Request) (all []lane) {
+	for i, request := range requests {
+		x := fmt.Sprintf("%.2f%%", 100*(float64(i)+0.5)/float64(len(requests)))
+		add := func(model, kind string) {
+			n := slices.IndexFunc(all, func(l lane) bool { return l.Model == model })
+			if n < 0 {
+				n, all = len(all), append(all, lane{Model: model})
+			}
+			all[n].Marks = append(all[n].Marks, mark{request.ID, x, kind})
+		}
+		for _, step := range faults(request.Decision) {
+			add(step.Model, "fault")
+		}
+		add(cmp.Or(request.Model, "no model"), request.Path)
+	}
+	return all
+}
+
+// faults returns the attempts that went wrong.
+func faults(d route.Decision) []route.Step {
+	return slices.DeleteFunc(slices.Clone(d.Attempts), func(step route.Step) bool { return step.Fault == nil })
+}

@@ -1,0 +1,208 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"tsugi/internal/route"
+)
+
+// A Tally sums up some requests. A figure is nil if there is nothing to work it out from.
+type Tally struct {
+	Name       string         `json:"name"`
+	Requests   int            `json:"requests"`
+	Runs       int            `json:"runs"` // that started with one of them
+	Paths      map[string]int `json:"paths"`
+	Input      int            `json:"input_tokens"`
+	KnownInput int            `json:"cache_known_tokens"` // the input whose cached count was reported
+	CacheRead  int            `json:"cache_read_tokens"`
+	Output     int            `json:"output_tokens"`
+	Cost       float64        `json:"cost_usd"`
+	Switches   int            `json:"switches"`
+	Recoveries int            `json:"recoveries"`
+	Errors     int            `json:"errors"`
+
+	CacheHitRate *float64 `json:"cache_hit_rate"` // of KnownInput
+	CostPerRun   *float64 `json:"cost_per_run_usd"`
+	RecoveryRate *float64 `json:"recovery_rate"` // of the requests that met a fault, those that were still answered
+	MeanSeconds  *float64 `json:"mean_duration_s"`
+
+	duration time.Duration
+}
+
+func (t *Tally) add(path string, sum *total) {
+	if t.Paths == nil {
+		t.Paths = map[string]int{}
+	}
+	t.Paths[path] += sum.requests
+	t.Requests += sum.requests
+	t.Runs += sum.runs
+	t.Input += sum.usage.Input
+	t.CacheRead += sum.usage.CacheRead
+	t.Output += sum.usage.Output
+	t.Cost += sum.cost
+	t.Switches += sum.switches
+	t.Recoveries += sum.recoveries
+	t.Errors += sum.errors
+	t.KnownInput += sum.knownInput
+	t.duration += sum.duration
+
+	t.CacheHitRate = ratio(float64(t.CacheRead), t.KnownInput)
+	t.CostPerRun = ratio(t.Cost, t.Runs)
+	t.RecoveryRate = ratio(float64(t.Recoveries), t.Recoveries+t.Errors)
+	t.MeanSeconds = ratio(t.duration.Seconds(), t.Requests)
+}
+
+func ratio(part float64, whole int) *float64 {
+	if whole == 0 {
+		return nil
+	}
+	return new(part / float64(whole))
+}
+
+// tallies are known by their names.
+type tallies map[string]*Tally
+
+func (all tallies) of(name string) *Tally {
+	if all[name] == nil {
+		all[name] = &Tally{Name: name}
+	}
+	return all[name]
+}
+
+func (all tallies) sorted() []*Tally {
+	return slices.SortedFunc(maps.Values(all), func(a, b *Tally) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// A Report sums up the same requests in several ways. A request counts, with all its attempts, under the model that
+// was tried last.
+type Report struct {
+	Total  Tally    `json:"total"`
+	Models []*Tally `json:"models"`
+	Routes []*Tally `json:"routes"`
+	Days   []*Tally `json:"days"` // of UTC, as budgets are
+
+	Hours map[int64]*Tally `json:"-"` // by their start, in Unix seconds
+}
+
+// Report sums up the requests from the hour of since onwards, those of runs that have been removed too.
+func (s *Store) Report(ctx context.Context, viewer Viewer, since time.Time) (*Report, error) {
+	s.catchUp(ctx)
+	report := &Report{Total: Tally{Name: "total"}, Hours: map[int64]*Tally{}}
+	models, routes, days := tallies{}, tallies{}, tallies{}
+	var key totalKey
+	var sum total
+	var micros int64
+	err := ask(ctx, s.db, `SELECT hour, model, route, path, requests, errors, runs, input_tokens, known_input_tokens,
+			cache_read_tokens, output_tokens, cost_usd, switches, recoveries, duration
+		FROM totals WHERE ($1 OR caller = $2) AND hour >= $3`,
+		viewer.Admin, text(viewer.Caller), since.Truncate(time.Hour).UnixMicro()).each(func() error {
+		sum.duration = time.Duration(micros) * time.Microsecond
+		start := time.UnixMicro(key.hour).UTC()
+		hour := cmp.Or(report.Hours[start.Unix()], new(Tally))
+		report.Hours[start.Unix()] = hour
+		day := days.of(start.Format(time.DateOnly))
+		for _, tally := range []*Tally{&report.Total, models.of(key.model), routes.of(key.route), day, hour} {
+			tally.add(key.path, &sum)
+		}
+		return nil
+	}, &key.hour, &key.model, &key.route, &key.path, &sum.requests, &sum.errors, &sum.runs, &sum.usage.Input,
+		&sum.knownInput, &sum.usage.CacheRead, &sum.usage.Output, &sum.cost, &sum.switches, &sum.recoveries, &micros)
+	report.Models, report.Routes, report.Days = models.sorted(), routes.sorted(), days.sorted()
+	return report, s.db.explain(err)
+}
+
+// A Trial sets the runs that a route gave to a new model beside its other runs of the same time. Each side counts
+// whole runs, whichever models came to their rescue.
+type Trial struct {
+	Route     string `json:"route"`
+	Trial     Tally  `json:"trial"`
+	Incumbent Tally  `json:"incumbent"` // named after the home of most of its runs
+}
+
+// An entrant is a run that may count in a trial.
+type entrant struct {
+	number, started int64
+	state           route.State
+}
+
+// Trials compares the runs that were active since then, as far as the store still holds them.
+func (s *Store) Trials(ctx context.Context, viewer Viewer, since time.Time) ([]Trial, error) {
+	s.catchUp(ctx)
+	var runs []entrant
+	var r entrant
+	var state []byte
+	err := ask(ctx, s.db, `SELECT number, started, state FROM runs
+		WHERE ($1 OR caller = $2) AND updated >= $3 AND state IS NOT NULL ORDER BY started`,
+		viewer.Admin, text(viewer.Caller), since.UnixMicro()).each(func() error {
+		runs = append(runs, r)
+		return json.Unmarshal(state, &runs[len(runs)-1].state)
+	}, &r.number, &r.started, &state)
+
+	var trials []Trial
+	for _, first := range runs {
+		known := func(t Trial) bool { return t.Route == first.state.Route && t.Trial.Name == first.state.Trial }
+		if err == nil && first.state.Trial != "" && !slices.ContainsFunc(trials, known) {
+			var trial Trial
+			trial, err = s.compare(ctx, runs, first)
+			trials = append(trials, trial)
+		}
+	}
+	return trials, s.db.explain(err)
+}
+
+// compare sums up the trial that first was the first run of. The trial began some time before the draw first fell to
+// it, so the incumbent's runs count from the start of that day.
+func (s *Store) compare(ctx context.Context, runs []entrant, first entrant) (Trial, error) {
+	trial := Trial{Route: first.state.Route, Trial: Tally{Name: first.state.Trial}}
+	began := time.UnixMicro(first.started).Truncate(24 * time.Hour).UnixMicro()
+	homes := map[string]int{}
+	for _, r := range runs {
+		side := &trial.Trial
+		switch {
+		case r.state.Route != trial.Route:
+			continue
+		case r.state.Trial == "" && r.started >= began:
+			side = &trial.Incumbent
+			if homes[r.state.Home]++; homes[r.state.Home] > homes[side.Name] {
+				side.Name = r.state.Home
+			}
+		case r.state.Trial != side.Name:
+			continue
+		}
+		side.Runs++
+		err := s.eachRequest(ctx, func(request *Request) {
+			var sum total
+			sum.add(request)
+			side.add(request.Path, &sum)
+		}, `SELECT body FROM requests WHERE run = $1`, r.number)
+		if err != nil {
+			return trial, err
+		}
+	}
+	return trial, nil
+}
+
+// Latest returns the records of the viewer's latest requests, newest first.
+func (s *Store) Latest(ctx context.Context, viewer Viewer, limit int) (requests []*Request, err error) {
+	s.catchUp(ctx)
+	err = s.eachRequest(ctx, func(request *Request) { requests = append(requests, request) },
+		`SELECT q.body FROM requests q JOIN runs r ON r.number = q.run WHERE $1 OR r.caller = $2
+		ORDER BY q.number DESC LIMIT $3`, viewer.Admin, text(viewer.Caller), limit)
+	return requests, s.db.explain(err)
+}
+
+func (s *Store) eachRequest(ctx context.Context, visit func(*Request), query string, args ...any) error {
+	var body []byte
+	return ask(ctx, s.db, query, args...).each(func() error {
+		request := new(Request)
+		err := request.UnmarshalJSON(body)
+		visit(request)
+		return err
+	}, &body)
+}
