@@ -107,7 +107,7 @@ type answer struct {
 }
 
 func (e *exam) ask(request llm.Request) answer {
-	request.Stream, request.MaxTokens = true, mostOutput
+	request.Model, request.Stream, request.MaxTokens = e.model.Name, true, mostOutput
 	request.Sampling.Temperature = []byte("0")
 	if reasons := e.model.Reasoning; reasons != nil && !*reasons {
 		request.MaxTokens = 128 // enough for every answer, and a slow model that rambles is stopped
