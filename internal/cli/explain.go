@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tsugi/internal/config"
+	"tsugi/internal/route"
+	"tsugi/internal/store"
+)
+
+func explainCommand() *cobra.Command {
+	var (
+		options serveOptions
+		asJSON  bool
+	)
+	cmd := &cobra.Command{
+		Use:   "explain REQUEST",
+		Short: "Show why a request went where it did",
+		Long: "Shows which models were ruled out and why, the parts of each score, and each attempt.\n" +
+			"A request's id is in its log line, and in the X-Tsugi-Request header of its reply.",
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			cfg, err := options.load()
+			if err != nil {
+				return err
+			}
+			st, err := store.Open(cmd.Context(), cfg.Store, config.Retention{}, newLogger(cmd.ErrOrStderr()))
+			if err != nil {
+				return err
+			}
+			defer st.Close()
+			request, err := st.Request(cmd.Context(), store.Viewer{Admin: true}, args[0])
+			switch {
+			case errors.Is(err, store.ErrNotFound):
+				return fmt.Errorf("the store has no request %q", args[0])
+			case err != nil:
+				return err
+			case asJSON:
+				return printJSON(cmd.OutOrStdout(), request)
+			}
+			printExplanation(cmd.OutOrStdout(), request)
+			return nil
+		},
+	}
+	configFlag(cmd, &options.config)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func printExplanation(w io.Writer, r *store.Request) {
+	d := &r.Decision
+	facts := [][]string{
+		{"request", fmt.Sprintf("%s, for the model %q", r.ID, r.Requested)},
+		{"run", fmt.Sprintf("%s (%s)", r.Run.ID, r.Run.Role)},
+	}
+	if d.Route != "" {
+		facts = append(facts, []string{"route", d.Route + ", ranked by " + d.Rank},
+			[]string{"home", fmt.Sprintf("%s before, %s after (%s); switches %d, recoveries %d", cmp.Or(d.Home, "none"),
+				cmp.Or(d.State.Home, "none"), d.Result, d.State.Switches, d.State.Recoveries)})
+	}
+	if len(d.Ranked) > 0 {
+		facts = append(facts, []string{"choice", d.Ranked[0].Model + ", as " + d.Why})
+	}
+	outcome := fmt.Sprintf("%s, from %s", r.Path, r.Model)
+	if r.Error != "" {
+		outcome = fmt.Sprintf("HTTP %d: %s", r.Status, r.Error)
+	}
+	printTable(w, append(facts, []string{"reply", outcome}, []string{"cost", dollarsIfKnown(r.Cost, d.CostUnknown)}))
+
+	ruledOut := [][]string{{"RULED OUT", "BECAUSE"}}
+	for _, out := range d.RuledOut {
+		ruledOut = append(ruledOut, []string{out.Model, out.Reason})
+	}
+	for _, rows := range [][][]string{ruledOut, scoreRows(d), attemptRows(d)} {
+		if len(rows) > 1 {
+			fmt.Fprintln(w)
+			printTable(w, rows)
+		}
+	}
+}
+
+func scoreRows(d *route.Decision) [][]string {
+	rows := [][]string{{"RANKED", "SCORE", "TOKENS", "CACHED", "THIS CALL", fmt.Sprintf("RUN OF %.3g", d.Horizon),
+		"P95", "PREFILL", "QUEUE", "GOOD", "NOTES"}}
+	for _, s := range d.Ranked {
+		var notes []string
+		if s.Resting {
+			notes = append(notes, "resting")
+		}
+		if s.Effort != "" {
+			notes = append(notes, "effort "+s.Effort)
+		}
+		p95 := "untimed"
+		if s.P95 > 0 {
+			p95 = fmt.Sprintf("%.2fs", s.P95)
+		}
+		rows = append(rows, []string{s.Model, fmt.Sprintf("%.4g", s.Total), strconv.Itoa(s.Tokens), strconv.Itoa(s.Cached),
+			dollarsIfKnown(s.Request, s.PriceUnknown), dollarsIfKnown(s.Run, s.PriceUnknown), p95,
+			fmt.Sprintf("%.2fs", s.Prefill), fmt.Sprintf("%.2fs", s.Queue), fmt.Sprintf("%.0f%%", 100*s.Good),
+			strings.Join(notes, ", ")})
+	}
+	return rows
+}
+
+func attemptRows(d *route.Decision) [][]string {
+	rows := [][]string{{"ATTEMPT", "WHY", "INPUT", "CACHED", "OUTPUT", "COST", "TIME", "RESULT"}}
+	for _, step := range d.Attempts {
+		cached, result := "unknown", "ok"
+		if step.Usage.CacheKnown {
+			cached = strconv.Itoa(step.Usage.CacheRead)
+		}
+		if step.Fault != nil {
+			result = string(step.Fault.Kind) + ": " + step.Fault.Message
+		}
+		rows = append(rows, []string{step.Model, step.Why, strconv.Itoa(step.Usage.Input), cached,
+			strconv.Itoa(step.Usage.Output), dollarsIfKnown(step.CostUSD, step.CostUnknown),
+			fmt.Sprintf("%dms", step.ElapsedMS), result})
+	}
+	return rows
+}
+
+func dollarsIfKnown(usd float64, unknown bool) string {
+	if unknown {
+		return "unknown"
+	}
+	return fmt.Sprintf("$%.4f", usd)
+}

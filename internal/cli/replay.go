@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tsugi/internal/bench"
+)
+
+func replayCommand() *cobra.Command {
+	var (
+		options  serveOptions
+		capacity int
+		asJSON   bool
+	)
+	cmd := &cobra.Command{
+		Use:   "replay TRACE",
+		Short: "Show what each ranking would have cost on a trace",
+		Long: "Sends a trace through the router against simulated models, and calls no backend. The trace is JSON lines,\n" +
+			"gzipped or not: the log of tsugi serve, or block hashes in Mooncake's form.",
+		Example: "  tsugi serve 2> tsugi.log\n  tsugi replay --config tsugi.yaml tsugi.log",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			replay, err := replayFile(options, args[0], capacity)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(cmd.OutOrStdout(), replay)
+			}
+			printReplay(cmd.OutOrStdout(), replay)
+			return nil
+		},
+	}
+	configFlag(cmd, &options.config)
+	cmd.Flags().IntVar(&capacity, "cache-tokens", 0, "the size of each model's prompt cache (default: no limit)")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func replayFile(options serveOptions, path string, capacity int) (*bench.Replay, error) {
+	if capacity < 0 {
+		return nil, errors.New("--cache-tokens cannot be negative")
+	}
+	cfg, err := options.load()
+	if err != nil {
+		return nil, err
+	}
+	if len(cfg.Models) == 0 {
+		return nil, errors.New("replay asks no server for its models, so it needs a config that lists them")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	trace, err := bench.ReadTrace(path, file)
+	if err != nil {
+		return nil, err
+	}
+	return bench.ReplayTrace(cfg, trace, capacity)
+}
+
+func printReplay(w io.Writer, replay *bench.Replay) {
+	fmt.Fprintf(w, "Simulated requests: %d. Runs: %d.\n\n", replay.Requests, replay.Runs)
+	rows := [][]string{{"RANKING", "COST", "OVER BOUND", "CACHE HITS", "P95", "SWITCHES", "REQUESTS"}}
+	for _, r := range replay.Results {
+		name, cost, over := r.Name, fmt.Sprintf("$%.4f", r.CostUSD), ""
+		if r.Baseline {
+			name += " (baseline)"
+		}
+		if r.CostUnknown {
+			cost = "unknown"
+		} else if replay.BoundUSD > 0 {
+			over = fmt.Sprintf("%.1f%%", max(0, 100*(r.CostUSD/replay.BoundUSD-1)))
+		}
+		var shares []string
+		for _, model := range slices.Sorted(maps.Keys(r.Requests)) {
+			shares = append(shares, fmt.Sprintf("%s %d", model, r.Requests[model]))
+		}
+		rows = append(rows, []string{name, cost, over, fmt.Sprintf("%.1f%%", 100*r.HitRate),
+			fmt.Sprintf("%.1fs", float64(r.P95MS)/1000), strconv.Itoa(r.Switches), strings.Join(shares, ", ")})
+	}
+	printTable(w, append(rows, []string{"clairvoyant (bound)", fmt.Sprintf("$%.4f", replay.BoundUSD)}))
+	if replay.Refused > 0 {
+		fmt.Fprintf(w, "\nRequests left out: %d. The first, as %s\n", replay.Refused, printable(replay.Refusal))
+	}
+	if replay.Skipped > 0 {
+		fmt.Fprintf(w, "\nLines that tell of no answered request: %d\n", replay.Skipped)
+	}
+}
