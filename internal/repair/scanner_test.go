@@ -124,9 +124,14 @@ func TestFlushGivesHeldTextBack(t *testing.T) {
 
 func TestCorpusSplitAnywhere(t *testing.T) {
 	for _, s := range samples(t) {
-		checkStream(t, s.scene, s.Finish == "length", inChunks(s.Text, 1)...)
+		cut := s.Finish == "length"
+		checkStream(t, s.scene, cut, inChunks(s.Text, 1)...)
+		scene := Scene{Tools: s.scene.Tools} // the user's words are dear to read, and are not split
+		want := outcomeOf(Read(scene, s.Text, cut))
 		for i := range len(s.Text) {
-			checkStream(t, s.scene, s.Finish == "length", s.Text[:i], s.Text[i:])
+			if _, got := stream(scene, cut, s.Text[:i], s.Text[i:]); outcomeOf(got) != want {
+				t.Fatalf("%s split at %d: got %s, want %s", s.ID, i, outcomeOf(got), want)
+			}
 		}
 	}
 }
