@@ -13,29 +13,53 @@ import (
 // shortestKey is the fewest hex digits that still make a key unique.
 const shortestKey = 16
 
-// Prepare returns the calls with a stand-in key in each that is an effect, so that they can be checked against their
-// schemas whether or not the model wrote a key. Ledger.Release sets the real one.
-func Prepare(rules []*config.Effect, req *llm.Request, calls []llm.Call) []llm.Call {
-	calls = slices.Clone(calls)
-	for i, call := range calls {
-		if m := find(rules, call); m != nil && m.arguments.Kind() == rawjson.KindObject {
-			if key := m.spell(req.Tool(call.Name), m.identity); key != "" {
-				calls[i].Arguments = m.withKey(key)
+// Relax returns the tools as a model's calls are checked against them: where tsugi sets the key, the model may leave it
+// out or write anything.
+func Relax(rules []*config.Effect, tools []llm.Tool) []llm.Tool {
+	relaxed := tools
+	for _, rule := range rules {
+		for i := range tools {
+			if rule.KeyArgument == "" || !rule.Tools.Match(tools[i].Name) || tools[i].Schema == nil ||
+				spell(rule, &tools[i], digest()) == "" {
+				continue
 			}
+			if &relaxed[0] == &tools[0] {
+				relaxed = slices.Clone(tools)
+			}
+			relaxed[i].Schema = withFreeArgument(relaxed[i].Schema, rule.KeyArgument)
 		}
 	}
-	return calls
+	return relaxed
+}
+
+func withFreeArgument(schema []byte, argument string) []byte {
+	root, _ := rawjson.Parse(schema) // the request that holds it has been parsed
+	w := new(rawjson.Writer).Object().Members(root, "properties", "required").Key("required").Array()
+	for name := range root.Get("required").Items() {
+		if !name.Is(argument) {
+			w.Raw(name.Raw())
+		}
+	}
+	w.EndArray().Key("properties").Object()
+	for name, property := range root.Get("properties").Members() {
+		if w.Name(name); name.Is(argument) {
+			w.Object().EndObject()
+		} else {
+			w.Raw(property.Raw())
+		}
+	}
+	return w.EndObject().EndObject().B
 }
 
 // spell returns 32 hex digits as a key that the tool's schema admits: a UUID, the bare digits, or fewer of them. It
 // returns "" if the rule names no key argument, or the schema admits none of these.
-func (m *match) spell(tool *llm.Tool, digits string) string {
-	if m.rule.KeyArgument == "" {
+func spell(rule *config.Effect, tool *llm.Tool, digits string) string {
+	if rule.KeyArgument == "" {
 		return ""
 	}
 	uuid := digits[:8] + "-" + digits[8:12] + "-4" + digits[13:16] + "-8" + digits[17:20] + "-" + digits[20:]
 	for _, key := range []string{uuid, digits, digits[:shortestKey]} {
-		if admits(tool, m.rule.KeyArgument, key) {
+		if admits(tool, rule.KeyArgument, key) {
 			return key
 		}
 	}

@@ -87,13 +87,19 @@ func (l *Ledger) Observe(step Step) {
 	}
 }
 
-func (l *Ledger) settle(step Step) {
+// awaited returns the effects by the ids of their calls that have no result yet.
+func (l *Ledger) awaited() map[string]*Effect {
 	awaited := map[string]*Effect{}
 	for _, e := range l.Effects {
 		for _, id := range e.Awaited {
 			awaited[id] = e
 		}
 	}
+	return awaited
+}
+
+func (l *Ledger) settle(step Step) {
+	awaited := l.awaited()
 	if len(awaited) == 0 {
 		return
 	}
@@ -202,8 +208,7 @@ func (m *match) confirms(e *Effect, told []string) bool {
 	return m.rule.Repeat == config.RepeatConfirm && slices.Contains(told, e.ID)
 }
 
-// claim records one release, and gives the call its key and an id. The id is always new, because a backend that
-// counts from call_0 would otherwise let the result of another call settle this one.
+// claim records one release, and gives the call its key.
 func (l *Ledger) claim(step Step, m *match, call *llm.Call, digits string, now time.Time) *Effect {
 	e := l.current(step, m.identity)
 	if e != nil && !m.repeatable(step, e) {
@@ -214,16 +219,17 @@ func (l *Ledger) claim(step Step, m *match, call *llm.Call, digits string, now t
 		l.Effects = append(l.Effects, e)
 	}
 	if !m.keyed(step, e) {
-		e.Key = m.spell(step.Request.Tool(call.Name), digest(e.ID, "key"))
+		e.Key = spell(m.rule, step.Request.Tool(call.Name), digest(e.ID, "key"))
 	}
 	if e.Key != "" {
 		call.Arguments = m.withKey(e.Key)
 	}
-	prefix := "call_"
-	if strings.HasPrefix(call.ID, "toolu_") {
-		prefix = "toolu_"
+	// A short id may be a counter, and the result of some other call_0 must not settle this one. A random one stays,
+	// since its backend may have tied a signature to it.
+	const randomID = 20
+	if len(call.ID) < randomID || l.awaited()[call.ID] != nil {
+		call.ID = "call_" + digits[:24]
 	}
-	call.ID = prefix + digits[:24]
 	e.State, e.Releases, e.Awaited = Unknown, e.Releases+1, append(e.Awaited, call.ID)
 	e.Content = Content{Arguments: step.content(string(call.Arguments))}
 	if from := origin(step); !slices.Contains(e.Origins, from) {

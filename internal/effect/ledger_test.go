@@ -11,6 +11,7 @@ import (
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/run"
+	"tsugi/internal/schema"
 )
 
 var rules = []*config.Effect{
@@ -170,7 +171,7 @@ func TestAReplyIsReleasedWhole(t *testing.T) {
 	step := Step{Rules: rules, Request: new(llm.Request)}
 	got := ledger.Release(step, calls(`mail {"to":1}`, `read {}`, `mail {"to": 1.0}`, `read {}`), nil, "a", time.Time{})
 	if len(got.Calls) != 3 || !slices.Equal(got.Names, []string{"mail"}) || got.Calls[1].ID != "toolu_1" ||
-		got.Calls[0].ID == "toolu_1" || !strings.HasPrefix(got.Calls[0].ID, "toolu_") {
+		got.Calls[0].ID == "toolu_1" {
 		t.Errorf("one effect twice: %+v", got)
 	}
 	got = ledger.Release(step, calls(`mail {"to":2}`, `mail {"to":1}`), nil, "b", time.Time{})
@@ -225,13 +226,37 @@ func TestKeyFitsTheSchema(t *testing.T) {
 		req := &llm.Request{Tools: []llm.Tool{{Name: "charge", Schema: []byte(schema)}}}
 		written := calls(`charge {"key":"own","n":1.50}`)
 		release := new(Ledger).Release(Step{Rules: rules, Request: req}, written, nil, "seed", time.Time{})
-		for _, got := range [][]byte{release.Calls[0].Arguments, Prepare(rules, req, written)[0].Arguments} {
-			if !regexp.MustCompile(`"key":"`+want+`"`).Match(got) || !strings.Contains(string(got), `"n":1.50`) {
-				t.Errorf("%s: got %s", schema, got)
-			}
+		got := release.Calls[0].Arguments
+		if !regexp.MustCompile(`"key":"`+want+`"`).Match(got) || !strings.Contains(string(got), `"n":1.50`) {
+			t.Errorf("%s: got %s", schema, got)
 		}
 		if release.Keyless != (want == "own") {
 			t.Errorf("%s: keyless is %v", schema, release.Keyless)
+		}
+	}
+}
+
+func TestAModelNeedNotWriteTheKey(t *testing.T) {
+	const strict = `{"properties":{"key":{"type":"string"},"n":{"type":"integer"}},"required":["key","n"]}`
+	tools := []llm.Tool{{Name: "charge", Schema: []byte(strict)}, {Name: "mail", Schema: []byte(strict)}}
+	relaxed := Relax(rules, tools)
+	for arguments, fits := range map[string]bool{`{"n":1}`: true, `{"n":1,"key":[]}`: true, `{"key":"k"}`: false} {
+		if _, err := schema.Fit(relaxed[0].Schema, []byte(arguments)); (err == nil) != fits {
+			t.Errorf("%s: %v", arguments, err)
+		}
+	}
+	if string(tools[0].Schema) != strict || string(relaxed[1].Schema) != strict {
+		t.Error("the request's tool was changed, or one that has no key")
+	}
+}
+
+func TestARandomIDIsKeptOnce(t *testing.T) {
+	var ledger Ledger
+	call := []llm.Call{{ID: "function-call-8312046790", Name: "charge", Arguments: []byte(`{}`)}}
+	for _, kept := range []bool{true, false} {
+		got := ledger.Release(Step{Rules: rules, Request: new(llm.Request)}, call, nil, "seed", time.Time{})
+		if (got.Calls[0].ID == call[0].ID) != kept {
+			t.Errorf("got %s", got.Calls[0].ID)
 		}
 	}
 }

@@ -64,9 +64,9 @@ func (x *exchange) serve() *llm.Fault {
 	if x.trip == nil {
 		return fault
 	}
+	x.observeEffects() // also of a request that no model can take: its client is about to compact these results away
 	var reply *draft
 	if fault == nil {
-		x.observeEffects()
 		reply, fault = x.attempts()
 	}
 	x.record.Decision = x.trip.Finish(fault == nil, time.Now())
@@ -175,7 +175,7 @@ func (x *exchange) commit(reply *draft) {
 	if x.Run.Role != run.Side || x.Request.Keep {
 		x.checkpoint = &store.Checkpoint{Request: x.Request, Hashes: x.prefix.Messages, Reply: message, Keep: x.Request.Keep}
 	}
-	if len(end.Calls) == 0 {
+	if len(end.Calls) == 0 && end.Stop != llm.StopLength {
 		x.endTurn(message)
 	}
 	x.saveUnderKey(saved)

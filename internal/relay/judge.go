@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"tsugi/internal/config"
-	"tsugi/internal/effect"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/repair"
@@ -61,7 +60,7 @@ func (t *try) judgeNative(native []llm.Call) (*draft, *llm.Fault) {
 	}
 	scene := t.scene
 	scene.Tools = append(slices.Clip(scene.Tools), t.deferredTools(native)...)
-	calls, err := repair.Judge(scene, effect.Prepare(t.config.Effects, t.Request, native))
+	calls, err := repair.Judge(scene, native)
 	switch {
 	case errors.Is(err, repair.ErrSchema):
 		t.missed = calls

@@ -1,6 +1,8 @@
 package relay
 
 import (
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -47,7 +49,10 @@ func (x *exchange) replay() (replayed bool, fault *llm.Fault) {
 		return false, llm.AsFault(err, llm.Down)
 	}
 	var saved savedReply
-	if err := json.Unmarshal(data, &saved); err != nil {
+	if data, err = x.seal().Open(nil, nil, data, nil); err == nil {
+		err = json.Unmarshal(data, &saved)
+	}
+	if err != nil {
 		return false, llm.Faultf(llm.Down, "the saved reply cannot be read: %v", err)
 	}
 	x.record.Model, x.record.Path = saved.Model, saved.Path
@@ -57,6 +62,21 @@ func (x *exchange) replay() (replayed bool, fault *llm.Fault) {
 	x.sink.Send(saved.Events...)
 	_ = x.sink.Flush() // the reply is still under its key, or else may be made anew
 	return true, nil
+}
+
+// seal encrypts a saved reply under what its repeat will bring and the store does not hold. So the store has no readable
+// copy that a policy forbade, or that deleting its run would leave behind.
+func (x *exchange) seal() cipher.AEAD {
+	secret := sha256.New()
+	if x.Key != "" {
+		fmt.Fprintf(secret, "%q", x.Key)
+		secret.Write(x.Request.Source.Raw())
+	} else {
+		fmt.Fprint(secret, x.dropKey())
+	}
+	block, _ := aes.NewCipher(secret.Sum(nil))       // the key has a valid size
+	sealer, _ := cipher.NewGCMWithRandomNonce(block) // the block is AES
+	return sealer
 }
 
 // dropKey is the same for a retry, which has the same conversation but not the same bytes.
@@ -86,7 +106,7 @@ func (x *exchange) saveDropped(reply *savedReply) {
 func (x *exchange) save(key string, reply *savedReply, keep time.Duration) {
 	data, err := json.Marshal(reply, jsontext.AllowInvalidUTF8(true))
 	if err == nil {
-		err = x.store.SaveReply(x.ctx, x.Run.Caller, key, data, keep)
+		err = x.store.SaveReply(x.ctx, x.Run.Caller, key, x.seal().Seal(nil, nil, data, nil), keep)
 	}
 	if err != nil {
 		x.note("the reply cannot be saved for a repeat: " + err.Error())

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"tsugi/internal/effect"
 	"tsugi/internal/llm"
 	"tsugi/internal/repair"
+	"tsugi/internal/run"
 )
 
 // recentMessages is how far back repair looks for text that a reply may be a copy of.
@@ -17,9 +19,11 @@ var reminder = regexp.MustCompile(`(?s)<system-reminder>.*?</system-reminder>`)
 
 // newScene tells repair which tools can be called, and where the conversation stands.
 func (t *try) newScene() repair.Scene {
-	req := t.Request
+	req := *t.Request
+	req.Tools = effect.Relax(t.config.Effects, req.Tools)
 	scene := repair.Scene{
 		Tools: req.Tools, Barred: slices.Clip(t.denied), Forced: req.Choice.Mode == llm.ChoiceRequired,
+		Working: !run.StartsTurn(req) && len(req.Messages) > 0 && userWords(req.Messages[len(req.Messages)-1]) == "",
 		User:    func() string { return lastWords(req.Messages) },
 		Results: func() []string { return quotable(req.Messages) },
 	}

@@ -1,0 +1,174 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"tsugi/internal/backend"
+	"tsugi/internal/config"
+	"tsugi/internal/llm"
+	"tsugi/internal/store"
+	"tsugi/internal/wire"
+)
+
+type runsOptions struct {
+	serve  serveOptions
+	caller string
+	asJSON bool
+}
+
+func runsCommand() *cobra.Command {
+	var limit int
+	o := new(runsOptions)
+	list := o.command("runs", "List the latest runs; show, export or delete one", cobra.NoArgs,
+		func(cmd *cobra.Command, st *store.Store, _ string) error {
+			runs, err := st.Runs(cmd.Context(), o.viewer(), limit)
+			switch {
+			case err != nil:
+			case o.asJSON:
+				err = printJSON(cmd.OutOrStdout(), runs)
+			case len(runs) == 0:
+				fmt.Fprintln(cmd.OutOrStdout(), "No runs yet. Start an agent through tsugi, as with `tsugi claude`.")
+			default:
+				printTable(cmd.OutOrStdout(), runRows(runs...))
+			}
+			return err
+		})
+	list.Flags().IntVar(&limit, "limit", 50, "how many to list; 0 for all")
+	show := o.command("show RUN", "Show a run's requests and effects", cobra.ExactArgs(1),
+		func(cmd *cobra.Command, st *store.Store, id string) error {
+			run, err := st.Run(cmd.Context(), o.viewer(), id)
+			if err == nil && o.asJSON {
+				return printJSON(cmd.OutOrStdout(), run)
+			} else if err == nil {
+				printRun(cmd.OutOrStdout(), run)
+			}
+			return err
+		})
+	for _, cmd := range []*cobra.Command{list, show} {
+		cmd.Flags().BoolVar(&o.asJSON, "json", false, "print JSON")
+	}
+	remove := o.command("delete RUN", "Delete a run and its subagents, with their messages and effects", cobra.ExactArgs(1),
+		func(cmd *cobra.Command, st *store.Store, id string) error {
+			err := st.Delete(cmd.Context(), o.viewer(), id)
+			if err == nil {
+				fmt.Fprintf(cmd.OutOrStdout(), "Deleted %s.\n", printable(id))
+			}
+			return err
+		})
+	list.AddCommand(show, o.exportCommand(), remove)
+	return list
+}
+
+// viewer sees every run, as whoever can open the store can.
+func (o *runsOptions) viewer() store.Viewer {
+	return store.Viewer{Caller: o.caller, Admin: o.caller == ""}
+}
+
+// command returns a command that works on the store, and on the run that its argument names.
+func (o *runsOptions) command(
+	use, short string, args cobra.PositionalArgs, work func(cmd *cobra.Command, st *store.Store, id string) error,
+) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
+		cfg, err := o.serve.load()
+		if err != nil {
+			return err
+		}
+		st, err := store.Open(cmd.Context(), cfg.Store, config.Retention{}, newLogger(cmd.ErrOrStderr()))
+		if err != nil {
+			return err
+		}
+		defer st.Close()
+		id := cmp.Or(args...)
+		switch err := work(cmd, st, id); {
+		case errors.Is(err, store.ErrNotFound):
+			return fmt.Errorf("the store has no run %q; `tsugi runs` lists them", id)
+		case errors.Is(err, store.ErrAmbiguous):
+			return fmt.Errorf("%w; choose one with --caller", err)
+		case errors.Is(err, store.ErrNoCheckpoint):
+			return fmt.Errorf("run %q: %w", id, err)
+		default:
+			return err
+		}
+	}}
+	configFlag(cmd, &o.serve.config)
+	cmd.Flags().StringVar(&o.caller, "caller", "", "only the runs of the key with this name")
+	return cmd
+}
+
+func (o *runsOptions) exportCommand() *cobra.Command {
+	var target wire.Target
+	var say string
+	cmd := o.command("export RUN", "Print a run's latest checkpoint as a request that any model can take", cobra.ExactArgs(1),
+		func(cmd *cobra.Command, st *store.Store, id string) error {
+			req, err := st.Export(cmd.Context(), o.viewer(), id)
+			if err != nil {
+				return err
+			}
+			target.Wire, target.Model = cmp.Or(target.Wire, req.Wire), cmp.Or(target.Model, req.Model)
+			codec := backend.Codec(target.Wire)
+			if codec == nil {
+				return fmt.Errorf("--wire must be anthropic, chat, responses or ollama, not %q", target.Wire)
+			}
+			// A request that ends with the model's own words is a prefill, which providers refuse.
+			if last := len(req.Messages) - 1; say != "" {
+				req = req.With(llm.Say(llm.User, say))
+			} else if last >= 0 && req.Messages[last].Role == llm.Assistant {
+				req.Messages = req.Messages[:last]
+			}
+			req.Wire = "" // there is no source to pass through, and no provider's signature is of use to another
+			_, err = cmd.OutOrStdout().Write(append(codec.Encode(nil, wire.Fit(req, target, nil)), '\n'))
+			return err
+		})
+	cmd.Long = "Prints the body of the run's latest request, ready to send. With --say, the reply that it got and your\n" +
+		"message follow, so that the conversation goes on from there."
+	cmd.Flags().StringVar(&target.Wire, "wire", "", "anthropic, chat, responses or ollama (default: the client's)")
+	cmd.Flags().StringVar(&target.Model, "model", "", "the model to name (default: the one that the client named)")
+	cmd.Flags().StringVar(&say, "say", "", "a message to add after the latest reply")
+	return cmd
+}
+
+func runRows(runs ...store.Summary) [][]string {
+	rows := [][]string{{"RUN", "CALLER", "UPDATED", "MODEL", "REQUESTS", "INPUT", "CACHED", "OUTPUT", "COST", "SWITCHES", "RECOVERIES"}}
+	for _, r := range runs {
+		cached := "?"
+		if r.CacheRead != nil {
+			cached = strconv.Itoa(*r.CacheRead)
+		}
+		rows = append(rows, []string{
+			r.ID, cmp.Or(r.Caller, "-"), r.Updated.Local().Format(time.DateTime), r.Model, strconv.Itoa(r.Count),
+			strconv.Itoa(r.Input), cached, strconv.Itoa(r.Output), dollarsIfKnown(r.Cost, false),
+			strconv.Itoa(r.Switches), strconv.Itoa(r.Recoveries),
+		})
+	}
+	return rows
+}
+
+func printRun(w io.Writer, run *store.Run) {
+	printTable(w, runRows(run.Summary))
+	requests := [][]string{{"REQUEST", "TIME", "MODEL", "PATH", "INPUT", "OUTPUT", "COST", "NOTE"}}
+	for _, r := range run.Requests {
+		requests = append(requests, []string{
+			r.ID, r.Time.Local().Format(time.DateTime), r.Model, r.Path, strconv.Itoa(r.Usage.Input),
+			strconv.Itoa(r.Usage.Output), dollarsIfKnown(r.Cost, r.Decision.CostUnknown), cmp.Or(r.Error, cmp.Or(r.Notes...)),
+		})
+	}
+	effects := [][]string{{"EFFECT", "TIME", "OUTCOME", "RELEASES", "KEY"}}
+	for _, e := range run.Effects {
+		effects = append(effects, []string{
+			e.Tool, e.Time.Local().Format(time.DateTime), string(e.State), strconv.Itoa(e.Releases), cmp.Or(e.Key, "-"),
+		})
+	}
+	for _, rows := range [][][]string{requests, effects} {
+		if len(rows) > 1 {
+			fmt.Fprintln(w)
+			printTable(w, rows)
+		}
+	}
+}
