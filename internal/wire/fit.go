@@ -33,7 +33,12 @@ func Fit(req *llm.Request, target Target, memory *Memory) *Prompt {
 func (p *Prompt) needsRewriting() bool {
 	plainChat := p.Wire == config.WireChat &&
 		!slices.ContainsFunc(p.Tools, func(tool llm.Tool) bool { return tool.Form != llm.Function })
-	return p.Target.Quirks.FunctionsOnly && !plainChat || p.Target.Quirks.AlternatingRoles || p.lacks(llm.FeatureTools)
+	// On this wire a tool is known by its Source, so none can be renamed alone.
+	badName := p.Wire == config.WireResponses && slices.ContainsFunc(p.Tools, func(tool llm.Tool) bool {
+		return tool.Form == llm.Function && tool.Namespace == "" && !isPlain(tool.Name, maxToolName)
+	})
+	return p.Target.Quirks.FunctionsOnly && !plainChat || badName || p.Target.Quirks.AlternatingRoles ||
+		p.lacks(llm.FeatureTools)
 }
 
 func (p *Prompt) lacks(feature llm.Feature) bool { return p.Target.Lacks&feature != 0 }

@@ -49,6 +49,18 @@ type Backend interface {
 	NewReader(prompt *Prompt) Reader
 }
 
+// BearerHeader returns the headers of the wires that follow OpenAI's: the key, and the client's own beta header.
+func BearerHeader(prompt *Prompt, key string) map[string]string {
+	header := map[string]string{}
+	if key != "" {
+		header["Authorization"] = "Bearer " + key
+	}
+	if prompt.Verbatim && prompt.Betas != "" {
+		header["OpenAI-Beta"] = prompt.Betas
+	}
+	return header
+}
+
 // A Reader decodes one reply. Its errors are faults.
 type Reader interface {
 	// Read appends the events of one frame: the data of a server-sent event, a line, or the whole reply of a backend

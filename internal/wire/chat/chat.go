@@ -11,11 +11,8 @@ import (
 type Codec struct{}
 
 // Endpoint implements wire.Backend.
-func (Codec) Endpoint(_ *wire.Prompt, key string) (path string, header map[string]string) {
-	if key != "" {
-		header = map[string]string{"Authorization": "Bearer " + key}
-	}
-	return "/chat/completions", header
+func (Codec) Endpoint(prompt *wire.Prompt, key string) (path string, header map[string]string) {
+	return "/chat/completions", wire.BearerHeader(prompt, key)
 }
 
 // Error implements wire.Client.

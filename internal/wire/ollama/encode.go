@@ -18,11 +18,8 @@ const defaultContext = 32768
 type Codec struct{}
 
 // Endpoint implements wire.Backend.
-func (Codec) Endpoint(_ *wire.Prompt, key string) (path string, header map[string]string) {
-	if key != "" {
-		header = map[string]string{"Authorization": "Bearer " + key}
-	}
-	return "/api/chat", header
+func (Codec) Endpoint(prompt *wire.Prompt, key string) (path string, header map[string]string) {
+	return "/api/chat", wire.BearerHeader(prompt, key)
 }
 
 type encoder struct {

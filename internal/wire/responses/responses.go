@@ -24,12 +24,8 @@ var (
 )
 
 // Endpoint implements wire.Backend.
-func (Codec) Endpoint(_ *wire.Prompt, key string) (path string, header map[string]string) {
-	header = map[string]string{}
-	if key != "" {
-		header["Authorization"] = "Bearer " + key
-	}
-	return "/responses", header
+func (Codec) Endpoint(prompt *wire.Prompt, key string) (path string, header map[string]string) {
+	return "/responses", wire.BearerHeader(prompt, key)
 }
 
 // Error implements wire.Client.
