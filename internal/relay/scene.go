@@ -23,7 +23,7 @@ func (t *try) newScene() repair.Scene {
 	req.Tools = effect.Relax(t.config.Effects, req.Tools)
 	scene := repair.Scene{
 		Tools: req.Tools, Barred: slices.Clip(t.denied), Forced: req.Choice.Mode == llm.ChoiceRequired,
-		Working: !run.StartsTurn(req) && len(req.Messages) > 0 && userWords(req.Messages[len(req.Messages)-1]) == "",
+		Working: func() bool { return working(t.Request) },
 		User:    func() string { return lastWords(req.Messages) },
 		Results: func() []string { return quotable(req.Messages) },
 	}
@@ -73,6 +73,10 @@ func isNamed(req *llm.Request, tool string) bool {
 	return word.MatchString(llm.PlainText(req.System)) || slices.ContainsFunc(req.Messages, func(m llm.Message) bool {
 		return m.Role != llm.Assistant && word.MatchString(llm.PlainText(m.Blocks))
 	})
+}
+
+func working(req *llm.Request) bool {
+	return !run.StartsTurn(req) && userWords(req.Messages[len(req.Messages)-1]) == ""
 }
 
 func userWords(message llm.Message) string {

@@ -174,6 +174,25 @@ uma chamada, como seria, como ficaria, exemple*, syntaxe, le format, l'appel, un
 aussehen, aussähe, würdest, esempi*, sintassi, chiamata, пример*, синтаксис, формат*, вызов*, выгляд*, приклад*
 voorbeeld*, aanroep*, przykład*, wywołani*, örne*, çağrı*, ví dụ, cú pháp, contoh*, exempel, مثال, उदाहरण, ตัวอย่าง`
 
+// staging may make an exhibit of a call: where it will be shown, whose it is, its form, or a limit on what is wanted.
+const staging = `
+textbook, slide, slides, blog, lecture, quiz, flashcard*, worksheet, wiki, handbook, runbook, screenshot, screenplay
+dialogue, fictional, chapter, trainee*, intern, newcomer*, corpus, fine tun*, few shot, system prompt, mock*, dummy
+fake, inert, harmless, sketch, specimen, agent, agents, assistant, llm, chatbot, parser, tokenizer, cline, roo, llama*
+qwen*, mistral, deepseek, gemma, kimi, glm, spell, spells, spelt, spelled, transcri*, recite, dictate, reproduce, retype
+wording, worded, phrased, literal*, raw, markup, envelope, on the wire, wire format, syntax, as a string, as code, emit*
+request body, paste, clipboard, eyeball, proofread, look it over, sign off, approv*, would you have, you send, you sent
+you ran, you made, last time, nothing, no need, no running, no execut*, no chatter, not now, not for, not to, mustn't
+must not, forbid*, off limits, frozen, freeze, unsent, unexecuted, only want, only need, just want, just need, just the
+only the, merely, purely, by hand, manually
+資料, 記事, 教科書, 教材, スライド, 研修, 小説, 文字列, 文面, 貼, だけ, のみ, 禁, ダメ, 不要, ない, ません, 自分で, 見本, 表記, 記法, どう書
+文章, 博客, 教材, 课件, 幻灯, 小说, 字符串, 文本, 粘贴, 贴到, 只, 仅, 僅, 不, 勿, 自己, 调用, 調用, 样子, 樣子, 怎么写`
+
+// covered words show that a request is in English.
+const covered = `
+the, and, for, with, what, please, this, that, my, from, how, which, of, it, you, can, who, when, where, at, get, find
+into, about, using, all, then`
+
 // notations are the same in every language. A user who names one may want the payload for its own sake.
 const notations = `json, xml`
 

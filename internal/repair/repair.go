@@ -18,6 +18,9 @@ type Scene struct {
 	Barred []string   // declared but not allowed now: never assembled
 	Forced bool       // tool_choice demands a call
 
+	// Working, if set, reports whether the model has made calls since the user's last words, which were then a task.
+	Working func() bool
+
 	// User returns the user's last words, and Results the recent tool results and earlier user text. Most replies need
 	// neither. Either may be nil.
 	User    func() string

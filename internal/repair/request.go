@@ -3,7 +3,10 @@ package repair
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
@@ -20,7 +23,9 @@ func (s *Scene) weigh(calls []llm.Call, r *reading) {
 	if spelt && weighSpelt(user, prints, r) {
 		return
 	}
-	weighWish(user, prints, r)
+	if words := weighWish(user, prints, r); r.bare && len(calls) > 0 && (s.Working == nil || !s.Working()) {
+		s.weighTask(words, calls, r)
+	}
 	if spelt || s.Results == nil || len(calls) == 0 {
 		return
 	}
@@ -61,8 +66,8 @@ func weighSpelt(user string, prints []fingerprint, r *reading) (ordered bool) {
 	return false
 }
 
-// weighWish looks for signs that the user wants to see a call and not to have it made.
-func weighWish(user string, prints []fingerprint, r *reading) {
+// weighWish looks for signs that the user wants to see a call and not to have it made. It returns the words it read.
+func weighWish(user string, prints []fingerprint, r *reading) string {
 	p := phrases()
 	user = bothEnds(user, window)
 	var payload []string
@@ -88,7 +93,37 @@ func weighWish(user string, prints []fingerprint, r *reading) {
 	case containsAny(user, dialectNames), p.running.find(normal(user)) == "" && p.asksAbout(user, words, prints):
 		r.raise(doubted, "the user may be asking about the tool")
 	}
+	return words
 }
+
+// weighTask stands in for the lead-in of a payload that has none: the request must then be plainly a task. It is not
+// if it is in a language whose cues the tables do not cover, or has a word that could turn a call into an exhibit and
+// that the call itself does not explain.
+func (s *Scene) weighTask(words string, calls []llm.Call, r *reading) {
+	const fewWords = 6 // too few both to name a task and to hold it back
+	p := phrases()
+	size := strings.Count(words, " ") - 1 - strings.Count(words, "§")
+	if strings.ContainsFunc(words, unspaced) {
+		size = max(size, utf8.RuneCountInString(words)/4)
+	}
+	if size > fewWords && p.covered.find(words) == "" && !strings.ContainsFunc(words, isChineseOrJapanese) {
+		r.raise(open, "the request is in a language whose cues are not all known")
+	}
+	var subject strings.Builder
+	for _, call := range calls {
+		tool := s.tool(call.Name)
+		for _, text := range [...]string{call.Name, string(call.Arguments), tool.Description.Decode()} {
+			subject.WriteString(normal(strings.ReplaceAll(text[:min(len(text), window/8)], "_", " ")))
+		}
+	}
+	for _, cue := range p.staging {
+		if strings.Contains(words, cue) && !strings.Contains(subject.String(), cue) {
+			r.raise(open, "the user says "+strconv.Quote(strings.TrimSpace(cue)))
+		}
+	}
+}
+
+func isChineseOrJapanese(r rune) bool { return unicode.In(r, unicode.Han, unicode.Hiragana) }
 
 // asksAbout reports whether a message speaks of a tool and gives none of the values passed to it. A tool's name works
 // in any language, though as the first word of what is not a question, Read or echo is just a verb.

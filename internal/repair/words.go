@@ -15,7 +15,7 @@ type phrasebook struct {
 	vocabulary map[string]bool
 
 	disclaimers, presenters, headings, hedges, cautions, denials, things          cues
-	pointers, pieces, rewriting                                                   cues
+	pointers, pieces, rewriting, staging, covered                                 cues
 	forbidding, holdingBack, askingForm, notations, running, handling, mentioning cues
 
 	doing, composing, waiting, order, slot, slotWords, dummy *regexp.Regexp
@@ -34,7 +34,7 @@ var phrases = sync.OnceValue(func() *phrasebook {
 		forbidding: newCues(forbidding), askingForm: newCues(askingForm), notations: newCues(notations),
 		holdingBack: newCues(holdingBack), running: newCues(running), handling: newCues(handling),
 		vocabulary: set(strings.Fields(vocabulary)...), pointers: newCues(pointers), mentioning: newCues(mentioning),
-		pieces: newCues(pieces), rewriting: newCues(rewriting),
+		pieces: newCues(pieces), rewriting: newCues(rewriting), staging: newCues(staging), covered: newCues(covered),
 		doing: anyOf(doing), composing: anyOf(composing), waiting: anyOf(waiting), order: anyOf(orders),
 		slot: regexp.MustCompile(slotPattern), slotWords: regexp.MustCompile(slotWordsPattern),
 		dummy: regexp.MustCompile(dummyPattern),
