@@ -1,0 +1,131 @@
+package bench
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"tsugi/internal/llm"
+)
+
+func TestLiveJudgesToolAndArguments(t *testing.T) {
+	call := func(name, arguments string) llm.Call { return llm.Call{Name: name, Arguments: []byte(arguments)} }
+	right := call("add", `{"b": 30, "a": 12}`)
+	for _, c := range []struct {
+		calls []llm.Call
+		want  Outcome
+	}{
+		{[]llm.Call{right}, Right},
+		{[]llm.Call{call("add", `{"a":30,"b":12}`)}, Right},
+		{[]llm.Call{right, right}, Wrong},
+		{[]llm.Call{call("add", `{"a":12,"b":31}`)}, Wrong},
+		{[]llm.Call{call("read_file", `{"path":"12"}`)}, Wrong},
+		{[]llm.Call{call("add", `{"a":"12","b":"30"}`)}, Invalid},
+		{[]llm.Call{call("add", `{"a":12`)}, Invalid},
+		{[]llm.Call{call("sum", `{"a":12,"b":30}`)}, Invalid},
+		{nil, NoCall},
+	} {
+		if got := promptOf("numbers", 0).judge(c.calls); got != c.want {
+			t.Errorf("%s: got %s, want %s", c.calls, got, c.want)
+		}
+	}
+}
+
+func TestLivePromptsDifferAndCanBeAnswered(t *testing.T) {
+	seen := map[string]bool{}
+	for _, name := range LivePrompts() {
+		for n := range 100 {
+			p := promptOf(name, n)
+			if seen[p.user] || p.judge([]llm.Call{{Name: p.tool, Arguments: []byte(p.arguments[0])}}) != Right {
+				t.Fatalf("request %d is a repeat, or its own answer is not right: %+v", n, p)
+			}
+			seen[p.user] = true
+		}
+	}
+}
+
+// made returns a cell's trials, of which the first few on each path are right.
+func made(model string, requests, direct, through int) (trials []Trial) {
+	for n := range requests {
+		for path, right := range map[string]int{Direct: direct, Through: through} {
+			trial := Trial{Subject: Subject{Model: model}, Axes: Axes{Prompt: "path"}, Path: path, N: n, Outcome: Wrong}
+			if n < right {
+				trial.Outcome = Right
+			}
+			trials = append(trials, trial)
+		}
+	}
+	return trials
+}
+
+func TestLiveIntervalsAreWilsons(t *testing.T) {
+	for _, c := range []struct {
+		right, requests int
+		low, high       float64
+	}{{0, 20, 0, 0.1611}, {81, 263, 0.2553, 0.3662}, {100, 100, 0.9630, 1}} {
+		got := summarise(made("m", c.requests, 0, c.right)).Cells[0].Through
+		if math.Abs(got.Low-c.low) > 1e-4 || math.Abs(got.High-c.high) > 1e-4 {
+			t.Errorf("%d of %d: got %v to %v", c.right, c.requests, got.Low, got.High)
+		}
+	}
+}
+
+func TestLiveNamesTheWorstCellFirst(t *testing.T) {
+	results := summarise(append(append(made("good", 10, 0, 10), made("low", 10, 0, 2)...), made("a|<b>", 10, 9, 8)...))
+	for i, want := range []string{"a|<b>", "low", "good"} {
+		if got := results.Cells[i].Model; got != want {
+			t.Errorf("cell %d is %s, want %s", i, got, want)
+		}
+	}
+	markdown := string(results.markdown())
+	for _, want := range []string{`Worst cell: a\|\<b\>,`, "direct: 1 of 3.", "| 0/10, 0% (0–28) | 2/10, 20% (6–51) |"} {
+		if !strings.Contains(markdown, want) {
+			t.Errorf("no %q in\n%s", want, markdown)
+		}
+	}
+}
+
+func TestCompareKeepsEveryCell(t *testing.T) {
+	before := summarise(append(append(made("up", 10, 0, 5), made("down", 10, 0, 10)...), made("gone", 10, 0, 1)...))
+	after := summarise(append(append(made("up", 10, 0, 6), made("down", 10, 0, 1)...), made("new", 10, 0, 1)...))
+	var got []string
+	for _, row := range ChangeRows(Compare(before, after))[1:] {
+		got = append(got, row[0]+" "+row[len(row)-1])
+	}
+	if want := "down -90, beyond the intervals; new -; gone -; up +10"; strings.Join(got, "; ") != want {
+		t.Errorf("got %q, want %s", got, want)
+	}
+}
+
+func TestJournalReadsWhatARunLeft(t *testing.T) {
+	const line = `{"model":"m","tsugi":"1","prompt":"path","path":"direct","n":0,"outcome":"right"}`
+	for _, c := range []struct {
+		name, file, version, fault string
+		left                       int
+	}{
+		{"cut off", line + "\n" + line[:30], "1", "", 1},
+		{"saved by an editor", "\ufeff" + line + "\r\n\r\n", "1", "", 1},
+		{"another version", line + "\n", "2", "another folder", 0},
+		{"damaged", line + "\nnonsense\n", "1", TrialsFile + ":2", 0},
+		{"foreign", "{}\n", "1", "not a trial", 0},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			dir := t.TempDir()
+			if err := os.WriteFile(filepath.Join(dir, TrialsFile), []byte(c.file), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			live := Live{Prompts: []string{"path"}, Temperatures: []string{""}, Depths: []int{0}, Requests: 1}
+			var left []Trial
+			journal, err := OpenJournal(dir)
+			if err == nil {
+				defer journal.Close()
+				left, err = journal.lacking(live.plan(Subject{Model: "m", Tsugi: c.version}))
+			}
+			if (err == nil) != (c.fault == "") || err != nil && !strings.Contains(err.Error(), c.fault) || len(left) != c.left {
+				t.Errorf("got %d trials left and error %v, want %d and %q", len(left), err, c.left, c.fault)
+			}
+		})
+	}
+}
