@@ -57,25 +57,6 @@ func (s *Scene) callable(name string) (*llm.Tool, error) {
 	return nil, fmt.Errorf("%w: %.80q is not among the declared tools", ErrUndeclared, name)
 }
 
-// Question returns what to ask the model after an unsure reply. It leans neither way, and quotes no arguments for the
-// model to copy.
-func Question(calls []llm.Call) string {
-	var names []string
-	for _, call := range calls {
-		if !slices.Contains(names, call.Name) {
-			names = append(names, call.Name)
-		}
-	}
-	what, it := "a call", "it"
-	if len(calls) > 1 {
-		what, it = "calls", "them"
-	}
-	return fmt.Sprintf("Your last message has %s of %s written as text. Nothing has been run. "+
-		"If you were only showing, quoting or proposing %[3]s, answer with the one word NO. "+
-		"If you meant to run %[3]s now, send %[3]s again, unchanged and with no other text.",
-		what, strings.Join(names, " and "), it)
-}
-
 // Confirms reports whether the answer to Question is those same calls and nothing else, written or structured.
 func Confirms(scene Scene, answer string, native, calls []llm.Call) bool {
 	// The request has been weighed already, and a repeat is now what was asked for.
