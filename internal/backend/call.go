@@ -170,11 +170,32 @@ func left() *llm.Fault { return llm.Faultf(llm.Left, "the client left") }
 
 // redact keeps a backend's words short, and takes out any key that it echoed.
 func (s *Stream) redact(fault *llm.Fault) *llm.Fault {
+	fault.Message = fault.Message[:min(len(fault.Message), 4*maxErrorMessage)]
 	for _, key := range s.call.Backend.Keys {
-		fault.Message = strings.ReplaceAll(fault.Message, key, "[key]")
+		fault.Message = withoutKey(fault.Message, key)
 	}
 	if len(fault.Message) > maxErrorMessage {
 		fault.Message = strings.ToValidUTF8(fault.Message[:maxErrorMessage], "") + "…"
 	}
 	return fault
+}
+
+// withoutKey also takes out long parts of the key, since a backend may shorten or escape what it echoes.
+func withoutKey(text, key string) string {
+	const longPart = 12
+	var out strings.Builder
+	for text != "" {
+		n := 0
+		for n < len(text) && strings.Contains(key, text[:n+1]) {
+			n++
+		}
+		if n > 0 && n >= min(len(key), longPart) {
+			out.WriteString("[key]")
+		} else {
+			n = 1
+			out.WriteByte(text[0])
+		}
+		text = text[n:]
+	}
+	return out.String()
 }

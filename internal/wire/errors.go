@@ -68,6 +68,7 @@ func ReadError(status int, body []byte) *llm.Fault {
 	if fault.Kind == llm.Spent {
 		return fault
 	}
+	body = body[:min(len(body), 16<<10)] // the cause comes first, and the patterns are slow on a quoted prompt
 	for _, symptom := range symptoms {
 		if symptom.words.Match(body) {
 			fault.Kind, fault.Lacks = symptom.kind, symptom.lacks
