@@ -59,7 +59,9 @@ func (p *Prompt) fitSettings() {
 		p.Target.Quirks.RefusedFields = append(slices.Clip(p.Target.Quirks.RefusedFields), "temperature", "top_p", "top_k")
 	}
 	if !p.Verbatim {
-		p.LeftOut = append(p.LeftOut, p.Unread...)
+		for _, name := range p.Unread {
+			p.LeaveOut(name)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"slices"
+	"strconv"
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
@@ -99,7 +100,7 @@ func (p *pairer) takesID(id string) bool {
 
 // deriveID depends only on the history before the call, so it is the same on every turn.
 func (p *pairer) deriveID(id string) string {
-	for seed := id + string(rune(len(p.used))); ; seed += "+" {
+	for seed := id + " " + strconv.Itoa(len(p.used)); ; seed += "+" {
 		derived := digest(seed, 9)
 		if p.Target.Quirks.IDs != preset.IDsNine {
 			derived = "call_" + digest(seed, 16)

@@ -3,6 +3,7 @@ package wire
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/preset"
@@ -50,7 +51,11 @@ type Prompt struct {
 
 // LeaveOut notes something that the target's wire cannot carry.
 func (p *Prompt) LeaveOut(what string) {
-	if !slices.Contains(p.LeftOut, what) {
+	const most, longest = 32, 200 // the names are the client's, and go to the log and the store
+	if len(what) > longest {
+		what = strings.ToValidUTF8(what[:longest], "") + "…"
+	}
+	if len(p.LeftOut) < most && !slices.Contains(p.LeftOut, what) {
 		p.LeftOut = append(p.LeftOut, what)
 	}
 }
