@@ -3,6 +3,7 @@
 package rawjson
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math/bits"
@@ -13,6 +14,9 @@ const MaxDepth = 256
 
 // ErrTooDeep is returned for input that nests past MaxDepth.
 var ErrTooDeep = fmt.Errorf("JSON is nested more than %d levels deep", MaxDepth)
+
+// manyNodes is more than any usual document has.
+const manyNodes = 1 << 18
 
 // A node is one value or member name. A container's children follow it directly.
 type node struct {
@@ -55,6 +59,9 @@ func (p *Parser) Parse(src []byte) (Value, error) {
 // value and the scanners below it return the offset after what they read, or that of the fault and false.
 func (p *Parser) value(start, depth int) (end int, ok bool) {
 	at := len(p.nodes)
+	if at == cap(p.nodes) && at > manyNodes {
+		p.makeRoom(p.src[start:])
+	}
 	p.nodes = append(p.nodes, node{})
 	switch first := p.peek(start); first {
 	case '"':
@@ -76,6 +83,16 @@ func (p *Parser) value(start, depth int) (end int, ok bool) {
 	}
 	p.nodes[at] = node{uint32(start), uint32(end), uint32(len(p.nodes))}
 	return end, ok
+}
+
+// makeRoom grows the nodes once for all. Step by step, a body of tiny values would leave five times its nodes behind
+// as garbage.
+func (p *Parser) makeRoom(rest []byte) {
+	most := 1
+	for _, before := range []byte(",:[{") {
+		most += bytes.Count(rest, []byte{before})
+	}
+	p.nodes = append(make([]node, 0, len(p.nodes)+min(most, len(rest)/2+MaxDepth+1)), p.nodes...)
 }
 
 func (p *Parser) container(i int, closer byte, depth int) (int, bool) {

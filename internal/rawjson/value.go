@@ -148,6 +148,14 @@ func (v Value) Len() (n int) {
 	return n
 }
 
+// Size counts the values and names within a value, at any depth, without walking them.
+func (v Value) Size() int {
+	if v.doc == nil {
+		return 0
+	}
+	return int(v.doc.nodes[v.at].next - v.at - 1)
+}
+
 // First returns an array's first value.
 func (v Value) First() Value {
 	for item := range v.Items() {

@@ -17,18 +17,32 @@ const (
 	maxBody     = 64 << 20
 	trustedSize = 4 << 20 // room is made for a larger Content-Length only as the bytes come
 
-	// A body has this long to arrive, and longer by a second for each bytesPerSecond that did.
+	// A body may fall this far behind the least rate. Being ahead of it earns nothing.
 	bodyTime       = 20 * time.Second
 	bytesPerSecond = 16 << 10
 )
 
+// timed keeps a slow client from holding a connection on any route: net/http itself waits for a body that no handler
+// wants. Handlers that take longer move the deadlines as they go.
+func timed(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		control := http.NewResponseController(w)
+		if r.ContentLength != 0 {
+			_ = control.SetReadDeadline(time.Now().Add(bodyTime))
+		}
+		if r.Method == http.MethodGet {
+			_ = control.SetWriteDeadline(time.Now().Add(writeTime))
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
 // readBody returns a request's body, which counts as in flight until it is given to releaseBody, fault or none.
 func (s *Server) readBody(w http.ResponseWriter, r *http.Request) (body []byte, _ *llm.Fault) {
 	if r.ContentLength > maxBody {
-		return nil, tooLarge()
+		return nil, tooLarge(maxBody>>20, "MiB")
 	}
-	control, start := http.NewResponseController(w), time.Now()
-	_ = control.SetReadDeadline(start.Add(bodyTime))
+	control, deadline := http.NewResponseController(w), time.Now().Add(bodyTime) // as timed has set it
 	source, fault := decompressed(r)
 	if fault != nil {
 		return nil, fault
@@ -43,7 +57,7 @@ func (s *Server) readBody(w http.ResponseWriter, r *http.Request) (body []byte, 
 		body = body[:len(body)+n]
 		switch total := s.inFlight.Add(int64(n)); {
 		case len(body) > maxBody:
-			return body, tooLarge()
+			return body, tooLarge(maxBody>>20, "MiB")
 		case total > limit && total > int64(len(body)): // a request that is alone is always let in
 			return body, &llm.Fault{Kind: llm.Spent, Status: http.StatusTooManyRequests, RetryAfter: time.Second,
 				Message: "tsugi holds as many request bytes as limits.in_flight allows; try again shortly"}
@@ -55,7 +69,9 @@ func (s *Server) readBody(w http.ResponseWriter, r *http.Request) (body []byte, 
 		case err != nil:
 			return body, llm.Faultf(llm.Invalid, "the body cannot be read: %v", err)
 		}
-		_ = control.SetReadDeadline(start.Add(bodyTime + time.Duration(len(body)/bytesPerSecond)*time.Second))
+		earned := time.Duration(n) * time.Second / bytesPerSecond
+		deadline = deadline.Add(min(earned, bodyTime-time.Until(deadline)))
+		_ = control.SetReadDeadline(deadline)
 	}
 }
 
@@ -78,8 +94,8 @@ func decompressed(r *http.Request) (io.Reader, *llm.Fault) {
 	}
 }
 
-func tooLarge() *llm.Fault {
-	fault := llm.Faultf(llm.Invalid, "the request is larger than the limit of %d MiB", maxBody>>20)
+func tooLarge(limit int, unit string) *llm.Fault {
+	fault := llm.Faultf(llm.Invalid, "the request is larger than the limit of %d %s", limit, unit)
 	fault.Status = http.StatusRequestEntityTooLarge
 	return fault
 }

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"crypto/rand"
 	"net/http"
 	"strconv"
@@ -9,7 +8,6 @@ import (
 	"time"
 
 	"tsugi/internal/llm"
-	"tsugi/internal/rawjson"
 	"tsugi/internal/relay"
 	"tsugi/internal/store"
 	"tsugi/internal/wire"
@@ -85,15 +83,10 @@ func newJob(w http.ResponseWriter, r *http.Request) *relay.Job {
 	return job
 }
 
-type decoder func(rawjson.Value) (*llm.Request, error)
-
 // admit fills in a job from its request.
 func (s *Server) admit(w http.ResponseWriter, r *http.Request, who caller, job *relay.Job, body []byte, decode decoder) *llm.Fault {
-	parsed, err := rawjson.Parse(bytes.TrimPrefix(body, []byte("\uFEFF")))
-	if err == nil {
-		job.Request, err = decode(parsed)
-	}
-	if err != nil {
+	var err error
+	if job.Request, err = decodeBounded(body, decode); err != nil {
 		return llm.AsFault(err, llm.Invalid)
 	}
 	job.Request.Betas = strings.Join(append(r.Header["Anthropic-Beta"], r.Header["Openai-Beta"]...), ",")

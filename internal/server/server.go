@@ -63,7 +63,7 @@ func (s *Server) Handler() http.Handler {
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		refuse(w, r, http.StatusNotFound, "tsugi has no route for "+r.Method+" "+r.URL.Path)
 	})
-	return s.sameSite(mux)
+	return timed(s.sameSite(mux))
 }
 
 func (s *Server) dashboard(w http.ResponseWriter, r *http.Request, who caller) {
