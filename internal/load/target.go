@@ -132,7 +132,7 @@ func (t *target) round(ctx context.Context, w workload, limit time.Duration, ope
 	for i := range conversations {
 		conversations[i] = w.newConversation()
 	}
-	play := func(sum *tally, requests func(conversation int) int) error {
+	play := func(sum *tally, limit time.Duration, requests func(conversation int) int) error {
 		if err := t.process.resetPeak(); err != nil {
 			return err
 		}
@@ -149,11 +149,11 @@ func (t *target) round(ctx context.Context, w workload, limit time.Duration, ope
 		return context.Cause(ctx)
 	}
 	if w.turns > 0 {
-		if err := play(openings, func(int) int { return 1 }); err != nil {
+		if err := play(openings, patience, func(int) int { return 1 }); err != nil {
 			return err
 		}
 	}
-	return play(turns, func(i int) int { return min(each, w.requests-i*each) })
+	return play(turns, limit, func(i int) int { return min(each, w.requests-i*each) })
 }
 
 func inParallel(jobs, workers int, do func(job int)) {
