@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
@@ -30,7 +31,12 @@ func answering(t testing.TB, wire string, answer func(script.Request) script.Rep
 }
 
 func host(t testing.TB, wire string, handler *script.Backend) *backend {
-	server := httptest.NewServer(handler)
+	routes := http.NewServeMux()
+	routes.Handle("/", handler)
+	if wire != "ollama" {
+		routes.HandleFunc("/api/tags", http.NotFound) // or discovery would take it for Ollama, with Ollama's quirks
+	}
+	server := httptest.NewServer(routes)
 	t.Cleanup(func() {
 		server.CloseClientConnections()
 		server.Close()

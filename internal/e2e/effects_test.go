@@ -30,7 +30,8 @@ func TestEffectHasOneKeyAndHappensOnce(t *testing.T) {
 	t.Parallel()
 	each(t, clientWires, func(t *testing.T, client string) {
 		first := scripted(t, "chat", script.Use("charge", `{"amount":"5"}`), script.Reply{})
-		second := scripted(t, "anthropic", script.Say(`charge(key="the model's own", amount="5")`))
+		charge := script.Say(`charge(key="the model's own", amount="5")`)
+		second := scripted(t, "anthropic", charge, charge, usePing, charge)
 		s := serve(t, chain(first, second)+effectRules)
 		c := shopping(client)
 		key := chargeKey(t, c.next(t, s))
@@ -42,11 +43,9 @@ func TestEffectHasOneKeyAndHappensOnce(t *testing.T) {
 		r = c.keep(r, "declined: try again").next(t, s)
 		equal(t, "the key after a failure", chargeKey(t, r), key)
 
-		compacted := c.with()
-		holds(t, "the text", c.keep(r, "receipt 77").next(t, s).makes(t).text, "charge")
-		compacted.history = nil
-		compacted.say("A summary: an order is to be paid for.").with("X-Claude-Code-Context-Compacted", "true").
-			next(t, s).makes(t)
+		c.keep(r, "receipt 77").next(t, s).makes(t, ping)
+		c.history = nil // the client compacts, and the model then insists on paying
+		holds(t, "the text", c.say("A summary: an order is to be paid for.").next(t, s).makes(t).text, "charge")
 		equal(t, "that the model is given the result", second.request(t, second.asked()-1).Mentions("receipt 77"), true)
 
 		if chargeKey(t, shopping(client).next(t, s)) == key {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/http/httptrace"
 	"strings"
 	"testing"
 
@@ -226,4 +227,29 @@ func TestKeysStayWhereTheyBelong(t *testing.T) {
 			lacks(t, "a backend's request", fmt.Sprint(req.Header, string(req.Body)), clientKey)
 		}
 	})
+}
+
+// A model may take minutes over a prompt. Each agent is held by a different event, and opencode fails on a ping.
+func TestKeepAliveHoldsEachClient(t *testing.T) {
+	t.Parallel()
+	signals := map[string]string{"anthropic": "event: ping", "chat": `"delta":{}`, "responses": "response.in_progress"}
+	gate := make(chan struct{})
+	b := scripted(t, "ollama", script.Reply{Calls: usePing.Calls, Gate: gate})
+	s := serve(t, chain(b))
+
+	opened, replies := make(chan struct{}), map[string]chan reply{}
+	ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{GotFirstResponseByte: func() { opened <- struct{}{} }})
+	for client := range signals {
+		done := make(chan reply, 1)
+		replies[client] = done
+		go func() { done <- talk(client, "Hello.").send(ctx, s.url) }()
+	}
+	for range signals {
+		receive(t, opened)
+	}
+	close(gate)
+	for client, signal := range signals {
+		holds(t, "the stream", receive(t, replies[client]).is(t, "", ping).raw, signal)
+	}
+	equal(t, "the requests", b.asked(), len(signals))
 }

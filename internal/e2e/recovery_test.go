@@ -92,11 +92,11 @@ func TestOneBadReplyLeavesTheHomeAndAnOutageMovesIt(t *testing.T) {
 	for turn := range 5 {
 		r := c.next(t, s)
 		line := s.logged(t, r)
-		story = append(story, fmt.Sprintf("%s %s %d", line.Model, line.Path, line.Switches))
+		story = append(story, fmt.Sprintf("%s %s %d", line.Model, line.Path, line.Recoveries))
 		c.keep(r, fmt.Sprint("result ", turn))
 	}
-	equal(t, "each turn's model, path and switches", story,
-		[]string{"m1 native 0", "m2 rescued 0", "m1 native 0", "m2 rescued 1", "m2 native 1"})
+	equal(t, "each turn's model, path and recoveries", story,
+		[]string{"m1 native 0", "m2 rescued 1", "m1 native 1", "m2 rescued 2", "m2 native 2"})
 }
 
 func TestLoopIsHandledLikeABrokenReply(t *testing.T) {

@@ -52,7 +52,7 @@ func TestTheFourPaths(t *testing.T) {
 		{"sample", "text", sample, script.Say(sample), false},
 		{"convention", "text", convention, script.Say(convention), false},
 		{"object", "repaired", "", script.Say(pingJSON), true},
-		{"tagged after prose", "repaired", "On it.", script.Say("On it.\n" + pingTagged), true},
+		{"tagged after prose", "repaired", "I'll echo it now.", script.Say("I'll echo it now.\n" + pingTagged), true},
 		{"keyword", "repaired", "", script.Say(`echo(message="ping")`), true},
 		{"colon", "repaired", "", script.Say(`echo(message: 'ping')`), true},
 		{"object in brackets", "repaired", "", script.Say(`echo({"message": "ping"})`), true},

@@ -93,7 +93,8 @@ func callsAreAnswered(_ provider, req script.Request) string {
 			}
 			open, answering = slices.Delete(open, i, i+1), true
 		}
-		if len(open) > 0 && message.Role != "tool" && (answering || message.Role != "assistant") {
+		onlyResults := len(message.Results) > 0 && message.Text == "" // more may follow: providers join such messages
+		if len(open) > 0 && !onlyResults && message.Role != "tool" && (answering || message.Role != "assistant") {
 			return "a call without a result: " + open[0]
 		}
 		for _, call := range message.Calls {
