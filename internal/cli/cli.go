@@ -56,6 +56,7 @@ func rootCommand() *cobra.Command {
 		doctorCommand(),
 		repairCommand(),
 		replayCommand(),
+		runsCommand(),
 		explainCommand(),
 		reportCommand(),
 		demoCommand(),

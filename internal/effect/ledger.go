@@ -32,10 +32,9 @@ type Effect struct {
 	State    State     `json:"state"`
 	Time     time.Time `json:"time"` // of its first release
 	Releases int       `json:"releases"`
-	Ended    bool      `json:"ended,omitzero"`     // the same call is now a new effect
-	Awaited  []string  `json:"awaited,omitempty"`  // the ids of the released calls that have no result yet
-	Origins  []string  `json:"origins,omitempty"`  // what the requests that released it were working on
-	EndedIn  string    `json:"ended_in,omitempty"` // the client's id of its last turn
+	Ended    bool      `json:"ended,omitzero"`    // the same call is now a new effect
+	Awaited  []string  `json:"awaited,omitempty"` // the ids of the released calls that have no result yet
+	Origins  []string  `json:"origins,omitempty"` // of the requests that released it, and of the turn that ended it
 	Content
 }
 
@@ -78,10 +77,10 @@ type Withheld struct {
 // Observe takes in what a request's history shows: the results of released calls, and the end of a turn.
 func (l *Ledger) Observe(step Step) {
 	l.settle(step)
-	if last := l.Turn.ID; l.Turn.observe(step) {
+	if origins, ended := l.Turn.observe(step); ended {
 		for _, e := range l.Effects {
 			if e.State == Succeeded && !e.Ended {
-				e.Ended, e.EndedIn = true, last
+				e.Ended, e.Origins = true, slices.Compact(slices.Sorted(slices.Values(append(e.Origins, origins...))))
 			}
 		}
 	}
@@ -188,7 +187,8 @@ func (l *Ledger) current(step Step, identity string) (found *Effect) {
 		if !e.Ended {
 			return e
 		}
-		if e.State == Succeeded && l.Turn.retries(step, e) {
+		// Unnamed conversations that open alike are one run, and the second is no retry of the first.
+		if e.State == Succeeded && step.Run.Named && slices.Contains(e.Origins, origin(step)) {
 			found = e
 		}
 	}

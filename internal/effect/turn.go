@@ -11,14 +11,14 @@ import (
 )
 
 const (
-	pastTurns   = 32 // earlier turn ids that are remembered, to know a late retry from a new turn
-	lastAnswers = 8  // answers that are remembered, any of which may be the one that the client took
+	lastOrigins = 32 // remembered for this turn, and as many for earlier ones
+	lastAnswers = 8  // remembered, as any of them may be the one that the client took
 )
 
 // Turn follows the turns of a root run. A subagent's turns end nothing.
 type Turn struct {
-	ID      string   `json:"id,omitempty"` // the client's, if it sends one
-	Past    []string `json:"past,omitempty"`
+	Origins []string `json:"origins,omitempty"` // of its requests
+	Past    []string `json:"past,omitempty"`    // of earlier turns' requests, to know a late retry from a new turn
 	Answers []Answer `json:"answers,omitempty"`
 	Doubted bool     `json:"doubted,omitzero"` // a request has come since the last answer, and did not show it
 }
@@ -27,10 +27,9 @@ type Turn struct {
 // may be lost and the request sent again. Nor does a history that merely looks answered: a summary looks so, and so
 // does half a reply. It takes both.
 type Answer struct {
-	Call    string `json:"call,omitempty"` // the id of the last call before it
-	Skip    int    `json:"skip,omitzero"`  // how many replies lie between the two
-	Text    string `json:"text"`           // its digest
-	Opening string `json:"opening"`        // the digest of the conversation's first message
+	Anchor string `json:"anchor"`        // as in reply
+	Skip   int    `json:"skip,omitzero"` // likewise
+	Text   string `json:"text"`          // its digest
 }
 
 // Leads reports whether the step is one of the root run's main loop. A request without tools is not, whatever its
@@ -41,58 +40,51 @@ func (s Step) Leads() bool {
 
 func (s Step) delegated() bool { return s.Run.Parent != "" || s.Run.Role == run.Subagent }
 
-// observe reports whether the step shows that the turn has ended.
-func (t *Turn) observe(step Step) bool {
-	switch id := step.Run.Turn; {
-	case step.delegated():
-		return false
-	case id != "":
-		if !step.Leads() || id == t.ID || slices.Contains(t.Past, id) {
-			return false
-		}
-		last := t.ID
-		if t.ID, t.Answers = id, nil; last != "" {
-			t.Past = keepLast(pastTurns, t.Past, last)
-		}
-		return last != ""
-	case t.Answers == nil:
-		return false
-	case t.arrived(step.Request.Messages) || t.leftBehind(step):
-		t.Answers, t.Doubted = nil, false
-		return true
-	default:
-		t.Doubted = true
-		return false
+// observe reports whether the step shows that the turn has ended, and if so returns that turn's origins.
+func (t *Turn) observe(step Step) (origins []string, ended bool) {
+	if step.delegated() {
+		return nil, false
 	}
+	from := origin(step)
+	fresh := step.Leads() && !slices.Contains(t.Origins, from) && !slices.Contains(t.Past, from)
+	switch {
+	case step.Run.Turn != "":
+		ended = fresh && t.Origins != nil
+	case t.Answers != nil:
+		ended = t.arrived(step.Request.Messages) || !t.Doubted && (fresh || !step.Run.Named) && startsOver(step)
+		t.Doubted = true
+	}
+	if ended {
+		origins = t.Origins
+		*t = Turn{Past: keepLast(lastOrigins, t.Past, origins...)}
+	}
+	if fresh && step.Run.Named {
+		t.Origins = keepLast(lastOrigins, t.Origins, from)
+	}
+	return origins, ended
 }
 
-func keepLast[T any](n int, list []T, item T) []T { return append(list[max(0, len(list)+1-n):], item) }
+func keepLast[T any](n int, list []T, more ...T) []T {
+	list = slices.Concat(list, more)
+	return list[max(0, len(list)-n):]
+}
 
 func (t *Turn) answer(step Step, text string) {
-	if !step.Leads() || step.Run.Turn != "" {
+	if !step.Leads() || step.Run.Turn != "" || slices.Contains(t.Past, origin(step)) {
 		return
 	}
-	answer := Answer{Text: textDigest(text), Opening: opening(step.Request)}
+	answer := Answer{Anchor: opening(step.Request.Messages), Text: textDigest(text)}
 	for r := range replies(step.Request.Messages) {
-		answer.Call, answer.Skip = r.call, r.skip+1
+		answer.Anchor, answer.Skip = r.anchor, r.skip+1
 	}
 	t.Answers, t.Doubted = keepLast(lastAnswers, t.Answers, answer), false
-}
-
-// retries reports whether the step is a late retry from the time of an effect that has ended.
-func (t *Turn) retries(step Step, e *Effect) bool {
-	if step.Run.Turn != "" && !step.delegated() {
-		return step.Run.Turn != t.ID && step.Run.Turn == e.EndedIn
-	}
-	// Unnamed conversations that open alike are one run, and the second is no retry of the first.
-	return step.Run.Named && slices.Contains(e.Origins, origin(step))
 }
 
 // arrived reports whether a history holds one of the answers in its place, with a user's message after it.
 func (t *Turn) arrived(messages []llm.Message) bool {
 	for r := range replies(messages) {
 		for _, a := range t.Answers {
-			if r.call == a.Call && r.skip == a.Skip && r.next != nil && r.text() == a.Text {
+			if r.anchor == a.Anchor && r.skip == a.Skip && r.next != nil && r.text() == a.Text {
 				return true
 			}
 		}
@@ -100,27 +92,23 @@ func (t *Turn) arrived(messages []llm.Message) bool {
 	return false
 }
 
-// leftBehind reports whether the request that follows an answer starts afresh, as those of a client that keeps no
-// history do.
-func (t *Turn) leftBehind(step Step) bool {
-	if t.Doubted || !step.Leads() || step.Run.Compacted ||
-		slices.ContainsFunc(step.Request.Messages, func(m llm.Message) bool { return m.Role == llm.Assistant }) {
-		return false
-	}
-	return !step.Run.Named || opening(step.Request) != t.Answers[len(t.Answers)-1].Opening
+// startsOver reports whether a request holds no reply at all, as those of a client that keeps no history do.
+func startsOver(step Step) bool {
+	return step.Leads() && !step.Run.Compacted &&
+		!slices.ContainsFunc(step.Request.Messages, func(m llm.Message) bool { return m.Role == llm.Assistant })
 }
 
 // A reply is one or more assistant messages in a row.
 type reply struct {
 	messages []llm.Message
-	call     string       // the id of the last call in it or before it
-	skip     int          // how many replies lie between that call and it; -1 if the call is its own
+	anchor   string       // the id of the last call in it or before it; without one, the opening
+	skip     int          // how many replies lie between the anchor and it; -1 if the call is its own
 	next     *llm.Message // the user's message that follows it, if any
 }
 
 func replies(messages []llm.Message) iter.Seq[reply] {
 	return func(yield func(reply) bool) {
-		r := reply{skip: -1}
+		r := reply{anchor: opening(messages), skip: -1}
 		for i := 0; i < len(messages); i++ {
 			if messages[i].Role != llm.Assistant {
 				continue
@@ -129,7 +117,7 @@ func replies(messages []llm.Message) iter.Seq[reply] {
 			for r.skip++; i < len(messages) && messages[i].Role == llm.Assistant; i++ {
 				for _, block := range messages[i].Blocks {
 					if block.Kind == llm.BlockCall {
-						r.call, r.skip = block.ID, -1
+						r.anchor, r.skip = block.ID, -1
 					}
 				}
 			}
@@ -155,19 +143,22 @@ func firstOfUser(messages []llm.Message) *llm.Message {
 	return nil
 }
 
-// origin names what a request is working on: the user's message after the last reply that had no call. A retry has the
-// same origin, though not the same bytes.
+// origin names what a request is working on: the client's turn, or else the user's message after the last reply that
+// had no call. A retry has the same origin, though not the same bytes.
 func origin(step Step) string {
-	last := reply{skip: -1}
+	if step.Run.Turn != "" {
+		return digest(step.Run.ID, step.Run.Turn)
+	}
+	last := reply{anchor: opening(step.Request.Messages), skip: -1}
 	for r := range replies(step.Request.Messages) {
 		if r.skip >= 0 {
 			last = r
 		}
 	}
-	return digest(step.Run.ID, opening(step.Request), last.call, strconv.Itoa(last.skip), messageDigest(last.next))
+	return digest(step.Run.ID, last.anchor, strconv.Itoa(last.skip), messageDigest(last.next))
 }
 
-func opening(req *llm.Request) string { return messageDigest(firstOfUser(req.Messages)) }
+func opening(messages []llm.Message) string { return messageDigest(firstOfUser(messages)) }
 
 func messageDigest(message *llm.Message) string {
 	if message == nil {

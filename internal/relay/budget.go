@@ -45,7 +45,7 @@ func (x *exchange) readBudget(ask *route.Ask) {
 	spent, err := x.store.Spent(x.ctx, x.accounts)
 	if err != nil {
 		x.note("the budget cannot be read: " + err.Error())
-		ask.Budget, ask.BudgetShare = 0, 0
+		ask.Budget, ask.BudgetShare, x.unaudited = 0, 0, err
 		return
 	}
 	for i, account := range x.accounts {
@@ -69,7 +69,7 @@ func (x *exchange) paying(attempt route.Attempt, call func() route.Outcome) *llm
 	case errors.Is(err, store.ErrOverBudget):
 		outcome.Fault = llm.Faultf(llm.OverBudget, "the budget does not cover the $%.4f that it may cost", attempt.Reserve)
 	case err != nil:
-		outcome.Fault = llm.Faultf(llm.Refused, "its cost cannot be reserved: %v", err)
+		outcome.Fault, x.unaudited = llm.Faultf(llm.Refused, "its cost cannot be reserved: %v", err), err
 	default:
 		outcome = call()
 		outcome.Elapsed = time.Since(start)

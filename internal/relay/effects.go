@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -14,9 +15,9 @@ func (x *exchange) step() effect.Step {
 }
 
 // observeEffects lets the ledger see the results in the history. Only an effect's release depends on the ledger, so
-// the request goes on without it.
+// the request goes on without it. A client that hangs up may never send these results again.
 func (x *exchange) observeEffects() {
-	if err := x.store.Observe(x.ctx, x.step()); err != nil {
+	if err := x.store.Observe(context.WithoutCancel(x.ctx), x.step()); err != nil {
 		x.note("the effects ledger cannot be written: " + err.Error())
 	}
 }
@@ -79,5 +80,8 @@ func (x *exchange) followUp(reply *draft) (route.Attempt, bool) {
 		}
 		return "Not run, because another call of the same reply was withheld. Make it again if it is still needed."
 	})...)
-	return x.trip.Again("effect withheld", time.Now())
+	if attempt, ok := x.trip.Again("effect withheld", time.Now()); ok {
+		return attempt, true
+	}
+	return x.trip.Next(time.Now()) // its backend has just been rested
 }

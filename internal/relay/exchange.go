@@ -26,10 +26,11 @@ type exchange struct {
 	ctx  context.Context
 	sink Sink
 
-	config   *config.Config // the one that the trip was planned with
-	trip     *route.Trip
-	outgoing *llm.Request // the client's, as the trip's models can take it
-	accounts []store.Account
+	config    *config.Config // the one that the trip was planned with
+	trip      *route.Trip
+	outgoing  *llm.Request // the client's, as the trip's models can take it
+	accounts  []store.Account
+	unaudited error // why the store could not be asked about them
 
 	sent   transcript    // what the client has been given
 	asides []llm.Message // what passed between tsugi and the models, after the client's own messages
@@ -73,6 +74,9 @@ func (x *exchange) serve() *llm.Fault {
 	x.record.Route = x.record.Decision.Route
 	if fault == nil {
 		x.commit(reply)
+	} else if x.unaudited != nil && (fault.Kind == llm.OverBudget || fault.Kind == llm.Refused) {
+		// Agents give up on a spent budget, and this one may not be.
+		return llm.Faultf(llm.Down, "the budget cannot be checked: %v", x.unaudited)
 	}
 	return fault
 }

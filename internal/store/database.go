@@ -75,8 +75,8 @@ func (d *database) close() error {
 // explain turns an error of the driver into a message. After damage, nothing more is written.
 func (d *database) explain(err error) error {
 	switch {
-	case err == nil:
-		return nil
+	case err == nil, errors.Is(err, context.Canceled):
+		return err
 	case errors.Is(err, sql.ErrNoRows):
 		return ErrNotFound
 	}

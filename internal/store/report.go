@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"tsugi/internal/llm"
 	"tsugi/internal/route"
 )
 
@@ -178,7 +179,9 @@ func (s *Store) compare(ctx context.Context, runs []entrant, first entrant) (Tri
 		side.Runs++
 		err := s.eachRequest(ctx, func(request *Request) {
 			var sum total
-			sum.add(request)
+			if sum.add(request); !request.unrecovered() {
+				sum.errors = 0
+			}
 			side.add(request.Path, &sum)
 		}, `SELECT body FROM requests WHERE run = $1`, r.number)
 		if err != nil {
@@ -186,6 +189,17 @@ func (s *Store) compare(ctx context.Context, runs []entrant, first entrant) (Tri
 		}
 	}
 	return trial, nil
+}
+
+// unrecovered reports whether a request failed through a fault of its models. A client that leaves or asks for the
+// impossible says nothing of them.
+func (r *Request) unrecovered() bool {
+	steps := r.Decision.Attempts
+	if r.Error == "" || len(steps) == 0 {
+		return false
+	}
+	fault := steps[len(steps)-1].Fault
+	return fault != nil && fault.Kind != llm.Left && fault.Kind != llm.Invalid
 }
 
 // Latest returns the records of the viewer's latest requests, newest first.
