@@ -9,7 +9,6 @@ builds:
     goarch: [amd64, arm64]
     flags: [-trimpath]
     ldflags: ["-s -w -X tsugi/internal/cli.version={{ .Version }}"]
-    mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:
   - name_template: "tsugi_{{ .Version }}_{{ .Os }}_{{ .Arch }}"
@@ -21,7 +20,11 @@ archives:
 checksum:
   name_template: checksums.txt
 
-# The archives are the whole release: nothing is uploaded, so no remote or token is needed.
+# GoReleaser reads a tag only in a checkout that has a remote. A snapshot works in any.
+snapshot:
+  version_template: '{{ envOrDefault "VERSION" (printf "%s-dev" .Version) }}'
+
+# The archives are the whole release: nothing is uploaded.
 release:
   disable: true
 changelog:

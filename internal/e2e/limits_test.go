@@ -1,0 +1,316 @@
+package e2e
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"tsugi/internal/script"
+)
+
+const (
+	mib          = 1 << 20
+	sizeLimit    = 64 * mib
+	helloMessage = `{"role":"user","content":"Hello."}`
+)
+
+// heavy skips a test of size when the race detector would make it ten times as large and as slow.
+func heavy(t *testing.T) {
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("too large for the race detector")
+	}
+	t.Parallel()
+}
+
+// staysUnder checks the most memory that the server has had, where the system tells, and that it still serves.
+func (s *server) staysUnder(t *testing.T, limit int) {
+	t.Helper()
+	talk("anthropic", "Hello.").next(t, s)
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid))
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kib int
+	if _, err := fmt.Sscan(rest, &kib); err == nil && kib<<10 > limit {
+		t.Errorf("tsugi took %d MiB, want at most %d", kib>>10, limit/mib)
+	}
+}
+
+// connect opens a connection of the test's own, and writes the start of a request on it.
+func (s *server) connect(t *testing.T, text string) net.Conn {
+	t.Helper()
+	conn, err := net.Dial("tcp", strings.TrimPrefix(s.url, "http://"))
+	must(t, err)
+	t.Cleanup(func() { conn.Close() })
+	must(t, conn.SetDeadline(time.Now().Add(patience)))
+	_, err = io.WriteString(conn, text)
+	must(t, err)
+	return conn
+}
+
+func postHead(path string, length int) string {
+	return fmt.Sprintf("POST %s HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n", path, length)
+}
+
+func replyOn(t *testing.T, conn net.Conn) reply {
+	t.Helper()
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	must(t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	return reply{status: response.StatusCode, header: response.Header, raw: string(body), err: err}
+}
+
+func deflated(text string) string {
+	var out bytes.Buffer
+	w, _ := gzip.NewWriterLevel(&out, gzip.BestSpeed) // neither the level nor a buffer can fail
+	_, _ = io.WriteString(w, text)
+	w.Close()
+	return out.String()
+}
+
+func messageBody(messages, more string) string {
+	return `{"model":"auto","max_tokens":9,"messages":[` + messages + `]` + more + `}`
+}
+
+// filling repeats a value until it nearly fills a request.
+func filling(value string) string {
+	return strings.Repeat(value+",", (sizeLimit-mib)/(len(value)+1)) + value
+}
+
+func TestBodiesAtTheLimits(t *testing.T) {
+	heavy(t)
+	text := func(size int) string {
+		return messageBody(`{"role":"user","content":"`+strings.Repeat("word", size/4)+`"}`, "")
+	}
+	nested := func(depth int) string {
+		return messageBody(helloMessage, `,"x":`+strings.Repeat("[", depth-1)+strings.Repeat("]", depth-1))
+	}
+	for _, test := range []struct {
+		name, encoding string
+		body           func() string
+		status         int
+		says           string
+		memory         int // MiB
+	}{
+		{"just under the size", "", func() string { return text(sizeLimit - 100) }, 200, "Hi.", 600},
+		{"inflates past the size", "gzip", func() string { return deflated(text(4 * sizeLimit)) }, 413, "64 MiB", 300},
+		{"compressed", "gzip", func() string { return deflated(text(mib)) }, 200, "Hi.", 100},
+		{"not what its encoding says", "gzip", func() string { return text(100) }, 400, "gzip", 100},
+		{"an unknown encoding", "br", func() string { return text(100) }, 415, "gzip", 100},
+		{"at the depth", "", func() string { return nested(256) }, 200, "Hi.", 100},
+		{"past the depth", "", func() string { return nested(257) }, 400, "256 levels", 100},
+		{"nothing but depth", "", func() string { return strings.Repeat("[", sizeLimit) }, 400, "256 levels", 300},
+		{"tiny values as data", "", func() string {
+			return messageBody(helloMessage, `,"metadata":{"x":[`+filling("0")+`]}`)
+		}, 200, "Hi.", 900},
+		{"tiny values as blocks", "", func() string {
+			return messageBody(`{"role":"user","content":[`+filling("0")+`]}`, "")
+		}, 413, "500000", 900},
+		{"tiny messages", "", func() string { return messageBody(filling(helloMessage), "") }, 413, "500000", 600},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			s := serve(t, chain(scripted(t, "chat", script.Reply{Text: "Hi.", Usage: script.Usage{Input: 9}})))
+			s.fetch(t, "/v1/messages", test.body(), "Content-Encoding", test.encoding).fails(t, test.status, test.says)
+			s.staysUnder(t, test.memory*mib)
+		})
+	}
+}
+
+func TestOversizedBodyIsRefusedUnread(t *testing.T) {
+	t.Parallel()
+	s := serve(t, chain(scripted(t, "chat", usePing)))
+	for _, client := range clients {
+		replyOn(t, s.connect(t, postHead(client.path, sizeLimit+1))).fails(t, http.StatusRequestEntityTooLarge, "64 MiB")
+	}
+}
+
+func TestEndlessBodyIsRefused(t *testing.T) {
+	heavy(t)
+	s := serve(t, chain(scripted(t, "chat", usePing)))
+	conn := s.connect(t, "POST /v1/messages HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n")
+	go flood(conn, "1000\r\n"+strings.Repeat(" ", 0x1000)+"\r\n")
+	replyOn(t, conn).fails(t, http.StatusRequestEntityTooLarge, "64 MiB")
+	s.staysUnder(t, 300*mib)
+}
+
+// Each name is kept or compared somewhere. Work that grew with their square would outlast the test's patience.
+func TestManyNamesTakeLinearTimeAndOneShortLine(t *testing.T) {
+	heavy(t)
+	numbered := func(pattern string) string {
+		items := make([]string, 200_000)
+		for i := range items {
+			items[i] = fmt.Sprintf(pattern, i)
+		}
+		return strings.Join(items, ",")
+	}
+	long := strings.Repeat("x", mib)
+	s := serve(t, chain(scripted(t, "chat", script.Say("Hi."))))
+	for name, body := range map[string]string{
+		"fields": messageBody(helloMessage, ","+numbered(`"f%d":1`)),
+		"calls of one id": messageBody(`{"role":"assistant","content":[`+
+			numbered(`{"type":"tool_use","id":"a","name":"t%d"}`)+`]}`, ""),
+		"blocks":       messageBody(`{"role":"user","content":[`+numbered(`{"type":"t%d"}`)+`]}`, ""),
+		"tools":        messageBody(helloMessage, `,"tools":[`+numbered(`{"name":"t.%d"}`)+`]`),
+		"a long field": messageBody(helloMessage, `,"`+long+`":1`),
+		"a long model": strings.Replace(messageBody(helloMessage, ""), "auto", long, 1),
+	} {
+		r := s.fetch(t, "/v1/messages", body)
+		if limit, refused := map[string]string{"tools": "10000 tools", "a long model": "1024 bytes"}[name]; refused {
+			holds(t, name, r.raw, limit)
+		} else {
+			r.ok(t)
+		}
+		if line := s.logged(t, r); len(line.text) > 8<<10 {
+			t.Errorf("%s: the log line has %d bytes", name, len(line.text))
+		}
+	}
+}
+
+// flood writes the text again and again, until nobody reads.
+func flood(w io.Writer, text string) {
+	block := []byte(strings.Repeat(text, 1+(64<<10)/len(text)))
+	for {
+		if _, err := w.Write(block); err != nil {
+			return
+		}
+	}
+}
+
+// handMade starts a Chat backend that does what no script can.
+func handMade(t *testing.T, handle http.HandlerFunc) *backend {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, err := io.Copy(io.Discard, r.Body); err == nil && strings.HasSuffix(r.URL.Path, "/chat/completions") {
+			handle(w, r)
+		} else {
+			http.NotFound(w, r)
+		}
+	}))
+	t.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
+	})
+	return &backend{server: server, fields: []string{"wire: chat", "url: " + server.URL}}
+}
+
+func chatEvent(delta string) string {
+	return `data: {"choices":[{"index":0,"delta":{` + delta + `}}]}` + "\n\n"
+}
+
+func TestEndlessReplyGivesWayToTheNextModel(t *testing.T) {
+	heavy(t)
+	words := strings.Repeat("word ", 200)
+	for _, test := range []struct {
+		name           string
+		status         int
+		start, repeats string
+		says           string
+	}{
+		{"a line", 200, `data: {"choices":"`, words, "64 MiB"},
+		{"an event", 200, "", "data: " + words + "\n", "64 MiB"},
+		{"comments", 200, "", ": " + words + "\n\n", "64 MiB"},
+		{"a JSON value", 200, `{"choices":"`, words, "64 MiB"},
+		{"text", 200, "", chatEvent(`"content":"` + words + `"`), "64 MiB"},
+		{"a call written as text", 200, chatEvent(`"content":"<tool_call>{\"name\":\"echo\",\"arguments\":{\"message\":\""`),
+			chatEvent(`"content":"` + words + `"`), "64 MiB"},
+		{"arguments", 200, chatEvent(`"tool_calls":[{"index":0,"id":"a","function":{"name":"echo","arguments":"{\"message\":\""}}]`),
+			chatEvent(`"tool_calls":[{"index":0,"function":{"arguments":"` + words + `"}}]`), "64 MiB"},
+		{"an error's body", 500, "", words, "HTTP 500"},
+		{"an error event", 200, `data: {"error":{"message":"` + strings.Repeat(words, 60_000) + "\"}}\n\n", "\n", "word"},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			endless := handMade(t, func(w http.ResponseWriter, _ *http.Request) {
+				w.WriteHeader(test.status)
+				_, _ = io.WriteString(w, test.start) // the flood ends if this failed
+				flood(w, test.repeats)
+			})
+			s := serve(t, chain(endless, scripted(t, "chat", usePing)))
+			c := talk("anthropic", "Hello.")
+			c.whole = true
+			holds(t, "the log line", s.logged(t, c.next(t, s).is(t, "", ping)).text, test.says)
+			endless.server.Close()
+			s.staysUnder(t, 700*mib)
+		})
+	}
+}
+
+// The timeouts are the real ones, so all the slow clients wait them out together.
+func TestSlowClientsAreDropped(t *testing.T) {
+	t.Parallel()
+	freed := make(chan struct{})
+	talkative := handMade(t, func(w http.ResponseWriter, _ *http.Request) {
+		defer close(freed)
+		flood(w, chatEvent(`"content":"`+strings.Repeat("word ", 200)+`"`))
+	})
+	s := serve(t, models(talkative, scripted(t, "chat", usePing)))
+	c := talk("anthropic", "Hello.")
+	c.model = "m1"
+	s.connect(t, postHead(c.path, len(c.body()))+c.body()) // and never reads
+
+	senders := map[string]struct {
+		conn net.Conn
+		says string
+	}{
+		"nothing":            {s.connect(t, ""), ""},
+		"half a header":      {s.connect(t, "POST /v1/messages HTTP/1.1\r\nHost: loc"), ""},
+		"half a body":        {s.connect(t, postHead(c.path, 1000)+"{"), "too slowly"},
+		"most of a long one": {s.connect(t, postHead(c.path, 9*mib)+strings.Repeat(" ", 8*mib)), "too slowly"},
+		"a trickle":          {s.connect(t, postHead(c.path, 9*mib)+strings.Repeat(" ", 8*mib)), "too slowly"},
+		"an unwanted body":   {s.connect(t, postHead("/nowhere", 1000)), "no route"},
+	}
+	go func() {
+		for range time.Tick(time.Second) {
+			if _, err := io.WriteString(senders["a trickle"].conn, " "); err != nil {
+				return
+			}
+		}
+	}()
+
+	c.model = "m2"
+	c.next(t, s).is(t, "", ping)
+	for name, sender := range senders {
+		said, err := io.ReadAll(sender.conn)
+		if os.IsTimeout(err) {
+			t.Errorf("a client that sent %s was never dropped", name)
+		}
+		holds(t, "the answer to "+name, string(said), sender.says)
+	}
+	receive(t, freed)
+}
+
+func TestBytesInFlightAreBounded(t *testing.T) {
+	t.Parallel()
+	arrived, gate := make(chan struct{}), make(chan struct{})
+	b := answering(t, "chat", func(req script.Request) script.Reply {
+		if req.N > 0 {
+			return usePing
+		}
+		close(arrived)
+		return script.Reply{Text: "Done.", Gate: gate}
+	})
+	s := serve(t, "limits: {in_flight: 1MiB}\n"+chain(b))
+	large := strings.Repeat("word", 150<<10)
+	first := make(chan reply, 1)
+	go func() { first <- talk("chat", large).send(t.Context(), s.url) }()
+	receive(t, arrived)
+
+	for _, client := range clientWires {
+		r := talk(client, large).send(t.Context(), s.url).fails(t, http.StatusTooManyRequests, "limits.in_flight")
+		equal(t, "Retry-After", r.header.Get("Retry-After"), "1")
+		talk(client, "Hello.").next(t, s).is(t, "", ping)
+	}
+	close(gate)
+	receive(t, first).is(t, "Done.")
+	eventually(t, "a request that is alone to be let in, whatever its size", func() bool {
+		return talk("chat", large+large).send(t.Context(), s.url).err == nil
+	})
+}
