@@ -83,8 +83,7 @@ func renderProblem(w http.ResponseWriter, f frame, err error) {
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		status, f.Title = http.StatusNotFound, "Nothing here"
-		advice = "No run that you may see has this address. A run shows once its first request has ended, " +
-			"and goes when it is deleted or retention removes it."
+		advice = "No run that you may see has this address. It may have been deleted, or removed by retention."
 	case errors.Is(err, store.ErrAmbiguous):
 		status, f.Title = http.StatusConflict, "Choose the run from the overview"
 	}

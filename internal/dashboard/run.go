@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -55,8 +56,12 @@ func (d *Dashboard) run(r *http.Request, f frame) (*runPage, error) {
 	if viewer.Admin && query.Has("caller") {
 		viewer = store.Viewer{Caller: query.Get("caller")}
 	}
-	run, err := d.Store.Run(r.Context(), viewer, query.Get("id"))
-	if err != nil {
+	id := query.Get("id")
+	live := slices.DeleteFunc(d.Live(store.Viewer{Caller: viewer.Caller}), func(r store.Request) bool { return r.Run.ID != id })
+	run, err := d.Store.Run(r.Context(), viewer, id)
+	if errors.Is(err, store.ErrNotFound) && len(live) > 0 { // the store learns of a run when its first request ends
+		run = &store.Run{Summary: store.Summary{ID: id, Caller: viewer.Caller, Started: live[0].Time}}
+	} else if err != nil {
 		return nil, err
 	}
 	all := run.Requests
@@ -75,8 +80,7 @@ func (d *Dashboard) run(r *http.Request, f frame) (*runPage, error) {
 	if to < len(all) {
 		page.Later = all[to].ID
 	} else {
-		page.Live = slices.DeleteFunc(d.Live(store.Viewer{Caller: run.Caller}),
-			func(live store.Request) bool { return live.Run.ID != run.ID })
+		page.Live = live
 	}
 	return page, nil
 }
