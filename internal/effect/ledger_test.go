@@ -134,6 +134,7 @@ func TestLedger(t *testing.T) {
 		"a lost answer does not":                  done + "charge held",
 		"nor one lost before a summary":           done + compact + "charge held",
 		"nor before a summary alone":              done + "side, forgets, user Summary., charge held",
+		"whatever is answered in between":         done + "side, answers Done., forgets, user Summary., charge held",
 		"nor with half a reply in its place":      done + "asks, keeps I will, user Resume., charge held",
 		"its second try does":                     done + "asks, answers Paid., keeps Paid., user Again., charge 2",
 		"an equal answer of before does not":      "keeps Done., user Pay., " + done + "charge held",

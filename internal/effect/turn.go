@@ -21,6 +21,7 @@ type Turn struct {
 	Past    []string `json:"past,omitempty"`    // of earlier turns' requests, to know a late retry from a new turn
 	Answers []Answer `json:"answers,omitempty"`
 	Doubted bool     `json:"doubted,omitzero"` // a request has come since the last answer, and did not show it
+	Summary bool     `json:"summary,omitzero"` // one may have been asked for, which would explain a history that starts over
 }
 
 // An Answer is a reply without a call, to a client that has no turn ids. It does not end the turn by itself, since it
@@ -51,7 +52,8 @@ func (t *Turn) observe(step Step) (origins []string, ended bool) {
 	case step.Run.Turn != "":
 		ended = fresh && t.Origins != nil
 	case t.Answers != nil:
-		ended = t.arrived(step.Request.Messages) || !t.Doubted && (fresh || !step.Run.Named) && startsOver(step)
+		ended = t.arrived(step.Request.Messages) ||
+			!t.Doubted && !t.Summary && (fresh || !step.Run.Named) && startsOver(step)
 		t.Doubted = true
 	}
 	if ended {
@@ -59,7 +61,9 @@ func (t *Turn) observe(step Step) (origins []string, ended bool) {
 		*t = Turn{Past: keepLast(lastOrigins, t.Past, origins...)}
 	}
 	if fresh && step.Run.Named {
-		t.Origins = keepLast(lastOrigins, t.Origins, from)
+		t.Origins, t.Summary = keepLast(lastOrigins, t.Origins, from), false
+	} else if !step.Leads() && step.Run.Turn == "" && t.Origins != nil {
+		t.Summary = true
 	}
 	return origins, ended
 }
