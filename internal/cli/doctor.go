@@ -64,6 +64,10 @@ func (c *checkup) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if len(patients) > 0 {
+		fmt.Fprintln(c.cmd.ErrOrStderr(), "Each model gets a few requests, one of them long: on a CPU that takes minutes. "+
+			"--model NAME tests only one.")
+	}
 	c.report(doctor.CheckVersion(url, launch.Running(ctx, url), version))
 	c.report(doctor.CheckServers(cfg, found)...)
 	for _, model := range patients {

@@ -66,8 +66,8 @@ func (o initOptions) run(cmd *cobra.Command) error {
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	fmt.Fprintf(out, "\nWrote %s.\nNext: `tsugi doctor%s` tests the models, and `tsugi claude%[2]s` starts Claude Code on them.\n",
-		path, flag)
+	fmt.Fprintf(out, "\nWrote %s.\n", path)
+	fmt.Fprintf(out, "Next: `tsugi doctor%s` tests the models, and `tsugi claude%[1]s` starts Claude Code on them.\n", flag)
 	return nil
 }
 

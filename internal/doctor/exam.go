@@ -107,11 +107,12 @@ type answer struct {
 }
 
 func (e *exam) ask(request llm.Request) answer {
-	request.Model, request.Stream, request.MaxTokens = e.model.Name, true, mostOutput
-	request.Sampling.Temperature = []byte("0")
+	limit := mostOutput
 	if reasons := e.model.Reasoning; reasons != nil && !*reasons {
-		request.MaxTokens = 128 // enough for every answer, and a slow model that rambles is stopped
+		limit = 128 // enough for every answer, and a slow model that rambles is stopped
 	}
+	request.Model, request.Stream, request.MaxTokens = e.model.Name, true, cmp.Or(request.MaxTokens, limit)
+	request.Sampling.Temperature = []byte("0")
 	a := answer{request: &request}
 	stream, fault := e.pool.Open(e.ctx, backend.Call{
 		Backend: e.server.Backend, Model: &e.model, Request: &request, Run: "doctor", CacheKey: "doctor",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,6 +35,8 @@ func (e *exam) reachable() Finding {
 		return f.fixedBy(fmt.Sprintf("run `ollama pull %s`, or set `id` to one that it has: %s", e.model.ID, e.server.ids()))
 	case unknown:
 		return f.fixedBy("set `id` to one that the server lists: " + e.server.ids())
+	case fault.Status >= http.StatusInternalServerError && !strings.Contains(fault.Message, "memory"):
+		return f.fixedBy("the server itself failed: see its log")
 	case strings.Contains(fault.Message, "memory") && e.server.Backend.Wire == config.WireOllama:
 		return e.setting(f, "context", cmp.Or(e.model.Context, ollamaWindow)/2)
 	default:
@@ -174,8 +177,10 @@ const longWords = 6000
 func (e *exam) truncation() Finding {
 	const sentence = "the old red boat went down the long river today " // ten words
 	words, code := min(longWords, cmp.Or(e.model.Context*2/3, longWords)), rand.Text()[:6]
-	a := e.ask(asking(fmt.Sprintf("The code is %s.\n\n%s\n\nWhat is the code? Reply with it alone.",
-		code, strings.Repeat(sentence, words/10))))
+	request := asking(fmt.Sprintf("The code is %s.\n\n%s\n\nWhat is the code? Reply with it alone.",
+		code, strings.Repeat(sentence, words/10)))
+	request.MaxTokens = 16 // a small model would go on with the sentences
+	a := e.ask(request)
 	counted, b := a.Usage.Input, e.server.Backend
 	switch trusted := counted > e.short.Usage.Input; {
 	case a.fault != nil && a.fault.Kind == llm.TooLong && a.fault.Window > 0 && a.fault.Window != e.model.Context:

@@ -32,7 +32,7 @@ models:
 // after the free ones; other providers whose keys are in the environment appear only as comments.
 func Propose(cfg *config.Config, found Found, paid []string) (string, error) {
 	var backends, models strings.Builder
-	var taken []string
+	written := 0
 	for _, server := range found.Servers {
 		if server.Problem == "" {
 			backends.WriteString(proposeBackend(server.Backend))
@@ -40,9 +40,10 @@ func Propose(cfg *config.Config, found Found, paid []string) (string, error) {
 	}
 	for _, model := range cfg.OrderedModels() {
 		server := found.Server(model.Backend)
-		if server.Problem == "" && model.ID != "" && len(taken) < mostProposed && !(model.Discovered && server.Find(model.ID).paid) {
+		unasked := model.Discovered && server.Find(model.ID).paid
+		if server.Problem == "" && model.ID != "" && !unasked && written < mostProposed {
 			models.WriteString(proposeModel(model, server.Backend))
-			taken = append(taken, model.Name)
+			written++
 		}
 	}
 	asked, err := proposePaid(&models, paid)
