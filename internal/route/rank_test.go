@@ -182,6 +182,15 @@ func TestRunsWithACommonPrefixGoWhereItIsWarm(t *testing.T) {
 	}
 }
 
+func TestAShortCommonPrefixDoesNotHerdRuns(t *testing.T) {
+	w := newWorld(t, fmt.Sprintf(replicas, "balanced"))
+	for _, server := range []string{"A", "B", "C"} {
+		ask := sharing(7, loop(server, 0))
+		ask.Sizes[0] = ask.Tokens / 5
+		w.want(ask, server)
+	}
+}
+
 func TestANewRunAvoidsAQueue(t *testing.T) {
 	w := newWorld(t, `
 backends:

@@ -3,7 +3,7 @@ package route
 import "tsugi/internal/config"
 
 // A server is crowded above this multiple of the mean load, plus a slack that lets the first few runs with a common
-// prefix stay together.
+// prefix stay together. The slack shrinks with the share of the prompt that is warm there.
 const (
 	crowdFactor = 1.15
 	crowdSlack  = 1.5
@@ -65,7 +65,8 @@ func (t *Trip) crowded(c *candidate) bool {
 			}
 		}
 		c.crowding = -1
-		if c.score.Queue > 0 && idlePeer || c.score.Load >= crowdFactor*load/peers+crowdSlack {
+		slack := crowdSlack * float64(c.warm) / float64(max(1, c.tokens))
+		if c.score.Queue > 0 && idlePeer || c.score.Load > crowdFactor*load/peers+slack {
 			c.crowding = 1
 		}
 	}
