@@ -8,6 +8,7 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 work=${WORK:-${XDG_CACHE_HOME:-$HOME/.cache}/tsugi-real-models}
 model=${MODEL:-1.7B-q4_K_M} # a size of SmolLM2, then optionally a quantisation
 models=${MODELS:-135M 360M $model}
+variants=${VARIANTS:-smol-plain smol}
 requests=${N:-5}
 threads=${THREADS:-$(getconf _NPROCESSORS_ONLN)}
 
@@ -81,19 +82,24 @@ TEMPLATE \"\"\"{{ range .Messages }}<|im_start|>{{ .Role }}
 \"\"\""
 }
 
-live() { "$work/tsugi" bench live --upstream "$OLLAMA_HOST" --n "$requests" --max-tokens 96 "$@"; }
+# live MODEL FLAG...
+live() {
+	local variant names=()
+	for variant in $variants; do names+=(--model "$variant:$1"); done
+	"$work/tsugi" bench live --upstream "$OLLAMA_HOST" -n "$requests" --max-tokens 96 "${names[@]}" "${@:2}"
+}
 
 real_test() { (cd "$root" && TSUGI_TEST_OLLAMA=$OLLAMA_HOST go test ./internal/e2e -count=1 -timeout=0 -v -run "$1"); }
 
 step_bench() {
 	import "$model"
-	live --model "smol:$model" --model "smol-plain:$model" --temperature 0 --out "$results/bench"
+	live "$model" --temperature 0 --out "$results/bench"
 }
 
 step_table() {
 	for each in $models; do
 		import "$each"
-		live --model "smol:$each" --model "smol-plain:$each" --temperature 0,default --depth 0,2 --out "$results/table"
+		live "$each" --temperature 0,default --depth 0,2 --out "$results/table"
 	done
 }
 
@@ -105,7 +111,7 @@ step_claude() {
 	home=$(mktemp -d "$results/claude.XXXXXX")
 	mkdir "$home/project" && echo "$word" >"$home/project/word.txt"
 	(cd "$home/project" && env -i HOME="$home" PATH="$PATH" \
-		"$work/tsugi" claude --upstream "$OLLAMA_HOST" --model "${CLAUDE_MODEL:-smol-plain}:$model" -- \
+		"$work/tsugi" claude --upstream "$OLLAMA_HOST" --model "${variants%% *}:$model" -- \
 		--bare --print --verbose --output-format stream-json --max-turns 3 --tools Bash --allowedTools 'Bash(cat:*)' \
 		--system-prompt 'You are a coding agent.' -- 'Run the command: cat word.txt' </dev/null) |
 		tee "$home/transcript.jsonl" | grep -E '^\{"type":"(assistant|user)"' | cut -c 1-600 || true
@@ -114,10 +120,11 @@ step_claude() {
 }
 
 step_servers() {
-	import 135M
+	local small=135M-q8_0 # conda-forge's llama.cpp is slow at F16
+	import $small
 	need llama-server 'llama.cpp=*=cpu*'
-	TSUGI_TEST_GGUF=$(ollama show --modelfile smol-weights:135M | sed -n 's/^FROM //p') \
-	TSUGI_TEST_LLAMA_SERVER=llama-server TSUGI_TEST_MODEL=smol:135M TSUGI_TEST_PLAIN_MODEL=smol-plain:135M \
+	TSUGI_TEST_GGUF=$(ollama show --modelfile smol-weights:$small | sed -n 's/^FROM //p') \
+	TSUGI_TEST_LLAMA_SERVER=llama-server TSUGI_TEST_MODEL=smol:$small TSUGI_TEST_PLAIN_MODEL=smol-plain:$small \
 		real_test '^TestReal(Ollama|LlamaServer)'
 }
 
