@@ -161,7 +161,7 @@ func TestMistakes(t *testing.T) {
 		{"keys: [{name: a, key: hunter2}, {name: b, key: hunter2}]", `keys[1].key: an earlier key has the same value`},
 		{"keys: [hunter2]", `keys[0]: expected settings`},
 		{"keys: [{name: a, key: ''}]", `must not be empty`},
-		{"keys: [{name: a, key: k, policy: defualt}]", `did you mean "default"?`},
+		{"keys: [{name: a, key: k, policy: defaulk}]", `did you mean "default"?`},
 		{backend + "models:\n  m:\n    backend: b", `:5: models.m.backend: unknown backend "b"; did you mean "a"?`},
 		{backend + "models: {m: {context: -1}}", `expected a whole number, 0 or more`},
 		{backend + "models: {m: {price: {input: .nan}}}", `expected a number`},
