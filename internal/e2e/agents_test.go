@@ -156,7 +156,8 @@ func TestAgentEditsAFileWithARepairAndARescue(t *testing.T) {
 
 func TestAgentRunsACallOnceThoughTheBackendIsCut(t *testing.T) {
 	eachAgent(t, func(t *testing.T, task task) {
-		cut := answering(t, task.wires[0], steps(task.appendLine().Then(script.Cut, script.AfterCalls), script.Say(finished)))
+		cut := answering(t, task.wires[0],
+			steps(task.appendLine().Then(script.Cut, script.AfterCalls), script.Say(finished)))
 		sound := answering(t, task.wires[1], steps(task.appendLine(), script.Say(finished)))
 		s := serve(t, chain(cut, sound))
 		task.run(t, s.home, draft+appended, portFlag(t, s.url)...)
@@ -173,7 +174,8 @@ func TestAgentRunsAnEffectOnceThoughItsOwnConnectionIsCut(t *testing.T) {
 		var cut atomic.Bool
 		proxy := httputil.NewSingleHostReverseProxy(target)
 		proxy.ModifyResponse = func(resp *http.Response) error {
-			resp.Body = &cutBody{Closer: resp.Body, events: bufio.NewReader(resp.Body), ctx: t.Context(), task: task, cut: &cut}
+			resp.Body = &cutBody{Closer: resp.Body, events: bufio.NewReader(resp.Body), ctx: t.Context(), task: task,
+				cut: &cut}
 			return nil
 		}
 		between := httptest.NewServer(proxy)

@@ -51,8 +51,9 @@ var clients = map[string]client{
 		result:    `{"role":"tool","tool_call_id":%s,"content":%s}`,
 		streaming: `,"stream_options":{"include_usage":true}`,
 		call:      `{"role":"assistant","tool_calls":[{"id":%q,"type":"function","function":{"name":%q,"arguments":"{}"}}]}`,
-		image:     `{"role":"user","content":[{"type":"image_url","image_url":{"url":"data:image/png;base64,` + picture + `"}}]}`,
-		read:      readCompletion,
+		image: `{"role":"user","content":[{"type":"image_url","image_url":{"url":"data:image/png;base64,` +
+			picture + `"}}]}`,
+		read: readCompletion,
 	},
 	"responses": {
 		path:   "/v1/responses",
@@ -115,9 +116,8 @@ func usageOf(input, cacheRead, cacheWrite, output int64) script.Usage {
 
 func fromMessage(m *anthropic.Message) reply {
 	read, write := m.Usage.CacheReadInputTokens, m.Usage.CacheCreationInputTokens
-	r := reply{
-		id: m.ID, stop: stopOf(m.StopReason), usage: usageOf(m.Usage.InputTokens+read+write, read, write, m.Usage.OutputTokens),
-	}
+	usage := usageOf(m.Usage.InputTokens+read+write, read, write, m.Usage.OutputTokens)
+	r := reply{id: m.ID, stop: stopOf(m.StopReason), usage: usage}
 	for _, block := range m.Content {
 		r.text, r.reasoning = r.text+block.Text, r.reasoning+block.Thinking
 		if block.Type == "tool_use" {
@@ -226,7 +226,7 @@ func fromResponse(response *responses.Response) reply {
 	usage, cache := response.Usage, response.Usage.InputTokensDetails
 	r := reply{
 		id: response.ID, text: response.OutputText(),
-		stop:  stopOf(cmp.Or(string(response.IncompleteDetails.Reason), string(response.Status))),
+		stop:  stopOf(cmp.Or(response.IncompleteDetails.Reason, string(response.Status))),
 		usage: usageOf(usage.InputTokens, cache.CachedTokens, cache.CacheWriteTokens, usage.OutputTokens),
 	}
 	for _, item := range response.Output {

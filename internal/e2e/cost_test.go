@@ -36,9 +36,10 @@ func TestCostFollowsEachConvention(t *testing.T) {
 		"Anthropic":        {"anthropic", reply, new(600), written},
 		"OpenAI Chat":      {"chat", reply, new(600), written},
 		"OpenAI Responses": {"responses", reply, new(600), written},
-		"DeepSeek":         {"chat", chatUsage(`,"prompt_cache_hit_tokens":600,"prompt_cache_miss_tokens":400`), new(600), read},
-		"LM Studio":        {"chat", chatUsage(""), nil, plain},
-		"Ollama":           {"ollama", reply, nil, plain},
+		"DeepSeek": {"chat", chatUsage(`,"prompt_cache_hit_tokens":600,"prompt_cache_miss_tokens":400`),
+			new(600), read},
+		"LM Studio": {"chat", chatUsage(""), nil, plain},
+		"Ollama":    {"ollama", reply, nil, plain},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -59,7 +60,8 @@ func TestFailedAttemptsArePaidFor(t *testing.T) {
 		s := serve(t, chain(
 			scripted(t, wire, script.Reply{Usage: usage}).withModel("price: {input: 1, output: 2}"),
 			scripted(t, wire, script.Reply{Text: brokenCall, Usage: usage}).withModel("price: {input: 10, output: 20}"),
-			scripted(t, wire, script.Reply{Text: unsureReply, Usage: usage}, script.Reply{Calls: usePing.Calls, Usage: usage}).
+			scripted(t, wire, script.Reply{Text: unsureReply, Usage: usage},
+				script.Reply{Calls: usePing.Calls, Usage: usage}).
 				withModel("price: {input: 100, output: 200}"),
 		))
 		r := talk("chat", "Tēnā koe.").next(t, s).makes(t, ping)

@@ -81,7 +81,8 @@ func TestErrorNamesEveryModelsReason(t *testing.T) {
 			if r.status < http.StatusInternalServerError {
 				t.Fatalf("want an error that agents retry, got %s", r)
 			}
-			holds(t, "the message", checkErrorForm(t, client, r), "m1", "the fan broke", "m2", "the queue is full", "m3", "m4")
+			holds(t, "the message", checkErrorForm(t, client, r), "m1", "the fan broke", "m2", "the queue is full",
+				"m3", "m4")
 		}
 	})
 }
@@ -97,7 +98,8 @@ func TestOverflowIsToldInTheClientsWords(t *testing.T) {
 		c := talk(client, strings.Repeat("A long task. ", 2000))
 		told, known := scripted(t, "chat", overflow), scripted(t, "chat", usePing).withModel("context: 2048")
 		for _, b := range []*backend{told, known} {
-			checkErrorForm(t, client, c.send(t.Context(), serve(t, chain(b)).url).fails(t, http.StatusBadRequest, words[client]))
+			r := c.send(t.Context(), serve(t, chain(b)).url)
+			checkErrorForm(t, client, r.fails(t, http.StatusBadRequest, words[client]))
 		}
 		c.next(t, serve(t, chain(told, known, scripted(t, "chat", usePing)))).is(t, "", ping)
 		equal(t, "the requests to the model that is known to be too small", known.asked(), 0)
@@ -169,7 +171,8 @@ func TestWrongRequestGetsNoRescue(t *testing.T) {
 
 func TestClientThatLeavesFreesTheBackend(t *testing.T) {
 	t.Parallel()
-	first := scripted(t, "chat", script.Say("Let me see. ").Then(script.Hang, script.AfterText), usePing).with("concurrency: 1")
+	stalled := script.Say("Let me see. ").Then(script.Hang, script.AfterText)
+	first := scripted(t, "chat", stalled, usePing).with("concurrency: 1")
 	second := scripted(t, "chat", usePing)
 	s := serve(t, chain(first, second))
 	ctx, leave := context.WithCancel(t.Context())
@@ -238,7 +241,8 @@ func TestKeepAliveHoldsEachClient(t *testing.T) {
 	s := serve(t, chain(b))
 
 	opened, replies := make(chan struct{}), map[string]chan reply{}
-	ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{GotFirstResponseByte: func() { opened <- struct{}{} }})
+	ctx := httptrace.WithClientTrace(t.Context(),
+		&httptrace.ClientTrace{GotFirstResponseByte: func() { opened <- struct{}{} }})
 	for client := range signals {
 		done := make(chan reply, 1)
 		replies[client] = done

@@ -102,7 +102,8 @@ func TestOneBadReplyLeavesTheHomeAndAnOutageMovesIt(t *testing.T) {
 func TestLoopIsHandledLikeABrokenReply(t *testing.T) {
 	t.Parallel()
 	each(t, clientWires, func(t *testing.T, client string) {
-		s := serve(t, chain(scripted(t, "chat", usePing), scripted(t, "chat", script.Say("Stuck.")))+"limits: {repeats: 3}\n")
+		stubborn, other := scripted(t, "chat", usePing), scripted(t, "chat", script.Say("Stuck."))
+		s := serve(t, chain(stubborn, other)+"limits: {repeats: 3}\n")
 		looping, polling := talk(client, "Wait for it."), talk(client, "Wait for it.")
 		for turn := range 3 {
 			looping.keep(looping.next(t, s).is(t, "", ping), "pending")

@@ -62,7 +62,8 @@ func TestTheFourPaths(t *testing.T) {
 		{"bad quotes", "rescued", "", script.Say(brokenCall), true},
 		{"cut arguments", "rescued", "", script.Use("write_note", `{"path":"a.md","text":"# Ti`), true},
 		{"undeclared tool", "rescued", "", script.Use("format_disk", `{}`), true},
-		{"one bad call of two", "rescued", "", script.Reply{Calls: []script.Call{ping, {Name: "echo", Arguments: `{"`}}}, true},
+		{"one bad call of two", "rescued", "",
+			script.Reply{Calls: []script.Call{ping, {Name: "echo", Arguments: `{"`}}}, true},
 	}
 	eachPair(t, func(t *testing.T, client, wire string) {
 		var first slot
@@ -113,9 +114,10 @@ func TestUnsureReplyIsPutToTheModel(t *testing.T) {
 		"the same call in text": {script.Say(pingTagged), true},
 		"prose":                 {script.Say("That was only an illustration."), false},
 		"another call":          {script.Use("echo", `{"message":"pong"}`), false},
-		"one call more":         {script.Reply{Calls: []script.Call{ping, {Name: "echo", Arguments: `{"message":"x"}`}}}, false},
-		"nothing":               {script.Reply{}, false},
-		"an error":              {script.Fail(http.StatusInternalServerError, "oops"), false},
+		"one call more": {script.Reply{Calls: []script.Call{ping,
+			{Name: "echo", Arguments: `{"message":"x"}`}}}, false},
+		"nothing":  {script.Reply{}, false},
+		"an error": {script.Fail(http.StatusInternalServerError, "oops"), false},
 	}
 	each(t, backendWires, func(t *testing.T, wire string) {
 		for name, tc := range cases {

@@ -19,7 +19,8 @@ const callers = `keys:
 
 // counting gives a different reply to each request.
 func counting(req script.Request) script.Reply {
-	return script.Reply{Text: fmt.Sprint("Reply ", req.N, "."), Calls: usePing.Calls, Usage: script.Usage{Input: 100, Output: 10}}
+	return script.Reply{Text: fmt.Sprint("Reply ", req.N, "."), Calls: usePing.Calls,
+		Usage: script.Usage{Input: 100, Output: 10}}
 }
 
 func TestIdempotencyKey(t *testing.T) {
@@ -134,7 +135,8 @@ func TestRunOutlivesARestart(t *testing.T) {
 	equal(t, "the model, in the middle of a turn", now.Model, "m2")
 	equal(t, "the switches and recoveries", [2]int{now.Switches, now.Recoveries}, [2]int{was.Switches, 1})
 	totals := []byte(s.fetch(t, "/tsugi/v1/runs/"+now.Run, "").ok(t).raw)
-	for name, want := range map[string]string{"model": `"m2"`, "input_tokens": "300", "output_tokens": "30", "recoveries": "1"} {
+	wanted := map[string]string{"model": `"m2"`, "input_tokens": "300", "output_tokens": "30", "recoveries": "1"}
+	for name, want := range wanted {
 		equal(t, name, member(totals, name), want)
 	}
 	if cost, _ := strconv.ParseFloat(member(totals, "cost_usd"), 64); cost < 0.2999 || cost > 0.3001 {

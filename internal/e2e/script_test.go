@@ -27,7 +27,8 @@ func TestSDKsReadTheScriptedBackend(t *testing.T) {
 		seen := b.request(t, 1)
 		equal(t, "the tools", seen.Tools, []string{"echo", "write_note"})
 		equal(t, "the calls in the history", seen.Calls(), r.calls)
-		equal(t, "the results", seen.Results(), []script.Result{{ID: r.calls[0].ID, Text: "pong"}, {ID: r.calls[1].ID, Text: "pong"}})
+		equal(t, "the results", seen.Results(),
+			[]script.Result{{ID: r.calls[0].ID, Text: "pong"}, {ID: r.calls[1].ID, Text: "pong"}})
 
 		if failed := c.send(t.Context(), b.server.URL); failed.err == nil {
 			t.Errorf("want an error, got %s", failed)

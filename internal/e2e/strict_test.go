@@ -219,7 +219,8 @@ func fourMarks(_ provider, req script.Request) string {
 
 func alternation(_ provider, req script.Request) string {
 	for i, message := range req.Messages[1:] {
-		if last := req.Messages[i].Role; message.Role != "tool" && message.Role == last || message.Role == "user" && last == "tool" {
+		last := req.Messages[i].Role
+		if message.Role != "tool" && message.Role == last || message.Role == "user" && last == "tool" {
 			return "the role " + message.Role + " after " + last
 		}
 	}

@@ -43,7 +43,8 @@ func TestSDKsReadEveryPairOfWires(t *testing.T) {
 				t.Run(fmt.Sprintf("%s/whole=%t", name, whole), func(t *testing.T) {
 					c := talk(client, "Look at this.")
 					c.add(c.image).whole = whole
-					c.tools = append(c.tools, tool{"now", "The time.", []byte(`{"type":"object"}`)}, stringTool(longName, "message"))
+					c.tools = append(c.tools, tool{"now", "The time.", []byte(`{"type":"object"}`)},
+						stringTool(longName, "message"))
 					checkConversation(t, s, c, b, &next, replies)
 				})
 			}
@@ -110,7 +111,8 @@ func TestNothingIsDroppedSilently(t *testing.T) {
 	// What is sent must reach the backend as trace, or else an error or the log must call it by name.
 	cases := []struct{ client, name, trace, entry, extra string }{
 		{client: "anthropic", name: "pdf", trace: data,
-			entry: user(`{"type":"document","source":{"type":"base64","media_type":"application/pdf","data":"` + data + `"}}`)},
+			entry: user(`{"type":"document","source":{"type":"base64","media_type":"application/pdf","data":"` +
+				data + `"}}`)},
 		{client: "anthropic", name: "image", trace: "https://example.com/a.png",
 			entry: user(`{"type":"image","source":{"type":"url","url":"https://example.com/a.png"}}`)},
 		{client: "anthropic", name: "top_k", trace: "top_k", extra: `,"top_k":7`},
@@ -186,7 +188,8 @@ func TestCodexToolsOnOtherWires(t *testing.T) {
 		s, c := serve(t, chain(b)), talk("responses", "Patch it.")
 		c.tools, c.extra = nil, `,"tools":[{"type":"custom","name":"apply_patch"},{"type":"web_search"},`+
 			`{"type":"namespace","name":"mcp__docs","tools":[{"type":"function","name":"list","parameters":{}}]}]`
-		r := c.next(t, s).is(t, "", script.Call{Name: "apply_patch", Arguments: patch}, script.Call{Name: "list", Arguments: "{}"})
+		r := c.next(t, s).is(t, "", script.Call{Name: "apply_patch", Arguments: patch},
+			script.Call{Name: "list", Arguments: "{}"})
 		equal(t, "the first item's type", member([]byte(r.entries[0]), "type"), `"custom_tool_call"`)
 		equal(t, "the second item's namespace", member([]byte(r.entries[1]), "namespace"), `"mcp__docs"`)
 		holds(t, "the log line", s.logged(t, r).text, "web_search")

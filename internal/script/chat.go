@@ -19,7 +19,8 @@ func readChat(req *Request) error {
 		m.Reasoning = in.Thinking + in.ReasoningContent
 		m.Media += len(in.Images)
 		for _, call := range in.ToolCalls {
-			m.Calls = append(m.Calls, Call{ID: call.ID, Name: call.Function.Name, Arguments: string(call.Function.Arguments)})
+			m.Calls = append(m.Calls, Call{ID: call.ID, Name: call.Function.Name,
+				Arguments: string(call.Function.Arguments)})
 			m.Signature += call.Extra.Google.Signature
 		}
 		return m
@@ -76,7 +77,8 @@ type cacheCounts struct {
 
 func writeChat(s *stream, r Reply) {
 	emit := func(usage chatUsage, choices ...chatChoice) {
-		s.add(event("", chatChunk{"chatcmpl-scripted", "chat.completion.chunk", Model, append([]chatChoice{}, choices...), usage}))
+		choices = append([]chatChoice{}, choices...) // never null
+		s.add(event("", chatChunk{"chatcmpl-scripted", "chat.completion.chunk", Model, choices, usage}))
 	}
 	delta := func(d chatDelta) { emit(chatUsage{}, chatChoice{Delta: d}) }
 
