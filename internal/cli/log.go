@@ -129,10 +129,12 @@ func (h *terminalHandler) requestLines(attrs []slog.Attr) []string {
 	parts = append(parts, h.paint.in(styleFaint, "run "+cmp.Or(text("run"), "none")+"  request "+text("request")))
 
 	lines := []string{strings.Join(parts, "  ")}
-	for _, list := range [][2]string{{"attempts", "tried"}, {"left_out", "left out"}, {"effects", "effect"}, {"notes", "note"}} {
-		items, _ := fields[list[0]].Any().([]string)
+	for _, list := range []struct{ key, label string }{
+		{"attempts", "tried"}, {"left_out", "left out"}, {"effects", "effect"}, {"notes", "note"},
+	} {
+		items, _ := fields[list.key].Any().([]string)
 		for _, item := range items {
-			lines = append(lines, "  "+h.paint.in(styleFaint, list[1])+" "+printable(item))
+			lines = append(lines, "  "+h.paint.in(styleFaint, list.label)+" "+printable(item))
 		}
 	}
 	if message := text("error"); message != "" {

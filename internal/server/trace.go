@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"tsugi/internal/config"
@@ -18,7 +19,9 @@ import (
 )
 
 // traceparent matches the W3C header: version, trace, parent span and flags. Only a later version may go on.
-var traceparent = regexp.MustCompile(`^([0-9a-f]{2})-([0-9a-f]{32})-([0-9a-f]{16})-([0-9a-f]{2})(-.*)?$`)
+var traceparent = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^([0-9a-f]{2})-([0-9a-f]{32})-([0-9a-f]{16})-([0-9a-f]{2})(-.*)?$`)
+})
 
 // providers are the presets that the GenAI conventions know by another name.
 var providers = map[string]string{"gemini": "gcp.gemini", "mistral": "mistral_ai"}
@@ -52,7 +55,7 @@ func (t *Tracer) trace(r *http.Request, record *store.Request, cfg *config.Confi
 // join returns a span in the client's trace, or else in a new one, and whether it is to be kept.
 func (t *Tracer) join(header http.Header) (root span, sampled bool) {
 	root = span{Trace: newSpanID() + newSpanID(), ID: newSpanID()}
-	parts := traceparent.FindStringSubmatch(header.Get("Traceparent"))
+	parts := traceparent().FindStringSubmatch(header.Get("Traceparent"))
 	isID := func(id string) bool { return strings.Trim(id, "0") != "" }
 	if parts != nil && parts[1] != "ff" && (parts[1] != "00" || parts[5] == "") && isID(parts[2]) && isID(parts[3]) {
 		root.Trace, root.Parent, root.State = parts[2], parts[3], bounded(header.Get("Tracestate"))

@@ -94,8 +94,8 @@ func exporterSetting(name string) string {
 }
 
 func (t *Tracer) readSampler() (err error) {
-	var sampler string
-	sampler, t.followsParent = strings.CutPrefix(cmp.Or(os.Getenv("OTEL_TRACES_SAMPLER"), "parentbased_always_on"), "parentbased_")
+	sampler := cmp.Or(os.Getenv("OTEL_TRACES_SAMPLER"), "parentbased_always_on")
+	sampler, t.followsParent = strings.CutPrefix(sampler, "parentbased_")
 	switch sampler {
 	case "always_off":
 	case "always_on":
