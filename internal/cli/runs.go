@@ -135,7 +135,9 @@ func (o *runsOptions) exportCommand() *cobra.Command {
 }
 
 func runRows(runs ...store.Summary) [][]string {
-	rows := [][]string{{"RUN", "CALLER", "UPDATED", "MODEL", "REQUESTS", "INPUT", "CACHED", "OUTPUT", "COST", "SWITCHES", "RECOVERIES"}}
+	rows := [][]string{{
+		"RUN", "CALLER", "UPDATED", "MODEL", "REQUESTS", "INPUT", "CACHED", "OUTPUT", "COST", "SWITCHES", "RECOVERIES",
+	}}
 	for _, r := range runs {
 		cached := "?"
 		if r.CacheRead != nil {

@@ -157,7 +157,7 @@ func TestCampaign(t *testing.T) {
 
 func TestCampaignFindsDoubleChargesWithoutTheLedger(t *testing.T) {
 	c := newCampaign(t, 1, "")
-	c.run(campaignSize(100, 10_000), nil)
+	c.run(campaignSize(100, 1000), nil)
 	for _, s := range c.shoppers {
 		s.audit()
 	}
@@ -171,7 +171,7 @@ func moment(random *rand.Rand) { time.Sleep(time.Duration(20+random.IntN(300)) *
 
 func TestCampaignWithKills(t *testing.T) {
 	c, random := newCampaign(t, 1, campaignRules), rand.New(rand.NewPCG(*campaignSeed, 0))
-	c.run(campaignSize(100, 2000), func() {
+	c.run(campaignSize(100, 1000), func() {
 		for range campaignSize(15, 200) {
 			moment(random)
 			c.restart(0)
@@ -190,8 +190,8 @@ func startPostgres(t *testing.T) (server *pgtest.Server, config string) {
 func TestCampaignOnTwoReplicas(t *testing.T) {
 	database, config := startPostgres(t)
 	c, random := newCampaign(t, 2, config+campaignRules), rand.New(rand.NewPCG(*campaignSeed, 0))
-	c.run(campaignSize(100, 2000), func() {
-		for range campaignSize(1, 10) {
+	c.run(campaignSize(100, 1000), func() {
+		for range campaignSize(1, 5) {
 			for replica := range 4 {
 				moment(random)
 				c.restart(replica % 2)

@@ -129,7 +129,8 @@ func (b *batch) addSnapshot(r *runRow, s *snapshot) {
 
 func (b *batch) write(t *tx) error {
 	if b.tried {
-		if done, err := ask(t.ctx, t, `SELECT 1 FROM requests WHERE id = $1`, b.requests[0].id).find(new(int)); done || err != nil {
+		done, err := ask(t.ctx, t, `SELECT 1 FROM requests WHERE id = $1`, b.requests[0].id).find(new(int))
+		if done || err != nil {
 			return err
 		}
 	}
@@ -247,7 +248,8 @@ func (set *toolset) write(t *tx) error {
 	if set == nil {
 		return nil
 	}
-	if found, err := ask(t.ctx, t, `SELECT 1 FROM toolsets WHERE hash = $1`, set.hash[:]).find(new(int)); found || err != nil {
+	found, err := ask(t.ctx, t, `SELECT 1 FROM toolsets WHERE hash = $1`, set.hash[:]).find(new(int))
+	if found || err != nil {
 		return err
 	}
 	return t.exec(`INSERT INTO toolsets (hash, body) VALUES ($1, $2)`, set.hash[:], set.body)

@@ -32,7 +32,7 @@ func (s *Store) Spent(ctx context.Context, accounts []Account) ([]float64, error
 	if len(accounts) == 0 {
 		return nil, nil
 	}
-	if err := s.settle(ctx, shortPatience); err != nil {
+	if err := s.settle(ctx, s.db.spare()); err != nil {
 		s.log.Debug("reservations count in place of their costs", "error", err)
 	}
 	ctx, cancel := s.db.brief(ctx)

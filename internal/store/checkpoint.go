@@ -40,7 +40,8 @@ func (s *Store) await(ctx context.Context, look func() error) error {
 	const step, longest = 10 * time.Millisecond, 300 * time.Millisecond
 	s.catchUp(ctx)
 	for waited := time.Duration(0); ; waited += step {
-		if err := s.db.explain(look()); !errors.Is(err, ErrNotFound) || !s.Shared() || waited >= longest || !sleep(ctx, step) {
+		err := s.db.explain(look())
+		if !errors.Is(err, ErrNotFound) || !s.Shared() || waited >= longest || !sleep(ctx, step) {
 			return err
 		}
 	}

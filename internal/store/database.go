@@ -13,12 +13,11 @@ import (
 	"unicode/utf8"
 )
 
-// How long a write waits for a store that is locked or silent: one that a reply depends on, one that a request can
-// go on without, and one that nobody is waiting for.
+// How long a write waits for a store that is locked or silent.
 const (
 	patience      = 5 * time.Second
-	shortPatience = time.Second
-	longPatience  = time.Minute
+	shortPatience = 250 * time.Millisecond // see database.spare
+	longPatience  = time.Minute            // for a write that no request is waiting for
 )
 
 // A dialect is all that differs between the databases.
@@ -56,7 +55,8 @@ type database struct {
 	ddl            *strings.Replacer // from the migrations' SQL to its own
 	tables         string            // a query for the names of its tables
 	batchPatience  time.Duration
-	statements     sync.Map // of the reader, by query
+	statements     sync.Map    // of the reader, by query
+	stalled        atomic.Bool // the last transaction could not begin
 	damage         atomic.Pointer[error]
 }
 
@@ -111,6 +111,9 @@ func (d *database) update(ctx context.Context, w write, work func(*tx) error) er
 	ctx, cancel := context.WithTimeout(ctx, w.patience)
 	defer cancel()
 	t, done, err := d.begin(ctx, w.lock, w.durable)
+	if !errors.Is(ctx.Err(), context.Canceled) {
+		d.stalled.Store(err != nil)
+	}
 	if err != nil {
 		return d.explain(err)
 	}
@@ -120,6 +123,15 @@ func (d *database) update(ctx context.Context, w write, work func(*tx) error) er
 		return d.explain(err)
 	}
 	return d.explain(t.sql.Commit())
+}
+
+// spare is the patience for what a request can go on without: enough for a store that is only busy, and little for one
+// that has stopped.
+func (d *database) spare() time.Duration {
+	if d.stalled.Load() {
+		return shortPatience
+	}
+	return patience
 }
 
 // A querier is a transaction, or the database outside of one.
@@ -144,7 +156,7 @@ func (d *database) query(ctx context.Context, query string, args ...any) (*sql.R
 // brief bounds a read on a request's path. A file is not watched, since that costs a goroutine for each query.
 func (d *database) brief(ctx context.Context) (context.Context, context.CancelFunc) {
 	if d.shared {
-		return context.WithTimeout(ctx, shortPatience)
+		return context.WithTimeout(ctx, d.spare())
 	}
 	return context.WithoutCancel(ctx), func() {}
 }

@@ -86,12 +86,12 @@ func TestAFileThatIsNoStoreIsLeftAlone(t *testing.T) {
 		make func(path string)
 		want string
 	}{
-		"text":      {func(path string) { os.WriteFile(path, []byte("listen: 127.0.0.1:8088\n"), 0o644) }, "damaged"},
-		"truncated": {func(path string) { os.WriteFile(path, filled(path)[:5000], 0o600) }, "damaged"},
+		"text":      {func(path string) { ok(t, os.WriteFile(path, []byte("listen: 127.0.0.1:8088\n"), 0o644)) }, "damaged"},
+		"truncated": {func(path string) { ok(t, os.WriteFile(path, filled(path)[:5000], 0o600)) }, "damaged"},
 		"scribbled": {func(path string) {
 			data := filled(path)
 			copy(data[100:], prose(900))
-			os.WriteFile(path, data, 0o600)
+			ok(t, os.WriteFile(path, data, 0o600))
 		}, "damaged"},
 		"foreign": {func(path string) {
 			db, _ := sql.Open("sqlite", path)
@@ -99,7 +99,7 @@ func TestAFileThatIsNoStoreIsLeftAlone(t *testing.T) {
 			_, err := db.Exec(`CREATE TABLE runs (distance)`)
 			ok(t, err)
 		}, "another program's"},
-		"folder": {func(path string) { os.Mkdir(path, 0o700) }, "set `store`"},
+		"folder": {func(path string) { ok(t, os.Mkdir(path, 0o700)) }, "set `store`"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "tsugi.db")
@@ -118,7 +118,8 @@ func TestNothingIsWrittenAfterDamageIsFound(t *testing.T) {
 	s, a := open(t, path), newAgent("", "r")
 	a.turn(s, "")
 	var page, size int
-	ok(t, s.db.reader.QueryRow(`SELECT rootpage, page_size FROM sqlite_master, pragma_page_size WHERE name = 'runs'`).Scan(&page, &size))
+	const query = `SELECT rootpage, page_size FROM sqlite_master, pragma_page_size WHERE name = 'runs'`
+	ok(t, s.db.reader.QueryRow(query).Scan(&page, &size))
 	ok(t, s.Close())
 	before, _ := os.ReadFile(path)
 	copy(before[(page-1)*size:], prose(size))

@@ -46,7 +46,7 @@ func (s *Store) note(ctx context.Context, step effect.Step, change func(*effect.
 	if change(&page.Ledger); len(page.changes()) == 0 {
 		return nil
 	}
-	return s.amend(ctx, page, write{patience: shortPatience}, nil, change)
+	return s.amend(ctx, page, write{patience: s.db.spare()}, nil, change)
 }
 
 // Release claims the effects among a reply's calls, atomically and durably. told holds the Effect of each call that
@@ -163,7 +163,8 @@ func (p *page) changes() (statements []statement) {
 	}
 	if turn := encode(p.Turn); len(statements) > 0 || !bytes.Equal(turn, p.read[""]) {
 		statements = append(statements, statement{`INSERT INTO ledgers (caller, run, parent, updated, turn)
-			VALUES ($1, $2, '', $3, $4) ON CONFLICT (caller, run) DO UPDATE SET updated = excluded.updated, turn = excluded.turn`,
+			VALUES ($1, $2, '', $3, $4)
+			ON CONFLICT (caller, run) DO UPDATE SET updated = excluded.updated, turn = excluded.turn`,
 			[]any{p.caller, p.root, time.Now().UnixMicro(), turn}})
 	}
 	if p.link != nil {

@@ -43,7 +43,8 @@ func (d *database) migrate(ctx context.Context, format func() error) error {
 func (d *database) version(ctx context.Context, q querier, latest int) (version int, err error) {
 	var tables []string
 	var table string
-	if err := ask(ctx, q, d.tables).each(func() error { tables = append(tables, table); return nil }, &table); err != nil {
+	err = ask(ctx, q, d.tables).each(func() error { tables = append(tables, table); return nil }, &table)
+	if err != nil {
 		return 0, err
 	}
 	if !slices.Contains(tables, "tsugi_migrations") {

@@ -144,7 +144,7 @@ func (s *Store) writeBatches(ctx context.Context) {
 
 // catchUp lets a read see what has been recorded. While that cannot be written, what is stored can still be read.
 func (s *Store) catchUp(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, shortPatience)
+	ctx, cancel := context.WithTimeout(ctx, s.db.spare())
 	defer cancel()
 	_ = s.flush(ctx) // writeBatches reports it
 }

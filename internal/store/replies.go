@@ -72,7 +72,7 @@ func (s *Store) AbandonReply(ctx context.Context, caller, key string) {
 	if owner == "" {
 		return
 	}
-	err := s.db.update(context.WithoutCancel(ctx), write{lock: id, patience: shortPatience}, func(t *tx) error {
+	err := s.db.update(context.WithoutCancel(ctx), write{lock: id, patience: s.db.spare()}, func(t *tx) error {
 		return t.exec(`DELETE FROM replies WHERE id = $1 AND lease = $2`, id, owner)
 	})
 	if err != nil {
@@ -89,7 +89,7 @@ func (s *Store) TakeReply(ctx context.Context, caller, key string) (saved []byte
 	if !found {
 		return nil, s.db.explain(err)
 	}
-	err = s.db.update(ctx, write{lock: id, patience: shortPatience}, func(t *tx) error {
+	err = s.db.update(ctx, write{lock: id, patience: s.db.spare()}, func(t *tx) error {
 		_, err := ask(ctx, t, `DELETE FROM replies WHERE id = $1 AND lease IS NULL RETURNING body`, id).find(&saved)
 		return err
 	})

@@ -116,7 +116,9 @@ func (r *Request) UnmarshalJSON(data []byte) error {
 		ID: j.ID, Time: j.Time, Wire: j.Wire, Requested: j.Requested, Route: j.Route, Model: j.Model, Path: j.Path,
 		Run:  run.Identity{Caller: j.Caller, ID: j.Run, Parent: j.Parent, Role: j.Role, Turn: j.Turn},
 		Stop: j.Stop, Status: j.Status, Error: j.Error, Cost: j.Cost,
-		Usage:      llm.Usage{Input: j.Input, CacheWrite: j.CacheWrite, CacheLong: j.CacheLong, Output: j.Output, Reasoning: j.Reasoning},
+		Usage: llm.Usage{
+			Input: j.Input, CacheWrite: j.CacheWrite, CacheLong: j.CacheLong, Output: j.Output, Reasoning: j.Reasoning,
+		},
 		FirstToken: time.Duration(j.FirstToken * float64(time.Millisecond)).Round(time.Microsecond),
 		Duration:   time.Duration(j.Duration * float64(time.Millisecond)).Round(time.Microsecond),
 		LeftOut:    j.LeftOut, Notes: j.Notes, Repair: j.Repair, Effects: j.Effects, Decision: j.Decision,

@@ -58,7 +58,8 @@ func (s *Store) expire(ctx context.Context, now, cutoff time.Time) error {
 			`DELETE FROM accounts WHERE updated < $1`:     min(cutoff.UnixMicro(), now.Add(-longestBudget).UnixMicro()),
 			`DELETE FROM ledgers WHERE updated < $1
 				AND NOT EXISTS (SELECT 1 FROM effects e WHERE e.caller = ledgers.caller AND e.root = ledgers.run)
-				AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.caller = ledgers.caller AND r.id = ledgers.run)`: cutoff.UnixMicro(),
+				AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.caller = ledgers.caller AND r.id = ledgers.run)
+			`: cutoff.UnixMicro(),
 		} {
 			if err := t.exec(query, before); err != nil {
 				return err
@@ -105,7 +106,8 @@ func remove(t *tx, r Summary) (freed int64, err error) {
 		`DELETE FROM runs WHERE number = $1 RETURNING COALESCE(length(checkpoint), 0)`,
 	} {
 		var size int64
-		if err := ask(t.ctx, t, query, r.number).each(func() error { freed += size + rowOverhead; return nil }, &size); err != nil {
+		err := ask(t.ctx, t, query, r.number).each(func() error { freed += size + rowOverhead; return nil }, &size)
+		if err != nil {
 			return 0, err
 		}
 	}

@@ -130,9 +130,13 @@ func TestEveryPartOfARequestComesBack(t *testing.T) {
 			{Kind: llm.BlockPDF, Media: &llm.Media{Type: "application/pdf", Name: "a.pdf", Data: []byte("QQ==")}},
 			{Kind: llm.BlockReasoning, ID: "rs", Text: []byte("hm"), Signature: []byte("sig")},
 			{Kind: llm.BlockCall, ID: "c", Name: "read", Arguments: []byte(`{"n": 12345678901234567890}`)},
-			{Kind: llm.BlockResult, ID: "c", IsError: true, Content: []llm.Block{{Kind: llm.BlockImage, Media: &llm.Media{URL: []byte("u")}}}},
+			{Kind: llm.BlockResult, ID: "c", IsError: true, Content: []llm.Block{
+				{Kind: llm.BlockImage, Media: &llm.Media{URL: []byte("u")}},
+			}},
 		}
-		a.req.Messages = []llm.Message{llm.Say(llm.System, "Lead."), {Blocks: blocks}, {Blocks: []llm.Block{{Kind: llm.BlockOpaque, Source: source}}}}
+		a.req.Messages = []llm.Message{
+			llm.Say(llm.System, "Lead."), {Blocks: blocks}, {Blocks: []llm.Block{{Kind: llm.BlockOpaque, Source: source}}},
+		}
 		a.req.Tools = append(a.req.Tools, llm.Tool{Name: "web", Form: llm.Hosted, Source: source})
 		a.turn(s, "")
 		want := string(text)
@@ -258,7 +262,8 @@ func TestStorageGrowsWithLength(t *testing.T) {
 	}
 	for _, result := range []int{2000, 2100, 4200, 20_000} {
 		short, last := measure(100, result)
-		t.Logf("results of %d bytes: 100 turns take %d bytes, %.2f times the last request", result, short, float64(short)/float64(last))
+		t.Logf("results of %d bytes: 100 turns take %d bytes, %.2f times the last request",
+			result, short, float64(short)/float64(last))
 		if short > 2*last {
 			t.Error("that is more than twice")
 		}
@@ -279,7 +284,8 @@ func BenchmarkRecord(b *testing.B) {
 				a.turn(s, prose(2000))
 			}
 			a.turns++
-			checkpoint := &Checkpoint{Request: &a.req, Hashes: run.Prefixes("", &a.req).Messages, Reply: llm.Say(llm.Assistant, "Yes.")}
+			checkpoint := &Checkpoint{Request: &a.req, Hashes: run.Prefixes("", &a.req).Messages}
+			checkpoint.Reply = llm.Say(llm.Assistant, "Yes.")
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {
 				if workload == "chat" {
