@@ -7,10 +7,11 @@ import (
 	"tsugi/internal/rawjson"
 )
 
-// The form taught is the one that most open models were trained on, and repair reads it back.
+// The form taught is the one that most open models were trained on, and repair reads it back. The tag of a result
+// goes unnamed: told of both, a small model writes its calls in that one.
 const (
 	toolsOpening = "# Tools\n\nYou can call these tools:\n<tools>\n"
-	toolsClosing = "</tools>\n\nTo call a tool, write this and then stop. Its result will come in <tool_response> tags.\n" +
+	toolsClosing = "</tools>\n\nTo call a tool, write this and then stop.\n" +
 		"<tool_call>\n{\"name\": <tool name>, \"arguments\": <JSON object>}\n</tool_call>\n" +
 		"If you need no tool, answer in plain text."
 )
