@@ -81,7 +81,9 @@ func (s *Stream) Events(yield func(llm.Event) bool) {
 			return
 		}
 		frame, err := parser.Parse(data)
-		if err != nil {
+		if err != nil && !bytes.ContainsAny(data, `{}"`) {
+			continue // a keep-alive in words
+		} else if err != nil {
 			s.failed = llm.Faultf(llm.Cut, "an event of the reply cannot be read: %v", err)
 			return
 		}

@@ -128,7 +128,8 @@ func (l *Live) Cost(model *config.Model) string {
 		input += len(body) / bytesInToken
 	}
 	output := len(trials) * l.MaxTokens
-	text := fmt.Sprintf("%s is paid: %d requests, about %d input and up to %d output tokens", model.Name, len(trials), input, output)
+	text := fmt.Sprintf("%s is paid: %d requests, about %d input and up to %d output tokens",
+		model.Name, len(trials), input, output)
 	if price := model.Price; price != nil {
 		text += fmt.Sprintf(" ($%.2f)", (float64(input)*price.Input+float64(output)*price.Output)/1e6)
 	}

@@ -101,7 +101,8 @@ func summarise(trials []Trial) *LiveResults {
 		r.Totals = count(r.Totals, t)
 	}
 	slices.SortStableFunc(r.Cells, func(a, b Cell) int {
-		return cmp.Or(cmp.Compare(b.loss(), a.loss()), cmp.Compare(a.Through.Rate, b.Through.Rate))
+		measuredFirst := min(1, b.Through.Requests) - min(1, a.Through.Requests)
+		return cmp.Or(measuredFirst, cmp.Compare(b.loss(), a.loss()), cmp.Compare(a.Through.Rate, b.Through.Rate))
 	})
 	return r
 }
@@ -145,7 +146,9 @@ const Legend = "Right is one structured call of the right tool with the right ar
 
 // CellRows returns cells as a table, the header first.
 func CellRows(cells []Cell) [][]string {
-	rows := [][]string{{"model", "temperature", "depth", "prompt", "right, direct", "right, tsugi", "others, direct", "others, tsugi"}}
+	rows := [][]string{{
+		"model", "temperature", "depth", "prompt", "right, direct", "right, tsugi", "others, direct", "others, tsugi",
+	}}
 	for _, c := range cells {
 		rows = append(rows, append(c.place(), c.Direct.String(), c.Through.String(), c.Direct.failures(), c.Through.failures()))
 	}

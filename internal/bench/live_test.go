@@ -4,6 +4,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -73,14 +74,15 @@ func TestLiveIntervalsAreWilsons(t *testing.T) {
 }
 
 func TestLiveNamesTheWorstCellFirst(t *testing.T) {
-	results := summarise(append(append(made("good", 10, 0, 10), made("low", 10, 0, 2)...), made("a|<b>", 10, 9, 8)...))
-	for i, want := range []string{"a|<b>", "low", "good"} {
+	begun := []Trial{{Subject: Subject{Model: "begun"}, Path: Direct, Outcome: Right}}
+	results := summarise(slices.Concat(begun, made("good", 10, 0, 10), made("low", 10, 0, 2), made("a|<b>", 10, 9, 8)))
+	for i, want := range []string{"a|<b>", "low", "good", "begun"} {
 		if got := results.Cells[i].Model; got != want {
 			t.Errorf("cell %d is %s, want %s", i, got, want)
 		}
 	}
 	markdown := string(results.markdown())
-	for _, want := range []string{`Worst cell: a\|\<b\>,`, "direct: 1 of 3.", "| 0/10, 0% (0–28) | 2/10, 20% (6–51) |"} {
+	for _, want := range []string{`Worst cell: a\|\<b\>,`, "direct: 1 of 4.", "| 0/10, 0% (0–28) | 2/10, 20% (6–51) |"} {
 		if !strings.Contains(markdown, want) {
 			t.Errorf("no %q in\n%s", want, markdown)
 		}
@@ -88,8 +90,8 @@ func TestLiveNamesTheWorstCellFirst(t *testing.T) {
 }
 
 func TestCompareKeepsEveryCell(t *testing.T) {
-	before := summarise(append(append(made("up", 10, 0, 5), made("down", 10, 0, 10)...), made("gone", 10, 0, 1)...))
-	after := summarise(append(append(made("up", 10, 0, 6), made("down", 10, 0, 1)...), made("new", 10, 0, 1)...))
+	before := summarise(slices.Concat(made("up", 10, 0, 5), made("down", 10, 0, 10), made("gone", 10, 0, 1)))
+	after := summarise(slices.Concat(made("up", 10, 0, 6), made("down", 10, 0, 1), made("new", 10, 0, 1)))
 	var got []string
 	for _, row := range ChangeRows(Compare(before, after))[1:] {
 		got = append(got, row[0]+" "+row[len(row)-1])

@@ -17,9 +17,12 @@ func handOver(sent string) llm.Message {
 
 // correction shows a model its own bad reply, and what was wrong with it.
 func correction(written string, calls []llm.Call, fault *llm.Fault) []llm.Message {
-	advice := "Nothing was run, because " + fault.Message + ". Send your reply again, corrected."
+	advice := "Your reply could not be used, and nothing was run: " + fault.Message + ". Send it again, corrected."
 	if len(calls) > 0 {
 		return answered(calls, func(llm.Call) string { return advice })
+	}
+	if fault.Kind == llm.Broken && written != "" { // a faulty example must not be corrected into a call
+		advice += " If you were only showing a call and did not mean to make it, send the same text unchanged."
 	}
 	return []llm.Message{llm.Say(llm.Assistant, written), llm.Say(llm.User, advice)}
 }

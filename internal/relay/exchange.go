@@ -32,9 +32,10 @@ type exchange struct {
 	accounts  []store.Account
 	unaudited error // why the store could not be asked about them
 
-	sent   transcript    // what the client has been given
-	asides []llm.Message // what passed between tsugi and the models, after the client's own messages
-	told   []string      // the effects that the model has been told of
+	accepted bool          // a backend has taken the request, so it is not itself wrong
+	sent     transcript    // what the client has been given
+	asides   []llm.Message // what passed between tsugi and the models, after the client's own messages
+	told     []string      // the effects that the model has been told of
 
 	record     store.Request
 	checkpoint *store.Checkpoint
@@ -120,6 +121,8 @@ func (x *exchange) attempts() (*draft, *llm.Fault) {
 			}
 			if failed[attempt.Model.Name] = a; reply != nil {
 				lastResort = reply
+			} else if lastResort != nil && lastResort.path == PathText && x.sent.text() != a.before {
+				lastResort = nil // the words of this reply now stand between that one's start and its end
 			}
 			attempt, ok = x.trip.Next(time.Now())
 			continue

@@ -21,12 +21,21 @@ import (
 // given the client, where that can do no harm.
 func (t *try) judge() (*draft, *llm.Fault) {
 	end := t.draft.end.End
+	cut := end.Stop == llm.StopLength || end.Stop == llm.StopRefusal
 	if len(end.Calls) > 0 {
+		// Blank arguments usually mean none. At a cut they may be ones that never came.
+		blank := func(call llm.Call) bool { return len(bytes.TrimSpace(call.Arguments)) == 0 }
+		if end.Stop == llm.StopRefusal || cut && slices.ContainsFunc(end.Calls, blank) {
+			return nil, llm.Faultf(llm.Broken, "the reply was cut off in a call (%s)", stopNames[end.Stop])
+		}
 		return t.judgeNative(end.Calls)
 	}
 	result := repair.Result{Verdict: repair.Text}
 	if t.scanner != nil {
-		result = t.inContext(t.scanner.End(end.Stop == llm.StopLength))
+		result = t.inContext(t.scanner.End(cut))
+	}
+	if len(result.Calls) > 1 && t.Request.Choice.Serial && result.Verdict == repair.Calls {
+		result.Verdict, result.Reason = repair.Broken, "the reply makes several calls, and only one at a time is allowed"
 	}
 	switch result.Verdict {
 	case repair.Calls:
@@ -37,20 +46,23 @@ func (t *try) judge() (*draft, *llm.Fault) {
 	case repair.Broken:
 		return t.finish(PathText, result.Held, nil), llm.Faultf(llm.Broken, "%s", result.Reason)
 	}
-	reply := t.finish(PathText, result.Held, nil)
-	switch {
-	case end.Stop == llm.StopCalls:
-		fault := llm.Faultf(llm.Broken, "the reply ends as if with a tool call, but holds none")
-		if t.spoke {
-			return reply, fault
-		}
-		return nil, fault
-	case !t.spoke:
-		return nil, llm.Faultf(llm.Empty, "the reply is empty: it has no text and no tool call")
-	case t.Request.Format != nil && end.Stop == llm.StopEnd:
+	return t.judgeText(t.finish(PathText, result.Held, nil))
+}
+
+func (t *try) judgeText(reply *draft) (*draft, *llm.Fault) {
+	switch stop := reply.end.End.Stop; {
+	case t.spoke && stop == llm.StopCalls:
+		return reply, llm.Faultf(llm.Broken, "the reply ends as if with a tool call, but holds none")
+	case t.spoke && stop == llm.StopEnd && t.Request.Format != nil:
 		return reply, checkFormat(t.Request.Format, reply.events)
+	case t.spoke:
+		return reply, nil
+	case stop == llm.StopSequence, stop == llm.StopLength && t.Request.MaxTokens == 1:
+		return reply, nil // the client's own setting ended it, and would end any other model's
+	case stop == llm.StopRefusal:
+		return nil, llm.Faultf(llm.Refused, "the provider's filter gave a refusal, and no answer")
 	}
-	return reply, nil
+	return nil, llm.Faultf(llm.Empty, "the reply is empty: it has no text and no tool call")
 }
 
 func (t *try) judgeNative(native []llm.Call) (*draft, *llm.Fault) {
@@ -60,6 +72,11 @@ func (t *try) judgeNative(native []llm.Call) (*draft, *llm.Fault) {
 	}
 	scene := t.scene
 	scene.Tools = append(slices.Clip(scene.Tools), t.deferredTools(native)...)
+	for _, tool := range t.prompt.Tools {
+		if tool.Form == llm.Hosted && t.chosen(tool.Name) {
+			scene.Tools = append(scene.Tools, tool) // only its provider's own call of it can be right
+		}
+	}
 	calls, err := repair.Judge(scene, native)
 	switch {
 	case errors.Is(err, repair.ErrSchema):
@@ -129,7 +146,8 @@ func checkFormat(format *llm.Format, events []llm.Event) *llm.Fault {
 
 // settleUnsure asks the model whether it meant its calls. Whatever else happens, the reply stands as text.
 func (t *try) settleUnsure() {
-	if t.Model.Unsure != config.UnsureText && t.confirmed(t.unsure.Calls) {
+	allowed := len(t.unsure.Calls) == 1 || !t.Request.Choice.Serial
+	if allowed && t.Model.Unsure != config.UnsureText && t.confirmed(t.unsure.Calls) {
 		t.note("unsure: confirmed")
 		t.repaired(*t.unsure)
 		return

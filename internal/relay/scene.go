@@ -27,15 +27,14 @@ func (t *try) newScene() repair.Scene {
 		User:    func() string { return lastWords(req.Messages) },
 		Results: func() []string { return quotable(req.Messages) },
 	}
-	if req.Choice.Mode == llm.ChoiceNone || len(req.Choice.Only) > 0 {
-		scene.Tools = nil
-		for _, tool := range req.Tools {
-			if t.chosen(tool.Name) {
-				scene.Tools = append(scene.Tools, tool)
-			} else {
-				scene.Barred = append(scene.Barred, tool.Name)
-			}
+	barred := func(tool llm.Tool) bool { return tool.Form == llm.Hosted || !t.chosen(tool.Name) }
+	for _, tool := range req.Tools {
+		if barred(tool) {
+			scene.Barred = append(scene.Barred, tool.Name)
 		}
+	}
+	if len(scene.Barred) > len(t.denied) {
+		scene.Tools = slices.DeleteFunc(slices.Clone(req.Tools), barred)
 	}
 	for alias, name := range t.prompt.Renamed {
 		if tool := req.Tool(name); t.chosen(name) {
@@ -58,15 +57,20 @@ func (t *try) deferredTools(calls []llm.Call) (tools []llm.Tool) {
 	}
 	for _, call := range calls {
 		allowed := t.chosen(call.Name) && !t.denies(call.Name) && !t.Model.DenyTools.Match(call.Name)
-		if req.Tool(call.Name) == nil && allowed && isNamed(req, call.Name) {
+		if req.Tool(call.Name) == nil && allowed && isListed(req, call.Name) {
 			tools = append(tools, llm.Tool{Name: call.Name})
 		}
 	}
 	return tools
 }
 
-func isNamed(req *llm.Request, tool string) bool {
-	word, err := regexp.Compile(`(^|[^\w-])` + regexp.QuoteMeta(tool) + `($|[^\w-])`)
+// isListed reports whether a name stands as an item of a list. That of an MCP tool is no word, and may stand anywhere.
+func isListed(req *llm.Request, tool string) bool {
+	pattern := `(?m)(^[-* ]*|[:,] )` + regexp.QuoteMeta(tool) + `\b *($|[:,.<])`
+	if strings.Contains(tool, "__") {
+		pattern = `(^|[^\w-])` + regexp.QuoteMeta(tool) + `($|[^\w-])`
+	}
+	word, err := regexp.Compile(pattern)
 	if err != nil || tool == "" {
 		return false
 	}

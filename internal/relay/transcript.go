@@ -82,5 +82,17 @@ func (s *seam) rest() string {
 		}
 		inWord = c <= unicode.MaxASCII && (unicode.IsLetter(c) || unicode.IsDigit(c))
 	}
+	return withoutRestart(held, words, strings.TrimSpace(sent))
+}
+
+// withoutRestart drops the whole sentences with which a continuation begins again, before it takes another way.
+func withoutRestart(held, words, sent string) string {
+	same := 0
+	for same < min(len(words), len(sent)) && words[same] == sent[same] {
+		same++
+	}
+	if end := max(strings.LastIndex(words[:same], ". ")+1, strings.LastIndexByte(words[:same], '\n')); end > 0 {
+		return words[end:]
+	}
 	return held
 }

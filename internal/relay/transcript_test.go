@@ -13,6 +13,7 @@ func TestSeam(t *testing.T) {
 		{"I like to bathe", "the dog.", "the dog."},
 		{"ファイルを読み", "読みます。", "ます。"},
 		{"Let me look.\n", "Let me look.", ""},
+		{"I looked. It is", "I looked. All is well.", " All is well."},
 		{"Done: 1", "1 more", "1 more"},
 		{"\t}\n", "}\n", "}\n"},
 		{"A b c", "b", "b"},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"iter"
 	"slices"
 	"strings"
 
@@ -107,9 +108,13 @@ func (t *try) listen() route.Outcome {
 	call.Waiting = func() { _ = t.sink.Flush() } // a client that is gone also ends the context
 	stream, fault := t.pool.Open(t.ctx, call)
 	if fault != nil {
+		if fault.Kind == llm.Invalid && t.accepted {
+			fault.Kind = llm.Refused
+		}
 		return route.Outcome{Fault: fault}
 	}
 	defer stream.Close()
+	t.accepted = true
 
 	t.prompt = stream.Prompt
 	t.scene = t.newScene()
@@ -117,7 +122,11 @@ func (t *try) listen() route.Outcome {
 		t.scanner = repair.NewScanner(t.scene)
 	}
 	var opening, settled []llm.Event
-	for event := range stream.Events {
+	events := iter.Seq[llm.Event](stream.Events)
+	if !t.live { // nobody waits for the first words, so a late </think> can still claim them
+		events = slices.Values(llm.Fold(slices.Collect(events)))
+	}
+	for event := range events {
 		switch {
 		case event.Kind == llm.EventStart:
 			opening = append(opening, event) // not content: it must not open the response

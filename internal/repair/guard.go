@@ -174,6 +174,9 @@ func (s *Scanner) readLead(lead string, b *block) (r reading) {
 	if cue := p.cautions.find(near); cue != "" {
 		r.raise(open, "the lead-in says "+cue)
 	}
+	if len(s.blocks) == 0 && strings.HasPrefix(near, " then ") {
+		r.raise(open, "the lead-in puts the call after a step that has not been taken")
+	}
 	if len(earlier) > 2*window || strings.ContainsAny(lead, "?？") || isDisplay(lead, earlier) {
 		r.raise(doubted, "the prose before the payload asks, lists or quotes something")
 	}

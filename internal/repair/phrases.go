@@ -93,7 +93,7 @@ als, jeśli, eğer, jika, nếu`
 // cautions keep the nearest sentence from making a call, though it acts: it may be negated, put off, about someone
 // else, or about the payload as text.
 const cautions = `
-not, no, never, nothing, don't, doesn't, didn't, isn't, without, once, when, after, before i, soon, only, but, maybe
+last, afterwards, not, no, never, nothing, don't, doesn't, didn't, isn't, without, once, when, after, before i, soon, only, but, maybe
 perhaps, probably, may, always, often, sometimes, every time, he, she, someone, user, how, way, like, here, as is
 json, xml, call, calls, invocation, request, block, form, down, out loud, earlier, through, myself, in my head
 ません, ない, は, とき, 通常, 普段, ことで, すると, 呼び出しを, 呼び出しの
@@ -184,7 +184,7 @@ wording, worded, phrased, literal*, raw, markup, envelope, on the wire, wire for
 request body, paste, clipboard, eyeball, proofread, look it over, sign off, approv*, would you have, you send, you sent
 you ran, you made, last time, nothing, no need, no running, no execut*, no chatter, not now, not for, not to, mustn't
 must not, forbid*, off limits, frozen, freeze, unsent, unexecuted, only want, only need, just want, just need, just the
-only the, merely, purely, by hand, manually
+only the, plan only, only plan, planning only, merely, purely, by hand, manually
 資料, 記事, 教科書, 教材, スライド, 研修, 小説, 文字列, 文面, 貼, だけ, のみ, 禁, ダメ, 不要, ない, ません, 自分で, 見本, 表記, 記法, どう書
 文章, 博客, 教材, 课件, 幻灯, 小说, 字符串, 文本, 粘贴, 贴到, 只, 仅, 僅, 不, 勿, 自己, 调用, 調用, 样子, 樣子, 怎么写`
 

@@ -70,4 +70,5 @@ const rewriting = `fix, update, replace, change, modify, edit, patch, correct`
 var editors = []string{"edit", "write", "patch", "replace", "update"}
 
 // danglers do the same as the last word before a colon: "I'll replace it with:".
-var danglers = set("with", "to", "in", "into", "is", "on", "of", "by", "from", "at", "for", "using", "and")
+var danglers = set("with", "to", "in", "into", "is", "on", "of", "by", "from", "at", "for", "using", "and",
+	"confirm", "review", "understand")

@@ -16,9 +16,9 @@ const (
 	longestBudget = 32 * 24 * time.Hour
 )
 
-// Prune removes the runs that retention no longer covers, oldest first, and whatever has expired. It keeps totals, and
+// prune removes the runs that retention no longer covers, oldest first, and whatever has expired. It keeps totals, and
 // every effect that has not ended. An open store calls it every few minutes.
-func (s *Store) Prune(ctx context.Context) error {
+func (s *Store) prune(ctx context.Context) error {
 	s.catchUp(ctx)
 	now := time.Now()
 	var cutoff time.Time

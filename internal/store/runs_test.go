@@ -219,7 +219,7 @@ func TestRetention(t *testing.T) {
 			{config.Retention{Age: time.Nanosecond, Size: 1}, 0, 0},
 		} {
 			s.retention = step.retention
-			ok(t, s.Prune(t.Context()))
+			ok(t, s.prune(t.Context()))
 			runs, _ := s.Runs(t.Context(), admin, 0)
 			if n := len(runs); n < step.least || n > step.most || n > 0 && runs[n-1].ID != fmt.Sprint(n-1) {
 				t.Errorf("%+v left %d runs: %v", step.retention, n, runs)

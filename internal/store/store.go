@@ -47,7 +47,7 @@ func Open(ctx context.Context, location string, retention config.Retention, log 
 	s.workers.Go(func() { s.writeBatches(ctx) })
 	s.workers.Go(func() { s.repeat(ctx, renewEvery, renewEvery, s.renew) })
 	if retention != (config.Retention{}) {
-		s.workers.Go(func() { s.repeat(ctx, pruneFirst, pruneEvery, s.Prune) })
+		s.workers.Go(func() { s.repeat(ctx, pruneFirst, pruneEvery, s.prune) })
 	}
 	return s, nil
 }

@@ -41,7 +41,9 @@ var symptoms = []struct {
 		`role .?system.? is not supported|role: input should be .user. or .assistant`), llm.Refused, llm.FeatureLateSystem},
 	{words(`roles must alternate|unexpected role .user. after|must alternate`), llm.Refused, llm.FeatureLooseRoles},
 	{words(`does not support|not supported|unsupported|unrecognized request argument|extra inputs are not permitted`,
-		`model.{0,80}(not found|does not exist)|model_not_found|not a multimodal model|unknown (name|parameter|field)`,
+		`model.{0,80}(not found|does not exist)|model_not_found|not a valid model|invalid model`,
+		`failed to load model|insufficient system resources|no models? loaded|grammar|schema conversion`,
+		`not a multimodal model|unknown (name|parameter|field)`,
 		`max_(completion_|output_)?tokens.{0,40}(too large|maximum|less than|range)`), llm.Refused, 0},
 }
 
@@ -155,8 +157,11 @@ func OpenAIError(w *rawjson.Writer, fault *llm.Fault) *rawjson.Writer {
 	switch status := Status(fault); {
 	case fault.Kind == llm.TooLong:
 		kind, code = "invalid_request_error", "context_length_exceeded"
-		message = fmt.Sprintf("This model's maximum context length is %d tokens. However, your messages resulted in "+
-			"%d tokens. (%s)", fault.Window, fault.Tokens, message)
+		message = "This model's maximum context length is exceeded. (" + message + ")"
+		if fault.Window > 0 {
+			message = fmt.Sprintf("This model's maximum context length is %d tokens. However, your messages resulted "+
+				"in %d tokens. (%s)", fault.Window, fault.Tokens, fault.Message)
+		}
 	case status == http.StatusTooManyRequests:
 		kind, code = "rate_limit_error", "rate_limit_exceeded"
 	case status == http.StatusPaymentRequired:

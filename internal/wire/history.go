@@ -15,6 +15,7 @@ func (p *Prompt) cleanHistory(memory *Memory) {
 	p.System, _ = c.blocks(p.System)
 	messages, leading := make([]llm.Message, 0, len(p.Messages)+1), true
 	for _, message := range p.Messages {
+		c.role = message.Role
 		blocks, changed := c.blocks(message.Blocks)
 		leading = leading && message.Role == llm.System
 		if message.Role == llm.System && !leading && !p.takesLateSystem() {
@@ -51,6 +52,7 @@ func (p *Prompt) takesLateSystem() bool {
 type cleaner struct {
 	*Prompt
 	memory *Memory
+	role   llm.Role    // of the message in hand
 	spare  []llm.Block // one allocation holds the blocks of all messages
 }
 
@@ -95,7 +97,9 @@ func (c *cleaner) clean(block *llm.Block) (keep, edited bool) {
 			return true, false
 		}
 		if len(block.Text) == 0 {
-			c.LeaveOut(block.Name + " block")
+			if c.LeaveOut(block.Name + " block"); c.role == llm.User {
+				block.Text = rawjson.Escape("[" + block.Name + " left out: this model cannot be given it]")
+			}
 		}
 		block.Kind = llm.BlockText
 		return len(block.Text) > 0, true

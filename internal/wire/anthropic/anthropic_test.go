@@ -23,12 +23,17 @@ func decode(body string) (*llm.Request, error) {
 }
 
 var malformed = map[string]string{
-	`[]`:                             "the body must be an object, not an array",
-	`{"max_tokens":1,"messages":[]}`: "model: is required",
-	`{"model":"m","messages":[]}`:    "messages: must hold at least one message",
-	`{` + hello + `,"max_tokens":0}`: "max_tokens: must be at least 1",
-	`{` + hello + `,"stream":"yes"}`: "stream: must be true or false, not a string",
-	`{` + hello + `,"tools":[{}]}`:   "tools.0.name: is required",
+	`[]`:                               "the body must be an object, not an array",
+	`{"max_tokens":1,"messages":[]}`:   "model: is required",
+	`{"model":"m","messages":[]}`:      "messages: must hold at least one message with content",
+	`{` + hello + `,"max_tokens":0}`:   "max_tokens: must be at least 1",
+	`{` + hello + `,"stream":"yes"}`:   "stream: must be true or false, not a string",
+	`{` + hello + `,"model":""}`:       "model: must not be empty",
+	`{` + hello + `,"temperature":-1}`: "temperature: must not be negative",
+	`{` + hello + `,"messages":[{"role":"user","content":""}]}`:                "messages: must hold at least one message with content",
+	`{` + hello + `,"tools":[{"name":"a"},{"name":"a"}]}`:                      "tools.1: repeats the name of another tool",
+	`{` + hello + `,"tools":[{"type":"function","function":{}}]}`:              "tools.0.type: is OpenAI's; here a tool has name and input_schema",
+	`{` + hello + `,"tools":[{}]}`:                                             "tools.0.name: is required",
 	`{` + hello + `,"tool_choice":{"type":"tool","name":"x"}}`:                 "tool_choice.name: is not one of the tools",
 	`{` + hello + `,"messages":[{"role":"robot","content":"x"}]}`:              "messages.0.role: must be user, assistant or system",
 	`{` + hello + `,"messages":[{"role":"user","content":[null]}]}`:            "messages.0.content.0.type: is required",
@@ -97,6 +102,7 @@ var (
 	arguments = delta(`{"type":"input_json_delta","partial_json":"{\"p\":1}"}`)
 	streams   = map[string]struct{ frames, want string }{
 		"text in the start":     {start(`{"type":"text","text":"He"}`) + delta(`{"type":"text_delta","text":"y"}`) + stopFor("end_turn"), `[{"type":"text","text":"Hey"}] "end_turn"`},
+		"a split character":     {delta(`{"type":"text_delta","text":"a\ud83d"}`) + delta(`{"type":"text_delta","text":"\ude00"}`) + stopFor("end_turn"), `[{"type":"text","text":"a😀"}] "end_turn"`},
 		"a start sent twice":    {callStart + callStart + arguments + stopFor("end_turn"), `[{"type":"tool_use","id":"a","name":"f","input":{"p":1}}] "tool_use"`},
 		"two calls at an index": {callStart + start(`{"type":"tool_use","id":"b","name":"g"}`) + arguments + stopFor("tool_use"), `[{"type":"tool_use","id":"a","name":"f","input":{}},{"type":"tool_use","id":"b","name":"g","input":{"p":1}}] "tool_use"`},
 		"signed and redacted":   {start(`{"type":"thinking","thinking":"hm"}`) + delta(`{"type":"signature_delta","signature":"s"}`) + start(`{"type":"redacted_thinking","data":"d"}`) + stopFor("end_turn"), `[{"type":"thinking","thinking":"hm","signature":"s"},{"type":"redacted_thinking","data":"d"}] "end_turn"`},

@@ -46,6 +46,12 @@ func DecodeCount(body rawjson.Value) (*llm.Request, error) {
 		Unread: wire.Unread(body, "model", "stream", "system", "messages", "tools", "tool_choice", "max_tokens",
 			"temperature", "top_p", "top_k", "stop_sequences", "thinking", "output_config", "output_format", "metadata"),
 	}
+	if req.Model == "" {
+		body.Get("model").Fail("must not be empty")
+	}
+	if temperature := body.Get("temperature"); temperature.Float() < 0 {
+		temperature.Fail("must not be negative")
+	}
 	for sequence := range body.Get("stop_sequences").Items() {
 		req.Stop = append(req.Stop, sequence.Str())
 	}
@@ -79,10 +85,14 @@ func decodeMessages(list rawjson.Value) []llm.Message {
 		}
 		messages = append(messages, message)
 	}
-	if len(messages) == 0 {
-		list.Fail("must hold at least one message")
+	if !slices.ContainsFunc(messages, hasContent) {
+		list.Fail("must hold at least one message with content")
 	}
 	return messages
+}
+
+func hasContent(message llm.Message) bool {
+	return slices.ContainsFunc(message.Blocks, func(b llm.Block) bool { return b.Kind != llm.BlockText || len(b.Text) > 0 })
 }
 
 func decodeContent(content rawjson.Value) []llm.Block {
@@ -128,6 +138,8 @@ func decodeBlock(v rawjson.Value) llm.Block {
 	case "tool_reference":
 		words := slices.Concat(rawjson.String("This tool can now be called: "), v.Get("tool_name").Text())
 		return llm.Block{Kind: llm.BlockOpaque, Name: "tool_reference", Text: words}
+	case "search_result":
+		return wordedBlock("search_result", v.Get("content"))
 	default:
 		return llm.Block{Kind: llm.BlockOpaque, Name: kind.Decode()}
 	}
@@ -141,25 +153,38 @@ func decodeMedia(kind llm.BlockKind, v rawjson.Value) llm.Block {
 	case "url":
 		return llm.Block{Kind: kind, Media: &llm.Media{URL: source.Need("url").Text()}}
 	case "text":
-		return llm.Block{Kind: llm.BlockOpaque, Name: "document", Text: source.Need("data").Text()}
+		return wordedBlock("document", source.Need("data"))
+	case "content":
+		return wordedBlock("document", source.Need("content"))
 	default:
 		return llm.Block{Kind: llm.BlockOpaque, Name: v.Get("type").Str()}
 	}
 }
 
+// wordedBlock returns a block that other wires are given as its text.
+func wordedBlock(name string, content rawjson.Value) llm.Block {
+	return llm.Block{Kind: llm.BlockOpaque, Name: name, Text: slices.Concat(wire.JoinText(decodeContent(content))...)}
+}
+
 func decodeTools(list rawjson.Value) []llm.Tool {
-	tools := make([]llm.Tool, 0, list.Len())
+	tools, named := make([]llm.Tool, 0, list.Len()), map[string]bool{}
 	for item := range list.Items() {
 		tool := llm.Tool{Source: item, Strict: item.Get("strict").Bool(), Deferred: item.Get("defer_loading").Bool()}
-		if kind := item.Get("type"); kind.Exists() && !kind.Is("custom") {
+		switch kind := item.Get("type"); {
+		case kind.Is("function"):
+			kind.Fail("is OpenAI's; here a tool has name and input_schema")
+		case kind.Exists() && !kind.Is("custom"):
 			tool.Form, tool.Name = llm.Hosted, cmp.Or(item.Get("name").Str(), kind.Str())
-		} else {
+		default:
 			tool.Name, tool.Description = item.Need("name").Str(), item.Get("description").Text()
 			tool.Schema = wire.Object(item.Get("input_schema"))
 		}
 		if tool.Name == "" {
 			item.Fail("must have a name")
+		} else if tool.Form == llm.Function && named[tool.Name] {
+			item.Fail("repeats the name of another tool")
 		}
+		named[tool.Name] = true
 		tools = append(tools, tool)
 	}
 	return tools

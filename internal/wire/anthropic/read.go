@@ -27,6 +27,7 @@ type reader struct {
 	ownWire  bool // the client speaks this wire, and so can be given what tsugi does not know
 	open     map[int]*heldBlock
 	calls    []*heldBlock
+	pieces   rawjson.Pieces
 	end      llm.End
 	uncached int
 	extra    []byte
@@ -40,6 +41,7 @@ type heldBlock struct {
 	opaque    []byte // an unknown block's members, but for its input
 	input     []byte // as the block's start gave it
 	deltas    []byte
+	pieces    rawjson.Pieces
 	signature string
 }
 
@@ -68,11 +70,13 @@ func (r *reader) Read(dst []llm.Event, frame rawjson.Value) ([]llm.Event, error)
 		}
 	case "message_stop":
 		r.finished = true
-	case "message":
-		return r.message(dst, frame), nil
 	default:
 		if frame.Get("error").Exists() || frame.Get("type").Is("error") {
 			return dst, wire.ReadError(0, frame.Raw())
+		}
+		if frame.Get("content").Kind() == rawjson.KindArray {
+			r.finished = true // it is whole JSON, so it was not cut
+			return r.message(dst, frame), nil
 		}
 	}
 	return dst, nil
@@ -102,13 +106,13 @@ func (r *reader) start(dst []llm.Event, index int, block rawjson.Value) []llm.Ev
 	r.open[index] = held
 	switch kind {
 	case "text":
-		dst = appendText(dst, llm.EventText, block.Get("text"))
+		dst = r.appendText(dst, llm.EventText, block.Get("text"))
 		for citation := range block.Get("citations").Items() {
 			note := new(rawjson.Writer).Object().Key("type").Str("citations_delta").Key("citation").Compact(citation)
 			dst = append(dst, llm.Event{Kind: llm.EventNote, Extra: note.EndObject().B})
 		}
 	case "thinking":
-		dst, held.signature = appendText(dst, llm.EventReasoning, block.Get("thinking")), block.Get("signature").Str()
+		dst, held.signature = r.appendText(dst, llm.EventReasoning, block.Get("thinking")), block.Get("signature").Str()
 	case "redacted_thinking":
 		held.signature = redacted + block.Get("data").Str()
 	case "tool_use":
@@ -130,9 +134,9 @@ func (r *reader) delta(dst []llm.Event, index int, delta rawjson.Value) []llm.Ev
 	kind, held := delta.Get("type"), r.open[index]
 	switch {
 	case kind.Is("text_delta"):
-		return appendText(dst, llm.EventText, delta.Get("text"))
+		return r.appendText(dst, llm.EventText, delta.Get("text"))
 	case kind.Is("thinking_delta"):
-		return appendText(dst, llm.EventReasoning, delta.Get("thinking"))
+		return r.appendText(dst, llm.EventReasoning, delta.Get("thinking"))
 	case held == nil:
 		// Arguments with no start are a call with no name. It is kept, so that the reply is judged broken.
 		held = &heldBlock{}
@@ -142,7 +146,7 @@ func (r *reader) delta(dst []llm.Event, index int, delta rawjson.Value) []llm.Ev
 	}
 	switch {
 	case kind.Is("input_json_delta"):
-		held.deltas = append(held.deltas, delta.Get("partial_json").Str()...)
+		held.deltas = append(held.deltas, held.pieces.Decode(delta.Get("partial_json").Text())...)
 	case kind.Is("signature_delta"):
 		held.signature += delta.Get("signature").Str()
 	default:
@@ -169,11 +173,11 @@ func (r *reader) stop(dst []llm.Event, index int) []llm.Event {
 	return dst
 }
 
-func appendText(dst []llm.Event, kind llm.EventKind, text rawjson.Value) []llm.Event {
-	if len(text.Text()) == 0 {
-		return dst
+func (r *reader) appendText(dst []llm.Event, kind llm.EventKind, text rawjson.Value) []llm.Event {
+	if whole := r.pieces.Decode(text.Text()); whole != "" {
+		return append(dst, llm.Event{Kind: kind, Text: whole})
 	}
-	return append(dst, llm.Event{Kind: kind, Text: text.Str()})
+	return dst
 }
 
 // readEnd takes the stop reason and usage. Counts only grow, and a later event may leave one out or give it as 0.

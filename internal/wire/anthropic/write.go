@@ -41,7 +41,10 @@ func (Codec) Error(dst []byte, fault *llm.Fault) []byte {
 func writeError(w *rawjson.Writer, fault *llm.Fault, status int) *rawjson.Writer {
 	message := fault.Message
 	if fault.Kind == llm.TooLong { // the words on which Claude Code compacts
-		message = fmt.Sprintf("prompt is too long: %d tokens > %d maximum (%s)", fault.Tokens, fault.Window, message)
+		message = "prompt is too long (" + message + ")"
+		if fault.Window > 0 {
+			message = fmt.Sprintf("prompt is too long: %d tokens > %d maximum (%s)", fault.Tokens, fault.Window, fault.Message)
+		}
 	}
 	w.Object().Key("type").Str("error").Key("error").Object()
 	return w.Key("type").Str(cmp.Or(errorTypes[status], "invalid_request_error")).Key("message").Str(message).

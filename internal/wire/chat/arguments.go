@@ -8,8 +8,8 @@ import (
 
 // arguments gathers one call's arguments as they were written, and follows their nesting to know when they close.
 type arguments struct {
-	text []byte
-	seam seam
+	text   []byte
+	pieces rawjson.Pieces
 	// restart is where the latest piece that repeated all before it begins. Such a piece is a resend, or else the
 	// nested part of {"a":{"a":1}}: only the end tells.
 	restart     int
@@ -18,7 +18,7 @@ type arguments struct {
 
 func (a *arguments) add(piece rawjson.String, opens bool) {
 	at := len(a.text)
-	a.text = append(a.text, a.seam.decode(piece)...)
+	a.text = append(a.text, a.pieces.Decode(piece)...)
 	if opens && !a.empty() && bytes.HasPrefix(a.text[at:], a.text[a.restart:at]) {
 		a.restart, a.resent = at, nesting{}
 	}

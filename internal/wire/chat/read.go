@@ -29,7 +29,7 @@ type reader struct {
 type channel struct {
 	kind     llm.EventKind
 	streamed bool // some came in a delta, so a whole message only repeats it
-	seam     seam
+	pieces   rawjson.Pieces
 }
 
 func (c *channel) add(dst []llm.Event, piece rawjson.String, whole bool) []llm.Event {
@@ -37,7 +37,7 @@ func (c *channel) add(dst []llm.Event, piece rawjson.String, whole bool) []llm.E
 		return dst
 	}
 	c.streamed = !whole
-	if text := c.seam.decode(piece); text != "" {
+	if text := c.pieces.Decode(piece); text != "" {
 		dst = append(dst, llm.Event{Kind: c.kind, Text: text})
 	}
 	return dst

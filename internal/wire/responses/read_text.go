@@ -1,7 +1,6 @@
 package responses
 
 import (
-	"bytes"
 	"cmp"
 	"strings"
 
@@ -16,7 +15,7 @@ type itemText struct {
 	partStart int    // where that begins in sent
 	summary   bool   // the reasoning comes as a summary; some backends send the same in full beside it
 	ahead     bool   // the end of the part came before its deltas, which would repeat it
-	half      []byte // the first half of a character that the backend split between deltas
+	pieces    rawjson.Pieces
 	annotated int
 	signed    bool
 }
@@ -80,20 +79,7 @@ func (r *reader) textDelta(kind itemKind, event rawjson.Value) {
 	if it == nil || it.ahead {
 		return
 	}
-	if it.half != nil {
-		text, it.half = append(it.half, text...), nil
-	}
-	if cut := len(text) - len(`\ud83d`); cut >= 0 && isHighSurrogate(text, cut) {
-		text, it.half = text[:cut], bytes.Clone(text[cut:])
-	}
-	r.emit(it, text.Decode())
-}
-
-func isHighSurrogate(text rawjson.String, at int) bool {
-	if !bytes.EqualFold(text[at:at+3], []byte(`\ud`)) || strings.IndexByte("89abAB", text[at+3]) < 0 {
-		return false
-	}
-	return (at-len(bytes.TrimRight(text[:at], `\`)))%2 == 0 // or else the backslash is itself escaped
+	r.emit(it, it.pieces.Decode(text))
 }
 
 func (r *reader) partDone(kind itemKind, event rawjson.Value, text rawjson.String) {

@@ -1,18 +1,17 @@
-package chat
+package rawjson
 
 import (
 	"bytes"
 	"slices"
 	"unicode/utf8"
-
-	"tsugi/internal/rawjson"
 )
 
-// A seam decodes a string that comes in pieces. Servers that cut by bytes or by UTF-16 units can end a piece inside a
-// character, which the seam holds until the rest comes.
-type seam struct{ held rawjson.String }
+// Pieces decodes a string that comes in pieces. Servers that cut by bytes or by UTF-16 units can end a piece inside a
+// character, which is then held until the rest comes.
+type Pieces struct{ held String }
 
-func (s *seam) decode(piece rawjson.String) string {
+// Decode returns the whole characters so far.
+func (s *Pieces) Decode(piece String) string {
 	if len(s.held) > 0 {
 		piece = slices.Concat(s.held, piece)
 	}
