@@ -94,7 +94,7 @@ func (c *checkup) run(ctx context.Context) error {
 
 // discover completes what load returned with what the servers say.
 func (o *serveOptions) discover(ctx context.Context, loaded *config.Config) (*config.Config, doctor.Found) {
-	if o.path() == "" {
+	if loaded.Path == "" {
 		return doctor.Local(ctx, o.upstream, o.model)
 	}
 	return doctor.Discover(ctx, loaded)

@@ -26,6 +26,7 @@ type watcher struct {
 	ctx     context.Context
 	options serveOptions
 	path    string
+	seen    []byte // the file's text when it was last loaded
 	log     *slog.Logger
 
 	current atomic.Pointer[view]
@@ -39,15 +40,20 @@ type watcher struct {
 // A view is the outcome of one look.
 type view struct {
 	config *config.Config
-	found  doctor.Found
+	file   *config.Config // that it was made from
+	found  doctor.Found   // with the last answer of each server that gave none
+	news   string
 }
 
-func newWatcher(ctx context.Context, options serveOptions, log *slog.Logger) (*watcher, error) {
-	file, err := options.load()
-	if err != nil {
+func newWatcher(ctx context.Context, options serveOptions, log *slog.Logger) (_ *watcher, err error) {
+	w := &watcher{ctx: ctx, options: options, path: options.config, log: log, changed: func(*config.Config) {}}
+	if options.config+options.upstream == "" {
+		w.path = config.DefaultPath() // even if it is missing, as `tsugi init` may yet write it
+	}
+	w.seen, _ = os.ReadFile(w.path) // before loading, so that no edit falls between the two
+	if w.file, err = options.load(); err != nil {
 		return nil, err
 	}
-	w := &watcher{ctx: ctx, options: options, path: options.path(), log: log, file: file, changed: func(*config.Config) {}}
 	w.look()
 	return w, w.current.Load().found.Err
 }
@@ -59,7 +65,6 @@ func (w *watcher) start(changed func(*config.Config)) {
 	if w.changed = changed; w.path == "" {
 		return
 	}
-	seen, _ := os.ReadFile(w.path)
 	go func() {
 		for tick := time.Tick(fileInterval); ; {
 			select {
@@ -68,8 +73,8 @@ func (w *watcher) start(changed func(*config.Config)) {
 			case <-tick:
 			}
 			// A file that is missing or empty is one that an editor is in the middle of saving.
-			if data, _ := os.ReadFile(w.path); len(data) > 0 && !bytes.Equal(data, seen) {
-				seen = data
+			if data, _ := os.ReadFile(w.path); len(data) > 0 && !bytes.Equal(data, w.seen) {
+				w.seen = data
 				w.reload()
 			}
 		}
@@ -79,7 +84,9 @@ func (w *watcher) start(changed func(*config.Config)) {
 func (w *watcher) reload() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	file, err := w.options.load()
+	options := w.options
+	options.config = w.path
+	file, err := options.load()
 	if err == nil && (file.Listen != w.file.Listen || file.Store != w.file.Store) {
 		err = errors.New("a change of listen or store needs a restart")
 	}
@@ -93,27 +100,22 @@ func (w *watcher) reload() {
 }
 
 func (w *watcher) look() {
-	var now view
-	if w.path == "" {
-		now.config, now.found = doctor.Local(w.ctx, w.options.upstream, w.options.model)
-	} else {
-		now.config, now.found = doctor.Discover(w.ctx, w.file)
-	}
+	cfg, found := w.options.discover(w.ctx, w.file)
 	interval := incompleteInterval
-	if now.found.Complete {
+	if found.Complete {
 		interval = completeInterval
 	}
 	w.due.Store(time.Now().Add(interval).UnixMilli())
 
-	if now.found.Err != nil && w.current.Load() == nil {
-		w.current.Store(&now)
-		return
+	now, last := &view{cfg, w.file, found, found.String()}, w.current.Load()
+	if found.Err == nil && (last == nil || last.news != now.news) {
+		w.log.Info(now.news)
 	}
-	if last := w.current.Load(); last == nil || last.found.String() != now.found.String() {
-		w.log.Info(now.found.String())
+	if last != nil && last.file == w.file {
+		now.config, now.found = doctor.Recall(found, last.found)
 	}
 	w.changed(now.config)
-	w.current.Store(&now)
+	w.current.Store(now)
 }
 
 // ready looks for models if there are none, and otherwise refreshes them in the background when that is due.
@@ -133,7 +135,7 @@ func (w *watcher) ready() error {
 		w.look()
 	}
 	if now := w.current.Load(); len(now.config.Models) == 0 {
-		return errors.New(now.found.String())
+		return errors.New(now.news)
 	}
 	return nil
 }

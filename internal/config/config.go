@@ -23,6 +23,8 @@ type Config struct {
 	Policies  map[string]*Policy  `yaml:"policies"`
 	Effects   []*Effect           `yaml:"effects"`
 
+	Path string `yaml:"-"` // the file that it was read from, if there is one
+
 	stated []*Route // the routes as the file has them, from which Routes is made for each set of models
 }
 

@@ -70,7 +70,11 @@ func Load(path string) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the config: %w", err)
 	}
-	return Parse(path, data)
+	cfg, err := Parse(path, data)
+	if err == nil {
+		cfg.Path = path
+	}
+	return cfg, err
 }
 
 // Parse reads the config in a file of that name. The error lists every mistake with its line, and shows no key.

@@ -30,7 +30,7 @@ func surveyAll(ctx context.Context, cfg *config.Config) []Server {
 
 // assemble makes the config that serves. The model of the chosen id, if there is one, leads it.
 func assemble(cfg *config.Config, servers []Server, chosen string) (*config.Config, Found) {
-	found := Found{Servers: servers, Complete: len(servers) > 0}
+	found := Found{Servers: servers, Complete: len(servers) > 0, stated: cfg, chosen: chosen}
 	backends := map[string]*config.Backend{}
 	for _, server := range servers {
 		backends[server.Backend.Name] = server.Backend
@@ -46,6 +46,22 @@ func assemble(cfg *config.Config, servers []Server, chosen string) (*config.Conf
 	cfg = cfg.WithBackends(backends).WithModels(models)
 	found.Default = defaultChain(cfg)
 	return cfg, found
+}
+
+// Recall makes a look's config again, with what an earlier look saw of each server that gives no answer now. A server
+// that is busy or restarting would otherwise lose its models, its wire and its windows in the middle of a run.
+func Recall(now, earlier Found) (*config.Config, Found) {
+	servers := slices.Clone(now.Servers)
+	for _, old := range earlier.Servers {
+		switch i := slices.IndexFunc(servers, func(s Server) bool { return s.Backend.Name == old.Backend.Name }); {
+		case old.Problem != "":
+		case i < 0:
+			servers = append(servers, old)
+		case servers[i].Problem != "":
+			servers[i] = old
+		}
+	}
+	return assemble(now.stated, servers, now.chosen)
 }
 
 // filled returns a model with what its server tells of it, wherever the user said nothing.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"tsugi/internal/config"
 	"tsugi/internal/preset"
 )
 
@@ -16,6 +17,9 @@ type Found struct {
 	Default  []string // the models for a name that is not a model's or a route's
 	Complete bool     // every backend answered, so looking again is unlikely to add anything
 	Err      error    // the user gave an address that is not one
+
+	stated *config.Config // what assemble was given
+	chosen string
 }
 
 // Server returns the server of a backend, or a zero one.
