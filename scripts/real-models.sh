@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Measures tsugi on real models and real servers. See scripts/README.md.
 #
-# usage: scripts/real-models.sh [STEP...]     steps: bench claude servers table question (default: the first three)
+# usage: scripts/real-models.sh [STEP...]     (default: bench claude servers)
 set -euo pipefail
 
+steps='bench claude servers replicas table question'
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=${WORK:-${XDG_CACHE_HOME:-$HOME/.cache}/tsugi-real-models}
 model=${MODEL:-1.7B-q4_K_M} # a size of SmolLM2, then optionally a quantisation
@@ -119,14 +120,19 @@ step_claude() {
 	echo "Claude Code ran the model's call, and read $word."
 }
 
-step_servers() {
-	local small=135M-q8_0 # conda-forge's llama.cpp is slow at F16
+# llama_test PATTERN runs tests that start llama-server. conda-forge's build is slow at F16, so the model is quantised.
+llama_test() {
+	local small=135M-q8_0
 	import $small
 	need llama-server 'llama.cpp=*=cpu*'
 	TSUGI_TEST_GGUF=$(ollama show --modelfile smol-weights:$small | sed -n 's/^FROM //p') \
 	TSUGI_TEST_LLAMA_SERVER=llama-server TSUGI_TEST_MODEL=smol:$small TSUGI_TEST_PLAIN_MODEL=smol-plain:$small \
-		real_test '^TestReal(Ollama|LlamaServer)'
+		real_test "$1"
 }
+
+step_servers() { llama_test '^TestReal(Ollama|LlamaServer)'; }
+
+step_replicas() { llama_test '^TestRealReplicas$'; }
 
 step_question() {
 	for each in $models; do
@@ -137,7 +143,7 @@ step_question() {
 
 (($#)) || set -- bench claude servers
 for step; do
-	declare -F "step_$step" >/dev/null || die "there is no step '$step'; the steps are: bench claude servers table question"
+	declare -F "step_$step" >/dev/null || die "there is no step '$step'; the steps are: $steps"
 done
 mkdir -p "$work" && work=$(cd "$work" && pwd)
 results=${RESULTS:-$work/results/$(date +%Y%m%d-%H%M%S)}

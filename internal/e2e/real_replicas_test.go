@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -15,12 +14,9 @@ import (
 )
 
 // TestRealReplicas interleaves runs on two fresh llama-server processes, as tsugi routes them and then round-robin.
-// It needs TSUGI_TEST_LLAMA_SERVER (the program) and TSUGI_TEST_GGUF (a small chat model).
 func TestRealReplicas(t *testing.T) {
-	program, model := os.Getenv("TSUGI_TEST_LLAMA_SERVER"), os.Getenv("TSUGI_TEST_GGUF")
-	if program == "" || model == "" {
-		t.Skip("set TSUGI_TEST_LLAMA_SERVER and TSUGI_TEST_GGUF to run real servers")
-	}
+	env := realEnv(t, "TSUGI_TEST_LLAMA_SERVER", "TSUGI_TEST_GGUF")
+	program, model := env[0], env[1]
 	var routed, dealt replicaFigures
 	for _, arm := range []struct {
 		name    string
