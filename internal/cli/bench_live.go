@@ -187,10 +187,14 @@ func (b *liveBench) serveAlone(ctx context.Context, shared *config.Config) (stop
 	}, nil
 }
 
-// progressLine returns functions that draw and clear one line, if w is a terminal.
+// progressLine returns functions that draw and clear one line. Anywhere but on a terminal, each tenth gets a line.
 func progressLine(w io.Writer) (draw func(model string, done, total int), clearLine func()) {
 	if !isTerminal(w) {
-		w = io.Discard
+		return func(model string, done, total int) {
+			if done%max(1, total/10) == 0 {
+				fmt.Fprintf(w, "%s: %d of %d requests done\n", printable(model), done, total)
+			}
+		}, func() {}
 	}
 	clearLine = func() { fmt.Fprint(w, "\r\x1b[K") }
 	return func(model string, done, total int) {

@@ -25,6 +25,8 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	root.InitDefaultCompletionCmd() // now, as it keeps the output that is set
+	refuseUnknown(root)
 	err := root.ExecuteContext(ctx)
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return int(code)
@@ -34,6 +36,16 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return 1
 	}
 	return 0
+}
+
+// refuseUnknown makes a wrong word after a group of commands an error. Cobra would print the help, and exit with 0.
+func refuseUnknown(root *cobra.Command) {
+	for _, group := range root.Commands() {
+		if !group.Runnable() {
+			group.Args = cobra.NoArgs
+			group.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+	}
 }
 
 func rootCommand() *cobra.Command {

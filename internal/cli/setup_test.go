@@ -162,3 +162,11 @@ func TestAnAgentGetsAServerForItsLifetime(t *testing.T) {
 	n.types("codex --port "+port, 3, "Using the tsugi 0.0.1")
 	given(running + "/v1")
 }
+
+func TestAWrongWordIsAnError(t *testing.T) {
+	n := newNewcomer(t)
+	n.types("bench lve", 1, `unknown command "lve"`)
+	n.types("completion bsh", 1, `unknown command "bsh"`)
+	n.types("bench", 0, "live", "repair")
+	n.types("completion bash", 0, "complete -o default")
+}

@@ -47,17 +47,28 @@ func plainText(data []byte) string {
 
 var (
 	idleTabs  = regexp.MustCompile(`(?m)^ *\t[ \t]*(#|$)`) // they indent nothing, yet the parser refuses them
-	tabIndent = regexp.MustCompile(`^[ -]*\t`)
 	bareValue = regexp.MustCompile(`[\[{,:]\s*(\$\{|\*)`)
 )
+
+// falseSpaces look like spaces in an editor. They come with a paste from a web page, or from an input method.
+var falseSpaces = []struct {
+	line    *regexp.Regexp
+	message string
+}{
+	{regexp.MustCompile(`^[ -]*\t`), "this line is indented with a tab"},
+	{regexp.MustCompile(`^([ -]*|[^"'#]*[:,])\x{a0}|^[^"'#]*\x{a0}:`), "this line has a no-break space (U+00A0)"},
+	{regexp.MustCompile(`^([ -]*|[^"'#]*[:,])\x{3000}|^[^"'#]*\x{3000}:`), "this line has a full-width space (U+3000)"},
+}
 
 // parse returns the file's one document, or nil if it is empty or is not YAML.
 func (f *file) parse(data []byte) ast.Node {
 	text := idleTabs.ReplaceAllString(plainText(data), "$1")
 	lines := strings.Split(text, "\n")
-	if i := slices.IndexFunc(lines, tabIndent.MatchString); i >= 0 {
-		f.failAt(i+1, "this line is indented with a tab; YAML takes only spaces")
-		return nil
+	for _, space := range falseSpaces {
+		if i := slices.IndexFunc(lines, space.line.MatchString); i >= 0 {
+			f.failAt(i+1, space.message+"; YAML takes only plain spaces")
+			return nil
+		}
 	}
 	parsed, err := parser.ParseBytes([]byte(text), 0)
 	if err != nil {
