@@ -1,13 +1,11 @@
 package effect
 
 import (
-	"regexp"
 	"slices"
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
-	"tsugi/internal/schema"
 )
 
 // shortestKey is the fewest hex digits that still make a key unique.
@@ -66,35 +64,32 @@ func spell(rule *config.Effect, tool *llm.Tool, digits string) string {
 	return ""
 }
 
-// admits reports whether a tool's schema lets an argument hold that key.
-func admits(tool *llm.Tool, argument, key string) bool {
-	if tool == nil || tool.Schema == nil {
-		return true
-	}
-	if tool.Form != llm.Function {
-		return false
-	}
-	root, _ := rawjson.Parse(tool.Schema) // the request that holds it has been parsed
-	property := root.Get("properties").Get(argument)
-	if !property.Exists() {
-		property = root.Get("additionalProperties")
-	}
-	if limit := property.Get("maxLength"); string(property.Raw()) == "false" || limit.Exists() && limit.Int() < len(key) {
-		return false
-	}
-	if pattern, err := regexp.Compile(property.Get("pattern").Str()); err == nil && !pattern.MatchString(key) {
-		return false
-	}
-	// The argument is checked alone, under the definitions that its schema may refer to.
-	alone := new(rawjson.Writer).Object().Key("properties").Object().Member("key", property.Raw()).EndObject().
-		Member("$defs", root.Get("$defs").Raw()).Member("definitions", root.Get("definitions").Raw()).EndObject()
-	arguments := new(rawjson.Writer).Object().Key("key").Str(key).EndObject().B
-	fitted, err := schema.Fit(alone.B, arguments)
-	return err == nil && schema.Equal(fitted, arguments)
-}
-
 // withKey returns the arguments with the key last, and all else as it was written.
 func (m *match) withKey(key string) []byte {
 	name := m.rule.KeyArgument
 	return new(rawjson.Writer).Object().Members(m.arguments, name).Name(rawjson.Escape(name)).Str(key).EndObject().B
+}
+
+// AsBefore returns calls with the keys that the same effects have in the last reply of a history. A model need not
+// write a key, and without it no call of an effect would look like a repeat.
+func AsBefore(rules []*config.Effect, history []llm.Message, calls []llm.Call) []llm.Call {
+	if len(Identities(rules, calls)) == 0 {
+		return calls
+	}
+	keys := map[string]string{}
+	for block := range (&llm.Request{Messages: lastReply(history).messages}).Blocks {
+		if block.Kind != llm.BlockCall {
+			continue
+		}
+		if m := find(rules, llm.Call{Name: block.Name, Arguments: block.Arguments}); m != nil && m.rule.KeyArgument != "" {
+			keys[m.identity] = m.arguments.Get(m.rule.KeyArgument).Str()
+		}
+	}
+	calls = slices.Clone(calls)
+	for i, call := range calls {
+		if m := find(rules, call); m != nil && keys[m.identity] != "" {
+			calls[i].Arguments = m.withKey(keys[m.identity])
+		}
+	}
+	return calls
 }

@@ -138,9 +138,10 @@ func (e *Effect) reportsFailure(step Step, id, text string) bool {
 }
 
 // Answer notes that the model answered without a call. The turn ends once a later request shows that this arrived.
-func (l *Ledger) Answer(step Step, text string) {
+// A refusal is tsugi's answer in place of a model that was still calling, so only a reply to it ends the turn.
+func (l *Ledger) Answer(step Step, text string, refusal bool) {
 	if slices.ContainsFunc(l.Effects, func(e *Effect) bool { return e.State == Succeeded && !e.Ended }) {
-		l.Turn.answer(step, text)
+		l.Turn.answer(step, text, refusal)
 	}
 }
 

@@ -75,8 +75,13 @@ func (c *client) play(move string) {
 			llm.Message{Blocks: []llm.Block{
 				{Kind: llm.BlockResult, ID: c.last.ID, IsError: verb == "error", Content: []llm.Block{llm.TextBlock(object)}},
 			}})
-	case "answers": // the client may or may not get it
-		c.ledger.Answer(c.step(), object)
+	case "answers", "refuses": // the client may or may not get it
+		c.ledger.Answer(c.step(), object, verb == "refuses")
+	case "bare": // a request without tools
+		step := c.step()
+		step.Request.Tools = nil
+		c.ledger.Observe(step)
+		c.ledger.Answer(step, object, false)
 	case "keeps":
 		c.say(llm.Assistant, object)
 	case "user":
@@ -129,6 +134,13 @@ func TestLedger(t *testing.T) {
 		"half of one does not":                    done + "keeps Do, user Resume., charge held",
 		"a later one that was lost is no bar":     done + "answers Paid., keeps Done., user Again., charge 2",
 		"so does a fresh start":                   done + "forgets, user Again., charge 2",
+		"so does a history of words alone":        done + "forgets, user Pay., keeps Done., user Again., charge 2",
+		"or only its end":                         done + "forgets, keeps Done., user Again., charge 2",
+		"but not a summary in the same words":     done + "side, forgets, user What?, keeps Done., user Go on., charge held",
+		"an answer needs no tools":                "charge 1, result ok, bare Done., keeps Done., user Again., charge 2",
+		"a summary is none":                       paid + "user Summarise., bare Paid., keeps Paid., user Go on., charge held",
+		"a reply to a refusal ends it":            paid + "refuses No., keeps No., user Again., charge 2",
+		"a fresh start after one does not":        paid + "refuses No., forgets, user Summary., charge held",
 		"the client may compact after it":         done + "keeps Done., user Summarise., side, " + compact + "charge 2",
 		"or compacted before it":                  paid + compact + "answers Done., keeps  Done.\n, user Again., charge 2",
 		"a lost answer does not":                  done + "charge held",
@@ -219,14 +231,19 @@ func TestKeyFitsTheSchema(t *testing.T) {
 	for schema, want := range map[string]string{
 		`{"properties":{"key":{"type":"string"}},"required":["key"],"additionalProperties":false}`: uuid,
 		`{"properties":{"key":{"$ref":"#/$defs/k"}},"$defs":{"k":{"type":["string","null"]}}}`:     uuid,
-		`{"type":"object"}`:                                        uuid,
-		`{"properties":{"key":{"maxLength":32}}}`:                  digits + "{32}",
-		`{"properties":{"key":{"maxLength":20}}}`:                  digits + "{16}",
-		`{"properties":{"key":{"pattern":"^[a-zA-Z0-9]+$"}}}`:      digits + "{32}",
-		`{"properties":{"key":{"type":"integer"}}}`:                "own",
-		`{"properties":{"key":{"enum":["own"]}}}`:                  "own",
-		`{"properties":{"n":{}},"additionalProperties":false}`:     "own",
-		`{"properties":{},"additionalProperties":{"type":"null"}}`: "own",
+		`{"type":"object"}`:                                                                        uuid,
+		`{"properties":{"key":{"maxLength":32}}}`:                                                  digits + "{32}",
+		`{"properties":{"key":{"maxLength":20}}}`:                                                  digits + "{16}",
+		`{"properties":{"key":{"pattern":"^[a-zA-Z0-9]+$"}}}`:                                      digits + "{32}",
+		`{"properties":{"key":{"anyOf":[{"type":"string","maxLength":20},{"type":"null"}]}}}`:      digits + "{16}",
+		`{"properties":{"key":{"minLength":40}}}`:                                                  "own",
+		`{"allOf":[{"properties":{"n":{}},"additionalProperties":false}]}`:                         "own",
+		`{"$ref":"#/$defs/a","$defs":{"a":{"additionalProperties":false}}}`:                        "own",
+		`{"$ref":"#/$defs/a","$defs":{"a":{"anyOf":[{"$ref":"#/$defs/a"},{"$ref":"#/$defs/a"}]}}}`: "own",
+		`{"properties":{"key":{"type":"integer"}}}`:                                                "own",
+		`{"properties":{"key":{"enum":["own"]}}}`:                                                  "own",
+		`{"properties":{"n":{}},"additionalProperties":false}`:                                     "own",
+		`{"properties":{},"additionalProperties":{"type":"null"}}`:                                 "own",
 	} {
 		req := &llm.Request{Tools: []llm.Tool{{Name: "charge", Schema: []byte(schema)}}}
 		written := calls(`charge {"key":"own","n":1.50}`)

@@ -20,7 +20,7 @@ type Turn struct {
 	Origins []string `json:"origins,omitempty"` // of its requests
 	Past    []string `json:"past,omitempty"`    // of earlier turns' requests, to know a late retry from a new turn
 	Answers []Answer `json:"answers,omitempty"`
-	Doubted bool     `json:"doubted,omitzero"` // a request has come since the last answer, and did not show it
+	Doubted bool     `json:"doubted,omitzero"` // the last answer was a refusal, or a request since did not show it
 	Summary bool     `json:"summary,omitzero"` // one may have been asked for, which would explain a history that starts over
 }
 
@@ -33,10 +33,18 @@ type Answer struct {
 	Text   string `json:"text"`          // its digest
 }
 
-// Leads reports whether the step is one of the root run's main loop. A request without tools is not, whatever its
-// client says: that is how a summary is asked for.
+// Leads reports whether the step is one of the root run's main loop. Whatever its client says, a request without tools
+// is how a summary is asked for, unless all that it adds is results: some programs leave the tools out then.
 func (s Step) Leads() bool {
-	return !s.delegated() && s.Run.Role != run.Side && len(s.Request.Tools) > 0
+	if len(s.Request.Tools) > 0 {
+		return !s.delegated() && s.Run.Role != run.Side
+	}
+	messages := s.Request.Messages
+	if s.delegated() || len(messages) == 0 {
+		return false
+	}
+	last := messages[len(messages)-1]
+	return last.Has(llm.BlockResult) && !last.Has(llm.BlockText)
 }
 
 func (s Step) delegated() bool { return s.Run.Parent != "" || s.Run.Role == run.Subagent }
@@ -51,9 +59,9 @@ func (t *Turn) observe(step Step) (origins []string, ended bool) {
 	switch {
 	case step.Run.Turn != "":
 		ended = fresh && t.Origins != nil
-	case t.Answers != nil:
+	case len(t.Answers) > 0:
 		ended = t.arrived(step.Request.Messages) ||
-			!t.Doubted && !t.Summary && (fresh || !step.Run.Named) && startsOver(step)
+			!t.Doubted && !t.Summary && (fresh || !step.Run.Named) && t.startsOver(step)
 		t.Doubted = true
 	}
 	if ended {
@@ -73,7 +81,7 @@ func keepLast[T any](n int, list []T, more ...T) []T {
 	return list[max(0, len(list)-n):]
 }
 
-func (t *Turn) answer(step Step, text string) {
+func (t *Turn) answer(step Step, text string, refusal bool) {
 	if !step.Leads() || step.Run.Turn != "" || slices.Contains(t.Past, origin(step)) {
 		return
 	}
@@ -81,7 +89,7 @@ func (t *Turn) answer(step Step, text string) {
 	for r := range replies(step.Request.Messages) {
 		answer.Anchor, answer.Skip = r.anchor, r.skip+1
 	}
-	t.Answers, t.Doubted = keepLast(lastAnswers, t.Answers, answer), false
+	t.Answers, t.Doubted = keepLast(lastAnswers, t.Answers, answer), refusal
 }
 
 // arrived reports whether a history holds one of the answers in its place, with a user's message after it.
@@ -96,10 +104,12 @@ func (t *Turn) arrived(messages []llm.Message) bool {
 	return false
 }
 
-// startsOver reports whether a request holds no reply at all, as those of a client that keeps no history do.
-func startsOver(step Step) bool {
+// startsOver reports whether a request is like those of a client that keeps no history, or only its words or its end:
+// it holds no reply at all, or its last is the latest answer.
+func (t *Turn) startsOver(step Step) bool {
+	last := lastReply(step.Request.Messages)
 	return step.Leads() && !step.Run.Compacted &&
-		!slices.ContainsFunc(step.Request.Messages, func(m llm.Message) bool { return m.Role == llm.Assistant })
+		(last.messages == nil || last.skip >= 0 && last.next != nil && last.text() == t.Answers[len(t.Answers)-1].Text)
 }
 
 // A reply is one or more assistant messages in a row.
@@ -130,6 +140,13 @@ func replies(messages []llm.Message) iter.Seq[reply] {
 			}
 		}
 	}
+}
+
+func lastReply(messages []llm.Message) (last reply) {
+	for r := range replies(messages) {
+		last = r
+	}
+	return last
 }
 
 func (r reply) text() string {

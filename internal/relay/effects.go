@@ -22,11 +22,11 @@ func (x *exchange) observeEffects() {
 	}
 }
 
-func (x *exchange) endTurn(reply llm.Message) {
+func (x *exchange) endTurn(reply llm.Message, refusal bool) {
 	if len(x.config.Effects) == 0 {
 		return
 	}
-	if err := x.store.Answer(x.ctx, x.step(), llm.PlainText(reply.Blocks)); err != nil {
+	if err := x.store.Answer(x.ctx, x.step(), llm.PlainText(reply.Blocks), refusal); err != nil {
 		x.note("the effects ledger cannot be written: " + err.Error())
 	}
 }
@@ -39,7 +39,9 @@ func (x *exchange) releaseEffects(reply *draft) (refusal *draft, fault *llm.Faul
 		return nil, nil
 	}
 	release, err := x.store.Release(x.ctx, x.step(), end.Calls, x.told)
-	if err != nil {
+	if err != nil && x.ctx.Err() != nil {
+		return nil, llm.Faultf(llm.Left, "the client went away before a call with a side effect was released")
+	} else if err != nil {
 		return nil, llm.Faultf(llm.Down, "a call with a side effect was not released, because the ledger cannot be "+
 			"written: %v", err)
 	}
@@ -48,7 +50,7 @@ func (x *exchange) releaseEffects(reply *draft) (refusal *draft, fault *llm.Faul
 		return nil, nil
 	}
 
-	refusal = &draft{model: reply.model, head: reply.head, path: PathText, events: slices.Clone(reply.events)}
+	refusal = &draft{model: reply.model, head: reply.head, path: PathText, events: slices.Clone(reply.events), refusal: true}
 	refusal.end = llm.Event{Kind: llm.EventEnd, End: &llm.End{Usage: end.Usage}}
 	for _, withheld := range release.Withheld {
 		x.note("effect withheld: " + withheld.Call.Name)

@@ -52,6 +52,7 @@ type draft struct {
 	repair   *store.Repair
 	withheld []effect.Withheld
 	keyless  bool // it holds an effect that would happen again if it were sent again
+	refusal  bool // it is tsugi's own, in place of withheld calls
 }
 
 func (x *exchange) note(text string) { x.record.Notes = append(x.record.Notes, text) }
@@ -183,7 +184,7 @@ func (x *exchange) commit(reply *draft) {
 		x.checkpoint = &store.Checkpoint{Request: x.Request, Hashes: x.prefix.Messages, Reply: message, Keep: x.Request.Keep}
 	}
 	if len(end.Calls) == 0 && end.Stop != llm.StopLength {
-		x.endTurn(message)
+		x.endTurn(message, reply.refusal)
 	}
 	x.saveUnderKey(saved)
 	x.keepRecord()

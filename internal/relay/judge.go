@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tsugi/internal/config"
+	"tsugi/internal/effect"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/repair"
@@ -121,7 +122,7 @@ func (t *try) inContext(result repair.Result) repair.Result {
 
 func (t *try) checkLoop(reply *draft) (*draft, *llm.Fault) {
 	calls, repeats := reply.end.End.Calls, t.config.Limits.Repeats
-	if !run.Loops(t.Request, calls, repeats) {
+	if !run.Loops(t.Request, effect.AsBefore(t.config.Effects, t.Request.Messages, calls), repeats) {
 		return reply, nil
 	}
 	t.note("loop: " + calls[0].Name)

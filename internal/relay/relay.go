@@ -45,6 +45,7 @@ type Relay struct {
 	cfg *config.Config
 
 	lastDrop atomic.Int64 // when a client was last lost with its reply committed, in Unix seconds
+	dropping sync.Map     // by dropKey, a channel that is closed once that reply has been saved
 }
 
 // New returns a Relay that keeps its runs in a store.

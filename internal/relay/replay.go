@@ -38,7 +38,7 @@ func (x *exchange) replay() (replayed bool, fault *llm.Fault) {
 	case x.Key != "":
 		data, err = x.store.BeginReply(x.ctx, x.Run.Caller, "key/"+x.Key, sha256.Sum256(x.Request.Source.Raw()))
 	case x.store.Shared() || time.Since(time.Unix(x.lastDrop.Load(), 0)) < keptDropped:
-		data, _ = x.store.TakeReply(x.ctx, x.Run.Caller, x.dropKey()) // without it, a model answers anew
+		data = x.takeDropped()
 	}
 	switch {
 	case errors.Is(err, store.ErrInFlight):
@@ -97,10 +97,25 @@ func (x *exchange) saveUnderKey(reply *savedReply) {
 }
 
 func (x *exchange) saveDropped(reply *savedReply) {
-	if x.Key == "" && !x.private() {
-		x.lastDrop.Store(time.Now().Unix())
-		x.save(x.dropKey(), reply, keptDropped)
+	if x.Key != "" || x.private() {
+		return
 	}
+	key, saved := x.dropKey(), make(chan struct{})
+	x.dropping.Store(key, saved)
+	x.lastDrop.Store(time.Now().Unix())
+	x.save(key, reply, keptDropped)
+	x.dropping.CompareAndDelete(key, saved)
+	close(saved)
+}
+
+// takeDropped waits for a reply that is still being saved, since a client retries at once.
+func (x *exchange) takeDropped() []byte {
+	key := x.dropKey()
+	if saved, ok := x.dropping.Load(key); ok {
+		<-saved.(chan struct{})
+	}
+	data, _ := x.store.TakeReply(x.ctx, x.Run.Caller, key) // without it, a model answers anew
+	return data
 }
 
 func (x *exchange) save(key string, reply *savedReply, keep time.Duration) {

@@ -93,6 +93,12 @@ func TestAFileThatIsNoStoreIsLeftAlone(t *testing.T) {
 			copy(data[100:], prose(900))
 			ok(t, os.WriteFile(path, data, 0o600))
 		}, "damaged"},
+		"scribbled at its end": {func(path string) {
+			data := filled(path)
+			copy(data[len(data)-4096:], prose(4096))
+			ok(t, os.WriteFile(path, data, 0o600))
+		}, "damaged"},
+		"one byte": {func(path string) { ok(t, os.WriteFile(path, []byte("x"), 0o600)) }, "damaged"},
 		"foreign": {func(path string) {
 			db, _ := sql.Open("sqlite", path)
 			defer db.Close()
@@ -122,10 +128,10 @@ func TestNothingIsWrittenAfterDamageIsFound(t *testing.T) {
 	ok(t, s.db.reader.QueryRow(query).Scan(&page, &size))
 	ok(t, s.Close())
 	before, _ := os.ReadFile(path)
+	s = open(t, path)
 	copy(before[(page-1)*size:], prose(size))
 	ok(t, os.WriteFile(path, before, 0o600))
 
-	s = open(t, path)
 	a.turn(s, "")
 	wantMessage(t, s.flush(t.Context()), path, "damaged")
 	_, err := s.Release(t.Context(), stepOf(a.id), deploy, nil)

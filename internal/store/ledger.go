@@ -19,13 +19,13 @@ func (s *Store) Observe(ctx context.Context, step effect.Step) error {
 }
 
 // Answer records a reply without a call, before the client sees it.
-func (s *Store) Answer(ctx context.Context, step effect.Step, text string) error {
+func (s *Store) Answer(ctx context.Context, step effect.Step, text string, refusal bool) error {
 	if !step.Leads() || step.Run.Turn != "" {
 		return nil
 	}
 	return s.note(ctx, step, func(ledger *effect.Ledger) {
 		ledger.Observe(step)
-		ledger.Answer(step, text)
+		ledger.Answer(step, text, refusal)
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 )
 
@@ -18,6 +19,9 @@ var migrations embed.FS
 func (d *database) migrate(ctx context.Context, format func() error) error {
 	names, _ := fs.Glob(migrations, "migrations/*.sql") // the pattern is valid
 	version, err := d.version(ctx, d, len(names))
+	if err == nil && !d.shared {
+		err = d.verifyFile(ctx)
+	}
 	if err == nil && version == 0 {
 		err = format()
 	}
@@ -61,4 +65,22 @@ func (d *database) version(ctx context.Context, q querier, latest int) (version 
 			"left as it is; upgrade tsugi, or set `store` to another place", d.name, version, latest))
 	}
 	return version, nil
+}
+
+// verifyFile finds damage before anything is written around it. In a large file that would delay every start, so there
+// it is found when it is read.
+func (d *database) verifyFile(ctx context.Context) error {
+	const largest = 16 << 20
+	info, err := os.Stat(d.name)
+	if err != nil || info.Size() > largest {
+		return err
+	}
+	found := "it has one byte" // which SQLite takes for an empty file
+	if info.Size() != 1 {
+		err = ask(ctx, d, `PRAGMA quick_check(1)`).one(&found)
+	}
+	if err != nil || found == "ok" {
+		return err
+	}
+	return verdict(fmt.Sprintf("the store %s %s (%q)", d.name, troubleCorrupt, found))
 }

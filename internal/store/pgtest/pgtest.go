@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -35,12 +36,10 @@ func Start() (*Server, error) {
 	} else {
 		return nil, ErrNotInstalled
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
+	var err error
+	if s.port, err = freePort(); err != nil {
 		return nil, err
 	}
-	s.port = listener.Addr().(*net.TCPAddr).Port
-	listener.Close()
 	if s.dir, err = os.MkdirTemp("", "pgtest"); err != nil {
 		return nil, err
 	}
@@ -58,6 +57,18 @@ func Start() (*Server, error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+// freePort avoids the ports that the system hands out, since another test could get this one while the server is down.
+func freePort() (port int, err error) {
+	for range 20 {
+		var listener net.Listener
+		port = 20_000 + rand.IntN(10_000)
+		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
+			return port, listener.Close()
+		}
+	}
+	return 0, err
 }
 
 // Check ends a test whose server did not start. It is skipped only outside CI, on a machine without PostgreSQL.
