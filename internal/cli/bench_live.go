@@ -191,7 +191,7 @@ func (b *liveBench) serveAlone(ctx context.Context, shared *config.Config) (stop
 func progressLine(w io.Writer) (draw func(model string, done, total int), clearLine func()) {
 	if !isTerminal(w) {
 		return func(model string, done, total int) {
-			if done%max(1, total/10) == 0 {
+			if done%max(10, total/10) == 0 {
 				fmt.Fprintf(w, "%s: %d of %d requests done\n", printable(model), done, total)
 			}
 		}, func() {}

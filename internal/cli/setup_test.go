@@ -170,3 +170,14 @@ func TestAWrongWordIsAnError(t *testing.T) {
 	n.types("bench", 0, "live", "repair")
 	n.types("completion bash", 0, "complete -o default")
 }
+
+func TestEachDeadEndSaysWhatToDo(t *testing.T) {
+	n := newNewcomer(t)
+	server, url := n.startsOllama("a")
+	server.down.Store(true)
+	t.Setenv("OLLAMA_HOST", url)
+	for _, command := range []string{"init", "bench live"} {
+		n.types(command, 1, "ollama serve")
+	}
+	n.types("doctor --config "+filepath.Join(t.TempDir(), "none.yaml"), 1, "none.yaml", "tsugi init")
+}

@@ -97,7 +97,7 @@ func TestReload(t *testing.T) {
 	_, url := n.startsOllama("a")
 	t.Setenv("OLLAMA_HOST", url)
 	w, expect := n.watches()
-	expect("a 8192 prompt ollama", "Found upstream")
+	expect("a 8192 prompt ollama", "Found ollama")
 
 	good := fmt.Sprintf("backends: {b: {url: %q}}\nmodels: {mine: {id: a, context: 4096}}\n", url)
 	n.writes(good)

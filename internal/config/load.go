@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -67,7 +68,9 @@ func home() string {
 // Load reads a config file.
 func Load(path string) (*Config, error) {
 	data, err := os.ReadFile(path)
-	if err != nil {
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("there is no config at %s; `tsugi init` writes one, and takes --config too", path)
+	} else if err != nil {
 		return nil, fmt.Errorf("cannot read the config: %w", err)
 	}
 	cfg, err := Parse(path, data)

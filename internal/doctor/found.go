@@ -96,7 +96,7 @@ func (s Server) advice() string {
 		return "Load one there."
 	case strings.Contains(s.Problem, "key"):
 		return "Check the backend's `key` in the config."
-	case known.Name == preset.Ollama:
+	case cmp.Or(known.Name, s.Backend.Name) == preset.Ollama:
 		return "Start it with `ollama serve`, or correct the address."
 	default:
 		return "Check that it is running, and that the address is right."

@@ -18,9 +18,9 @@ import (
 func Local(ctx context.Context, upstream, model string) (*config.Config, Found) {
 	switch host := strings.Trim(os.Getenv("OLLAMA_HOST"), `"' `); {
 	case upstream != "":
-		return at(ctx, "--upstream", withScheme(upstream), model)
+		return at(ctx, "upstream", "--upstream", withScheme(upstream), model)
 	case host != "":
-		return at(ctx, "OLLAMA_HOST", ollamaURL(host), model)
+		return at(ctx, preset.Ollama, "OLLAMA_HOST", ollamaURL(host), model)
 	default:
 		return among(ctx, usualAddresses(), model)
 	}
@@ -34,8 +34,8 @@ func withScheme(address string) string {
 }
 
 // at makes the config of the one server that the user named, whether or not it is up.
-func at(ctx context.Context, source, address, model string) (*config.Config, Found) {
-	backend, err := config.NewBackend("upstream", address)
+func at(ctx context.Context, name, source, address, model string) (*config.Config, Found) {
+	backend, err := config.NewBackend(name, address)
 	if err != nil {
 		return config.Default(), Found{Err: fmt.Errorf("%s: %w", source, err)}
 	}

@@ -44,7 +44,7 @@ func (e *exam) reachable() Finding {
 	}
 }
 
-func brief(d time.Duration) time.Duration { return d.Round(10 * time.Millisecond) }
+func brief(d time.Duration) time.Duration { return max(d, time.Millisecond).Round(time.Millisecond) }
 
 // serverAdvice says how each local server is given a larger window, made to cache, and made to set reasoning apart.
 var serverAdvice = map[string]struct{ window, cache, reasoning string }{
