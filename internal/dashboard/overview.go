@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"tsugi/internal/config"
+	"tsugi/internal/llm"
 	"tsugi/internal/relay"
 	"tsugi/internal/route"
 	"tsugi/internal/store"
@@ -17,7 +18,7 @@ import (
 const (
 	firstRuns, mostRuns = 15, 1000
 	shownMends          = 5
-	searchedForMends    = 200 // of the latest requests
+	latestRequests      = 200 // that are searched for mends and refusals
 )
 
 type overview struct {
@@ -41,7 +42,7 @@ func (d *Dashboard) overview(r *http.Request, f frame) (*overview, error) {
 	f.Title = "Overview"
 	page := &overview{
 		frame: f, Address: "http://" + r.Host, Periods: periods, Period: periodNamed(query.Get("period")),
-		Backends: backends(cfg, d.Health()), Live: d.Live(f.Viewer),
+		Live: d.Live(f.Viewer),
 	}
 	report, err := d.Store.Report(ctx, f.Viewer, page.Period.start(f.Now))
 	if err != nil {
@@ -51,9 +52,12 @@ func (d *Dashboard) overview(r *http.Request, f frame) (*overview, error) {
 	if page.Budgets, err = d.budgets(ctx, cfg, f); err != nil {
 		return nil, err
 	}
-	if page.Mends, err = d.mends(ctx, f.Viewer); err != nil {
+	latest, err := d.Store.Latest(ctx, f.Viewer, latestRequests)
+	if err != nil {
 		return nil, err
 	}
+	page.Backends = backends(cfg, d.Health(), refusals(latest))
+	page.Mends = mends(latest)
 	limit, _ := strconv.Atoi(query.Get("runs"))
 	limit = min(max(limit, firstRuns), mostRuns)
 	page.Runs, err = d.Store.Runs(ctx, f.Viewer, limit+1)
@@ -65,12 +69,25 @@ func (d *Dashboard) overview(r *http.Request, f frame) (*overview, error) {
 	return page, err
 }
 
-func (d *Dashboard) mends(ctx context.Context, viewer store.Viewer) ([]*store.Request, error) {
-	latest, err := d.Store.Latest(ctx, viewer, searchedForMends)
-	latest = slices.DeleteFunc(latest, func(r *store.Request) bool {
+func mends(latest []*store.Request) []*store.Request {
+	latest = slices.DeleteFunc(slices.Clone(latest), func(r *store.Request) bool {
 		return r.Path == relay.PathNative || r.Path == relay.PathText
 	})
-	return latest[:min(len(latest), shownMends)], err
+	return latest[:min(len(latest), shownMends)]
+}
+
+// refusals says why, for each model whose latest call was refused. The router holds no refusal against a model, so by
+// its figures one that is not installed would look well.
+func refusals(latest []*store.Request) map[string]string {
+	why := map[string]string{}
+	for _, request := range slices.Backward(latest) {
+		for _, step := range request.Decision.Attempts {
+			if delete(why, step.Model); step.Fault != nil && step.Fault.Kind == llm.Refused {
+				why[step.Model] = step.Fault.Message
+			}
+		}
+	}
+	return why
 }
 
 type budget struct {
@@ -110,11 +127,16 @@ func (d *Dashboard) budgets(ctx context.Context, cfg *config.Config, f frame) (b
 type backend struct {
 	Name, Wire, Region string
 	InFlight, Queued   int
-	Models             []route.Health
+	Models             []model
 	Others             int // models that it lists, and that are neither routed to nor in use
 }
 
-func backends(cfg *config.Config, health []route.Health) (all []backend) {
+type model struct {
+	route.Health
+	Refusal string
+}
+
+func backends(cfg *config.Config, health []route.Health, refused map[string]string) (all []backend) {
 	routed := map[string]bool{}
 	for _, r := range cfg.Routes {
 		for _, name := range r.Models {
@@ -129,8 +151,8 @@ func backends(cfg *config.Config, health []route.Health) (all []backend) {
 				continue
 			}
 			b.InFlight, b.Queued = row.InFlight, row.Queued
-			if routed[row.Model] || row.P95 > 0 || row.GoodRate < 1 || len(b.Models) < 3 {
-				b.Models = append(b.Models, row)
+			if routed[row.Model] || row.P95 > 0 || row.GoodRate < 1 || refused[row.Model] != "" || len(b.Models) < 3 {
+				b.Models = append(b.Models, model{row, refused[row.Model]})
 			} else {
 				b.Others++
 			}
