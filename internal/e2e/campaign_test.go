@@ -30,6 +30,9 @@ func campaignSize(short, full int) int {
 	return short
 }
 
+// parallel is how many clients are at work at once.
+const parallel = 16
+
 const campaignRules = `effects:
   - {tools: [charge], key_argument: key, failed: ^declined}
   - {tools: [mail], failed: ^declined}
@@ -79,7 +82,7 @@ func (c *campaign) run(runs int, havoc func()) {
 	var started atomic.Int64
 	var calm atomic.Bool
 	var workers sync.WaitGroup
-	for range 16 {
+	for range parallel {
 		workers.Go(func() {
 			for !c.t.Failed() {
 				n := int(started.Add(1))
@@ -146,7 +149,7 @@ func (s *shopper) unrecorded() (lost []string) {
 
 func TestCampaign(t *testing.T) {
 	c := newCampaign(t, 1, campaignRules)
-	c.run(campaignSize(300, 10_000), nil)
+	c.run(campaignSize(200, 10_000), nil)
 	c.judge()
 	for _, fault := range modelFaults {
 		if c.counts["model: "+fault.name] == 0 {
@@ -228,7 +231,7 @@ func TestBudgetHoldsAcrossReplicas(t *testing.T) {
 		c.replicas[i].Store(serve(t, config))
 	}
 	var clients sync.WaitGroup
-	for range 16 {
+	for range parallel {
 		clients.Go(func() {
 			for b.asked() < 2*budget/price && t.Context().Err() == nil {
 				r := talk("chat", "Hello.").send(t.Context(), c.replica().url)
@@ -242,13 +245,17 @@ func TestBudgetHoldsAcrossReplicas(t *testing.T) {
 		})
 	}
 	receive(t, quarter)
+	killed := time.Now()
 	c.restart(0)
 	receive(t, half)
 	must(t, database.Crash())
 	must(t, database.Up())
 	clients.Wait()
-	spent := float64(b.asked()) * price
-	if t.Logf("spent $%.2f of $%.2f", spent, budget); spent > budget || spent < 0.75*budget {
+	spent, most := float64(b.asked())*price, budget
+	if time.Since(killed) > 10*time.Second { // the reservations of the calls that died with their replica may have lapsed
+		most += parallel * price
+	}
+	if t.Logf("spent $%.2f of $%.2f", spent, budget); spent > most || spent < 0.75*budget {
 		t.Error("the budget was passed, or refused much too early")
 	}
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"testing"
 
 	"tsugi/internal/script"
@@ -85,4 +86,11 @@ func TestFailingEffectLoopsThoughTheModelWritesNoKey(t *testing.T) {
 		c.keep(c.next(t, s), "declined")
 	}
 	holds(t, "the log line", s.logged(t, c.next(t, s).is(t, "Stuck.")).text, "loop")
+}
+
+func TestModelThatFailsAfterAWithheldEffectDoesNotStopTheAgent(t *testing.T) {
+	t.Parallel()
+	charge := script.Use("charge", `{"amount":"5"}`)
+	s, c := serve(t, chain(scripted(t, "chat", charge, charge, script.Reply{}))+effectRules), shopping("chat")
+	c.keep(c.next(t, s), "receipt 77").send(t.Context(), s.url).fails(t, http.StatusBadGateway, "empty")
 }

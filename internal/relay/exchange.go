@@ -135,8 +135,10 @@ func (x *exchange) attempts() (*draft, *llm.Fault) {
 		if refusal == nil {
 			return reply, fault
 		}
-		lastResort = refusal
-		attempt, ok = x.followUp(reply)
+		if attempt, ok = x.followUp(reply); !ok {
+			return refusal, nil
+		}
+		lastResort = nil // if the model now fails, an error is retried, and a refusal would stop the agent
 	}
 	if lastResort == nil {
 		return nil, x.trip.Fault()

@@ -12,12 +12,12 @@ const (
 
 	// rowOverhead is roughly what a row takes beside its body.
 	rowOverhead = 100
-	// longestBudget outlasts any month.
-	longestBudget = 32 * 24 * time.Hour
+	// shortestMemory is how long budgets and effects are kept whatever retention says. It outlasts any month.
+	shortestMemory = 32 * 24 * time.Hour
 )
 
 // prune removes the runs that retention no longer covers, oldest first, and whatever has expired. It keeps totals, and
-// every effect that has not ended. An open store calls it every few minutes.
+// for a while the effects that have not ended. An open store calls it every few minutes.
 func (s *Store) prune(ctx context.Context) error {
 	s.catchUp(ctx)
 	now := time.Now()
@@ -50,12 +50,15 @@ func (s *Store) prune(ctx context.Context) error {
 }
 
 func (s *Store) expire(ctx context.Context, now, cutoff time.Time) error {
+	forgotten := min(cutoff.UnixMicro(), now.Add(-shortestMemory).UnixMicro())
 	return s.db.update(ctx, write{lock: batchLock, patience: longPatience}, func(t *tx) error {
 		for query, before := range map[string]int64{
 			`DELETE FROM replies WHERE expires < $1`: now.UnixMicro(),
 			// A replica that was only cut off for a while may yet settle.
 			`DELETE FROM reservations WHERE expires < $1`: now.Add(-24 * time.Hour).UnixMicro(),
-			`DELETE FROM accounts WHERE updated < $1`:     min(cutoff.UnixMicro(), now.Add(-longestBudget).UnixMicro()),
+			`DELETE FROM accounts WHERE updated < $1`:     forgotten,
+			`DELETE FROM effects WHERE (caller, root) IN (SELECT caller, run FROM ledgers l WHERE updated < $1
+				AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.caller = l.caller AND r.id = l.run))`: forgotten,
 			`DELETE FROM ledgers WHERE updated < $1
 				AND NOT EXISTS (SELECT 1 FROM effects e WHERE e.caller = ledgers.caller AND e.root = ledgers.run)
 				AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.caller = ledgers.caller AND r.id = ledgers.run)
