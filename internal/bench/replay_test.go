@@ -75,6 +75,14 @@ func TestReplayOfALog(t *testing.T) {
 	}
 }
 
+func TestALoggedRescueIsOneRequest(t *testing.T) {
+	trace, err := ReadTrace("t", strings.NewReader(`{"input_tokens":9000,"status":502}
+		{"input_tokens":2000,"output_tokens":20,"status":200,"attempts":["a: down: 503","q:7b: empty: no text","c: ok"]}`))
+	if err != nil || trace.Skipped != 1 || trace.requests[0].input != 1000 || trace.requests[0].output != 10 {
+		t.Errorf("got %+v, %v", trace, err)
+	}
+}
+
 func TestReadTraceNamesTheFault(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                     "t has no requests",
@@ -184,6 +192,9 @@ func TestPublicTraces(t *testing.T) {
 			for name, limit := range c.overBound {
 				replay, results := replayed(t, name, trace, 0)
 				cost := results["cost"].CostUSD
+				if balanced := results["balanced"].CostUSD; balanced > 1.06*cost { // the models are equally fast
+					t.Errorf("%s: balanced costs $%.2f, against $%.2f", name, balanced, cost)
+				}
 				for _, other := range replay.Results {
 					if other.Baseline && cost > other.CostUSD || other.CostUSD < replay.BoundUSD || cost > limit*replay.BoundUSD {
 						t.Errorf("%s: cost $%.2f, %s $%.2f, bound $%.2f", name, cost, other.Name, other.CostUSD, replay.BoundUSD)

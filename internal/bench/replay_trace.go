@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,6 +57,8 @@ type traceLine struct {
 	InputTokens  int       `json:"input_tokens"`
 	OutputTokens int       `json:"output_tokens"`
 	DurationMS   float64   `json:"duration_ms"`
+	Status       int       `json:"status"`
+	Attempts     []string  `json:"attempts"`
 }
 
 // ReadTrace reads JSON lines, gzipped or not: tsugi's own log, or a trace of block hashes in Mooncake's form.
@@ -105,7 +108,7 @@ func (t *Trace) add(text []byte) error {
 		return errors.New("a count of tokens is negative")
 	case line.InputLength > 0:
 		t.requests = append(t.requests, line.blocks(len(t.requests)))
-	case line.InputTokens > 0:
+	case line.InputTokens > 0 && line.Status < 400:
 		t.requests = append(t.requests, line.logged())
 	default:
 		t.Skipped++
@@ -134,11 +137,15 @@ func (l *traceLine) blocks(n int) traced {
 	return r
 }
 
+// billed matches an attempt that a model answered, well or badly. A line's counts are the sum of those.
+var billed = regexp.MustCompile(`^\S+: (ok$|(empty|broken|missed): )`)
+
 func (l *traceLine) logged() traced {
+	calls := max(1, len(slices.DeleteFunc(l.Attempts, func(attempt string) bool { return !billed.MatchString(attempt) })))
 	return traced{
 		at:  l.Time.Add(-time.Duration(l.DurationMS * float64(time.Millisecond))),
 		run: l.Caller + "\x00" + l.Run, role: cmp.Or(l.Role, run.Main), model: cmp.Or(l.Requested, l.Model),
-		input: l.InputTokens, output: l.OutputTokens, called: l.Stop == "calls",
+		input: max(1, l.InputTokens/calls), output: l.OutputTokens / calls, called: l.Stop == "calls",
 	}
 }
 

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -36,7 +38,7 @@ func explainCommand() *cobra.Command {
 				return err
 			}
 			defer st.Close()
-			request, err := st.Request(cmd.Context(), store.Viewer{Admin: true}, args[0])
+			request, err := awaitRequest(cmd.Context(), st, args[0])
 			switch {
 			case errors.Is(err, store.ErrNotFound):
 				return fmt.Errorf("the store has no request %q", args[0])
@@ -54,6 +56,17 @@ func explainCommand() *cobra.Command {
 	return cmd
 }
 
+// awaitRequest gives a server the moment that it takes to write a request which has just ended.
+func awaitRequest(ctx context.Context, st *store.Store, id string) (*store.Request, error) {
+	for waits := 10; ; waits-- {
+		request, err := st.Request(ctx, store.Viewer{Admin: true}, id)
+		if waits == 0 || !errors.Is(err, store.ErrNotFound) {
+			return request, err
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
 func printExplanation(w io.Writer, r *store.Request) {
 	d := &r.Decision
 	facts := [][]string{
@@ -61,9 +74,12 @@ func printExplanation(w io.Writer, r *store.Request) {
 		{"run", fmt.Sprintf("%s (%s)", r.Run.ID, r.Run.Role)},
 	}
 	if d.Route != "" {
+		home := fmt.Sprintf("%s before, %s after (%s)", cmp.Or(d.Home, "none"), cmp.Or(d.State.Home, "none"), d.Result)
+		if d.Side {
+			home = cmp.Or(d.State.Home, "none") + ", which a side request neither uses nor changes"
+		}
 		facts = append(facts, []string{"route", d.Route + ", ranked by " + d.Rank},
-			[]string{"home", fmt.Sprintf("%s before, %s after (%s); switches %d, recoveries %d", cmp.Or(d.Home, "none"),
-				cmp.Or(d.State.Home, "none"), d.Result, d.State.Switches, d.State.Recoveries)})
+			[]string{"home", fmt.Sprintf("%s; switches %d, recoveries %d", home, d.State.Switches, d.State.Recoveries)})
 	}
 	if len(d.Ranked) > 0 {
 		facts = append(facts, []string{"choice", d.Ranked[0].Model + ", as " + d.Why})

@@ -118,6 +118,10 @@ func TestRankByCostPricesTheCacheIn(t *testing.T) {
 	}
 	side := talk("chat", strings.Repeat("Name this. ", 1000)).with(c.header...)
 	side.tools = nil
-	side.next(t, s)
-	equal(t, "the requests to each", [2]int{flat.asked(), caching.asked()}, [2]int{1, 10})
+	id := side.next(t, s).header.Get("X-Tsugi-Request")
+	out, err := command(t.Context(), t, s.home, append([]string{"explain", id}, s.args...)...).CombinedOutput()
+	must(t, err)
+	holds(t, "the explanation", string(out), "m2, which a side request neither uses nor changes", "m1, as it ranks first")
+	c.next(t, s)
+	equal(t, "the requests to each", [2]int{flat.asked(), caching.asked()}, [2]int{1, 11})
 }

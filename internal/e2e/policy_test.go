@@ -142,7 +142,7 @@ func TestParallelRequestsCannotOverspend(t *testing.T) {
 		spent := 0.0
 		for _, r := range replies {
 			if spent += s.logged(t, r).Cost; r.err != nil {
-				r.fails(t, http.StatusPaymentRequired, "budget")
+				r.fails(t, http.StatusTooManyRequests, "budget")
 			}
 		}
 		if spent > budget || spent < budget-1 {
@@ -150,6 +150,30 @@ func TestParallelRequestsCannotOverspend(t *testing.T) {
 		}
 		s.stop(t)
 		c.send(t.Context(), s.again(t).url).fails(t, http.StatusPaymentRequired, "budget")
+	})
+}
+
+// Agents give up on a 402, and a lowered limit may cut a call short.
+func TestAReservedBudgetIsNotASpentOne(t *testing.T) {
+	t.Parallel()
+	each(t, clientWires, func(t *testing.T, client string) {
+		gate, asked := make(chan struct{}), make(chan string, 3)
+		b := answering(t, "anthropic", func(req script.Request) script.Reply {
+			asked <- member(req.Body, "max_tokens")
+			return script.Reply{Text: "Short.", Gate: gate}
+		}).withModel("price: {input: 1, output: 100}, max_output: 1000")
+		s := serve(t, chain(b)+"policies: {default: {budget: {run: 0.15}}}\n")
+		c, first := talk(client, "Hello."), make(chan reply)
+		go func() { first <- c.send(t.Context(), s.url) }()
+		limit := receive(t, asked)
+
+		if c.send(t.Context(), s.url).fails(t, http.StatusTooManyRequests, "budget").header.Get("Retry-After") == "" {
+			t.Error("want a Retry-After")
+		}
+		close(gate)
+		receive(t, first).ok(t)
+		equal(t, "the recoveries", s.logged(t, c.next(t, s)).Recoveries, 0)
+		equal(t, "the limit on the reply", receive(t, asked), limit)
 	})
 }
 

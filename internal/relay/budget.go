@@ -11,6 +11,9 @@ import (
 	"tsugi/internal/store"
 )
 
+// heldRetry is how long a client is asked to wait for other calls to give their reservations back.
+const heldRetry = 5 * time.Second
+
 // PeriodAccounts returns a policy's budgets for the day and the month of a time.
 func PeriodAccounts(policy *config.Policy, at time.Time) (accounts []store.Account) {
 	if limit := policy.Budget.Day; limit != nil {
@@ -37,12 +40,13 @@ func (j *Job) budgets() (accounts []store.Account) {
 	return accounts
 }
 
-// readBudget tells the router what is left. A budget that cannot be read has nothing left, and free models go on.
+// readBudget tells the router what is left. Reservations do not count here: they are far above what calls cost, and
+// would cut replies short and move runs. A budget that cannot be read has nothing left, and free models go on.
 func (x *exchange) readBudget(ask *route.Ask) {
 	if x.accounts = x.budgets(); len(x.accounts) == 0 {
 		return
 	}
-	spent, err := x.store.Spent(x.ctx, x.accounts)
+	spent, err := x.store.Settled(x.ctx, x.accounts)
 	if err != nil {
 		x.note("the budget cannot be read: " + err.Error())
 		ask.Budget, ask.BudgetShare, x.unaudited = 0, 0, err
@@ -66,8 +70,10 @@ func (x *exchange) paying(attempt route.Attempt, call func() route.Outcome) *llm
 	}
 	var outcome route.Outcome
 	switch start := time.Now(); {
-	case errors.Is(err, store.ErrOverBudget):
-		outcome.Fault = llm.Faultf(llm.OverBudget, "the budget does not cover the $%.4f that it may cost", attempt.Reserve)
+	case errors.Is(err, store.ErrOverBudget): // it was covered when the trip was planned
+		outcome.Fault = llm.Faultf(llm.OverBudget, "it may cost $%.4f, and parallel requests hold too much of the budget",
+			attempt.Reserve)
+		outcome.Fault.RetryAfter = heldRetry
 	case err != nil:
 		outcome.Fault, x.unaudited = llm.Faultf(llm.Refused, "its cost cannot be reserved: %v", err), err
 	default:

@@ -23,7 +23,9 @@ func Cost(price *config.Price, usage llm.Usage) float64 {
 		float64(usage.Output)*price.Output) / million
 }
 
-func (c *candidate) unpriced() bool { return c.model.Price == nil && c.backend.Paid }
+func (c *candidate) unpriced() bool {
+	return c.model.Price == nil && (c.backend.Paid || c.model.Hosted)
+}
 
 // mostCost is the cost of a call that finds nothing cached.
 func (c *candidate) mostCost(output int) float64 {

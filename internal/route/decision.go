@@ -48,6 +48,7 @@ type Decision struct {
 	State    State      `json:"state"` // afterwards
 	Route    string     `json:"route"`
 	Rank     string     `json:"rank"`
+	Side     bool       `json:"side,omitempty"` // it was routed as a side request, whether or not it was marked as one
 	Home     string     `json:"home,omitempty"` // beforehand
 	Trial    bool       `json:"trial,omitempty"`
 	Why      string     `json:"why,omitempty"`     // the first of Ranked is first
@@ -106,6 +107,7 @@ func (t *Trip) Finish(answered bool, _ time.Time) Decision {
 	d := Decision{
 		Route: t.route.Name, Rank: t.route.Rank, Home: t.home, Trial: t.trial, Why: t.why, Horizon: t.horizon,
 		Ranked: make([]Score, len(t.ranked)), Attempts: t.steps, Result: Failed, CostUSD: t.spent,
+		Side: t.ask.Role == roleSide,
 	}
 	for i, c := range t.ranked {
 		d.Ranked[i] = c.score
@@ -122,9 +124,9 @@ func (t *Trip) Finish(answered bool, _ time.Time) Decision {
 	r := t.router
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	t.hangUp()                           // or a call that was never reported would hold its place for good
-	state, held := r.runs.Get(t.ask.Run) // a parallel request may have finished since the plan
-	if !held {
+	t.hangUp()                            // or a call that was never reported would hold its place for good
+	state, known := r.runs.Get(t.ask.Run) // a parallel request may have finished since the plan
+	if !known {
 		state = t.state
 	}
 	state.Version++
@@ -212,7 +214,7 @@ func (t *Trip) lost(name string) bool {
 	}
 	switch kindOf(c.fault) {
 	case llm.Down, llm.Spent, llm.TooLong, llm.OverBudget:
-		return true
+		return !held(c.fault)
 	default:
 		return c.calls == 0 && c.score.Resting
 	}

@@ -35,6 +35,7 @@ func (t *Trip) Fault() *llm.Fault {
 	}
 	switch {
 	case limited(&fault):
+		fault.Kind, fault.Status = llm.Spent, http.StatusTooManyRequests
 		fault.RetryAfter = cmp.Or(fault.RetryAfter, firstRest) // Codex gives up on a 429 without one
 	case fault.Kind == llm.TooLong:
 		fault.Window = cmp.Or(fault.Window, lead.window)
@@ -47,8 +48,11 @@ func (t *Trip) Fault() *llm.Fault {
 }
 
 func limited(fault *llm.Fault) bool {
-	return fault.Kind == llm.Spent && fault.Status == http.StatusTooManyRequests
+	return fault.Kind == llm.Spent && fault.Status == http.StatusTooManyRequests || held(fault)
 }
+
+// held reports whether the budget is only set aside for calls under way, which will leave most of it.
+func held(fault *llm.Fault) bool { return fault.Kind == llm.OverBudget && fault.RetryAfter > 0 }
 
 // leads reports whether a's fault is the better one to pass on: the more hopeful, the shorter wait, the larger window.
 func leads(a, b *candidate) bool {

@@ -29,9 +29,8 @@ type candidate struct {
 	warm   int // tokens that should be cached
 	effort llm.Effort
 	last   bool // it is on trial for other runs, or cannot be ranked by its price
+	peer   bool // it is a server of the best model
 	score  Score
-
-	crowding int8 // see Trip.crowded; 0 until it is worked out
 
 	fault    *llm.Fault // why it was ruled out, or how its latest call failed
 	calls    int
@@ -75,7 +74,7 @@ func (t *Trip) filter(now time.Time) {
 // ruleOut gives the reasons that no waiting or compacting can cure first.
 func (t *Trip) ruleOut(c *candidate, now time.Time) *llm.Fault {
 	req := t.ask.Request
-	lasting := cmp.Or(regionFault(c.model, t.ask.Policies), toolFault(c.model, req), kindFault(c.model, t.needs))
+	lasting := cmp.Or(regionFault(c.model, c.backend, t.ask.Policies), toolFault(c.model, req), kindFault(c.model, t.needs))
 	if lasting != nil {
 		return lasting
 	}
@@ -98,12 +97,15 @@ func (t *Trip) unavailable(c *candidate, now time.Time) *llm.Fault {
 	return c.live.barred(now)
 }
 
-func regionFault(m *config.Model, policies []*config.Policy) *llm.Fault {
+func regionFault(m *config.Model, b *config.Backend, policies []*config.Policy) *llm.Fault {
 	for _, policy := range policies {
 		switch {
 		case policy == nil || policy.Regions == nil:
 		case m.Region == "":
 			return llm.Faultf(llm.NotAllowed, "it states no region, and policy %s allows only %s",
+				policy.Name, strings.Join(policy.Regions, ", "))
+		case m.Hosted && m.Region == b.Region:
+			return llm.Faultf(llm.NotAllowed, "its backend passes it on to a service elsewhere, and policy %s allows only %s",
 				policy.Name, strings.Join(policy.Regions, ", "))
 		case !slices.Contains(policy.Regions, m.Region):
 			return llm.Faultf(llm.NotAllowed, "it is in region %s, and policy %s allows only %s",

@@ -172,6 +172,21 @@ routes: [{models: [A, B], rank: cost}]`)
 	w.want(ask, "B B!")
 }
 
+func TestAHostedModelIsNeitherFreeNorLocal(t *testing.T) {
+	w := newWorld(t, `
+backends: {a: {wire: ollama, url: "http://127.0.0.1:1", region: jp}}
+models: {cloud: {backend: a}, local: {backend: a}}
+routes: [{models: [cloud, local]}]`)
+	w.config.Models["cloud"].Hosted = true
+	budgeted, regional := loop("1", 0), loop("2", 0)
+	budgeted.Budget, regional.Policies = 5, []*config.Policy{{Regions: []string{"jp"}}}
+	w.want(budgeted, "local")
+	w.want(regional, "local")
+	if !w.want(loop("3", 0), "cloud").CostUnknown {
+		t.Error("its cost is taken for known")
+	}
+}
+
 func TestCost(t *testing.T) {
 	price := &config.Price{Input: 3, CacheRead: 0.3, CacheWrite: 3.75, Output: 15}
 	for want, usage := range map[float64]llm.Usage{

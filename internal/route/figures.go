@@ -2,7 +2,6 @@ package route
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"tsugi/internal/llm"
@@ -20,6 +19,9 @@ const (
 
 	// Until a model has shown its own speed, it is taken to read this many prompt tokens in a second.
 	typicalPrefill = 2000
+
+	typicalPrompt  = 8000 // uncached tokens
+	usualMinCached = 1024
 )
 
 // backend is the live state of one server.
@@ -30,14 +32,22 @@ type backend struct {
 	until    time.Time
 	why      string
 	probing  bool // one call is finding out if it is back
+	sure     bool // more than one call has failed, or one was told to wait
 }
 
 func (b *backend) resting(now time.Time) bool {
 	return b.rest > 0 && (now.Before(b.until) || b.probing)
 }
 
+// resting lets a run try its home after a single fault of another's, or one stray 529 would cost every run its cache.
+func (t *Trip) resting(c *candidate, now time.Time) bool {
+	b := c.live.backend
+	return b.resting(now) && (b.sure || c.model.Name != t.home)
+}
+
 // fail rests the backend. Calls that were under way when a rest began tell of the same outage, and do not lengthen it.
 func (b *backend) fail(fault *llm.Fault, started, now time.Time) {
+	b.sure = b.rest > 0 || fault.RetryAfter > 0
 	if b.rest == 0 || !started.Before(b.until) {
 		b.rest, b.since = min(max(firstRest, 2*b.rest), longestRest), now
 	}
@@ -69,9 +79,8 @@ type figures struct {
 	good  float64 // the share of good replies
 	trust float64 // the share of expected cache hits that came true
 
-	times   [64]time.Duration // of the latest good replies
-	replies int
-	p95     time.Duration
+	times timings // of whole replies
+	paces timings // the same, counting only as much of a prompt and an answer as typical ones have
 
 	estimated, reported float64 // fading sums of prompt sizes
 	waited, read        float64 // fading sums: seconds to the first token, and the uncached tokens read in them
@@ -129,16 +138,43 @@ func (m *model) prefill(tokens int) float64 {
 	return float64(tokens) * (m.waited + prior) / (m.read + prior*typicalPrefill)
 }
 
-func (m *model) learnSpeed(outcome Outcome, uncached int) {
-	m.times[m.replies%len(m.times)] = outcome.Elapsed
-	m.replies++
-	times := m.times
-	sorted := times[:min(m.replies, len(times))]
-	slices.Sort(sorted)
-	m.p95 = sorted[(len(sorted)*95+99)/100-1]
-	if outcome.FirstToken > 0 {
-		m.waited, m.read = 0.9*m.waited+outcome.FirstToken.Seconds(), 0.9*m.read+float64(uncached)
+// timings are those of the latest good replies.
+type timings struct {
+	latest [64]time.Duration
+	count  int
+	p95    time.Duration
+}
+
+func (t *timings) add(d time.Duration) {
+	t.latest[t.count%len(t.latest)] = d
+	t.count++
+	held := t.latest[:min(t.count, len(t.latest))]
+	var slowest [len(t.latest)/20 + 1]time.Duration // in falling order
+	for _, d := range held {
+		for i := len(slowest) - 1; i >= 0 && d > slowest[i]; i-- {
+			copy(slowest[i+1:], slowest[i:i+1])
+			slowest[i] = d
+		}
 	}
+	t.p95 = slowest[len(held)/20]
+}
+
+// learnSpeed keeps the size of a request out of the pace. Or a model that happened to get a few large ones would look
+// slow, and get no more to show otherwise.
+func (m *model) learnSpeed(outcome Outcome, uncached int) {
+	pace, usage := outcome.Elapsed, outcome.Usage
+	if first := outcome.FirstToken; first > 0 {
+		m.waited, m.read = 0.9*m.waited+first.Seconds(), 0.9*m.read+float64(uncached)
+		pace -= partOf(first, uncached-typicalPrompt, uncached) +
+			partOf(outcome.Elapsed-first, usage.Output-usage.Reasoning-typicalOutput, usage.Output)
+	}
+	m.times.add(outcome.Elapsed)
+	m.paces.add(pace)
+}
+
+// partOf returns the time that some of the tokens took.
+func partOf(d time.Duration, some, all int) time.Duration {
+	return time.Duration(float64(d) * float64(max(0, some)) / float64(max(1, all)))
 }
 
 // blend moves a running mean a tenth of the way to a sample.
@@ -183,7 +219,8 @@ func (t *Trip) learn(c *candidate, outcome Outcome, now time.Time) {
 	cached := c.warm
 	if usage.CacheKnown {
 		cached = usage.CacheRead
-		if c.warm > 0 && 2*c.warm >= c.tokens && usage.Input > 0 { // as shares, so that the estimate's error drops out
+		// Providers cache no short prompt, whatever the config says. Shares are compared, so the estimate's error drops out.
+		if c.warm >= usualMinCached && 2*c.warm >= c.tokens && usage.Input > 0 {
 			blend(&m.trust, min(1, float64(cached*c.tokens)/float64(c.warm*usage.Input)))
 		}
 	}

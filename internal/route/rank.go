@@ -46,9 +46,9 @@ func (t *Trip) measure(c *candidate, o outlook, effort llm.Effort, now time.Time
 	t.economise(c, o, now)
 	m := c.live
 	c.score = Score{
-		Model: c.model.Name, Resting: m.backend.resting(now), Tokens: c.tokens, Effort: c.effort.String(),
+		Model: c.model.Name, Resting: t.resting(c, now), Tokens: c.tokens, Effort: c.effort.String(),
 		Cached: int(float64(c.warm) * m.trust), PriceUnknown: c.unpriced(),
-		P95: m.p95.Seconds(), InFlight: m.backend.inFlight, Load: m.loadBy(now), Good: m.good,
+		P95: m.paces.p95.Seconds(), InFlight: m.backend.inFlight, Load: m.loadBy(now), Good: m.good,
 	}
 	c.score.Request, c.score.Run = c.effectiveCost(o, c.warm, c.effort)
 	c.score.Prefill = m.prefill(c.tokens - c.score.Cached)
@@ -167,7 +167,7 @@ func (t *Trip) worthLeaving(home, best *candidate) bool {
 	switch {
 	case t.trial && best.model.Name == t.route.Trial.Model, t.route.Rank == config.RankOrder, home.last:
 		return true
-	case t.alike(home, best):
+	case home.peer && best.peer:
 		return t.crowded(home) && b.Run <= h.Run && home.live.prefill(home.warm-best.warm) <= t.horizon*(h.Queue-b.Queue)
 	case t.route.Rank == config.RankCost:
 		return b.Total < (1-costMargin)*h.Total

@@ -2,6 +2,7 @@ package route
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -44,6 +45,39 @@ func TestACacheThatNeverHitsLosesItsCredit(t *testing.T) {
 		w.want(loop("r", n), "B")
 	}
 	w.wantState(w.want(turn("r", 15), "A"), "A", 1, 0)
+}
+
+func TestMissesOfShortPromptsCostNoCredit(t *testing.T) {
+	w := newWorld(t, tariffs)
+	w.usage = func(_ string, ask Ask) llm.Usage { return llm.Usage{Input: ask.Tokens, CacheKnown: true} }
+	for range 30 {
+		ask := turn("r", 0)
+		ask.Tokens, ask.Sizes = 900, []int{800, 900}
+		w.want(ask, "B")
+	}
+}
+
+func TestALargeRequestDoesNotMakeAModelSlow(t *testing.T) {
+	m := newModel(new(backend))
+	m.learnSpeed(Outcome{
+		Usage: llm.Usage{Output: 10 * typicalOutput}, FirstToken: 10 * time.Second, Elapsed: 30 * time.Second,
+	}, 10*typicalPrompt)
+	if m.paces.p95 != 3*time.Second || m.times.p95 != 30*time.Second {
+		t.Errorf("the pace is %v, and the time %v", m.paces.p95, m.times.p95)
+	}
+}
+
+func TestP95(t *testing.T) {
+	var times timings
+	var all []time.Duration
+	for n := range 200 {
+		all = append(all, time.Duration(1+n*7919%101))
+		times.add(all[n])
+		sorted := slices.Sorted(slices.Values(all[max(0, len(all)-64):]))
+		if want := sorted[(len(sorted)*95+99)/100-1]; times.p95 != want {
+			t.Fatalf("after %d replies it is %d, want %d", n+1, times.p95, want)
+		}
+	}
 }
 
 func TestASwitchMustEarnBackTheCache(t *testing.T) {

@@ -85,7 +85,7 @@ type Ask struct {
 	Sizes  []int    // the tokens in each of those prefixes; nil to estimate them from Request
 
 	Policies    []*config.Policy
-	Budget      float64 // USD left in the tightest budget, or +Inf
+	Budget      float64 // USD not yet spent of the tightest budget, or +Inf
 	BudgetShare float64 // the share of that budget which is left
 
 	Resume *State // from the store; it wins when it is newer than what the router holds
@@ -128,7 +128,7 @@ func (r *Router) Count(ask Ask) int {
 		return ask.Tokens
 	}
 	for _, name := range slices.Concat([]string{t.home}, t.route.Models) {
-		if m := r.config.Models[name]; m != nil && regionFault(m, ask.Policies) == nil {
+		if m := r.config.Models[name]; m != nil && regionFault(m, r.config.Backends[m.Backend], ask.Policies) == nil {
 			return t.tokensFor(name, r.models[name])
 		}
 	}
@@ -205,7 +205,7 @@ func (r *Router) Health(now time.Time) []Health {
 		m.age(now)
 		row := Health{
 			Backend: backendName, Model: name, Resting: m.backend.resting(now) || m.barred(now) != nil,
-			InFlight: m.backend.inFlight, P95: m.p95, P95MS: m.p95.Milliseconds(),
+			InFlight: m.backend.inFlight, P95: m.times.p95, P95MS: m.times.p95.Milliseconds(),
 			GoodRate: m.good, CacheTrust: m.trust, TokenRatio: m.tokenRatio(),
 		}
 		if limit := r.config.Backends[backendName].Concurrency; limit > 0 {

@@ -9,22 +9,34 @@ const (
 	crowdSlack  = 1.5
 )
 
+// peers sums up the servers of the best model.
+type peers struct {
+	count int
+	load  float64
+	idle  bool // one of them has no queue
+}
+
 // share spreads runs over the servers of the best model. By score alone, the first to cache a common system prompt
 // would draw every run. So the warmest is taken only from among those that are not crowded.
 func (t *Trip) share() {
 	first := t.ranked[0]
-	var best *candidate
-	peers := 0
 	for _, c := range t.ranked {
-		if t.alike(first, c) {
-			if peers++; best == nil || t.roomier(c, best) {
-				best = c
-			}
+		if c.peer = t.alike(first, c); c.peer {
+			t.peers.count++
+			t.peers.load += c.score.Load
+			t.peers.idle = t.peers.idle || c.score.Queue == 0
 		}
 	}
-	if peers > 1 {
-		t.promote(best, "it is the warmest server of the best model that has room")
+	if t.peers.count == 1 {
+		return
 	}
+	best := first
+	for _, c := range t.ranked[1:] {
+		if c.peer && t.roomier(c, best) {
+			best = c
+		}
+	}
+	t.promote(best, "it is the warmest server of the best model that has room")
 }
 
 func (t *Trip) roomier(a, b *candidate) bool {
@@ -57,18 +69,6 @@ func priceOf(m *config.Model) config.Price {
 
 // crowded reports whether a server has well over its share of the recent calls, or a queue that another has not.
 func (t *Trip) crowded(c *candidate) bool {
-	if c.crowding == 0 {
-		load, peers, idlePeer := 0.0, 0.0, false
-		for _, peer := range t.ranked {
-			if t.alike(c, peer) {
-				load, peers, idlePeer = load+peer.score.Load, peers+1, idlePeer || peer.score.Queue == 0
-			}
-		}
-		c.crowding = -1
-		slack := crowdSlack * float64(c.warm) / float64(max(1, c.tokens))
-		if c.score.Queue > 0 && idlePeer || c.score.Load > crowdFactor*load/peers+slack {
-			c.crowding = 1
-		}
-	}
-	return c.crowding > 0
+	slack := crowdSlack * float64(c.warm) / float64(max(1, c.tokens))
+	return c.score.Queue > 0 && t.peers.idle || c.score.Load > crowdFactor*t.peers.load/float64(t.peers.count)+slack
 }

@@ -30,6 +30,7 @@ type Trip struct {
 	why       string       // the first is first
 	switching bool         // the first is not the home, by choice
 	horizon   float64
+	peers     peers
 	hits      []hit
 	sizes     map[int]int // prefixTokens by depth
 
@@ -117,7 +118,7 @@ func (t *Trip) untried(now time.Time) *candidate {
 		if c.fault = t.unavailable(c, now); c.fault != nil {
 			continue
 		}
-		if !c.live.backend.resting(now) {
+		if !t.resting(c, now) {
 			return c
 		}
 		resting = cmp.Or(resting, c)

@@ -150,10 +150,12 @@ func TestAnotherRouteStartsAfresh(t *testing.T) {
 func TestARestedBackendIsProbedByOneRequest(t *testing.T) {
 	w := newWorld(t, chain)
 	w.want(loop("old", 0), "A")
-	w.fail("A", llm.Down, llm.Down)
+	w.want(loop("older", 0), "A")
+	w.fail("A", llm.Down, llm.Down, llm.Down)
 	w.want(loop("1", 0), "A B")
 	w.wantState(w.want(loop("2", 0), "B"), "B", 0, 0)
-	w.wantState(w.want(loop("old", 1), "B"), "B", 0, 1)
+	w.wantState(w.want(loop("old", 1), "A B"), "B", 0, 1)
+	w.wantState(w.want(loop("older", 1), "B"), "B", 0, 1)
 	if health := w.Health(w.now); !health[0].Resting || health[0].LastFault != "it was down" || health[1].Resting {
 		t.Fatalf("health is %+v", health)
 	}
@@ -173,6 +175,22 @@ func TestARestedBackendIsProbedByOneRequest(t *testing.T) {
 	if health := w.Health(w.now)[0]; health.Resting || health.InFlight != 0 {
 		t.Fatalf("health is %+v", health)
 	}
+}
+
+func TestAStrayFaultMovesNoOtherRun(t *testing.T) {
+	w := newWorld(t, chain)
+	w.want(loop("old", 0), "A")
+	w.fail("A", llm.Down)
+	w.want(loop("unlucky", 0), "A B")
+	w.wantState(w.want(loop("old", 1), "A"), "A", 0, 0)
+	w.want(loop("new", 0), "A")
+}
+
+func TestAHeldBudgetMovesNoRun(t *testing.T) {
+	w := newWorld(t, chain)
+	w.want(loop("r", 0), "A")
+	w.faults["A"] = []*llm.Fault{{Kind: llm.OverBudget, RetryAfter: time.Second}}
+	w.wantState(w.want(loop("r", 1), "A B"), "A", 0, 1)
 }
 
 func TestRestingFailsARequestOnlyWithinARetryAfter(t *testing.T) {
