@@ -35,7 +35,9 @@ type livePrompt struct {
 var livePrompts = []livePrompt{
 	{"path", "Read the file src/$w/$v.go", "read_file", []string{`{"path":"src/$w/$v.go"}`}},
 	{"numbers", "Add $a and $b with the add tool.", "add", []string{`{"a":$a,"b":$b}`, `{"a":$b,"b":$a}`}},
-	{"quotes", `Run this command: grep "$w $v" log.txt`, "run_command", []string{`{"command":"grep \"$w $v\" log.txt"}`}},
+	{"quotes", `Run this command: grep "$w $v" log.txt`, "run_command", []string{
+		`{"command":"grep \"$w $v\" log.txt"}`, `{"command":"grep '$w $v' log.txt"}`,
+	}},
 	{"lines", "Write these two lines to the file $w.txt:\n$v\n$a", "write_file", []string{
 		`{"path":"$w.txt","text":"$v\n$a"}`, `{"path":"$w.txt","text":"$v\n$a\n"}`,
 	}},
