@@ -94,3 +94,15 @@ func TestModelThatFailsAfterAWithheldEffectDoesNotStopTheAgent(t *testing.T) {
 	s, c := serve(t, chain(scripted(t, "chat", charge, charge, script.Reply{}))+effectRules), shopping("chat")
 	c.keep(c.next(t, s), "receipt 77").send(t.Context(), s.url).fails(t, http.StatusBadGateway, "empty")
 }
+
+func TestCallThatIsNoEffectNeedsItsOwnKey(t *testing.T) {
+	t.Parallel()
+	keyed := script.Use("charge", `{"amount":"5","key":"own"}`)
+	for _, keyless := range []script.Reply{script.Use("charge", `{"amount":"5"}`), script.Say(`charge(amount="5")`)} {
+		s := serve(t, chain(scripted(t, "chat", keyless, keyed))+
+			"effects: [{tools: [charge], when: {amount: '...'}, key_argument: key}]\n")
+		c := shopping("chat")
+		c.tools[2].Parameters = []byte(`{"properties":{"amount":{"type":"string"},"key":{}},"required":["amount","key"]}`)
+		c.next(t, s).makes(t, keyed.Calls...)
+	}
+}

@@ -1,11 +1,13 @@
 package effect
 
 import (
+	"fmt"
 	"slices"
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
+	"tsugi/internal/schema"
 )
 
 // shortestKey is the fewest hex digits that still make a key unique.
@@ -28,6 +30,23 @@ func Relax(rules []*config.Effect, tools []llm.Tool) []llm.Tool {
 		}
 	}
 	return relaxed
+}
+
+// Unrelaxed checks against their own schemas the calls that Relax has spared, and that get no key after all.
+func Unrelaxed(rules []*config.Effect, req *llm.Request, calls []llm.Call) error {
+	for _, call := range calls {
+		keyed := func(rule *config.Effect) bool { return rule.KeyArgument != "" && rule.Tools.Match(call.Name) }
+		tool := req.Tool(call.Name)
+		if tool == nil || tool.Schema == nil || !slices.ContainsFunc(rules, keyed) {
+			continue
+		}
+		if m := find(rules, call); m == nil || !keyed(m.rule) {
+			if _, err := schema.Fit(tool.Schema, call.Arguments); err != nil {
+				return fmt.Errorf("the call of %s misses its schema: %w", call.Name, err)
+			}
+		}
+	}
+	return nil
 }
 
 func withFreeArgument(schema []byte, argument string) []byte {

@@ -38,6 +38,9 @@ func (t *try) judge() (*draft, *llm.Fault) {
 	if len(result.Calls) > 1 && t.Request.Choice.Serial && result.Verdict == repair.Calls {
 		result.Verdict, result.Reason = repair.Broken, "the reply makes several calls, and only one at a time is allowed"
 	}
+	if err := effect.Unrelaxed(t.config.Effects, t.Request, result.Calls); err != nil && result.Verdict == repair.Calls {
+		result.Verdict, result.Reason = repair.Broken, err.Error()
+	}
 	switch result.Verdict {
 	case repair.Calls:
 		return t.checkLoop(t.repaired(result))
@@ -79,8 +82,13 @@ func (t *try) judgeNative(native []llm.Call) (*draft, *llm.Fault) {
 		}
 	}
 	calls, err := repair.Judge(scene, native)
+	missed := errors.Is(err, repair.ErrSchema)
+	if err == nil {
+		err = effect.Unrelaxed(t.config.Effects, t.Request, calls)
+		missed = err != nil
+	}
 	switch {
-	case errors.Is(err, repair.ErrSchema):
+	case missed:
 		t.missed = calls
 		return t.finish(PathNative, held, oneLine(calls)), llm.AsFault(err, llm.Missed)
 	case err != nil:
