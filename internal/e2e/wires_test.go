@@ -99,7 +99,7 @@ func TestUnknownPartsPassBetweenEqualWires(t *testing.T) {
 			lacks(t, "the log line", line.text, "hologram", "next_years_field")
 			return
 		}
-		lacks(t, "the backend's request", string(seen.Body)+fmt.Sprint(seen.Header), "next_years_field", "hologram")
+		lacks(t, "the backend's request", string(seen.Body)+fmt.Sprint(seen.Header), "next_years_field", `"hologram"`, "holograms")
 		holds(t, "the log line", line.text, "next_years_field", "hologram")
 	})
 }

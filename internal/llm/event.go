@@ -2,6 +2,7 @@ package llm
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"tsugi/internal/rawjson"
@@ -16,10 +17,11 @@ const (
 	EventText      EventKind = iota // Text: more of the answer
 	EventReasoning                  // Text: more reasoning
 	EventSignature                  // Text: the signature that ends a block of reasoning; ID where the wire has one
-	EventOpaque                     // Extra: a whole block that tsugi does not know, as a JSON object
+	EventOpaque                     // Extra: a whole block that tsugi does not know, as a JSON object; Text: its events
 	EventNote                       // Extra: an unknown addition to the text so far, such as a citation
 	EventStart                      // Extra: unknown members of the reply's opening. It is not content
 	EventEnd                        // End
+	EventOther                      // Extra: a whole event that tsugi does not know, as a JSON object
 )
 
 // An Event is one step of a reply. It owns its bytes.
@@ -36,6 +38,7 @@ type Event struct {
 
 // End closes a reply.
 type End struct {
+	Held     []Event // particular to the wire, and to be written just before the calls; see wire.Holding
 	Calls    []Call
 	Stop     Stop
 	Sequence string // the stop sequence that was met
@@ -92,6 +95,12 @@ func Fold(events []Event) []Event {
 		folded, events = append(folded, event), events[n:]
 	}
 	return folded
+}
+
+// WithHeld returns a whole reply with the events that its end holds in their place.
+func WithHeld(events []Event) []Event {
+	last := len(events) - 1
+	return slices.Concat(events[:last], events[last].End.Held, events[last:])
 }
 
 // ReplyMessage returns a reply as the message that it becomes in the history, less its opaque blocks.

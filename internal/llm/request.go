@@ -13,6 +13,7 @@ import (
 //
 // Each Source, here and below, is that part as the client wrote it. A backend of the client's own wire is sent the
 // Source, which is how fields unknown to tsugi pass. Code that changes a message, block or tool clears its Source.
+// wire.Fit then keeps the unknown members in the part's Extra.
 type Request struct {
 	Wire   string // the client's
 	Source rawjson.Value
@@ -71,6 +72,7 @@ type Message struct {
 	Role   Role
 	Blocks []Block
 	Source rawjson.Value
+	Extra  []byte
 }
 
 // Say returns a message of one text block.
@@ -100,7 +102,7 @@ const (
 	BlockReasoning                  // Text, Signature; ID where the wire has one
 	BlockCall                       // ID, Name, Arguments; Signature if its issuer wants one back
 	BlockResult                     // ID (the call's), Content, IsError
-	BlockOpaque                     // Name (its type) and Source; Text if other wires can be told it in words
+	BlockOpaque                     // Name (its type) and Source; Text is what other wires are told, and nil if they lose it
 )
 
 func (k BlockKind) String() string {
@@ -112,6 +114,7 @@ type Block struct {
 	Kind      BlockKind
 	IsError   bool
 	Mark      bool // a prompt cache entry should end here
+	Mended    bool // the decoder put right what a backend would refuse in Source
 	ID        string
 	Name      string
 	Text      rawjson.String
@@ -120,6 +123,7 @@ type Block struct {
 	Content   []Block
 	Media     *Media
 	Source    rawjson.Value
+	Extra     []byte
 }
 
 // TextBlock returns a block that holds text.
@@ -138,10 +142,11 @@ func PlainText(blocks []Block) string {
 
 // Media is an image, a sound or a PDF: Data in base64, or else a URL.
 type Media struct {
-	Type string // such as image/png
-	Name string // a file name, if the client gave one
-	Data rawjson.String
-	URL  rawjson.String
+	Type   string // such as image/png
+	Name   string // a file name, if the client gave one
+	Detail string // how closely to look at an image, if the client chose
+	Data   rawjson.String
+	URL    rawjson.String
 }
 
 // With returns a copy of the request with more messages at its end.

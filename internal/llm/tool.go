@@ -21,8 +21,11 @@ type Tool struct {
 	Description rawjson.String
 	Schema      []byte // of the arguments; nil if the client gave none
 	Strict      bool
+	LooseRoot   bool // the schema is not plainly that of an object
+	Grammar     bool // a free-form tool has one, which only its own wire can enforce
 	Deferred    bool // the client keeps tools back until they are searched for, so others may exist undeclared
 	Source      rawjson.Value
+	Extra       []byte
 }
 
 // Tool returns the declared tool of that name, or nil.

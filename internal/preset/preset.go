@@ -29,8 +29,10 @@ type Quirks struct {
 	// Tools.
 	FunctionsOnly  bool     // takes no free-form, namespaced or hosted tools, even from a client of its own wire
 	RefusedSchemas []string // schema keywords to strip, at every depth
+	PlainRoots     bool     // refuses a schema whose root is not plainly an object; always so on the Anthropic wire
 
 	// Fields.
+	Reference      bool     // it defines its wire, so a field that it does not know is the client's mistake
 	RefusedFields  []string // top-level request fields to leave out
 	MaxTokensField string   // on the Chat wire, if not max_tokens
 	MaxOutput      int      // the highest output limit that it takes, for a model that states none

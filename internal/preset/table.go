@@ -18,30 +18,39 @@ const (
 // agentFields are sent by agents for one vendor's sake. A provider that checks for unknown fields refuses them.
 var agentFields = []string{"store", "metadata", "client_metadata", "safety_identifier", "verbosity", "top_k"}
 
+// RareKeywords are those of JSON Schema that Gemini refuses. An enum is among them only if it is not of strings.
+var RareKeywords = []string{
+	"$schema", "$id", "$comment", "additionalProperties", "const", "enum", "exclusiveMinimum", "exclusiveMaximum",
+	"multipleOf", "patternProperties", "propertyNames", "uniqueItems", "examples", "deprecated",
+}
+
+// GeminiStandIn is the signature that Gemini takes for a call that it did not make.
+const GeminiStandIn = "skip_thought_signature_validator"
+
 // All is the table. Its URLs are API roots, to which a codec appends its path.
 var All = []Preset{
 	{
 		Name: "anthropic", Wire: "anthropic", URL: "https://api.anthropic.com/v1", KeyEnv: "ANTHROPIC_API_KEY",
 		CacheTTL: 5 * time.Minute, CacheMinTokens: 1024,
-		Quirks: Quirks{CacheMarks: true},
+		Quirks: Quirks{Reference: true, CacheMarks: true},
 	},
 	{
 		Name: "openai", Wire: "responses", URL: "https://api.openai.com/v1", KeyEnv: "OPENAI_API_KEY",
 		CacheTTL: 30 * time.Minute, CacheMinTokens: 1024,
-		Quirks: Quirks{LateSystem: true, MaxTokensField: "max_completion_tokens", CacheKey: true},
+		Quirks: Quirks{
+			Reference: true, LateSystem: true, PlainRoots: true, MaxTokensField: "max_completion_tokens", CacheKey: true,
+			RefusedFields: []string{"top_k"},
+		},
 	},
 	{
 		Name: "gemini", Wire: "chat", URL: "https://generativelanguage.googleapis.com/v1beta/openai",
 		KeyEnv: "GEMINI_API_KEY", CacheTTL: 3 * time.Minute, CacheMinTokens: 4096,
 		Quirks: Quirks{
-			ForeignSignature: "skip_thought_signature_validator",
+			ForeignSignature: GeminiStandIn,
 			FunctionsOnly:    true,
-			RefusedSchemas: []string{
-				"$schema", "$id", "$comment", "additionalProperties", "const", "exclusiveMinimum", "exclusiveMaximum",
-				"multipleOf", "patternProperties", "propertyNames", "uniqueItems", "examples", "deprecated",
-			},
-			RefusedFields: slices.Concat(agentFields, []string{"seed", "frequency_penalty", "logit_bias", "prompt_cache_key"}),
-			MaxOutput:     65536,
+			RefusedSchemas:   RareKeywords,
+			RefusedFields:    slices.Concat(agentFields, []string{"seed", "frequency_penalty", "logit_bias", "prompt_cache_key"}),
+			MaxOutput:        65536,
 		},
 	},
 	{
@@ -105,11 +114,12 @@ func find(fits func(Preset) bool) (Preset, bool) {
 	return Preset{}, false
 }
 
-// QuirksOn returns the provider's quirks on one of its wires. Chat tools are functions anyway, so there a request of
-// the same wire need not be rewritten for them, and keeps the fields that tsugi does not know.
+// QuirksOn returns the provider's quirks on one of its wires. Only Chat has a place for the signature of a call.
 func (p Preset) QuirksOn(wire string) Quirks {
 	quirks := p.Quirks
-	quirks.FunctionsOnly = quirks.FunctionsOnly && wire != "chat"
+	if wire != "chat" {
+		quirks.ForeignSignature = ""
+	}
 	return quirks
 }
 

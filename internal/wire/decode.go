@@ -83,6 +83,23 @@ func MediaAt(url rawjson.String) *llm.Media {
 	return &llm.Media{URL: url}
 }
 
+// Detail reads how closely to look at an image. The default is no choice.
+func Detail(v rawjson.Value) string {
+	if v.Is("auto") {
+		return ""
+	}
+	return v.Str()
+}
+
+// UnreadIn is Unread for an object inside the body.
+func UnreadIn(path string, object rawjson.Value, read ...string) []string {
+	names := Unread(object, read...)
+	for i := range names {
+		names[i] = path + "." + names[i]
+	}
+	return names
+}
+
 // MediaURL is the reverse of MediaAt, in parts for Writer.Text.
 func MediaURL(media *llm.Media) []rawjson.String {
 	if media.Data == nil {

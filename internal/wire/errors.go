@@ -3,6 +3,7 @@ package wire
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -27,24 +28,56 @@ var symptoms = []struct {
 	{words(`prompt is too long|maximum context length|context.length.exceeded|exceed_context_size|exceed context limit`,
 		`exceeds? the (available |model's )?(context|maximum number of tokens)|longer than the (context|maximum model)`,
 		`context the overflows|context overflows|context.window.exceeded|context size has been exceeded`,
-		`reduce the length of the messages|too large for model`), llm.TooLong, 0},
+		`reduce the length of the messages|too large for model|maximum prompt length|input is too long`), llm.TooLong, 0},
 	{words(`does not support tools|tools param requires|tool choice requires|support tool use`,
 		`(tools?|function).? ?(calling|use)?.? (is|are) not (supported|enabled)`), llm.Refused, llm.FeatureTools},
-	{words(`invalid .?signature|invalid_encrypted_content|encrypted content .* could not be`),
-		llm.Refused, llm.FeatureSignatures},
+	{words(`reasoning_content.{0,40}(is missing|must be passed back|is required)|missing .?reasoning_content`),
+		llm.Refused, llm.FeatureBareCalls},
+	{words(`missing (a |its )?thought.signature`), llm.Refused, llm.FeatureUnsignedCalls},
+	{words(`invalid .?signature|invalid_encrypted_content|encrypted content .* could not be`,
+		`(invalid|corrupted) thought.signature|thought.signature is not valid|first block must be .?thinking`,
+		`thinking.{0,60} cannot be modified|without its required following item`), llm.Refused, llm.FeatureSignatures},
 	{words(`does not support (thinking|reasoning|the effort)|(thinking|effort).{0,40} (is )?not (supported|enabled)`,
-		`reasoning.effort|think value|thinking.type`), llm.Refused, llm.FeatureEffort},
+		`reasoning.effort|think value|thinking.type|reasoning is mandatory|encrypted content is not supported`,
+		unknown(`output_config|\bthinking\W`)), llm.Refused, llm.FeatureEffort},
 	{words(`(temperature|top_p|top_k).{0,40}(deprecated|not support|cannot both)`,
 		`unsupported (parameter|value): .(temperature|top_p|top_k)`), llm.Refused, llm.FeatureSampling},
 	{words(`system message must be at the beginning|(unexpected|unsupported) (message )?role:? .?(system|developer)`,
-		`unknown variant .developer`,
+		`unknown variant .developer|role .system. must (precede|follow)|system messages are not allowed`,
 		`role .?system.? is not supported|role: input should be .user. or .assistant`), llm.Refused, llm.FeatureLateSystem},
 	{words(`roles must alternate|unexpected role .user. after|must alternate`), llm.Refused, llm.FeatureLooseRoles},
+	{words(`call id.{0,120}length of 9`), llm.Refused, llm.FeatureAnyID},
+	{words(`use .?max_completion_tokens`), llm.Refused, llm.FeatureMaxTokens},
+	{words(`function_?declarations.{0,20}parameters`, unknown(`exclusiveM(in|ax)imum|\$schema|propertyNames|\Wconst\W`)),
+		llm.Refused, llm.FeatureKeywords},
+	{words(unknown(`stream_options`)), llm.Refused, llm.FeatureStreamOptions},
+	{words(unknown(`context_management|input_examples|defer_loading|eager_input_streaming|cache_control\.\w+|`+
+		`client_metadata|prompt_cache_key|reasoning_details|top_k`), `tools?.{0,40}must be .{0,2}function`,
+		`unknown variant .(custom|namespace|web_search)`), llm.Refused, llm.FeatureExtras},
+	{words(unknown(`cache_control`)), llm.Refused, llm.FeatureMarks},
+	{outputCapped, llm.Refused, 0},
 	{words(`does not support|not supported|unsupported|unrecognized request argument|extra inputs are not permitted`,
 		`model.{0,80}(not found|does not exist)|model_not_found|not a valid model|invalid model`,
 		`failed to load model|insufficient system resources|no models? loaded|grammar|schema conversion`,
-		`not a multimodal model|unknown (name|parameter|field)`,
-		`max_(completion_|output_)?tokens.{0,40}(too large|maximum|less than|range)`), llm.Refused, 0},
+		`not a multimodal model|unknown (name|parameter|field)|invalid schema for|array too long`,
+		`must be explicitly set to false`), llm.Refused, 0},
+}
+
+var (
+	outputCapped = words(`max_(completion_|output_)?tokens.{0,40}(too large|maximum|less than|at most|<=|range)`,
+		`max_(completion_|output_)?tokens.{0,40}(exceeds|cannot be greater)|range of max_tokens`)
+	number = regexp.MustCompile(`[\w-]*\d[\w-]*`) // with what clings to it, as in a model's name
+
+	// moderated is the 403 that is about the prompt, and not about the key.
+	moderated = words(`requires moderation|flagged_input|input was flagged`)
+	// echo begins the copy of the request in a validator's error, which may hold any words.
+	echo = regexp.MustCompile(`['"]input\\?['"]: ?[\[{]`)
+)
+
+// unknown returns the pattern of a complaint that one of the fields is not known.
+func unknown(fields string) string {
+	const complaint = `(extra inputs|unrecognized|unknown (name|parameter|field|keyword)|unsupported|not (supported|allowed))`
+	return `(` + fields + `).{0,30}` + complaint + `|` + complaint + `.{0,30}(` + fields + `)`
 }
 
 func words(alternatives ...string) *regexp.Regexp {
@@ -57,6 +90,7 @@ var sizes = []*regexp.Regexp{
 	words(`context limit: (?P<tokens>\d+) \+ \d+ > (?P<window>\d+)`),
 	words(`"n_prompt_tokens\\?": ?(?P<tokens>\d+), ?\\?"n_ctx\\?": ?(?P<window>\d+)`),
 	words(`\((?P<tokens>\d+)(?: tokens)?\) exceeds[a-z ]+\((?P<window>\d+)`),
+	words(`context length is (?P<window>\d+).*?about (?P<tokens>\d+) tokens.*?(?P<output>\d+) in the output`),
 	words(`context length is (?:only )?(?P<window>\d+)(?:.*?(?P<tokens>\d+) (?:input tokens|in the messages|of text input))?`),
 }
 
@@ -67,13 +101,22 @@ func ReadError(status int, body []byte) *llm.Fault {
 	if status != 0 {
 		fault.Message = strings.TrimSuffix(fmt.Sprintf("HTTP %d: %s", status, message), ": ")
 	}
-	if fault.Kind == llm.Spent {
+	body = body[:min(len(body), 16<<10)] // the cause comes first, and the patterns are slow on a quoted prompt
+	if fault.Status == http.StatusForbidden && moderated.Match(body) {
+		fault.Kind = llm.Refused
+	}
+	if fault.Kind == llm.Spent || fault.Status == http.StatusForbidden {
 		return fault
 	}
-	body = body[:min(len(body), 16<<10)] // the cause comes first, and the patterns are slow on a quoted prompt
+	if at := echo.FindIndex(body); at != nil {
+		body = body[:at[0]]
+	}
 	for _, symptom := range symptoms {
 		if symptom.words.Match(body) {
 			fault.Kind, fault.Lacks = symptom.kind, symptom.lacks
+			if symptom.words == outputCapped {
+				fault.Lacks = outputCap(message)
+			}
 			break
 		}
 	}
@@ -81,6 +124,17 @@ func ReadError(status int, body []byte) *llm.Fault {
 		fault.Tokens, fault.Window = overflowSizes(body)
 	}
 	return fault
+}
+
+// outputCap finds the cap in a complaint about the output limit. It is the least of the numbers that could be one.
+func outputCap(message string) (lacks llm.Feature) {
+	least := math.MaxInt
+	for _, word := range number.FindAllString(message, 16) {
+		if n, err := strconv.Atoi(word); err == nil && n >= llm.LeastOutput && n < least {
+			least, lacks = n, llm.OutputOver(n)
+		}
+	}
+	return lacks
 }
 
 func kindOfStatus(status int) llm.FaultKind {
@@ -114,18 +168,27 @@ func errorMessage(body []byte) (message string, status int) {
 	if code := v.Get("code").Int(); code >= http.StatusBadRequest {
 		status = code
 	}
-	return cmp.Or(v.Str(), v.Get("message").Str(), v.Get("detail").Str(), string(v.Raw())), status
+	message = cmp.Or(v.Str(), v.Get("message").Str(), v.Get("detail").Str(), string(v.Raw()))
+	if raw := v.Get("metadata").Get("raw").Str(); raw != "" { // OpenRouter's own words are "Provider returned error"
+		inner, _ := errorMessage([]byte(raw))
+		message += ": " + inner
+	}
+	return message, status
 }
 
 func overflowSizes(body []byte) (tokens, window int) {
 	for _, pattern := range sizes {
 		if match := pattern.FindSubmatch(body); match != nil {
-			tokens, _ = strconv.Atoi(string(match[pattern.SubexpIndex("tokens")])) // 0 if it is not stated
-			window, _ = strconv.Atoi(string(match[pattern.SubexpIndex("window")]))
-			break
+			size := func(name string) (n int) {
+				if i := pattern.SubexpIndex(name); i >= 0 {
+					n, _ = strconv.Atoi(string(match[i])) // 0 if it is not stated
+				}
+				return n
+			}
+			return size("tokens") - size("output"), size("window")
 		}
 	}
-	return tokens, window
+	return 0, 0
 }
 
 // Status is the HTTP status that a client gets for a fault.

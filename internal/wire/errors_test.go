@@ -31,6 +31,18 @@ func TestReadError(t *testing.T) {
 		{status: 400, body: "{\"error\":\"Invalid `signature` in `thinking` block\"}", kind: llm.Refused, lacks: llm.FeatureSignatures},
 		{status: 400, body: "{\"error\":\"`temperature` is deprecated for this model\"}", kind: llm.Refused, lacks: llm.FeatureSampling},
 		{status: 500, body: `{"error":"System message must be at the beginning."}`, kind: llm.Refused, lacks: llm.FeatureLateSystem},
+		{status: 400, body: `{"error":"role 'system' must precede an 'assistant' message"}`, kind: llm.Refused, lacks: llm.FeatureLateSystem},
+		{status: 400, body: `{"error":"Corrupted thought signature."}`, kind: llm.Refused, lacks: llm.FeatureSignatures},
+		{status: 400, body: `{"error":"Reasoning is mandatory for this endpoint"}`, kind: llm.Refused, lacks: llm.FeatureEffort},
+		{status: 403, body: `{"error":{"message":"m requires moderation. Your input was flagged"}}`, kind: llm.Refused},
+		{status: 400, body: `{"error":"Field required, 'input': [rate limit]"}`, kind: llm.Invalid},
+		{status: 400, body: `{"error":"max_tokens is too large for gpt-4-1106"}`, kind: llm.Refused},
+		{status: 400, body: `{"error":"max_tokens: 128000 > 64000, which is the maximum"}`, kind: llm.Refused, lacks: llm.OutputOver(32768)},
+		{
+			status: 400, kind: llm.TooLong, tokens: 900, window: 1000,
+			body: `{"error":"maximum context length is 1000 tokens. However, you requested about 1400 tokens ` +
+				`(300 of text input, 600 of tool input, 500 in the output)."}`,
+		},
 		{status: 400, body: `{"error":"prompt is too long: 210 tokens > 200 maximum"}`, kind: llm.TooLong, tokens: 210, window: 200},
 		{status: 400, body: `{"error":"This model's maximum context length is 32768 tokens"}`, kind: llm.TooLong, window: 32768},
 		{

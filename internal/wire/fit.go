@@ -11,8 +11,7 @@ import (
 // Fit prepares a request for a target. It changes nothing in the request, and what it makes of a message does not
 // depend on later ones, so each turn's prompt begins with the one before. The memory may be nil.
 func Fit(req *llm.Request, target Target, memory *Memory) *Prompt {
-	p := &Prompt{Request: *req, Target: target}
-	p.Target.Quirks.AlternatingRoles = target.Quirks.AlternatingRoles || p.lacks(llm.FeatureLooseRoles)
+	p := &Prompt{Request: *req, Target: target.withLearnt()}
 	p.Verbatim = req.Wire == target.Wire && !p.needsRewriting()
 
 	p.fitSettings()
@@ -38,7 +37,7 @@ func (p *Prompt) needsRewriting() bool {
 		return tool.Form == llm.Function && tool.Namespace == "" && !isPlain(tool.Name, maxToolName)
 	})
 	return p.Target.Quirks.FunctionsOnly && !plainChat || badName || p.Target.Quirks.AlternatingRoles ||
-		p.lacks(llm.FeatureTools)
+		p.lacks(llm.FeatureTools|llm.FeatureExtras|llm.FeatureMarks)
 }
 
 func (p *Prompt) lacks(feature llm.Feature) bool { return p.Target.Lacks&feature != 0 }
@@ -56,19 +55,24 @@ func (p *Prompt) fitSettings() {
 	if p.lacks(llm.FeatureSampling) {
 		p.LeaveOut("sampling settings")
 		p.Sampling.Temperature, p.Sampling.TopP, p.Sampling.TopK = nil, nil, nil
-		p.Target.Quirks.RefusedFields = append(slices.Clip(p.Target.Quirks.RefusedFields), "temperature", "top_p", "top_k")
 	}
 	if !p.Verbatim {
 		for _, name := range p.Unread {
 			p.LeaveOut(name)
 		}
+		if p.Betas != "" {
+			p.LeaveOut("beta header")
+		}
 	}
+}
+
+func (p *Prompt) takesMarks() bool {
+	return (p.Target.Wire == config.WireAnthropic || p.Target.Quirks.CacheMarks) && !p.lacks(llm.FeatureMarks)
 }
 
 // markCache asks for caching on behalf of a client that did not, where nothing is cached unasked.
 func (p *Prompt) markCache() {
-	takesMarks := p.Target.Wire == config.WireAnthropic || p.Target.Quirks.CacheMarks
-	if !takesMarks || p.Target.CacheKey == "" || p.Verbatim && p.hasMarksOutsideBlocks() {
+	if !p.takesMarks() || p.Target.CacheKey == "" || p.Verbatim && p.hasMarksOutsideBlocks() {
 		return
 	}
 	for block := range p.Blocks {
@@ -81,7 +85,8 @@ func (p *Prompt) markCache() {
 	for i, marks := len(p.Messages)-1, 0; i >= 0 && marks < 2; i-- {
 		message := &p.Messages[i]
 		if message.Role == llm.User && (marks == 0 || p.Messages[i+1].Role == llm.Assistant) {
-			*message = llm.Message{Role: llm.User, Blocks: marked(message.Blocks)}
+			p.rewriteMessage(message)
+			message.Blocks = marked(message.Blocks)
 			marks++
 		}
 	}

@@ -176,7 +176,7 @@ func TestTools(t *testing.T) {
 	if len(short) > maxToolName || short == p.Tools[0].Name || p.Choice.Only[0] != short || p.ClientName(short) != long+"b" {
 		t.Errorf("the name became %q, and the choice %q", short, p.Choice.Only)
 	}
-	if !slices.Equal(p.LeftOut, []string{"tool web"}) {
+	if !slices.Equal(p.LeftOut, []string{"schema keyword $schema", "schema keyword const", "schema keyword enum", "tool web"}) {
 		t.Errorf("left out %q", p.LeftOut)
 	}
 }

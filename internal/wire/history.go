@@ -16,24 +16,40 @@ func (p *Prompt) cleanHistory(memory *Memory) {
 	messages, leading := make([]llm.Message, 0, len(p.Messages)+1), true
 	for _, message := range p.Messages {
 		c.role = message.Role
-		blocks, changed := c.blocks(message.Blocks)
+		var changed bool
+		message.Blocks, changed = c.blocks(message.Blocks)
 		leading = leading && message.Role == llm.System
-		if message.Role == llm.System && !leading && !p.takesLateSystem() {
-			message.Role, changed = llm.User, true // in place: moving it to the top would change the prefix
+		demoted := message.Role == llm.System && !leading && !p.takesLateSystem()
+		if changed || demoted || p.mustRespell(message) {
+			p.rewriteMessage(&message)
 		}
-		// A server that knows only the core of its wire may not know the role "developer".
-		changed = changed || message.Role == llm.System && p.Target.Quirks.FunctionsOnly
-		if message.Blocks = blocks; changed {
-			message.Source = rawjson.Value{}
+		if demoted { // in place: moving it to the top would change the prefix
+			if message.Extra != nil {
+				p.LeaveOut("the settings in a system message")
+			}
+			message.Role, message.Extra = llm.User, nil
 		}
 		switch {
 		case leading && !p.Verbatim:
-			p.System = append(p.System, blocks...)
-		case len(blocks) > 0:
+			p.System = append(p.System, message.Blocks...)
+		case len(message.Blocks) == 0:
+		case leading && len(messages) > 0 && p.Wire == config.WireChat && !p.takesLateSystem():
+			p.rewriteMessage(&messages[0]) // to a template, the second is late already
+			messages[0].Blocks = append(messages[0].Blocks, message.Blocks...)
+		default:
 			messages = append(messages, message)
 		}
 	}
 	p.Messages = messages
+}
+
+// mustRespell reports whether the target would refuse the way in which the client wrote a message.
+func (p *Prompt) mustRespell(message llm.Message) bool {
+	if message.Role == llm.System { // a server that knows only the core of its wire may not know this role
+		return !p.takesLateSystem() && message.Source.Get("role").Is("developer")
+	}
+	return p.Target.Quirks.ReplayReasoning && p.Wire == config.WireChat && message.Has(llm.BlockCall) &&
+		!message.Source.Get("reasoning_content").Exists()
 }
 
 func (p *Prompt) countBlocks() int {
@@ -65,10 +81,11 @@ func (c *cleaner) blocks(blocks []llm.Block) (kept []llm.Block, changed bool) {
 func (c *cleaner) appendClean(dst, blocks []llm.Block) (_ []llm.Block, changed bool) {
 	for _, block := range blocks {
 		keep, edited := c.clean(&block)
-		if edited || !c.Verbatim {
-			block.Source = rawjson.Value{}
-		}
 		if keep {
+			if edited || !c.Verbatim {
+				c.rewriteBlock(&block)
+			}
+			block.Mark = block.Mark && !c.lacks(llm.FeatureMarks)
 			dst = append(dst, block)
 		}
 		changed = changed || edited || !keep
@@ -88,7 +105,7 @@ func (c *cleaner) clean(block *llm.Block) (keep, edited bool) {
 	case llm.BlockCall:
 		name := block.Name
 		block.Name = c.targetName(name)
-		return true, block.Name != name
+		return true, block.Name != name || block.Mended
 	case llm.BlockResult:
 		block.Content, edited = c.appendClean(nil, block.Content)
 		return true, edited
@@ -96,7 +113,7 @@ func (c *cleaner) clean(block *llm.Block) (keep, edited bool) {
 		if c.Verbatim && block.Source.Exists() {
 			return true, false
 		}
-		if len(block.Text) == 0 {
+		if block.Text == nil {
 			if c.LeaveOut(block.Name + " block"); c.role == llm.User {
 				block.Text = rawjson.Escape("[" + block.Name + " left out: this model cannot be given it]")
 			}
@@ -104,6 +121,9 @@ func (c *cleaner) clean(block *llm.Block) (keep, edited bool) {
 		block.Kind = llm.BlockText
 		return len(block.Text) > 0, true
 	default:
+		if block.Media.Detail != "" && c.Target.Wire != config.WireChat && c.Target.Wire != config.WireResponses {
+			c.LeaveOut("image detail")
+		}
 		return true, false
 	}
 }
@@ -151,6 +171,7 @@ func (p *Prompt) orderRoles() {
 		}
 	}
 	if ordered[len(ordered)-1].Role == llm.Assistant {
+		p.LeaveOut("prefill")
 		ordered = append(ordered, llm.Say(llm.User, "Continue."))
 	}
 

@@ -19,10 +19,30 @@ func (p *Prompt) pairCalls(memory *Memory) {
 		var turn, answer []llm.Message
 		turn, rest = span(rest, true)
 		answer, rest = span(rest, false)
+		if len(answer) == 0 || answer[0].Blocks[0].Kind != llm.BlockOpaque { // which may be the model's own
+			turn = p.withoutLastThought(turn)
+		}
 		pairer.readCalls(turn)
 		paired = append(append(paired, turn...), pairer.fitAnswer(answer)...)
 	}
 	p.Messages = paired
+}
+
+// withoutLastThought drops reasoning that led to nothing. An interrupted turn leaves that, and its issuer refuses it.
+func (p *Prompt) withoutLastThought(turn []llm.Message) []llm.Message {
+	for len(turn) > 0 {
+		last := &turn[len(turn)-1]
+		n := len(last.Blocks) - 1
+		if last.Blocks[n].Kind != llm.BlockReasoning {
+			break
+		}
+		p.LeaveOut("earlier reasoning")
+		p.rewriteMessage(last)
+		if last.Blocks = last.Blocks[:n]; n == 0 {
+			turn = turn[:len(turn)-1]
+		}
+	}
+	return turn
 }
 
 // span splits off the leading messages that are the assistant's, or those that are not.
@@ -57,7 +77,8 @@ func (p *pairer) readCalls(turn []llm.Message) {
 			if call := &turn[m].Blocks[b]; call.Kind == llm.BlockCall {
 				p.open[call.ID] = append(p.open[call.ID], len(p.calls))
 				if p.fitCall(call) {
-					call.Source, turn[m].Source = rawjson.Value{}, rawjson.Value{}
+					p.rewriteBlock(call)
+					p.rewriteMessage(&turn[m])
 				}
 				p.calls = append(p.calls, pairedCall{id: call.ID})
 			}
@@ -71,9 +92,9 @@ func (p *pairer) fitCall(call *llm.Block) (edited bool) {
 	issue, known := p.memory.call(id)
 	issuer := known && issue.backend == p.Target.Backend
 	switch {
-	case issuer && issue.signature != "":
+	case issuer && issue.signature != "" && !p.lacks(llm.FeatureSignatures):
 		call.Signature = rawjson.Escape(issue.signature)
-	case known || !p.Verbatim || len(signature) == 0:
+	case known || !p.Verbatim || len(signature) == 0 || p.lacks(llm.FeatureSignatures):
 		call.Signature = nil
 		if standIn := p.Target.Quirks.ForeignSignature; standIn != "" {
 			call.Signature = rawjson.String(standIn)
@@ -123,12 +144,14 @@ func (p *pairer) fitAnswer(answer []llm.Message) []llm.Message {
 			}
 			call := p.takeCall(block.ID)
 			if call == nil {
-				*block = llm.Block{Text: strayResult(block)}
-				answer[m].Source, inOrder = rawjson.Value{}, false
+				p.rewriteMessage(&answer[m])
+				*block, inOrder = llm.Block{Text: p.strayResult(block)}, false
 				continue
 			}
 			if block.ID != call.id {
-				block.ID, block.Source, answer[m].Source = call.id, rawjson.Value{}, rawjson.Value{}
+				block.ID = call.id
+				p.rewriteBlock(block)
+				p.rewriteMessage(&answer[m])
 			}
 			call.result = block
 			matched++
@@ -152,6 +175,11 @@ func (p *pairer) takeCall(id string) *pairedCall {
 }
 
 func (p *pairer) rebuildAnswer(answer []llm.Message) (rebuilt []llm.Message) {
+	for m := range answer {
+		if answer[m].Has(llm.BlockResult) {
+			p.rewriteMessage(&answer[m])
+		}
+	}
 	var results []llm.Block
 	for _, call := range p.calls {
 		if call.result == nil {
@@ -165,23 +193,22 @@ func (p *pairer) rebuildAnswer(answer []llm.Message) (rebuilt []llm.Message) {
 		rebuilt = append(rebuilt, llm.Message{Role: llm.User, Blocks: results})
 	}
 	for _, message := range answer {
-		if message.Has(llm.BlockResult) {
-			message = llm.Message{Role: message.Role, Blocks: slices.DeleteFunc(message.Blocks, func(block llm.Block) bool {
-				return block.Kind == llm.BlockResult
-			})}
-		}
+		message.Blocks = slices.DeleteFunc(message.Blocks, func(block llm.Block) bool { return block.Kind == llm.BlockResult })
 		if len(message.Blocks) > 0 {
 			rebuilt = append(rebuilt, message)
+		} else if rebuilt[0].Extra == nil {
+			rebuilt[0].Extra = message.Extra
 		}
 	}
 	return rebuilt
 }
 
 // strayResult puts a result whose call is gone into words.
-func strayResult(result *llm.Block) rawjson.String {
+func (p *Prompt) strayResult(result *llm.Block) rawjson.String {
 	text := rawjson.String(`The result of an earlier tool call:\n`)
 	for _, part := range result.Content {
 		if part.Kind != llm.BlockText {
+			p.LeaveOut(part.Kind.String() + " in a result that has no call")
 			part.Text = rawjson.String("[" + part.Kind.String() + " left out]")
 		}
 		text = append(append(text, part.Text...), `\n`...)

@@ -43,18 +43,28 @@ func (p *Prompt) fitTool(tool llm.Tool) llm.Tool {
 		}
 		p.names[name] = tool.Name
 	}
-	if refused := p.Target.Quirks.RefusedSchemas; len(refused) > 0 {
+	s := stripper{prompt: p}
+	if len(p.Target.Quirks.RefusedSchemas) > 0 {
 		if parsed, err := rawjson.Parse(schema); err == nil {
-			schema = stripSchema(new(rawjson.Writer), parsed, refused).B
+			if s.copy(parsed); s.stripped {
+				schema = s.B
+			}
 		}
 	}
-	if p.Verbatim && name == tool.Name && len(schema) == len(tool.Schema) {
+	if p.Verbatim && name == tool.Name && !s.stripped {
 		return tool
 	}
+	fitted := llm.Tool{Name: name, Description: tool.Description, Schema: schema, Strict: tool.Strict}
 	if schema == nil {
-		schema = noArguments
+		fitted.Schema = noArguments
+	} else if tool.LooseRoot && (p.Target.Wire == config.WireAnthropic || p.Target.Quirks.PlainRoots) {
+		p.plainRoot(&fitted)
 	}
-	return llm.Tool{Name: name, Description: tool.Description, Schema: schema, Strict: tool.Strict}
+	if tool.Grammar {
+		p.LeaveOut("the grammar of " + tool.Name + ", which is only described")
+	}
+	fitted.Extra = p.detach(&tool.Source, toolPart)
+	return fitted
 }
 
 // targetName shortens a tool's name, or respells it, in the same way on every turn.
@@ -70,50 +80,4 @@ func (p *Prompt) targetName(name string) string {
 		}
 	}
 	return string(stem) + "_" + digest(name, suffix)
-}
-
-// How a keyword holds schemas. Under the first kind, the names are the user's and not keywords.
-var (
-	holdsSchemasByName = []string{"properties", "patternProperties", "$defs", "definitions", "dependentSchemas"}
-	holdsData          = []string{"const", "default", "enum", "examples"}
-)
-
-// stripSchema copies a schema without the refused keywords. An enum is refused only if it is not of strings.
-func stripSchema(w *rawjson.Writer, schema rawjson.Value, refused []string) *rawjson.Writer {
-	if schema.Kind() == rawjson.KindArray {
-		w.Array()
-		for item := range schema.Items() {
-			stripSchema(w, item, refused)
-		}
-		return w.EndArray()
-	}
-	if schema.Kind() != rawjson.KindObject {
-		return w.Raw(schema.Raw())
-	}
-	w.Object()
-	for keyword, value := range schema.Members() {
-		switch {
-		case slices.ContainsFunc(refused, keyword.Is) && (!keyword.Is("enum") || !allStrings(value)):
-		case slices.ContainsFunc(holdsData, keyword.Is):
-			w.Name(keyword).Raw(value.Raw())
-		case slices.ContainsFunc(holdsSchemasByName, keyword.Is):
-			w.Name(keyword).Object()
-			for name, inner := range value.Members() {
-				stripSchema(w.Name(name), inner, refused)
-			}
-			w.EndObject()
-		default:
-			stripSchema(w.Name(keyword), value, refused)
-		}
-	}
-	return w.EndObject()
-}
-
-func allStrings(array rawjson.Value) bool {
-	for item := range array.Items() {
-		if item.Kind() != rawjson.KindString {
-			return false
-		}
-	}
-	return true
 }

@@ -44,8 +44,10 @@ func DecodeCount(body rawjson.Value) (*llm.Request, error) {
 		},
 		Session: decodeSession(body.Get("metadata").Get("user_id")),
 		Unread: wire.Unread(body, "model", "stream", "system", "messages", "tools", "tool_choice", "max_tokens",
-			"temperature", "top_p", "top_k", "stop_sequences", "thinking", "output_config", "output_format", "metadata"),
+			"temperature", "top_p", "top_k", "stop_sequences", "thinking", "output_config", "output_format"),
 	}
+	req.Unread = slices.Concat(req.Unread, wire.UnreadIn("output_config", body.Get("output_config"), "effort", "format"),
+		wire.UnreadIn("thinking", body.Get("thinking"), "type", "budget_tokens"))
 	if req.Model == "" {
 		body.Get("model").Fail("must not be empty")
 	}
@@ -128,8 +130,12 @@ func decodeBlock(v rawjson.Value) llm.Block {
 	case "redacted_thinking":
 		return llm.Block{Kind: llm.BlockReasoning, Signature: append([]byte(redacted), v.Need("data").Text()...)}
 	case "tool_use":
-		arguments, _ := wire.PastArguments(v.Get("input"))
-		return llm.Block{Kind: llm.BlockCall, ID: v.Need("id").Str(), Name: v.Need("name").Str(), Arguments: arguments}
+		input := v.Get("input")
+		arguments, _ := wire.PastArguments(input)
+		return llm.Block{
+			Kind: llm.BlockCall, ID: v.Need("id").Str(), Name: v.Need("name").Str(), Arguments: arguments,
+			Mended: input.Kind() != rawjson.KindObject,
+		}
 	case "tool_result":
 		return llm.Block{
 			Kind: llm.BlockResult, ID: v.Need("tool_use_id").Str(), IsError: v.Get("is_error").Bool(),
@@ -175,9 +181,10 @@ func decodeTools(list rawjson.Value) []llm.Tool {
 			kind.Fail("is OpenAI's; here a tool has name and input_schema")
 		case kind.Exists() && !kind.Is("custom"):
 			tool.Form, tool.Name = llm.Hosted, cmp.Or(item.Get("name").Str(), kind.Str())
+			describeTyped(&tool, kind.Str())
 		default:
 			tool.Name, tool.Description = item.Need("name").Str(), item.Get("description").Text()
-			tool.Schema = wire.Object(item.Get("input_schema"))
+			tool.Schema, tool.LooseRoot = wire.ToolSchema(item.Get("input_schema"))
 		}
 		if tool.Name == "" {
 			item.Fail("must have a name")

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
@@ -59,7 +60,7 @@ func (Codec) Encode(dst []byte, p *wire.Prompt) []byte {
 			continue
 		}
 		w.Object().Key("role").Str(message.Role.String())
-		encodeBlocks(w.Key("content"), p, message.Blocks).EndObject()
+		encodeBlocks(w.Key("content"), p, message.Blocks).Raw(message.Extra).EndObject()
 	}
 	return w.EndArray().EndObject().B
 }
@@ -154,15 +155,19 @@ func encodeSettings(w *rawjson.Writer, p *wire.Prompt, effort effortPlan) {
 		{"presence_penalty", sampling.PresencePenalty, false},
 		{"frequency_penalty", sampling.FrequencyPenalty, false},
 	} {
-		if setting.taken {
+		if setting.taken && !slices.Contains(p.Target.Quirks.RefusedFields, setting.name) {
 			w.Member(setting.name, setting.value)
 		} else if setting.value != nil {
 			p.LeaveOut(setting.name)
 		}
 	}
-	if len(p.Stop) > 0 {
+	stop := slices.DeleteFunc(slices.Clone(p.Stop), func(sequence string) bool { return strings.TrimSpace(sequence) == "" })
+	if len(stop) < len(p.Stop) {
+		p.LeaveOut("stop sequences of white space")
+	}
+	if len(stop) > 0 {
 		w.Key("stop_sequences").Array()
-		for _, sequence := range p.Stop {
+		for _, sequence := range stop {
 			w.Str(sequence)
 		}
 		w.EndArray()
@@ -192,7 +197,10 @@ func encodeTools(w *rawjson.Writer, p *wire.Prompt) {
 			continue
 		}
 		w.Object().Key("name").Str(tool.Name).Key("description").Text(tool.Description)
-		w.Key("input_schema").Raw(tool.Schema).EndObject()
+		w.Key("input_schema").Raw(tool.Schema).Raw(tool.Extra).EndObject()
+		if tool.Strict {
+			p.LeaveOut("strict") // this wire takes it only for a subset of schemas and models
+		}
 	}
 	w.EndArray()
 
@@ -220,7 +228,7 @@ func encodeBlocks(w *rawjson.Writer, p *wire.Prompt, blocks []llm.Block) *rawjso
 	w.Array()
 	for i := range blocks {
 		block := &blocks[i]
-		addMark := block.Mark && !block.Source.Get("cache_control").Exists()
+		addMark := block.Mark && !block.Source.Get("cache_control").Exists() && !wire.Holds(block.Extra, "cache_control")
 		switch {
 		case block.Source.Exists() && !addMark:
 			w.Raw(block.Source.Raw())
@@ -229,6 +237,7 @@ func encodeBlocks(w *rawjson.Writer, p *wire.Prompt, blocks []llm.Block) *rawjso
 			w.Object().Members(block.Source, "cache_control")
 		default:
 			encodeBlock(w.Object(), p, block)
+			w.Raw(block.Extra)
 		}
 		if addMark {
 			w.Key("cache_control").Object().Key("type").Str("ephemeral").EndObject()
@@ -256,6 +265,8 @@ func encodeBlock(w *rawjson.Writer, p *wire.Prompt, block *llm.Block) {
 		w.Str("tool_result").Key("tool_use_id").Str(block.ID)
 		if len(block.Content) > 0 {
 			encodeBlocks(w.Key("content"), p, block.Content)
+		} else if block.IsError {
+			w.Key("content").Str("Error") // an empty one is refused
 		}
 		if block.IsError {
 			w.Key("is_error").Bool(true)

@@ -20,17 +20,19 @@ var stops = map[string]llm.Stop{
 
 // NewReader returns the reader of one reply.
 func (Codec) NewReader(p *wire.Prompt) wire.Reader {
-	return &reader{ownWire: p.Wire == config.WireAnthropic, open: map[int]*heldBlock{}}
+	ownWire := p.Wire == config.WireAnthropic
+	return wire.Holding(&reader{prompt: p, ownWire: ownWire, open: map[int]*heldBlock{}}, ownWire)
 }
 
 type reader struct {
+	prompt   *wire.Prompt
 	ownWire  bool // the client speaks this wire, and so can be given what tsugi does not know
 	open     map[int]*heldBlock
 	calls    []*heldBlock
 	pieces   rawjson.Pieces
 	end      llm.End
 	uncached int
-	extra    []byte
+	extra    endExtra
 	started  bool
 	finished bool
 }
@@ -38,8 +40,9 @@ type reader struct {
 // A heldBlock is one that is passed on whole: a call, a signature, or a block of an unknown type.
 type heldBlock struct {
 	call      *llm.Call
-	opaque    []byte // an unknown block's members, but for its input
-	input     []byte // as the block's start gave it
+	opaque    []byte   // an unknown block's members, but for its input
+	input     []byte   // as the block's start gave it
+	additions [][]byte // its unknown deltas
 	deltas    []byte
 	pieces    rawjson.Pieces
 	signature string
@@ -66,10 +69,12 @@ func (r *reader) Read(dst []llm.Event, frame rawjson.Value) ([]llm.Event, error)
 	case "message_delta":
 		r.readEnd(frame.Get("delta"), frame.Get("usage"))
 		if r.ownWire {
-			r.extra = rawjson.Others(frame, "type", "delta", "usage")
+			r.extra.event = rawjson.Others(frame, "type", "delta", "usage")
+			r.extra.delta = rawjson.Others(frame.Get("delta"), "stop_reason", "stop_sequence")
 		}
 	case "message_stop":
 		r.finished = true
+	case "ping":
 	default:
 		if frame.Get("error").Exists() || frame.Get("type").Is("error") {
 			return dst, wire.ReadError(0, frame.Raw())
@@ -77,6 +82,11 @@ func (r *reader) Read(dst []llm.Event, frame rawjson.Value) ([]llm.Event, error)
 		if frame.Get("content").Kind() == rawjson.KindArray {
 			r.finished = true // it is whole JSON, so it was not cut
 			return r.message(dst, frame), nil
+		}
+		if kind := frame.Get("type").Str(); kind != "" && r.ownWire {
+			dst = append(dst, llm.Event{Kind: llm.EventOther, Extra: new(rawjson.Writer).Compact(frame).B})
+		} else if kind != "" {
+			r.prompt.LeaveOut(kind + " event")
 		}
 	}
 	return dst, nil
@@ -122,6 +132,7 @@ func (r *reader) start(dst []llm.Event, index int, block rawjson.Value) []llm.Ev
 		}
 		if r.ownWire {
 			held.call.Extra = rawjson.Others(block, "type", "id", "name", "input")
+			callToolset(held.call, r.prompt, block)
 		}
 		r.calls = append(r.calls, held)
 	default:
@@ -149,6 +160,10 @@ func (r *reader) delta(dst []llm.Event, index int, delta rawjson.Value) []llm.Ev
 		held.deltas = append(held.deltas, held.pieces.Decode(delta.Get("partial_json").Text())...)
 	case kind.Is("signature_delta"):
 		held.signature += delta.Get("signature").Str()
+	case held.opaque != nil:
+		held.additions = append(held.additions, rawjson.Others(delta, "type"))
+	case held.call != nil:
+		r.prompt.LeaveOut(kind.Str() + " in a call")
 	default:
 		dst = append(dst, llm.Event{Kind: llm.EventNote, Extra: new(rawjson.Writer).Compact(delta).B})
 	}
@@ -163,7 +178,8 @@ func (r *reader) stop(dst []llm.Event, index int) []llm.Event {
 	case held.signature != "":
 		dst = append(dst, llm.Event{Kind: llm.EventSignature, Text: held.signature})
 	case held.opaque != nil:
-		w := new(rawjson.Writer).Object().Raw(held.opaque)
+		w := new(rawjson.Writer).Object()
+		wire.Merge(w, objects(append([][]byte{held.opaque}, held.additions...)...), wire.JoinAll)
 		if input, err := rawjson.Parse(held.arguments()); err == nil {
 			w.Key("input").Compact(input)
 		}
@@ -199,10 +215,14 @@ func (r *reader) readEnd(from, usage rawjson.Value) {
 	u.CacheLong = cmp.Or(usage.Get("cache_creation").Get("ephemeral_1h_input_tokens").Int(), u.CacheLong)
 	u.Output = cmp.Or(usage.Get("output_tokens").Int(), u.Output)
 	u.Input = r.uncached + u.CacheRead + u.CacheWrite
+	if r.ownWire {
+		r.extra.usages = append(r.extra.usages, rawjson.Others(usage,
+			"input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"))
+	}
 }
 
 func (r *reader) End() (llm.Event, error) {
-	event := llm.Event{Kind: llm.EventEnd, End: &r.end, Extra: r.extra}
+	event := llm.Event{Kind: llm.EventEnd, End: &r.end, Extra: r.extra.join()}
 	if !r.finished {
 		return event, llm.Faultf(llm.Cut, "the stream ended before its stop reason")
 	}

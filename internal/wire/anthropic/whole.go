@@ -1,18 +1,22 @@
 package anthropic
 
 import (
+	"slices"
 	"strings"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
+	"tsugi/internal/wire"
 )
 
 func (w *writer) Whole(dst []byte, events []llm.Event) []byte {
 	w.B = dst
-	if events[0].Kind == llm.EventStart {
-		w.extra = events[0].Extra
-	}
+	events = llm.Fold(slices.DeleteFunc(llm.WithHeld(events), func(e llm.Event) bool { return e.Kind == llm.EventOther }))
 	last := events[len(events)-1]
+	extra := objects(nil, last.Extra)
+	if events[0].Kind == llm.EventStart {
+		extra[0] = objects(events[0].Extra)[0]
+	}
 	w.opening().Key("content").Array()
 	for rest := events[:len(events)-1]; len(rest) > 0; {
 		rest = w.wholeBlock(rest)
@@ -22,7 +26,8 @@ func (w *writer) Whole(dst []byte, events []llm.Event) []byte {
 	}
 	w.EndArray()
 	w.writeStop(last.End)
-	return w.writeUsage(last.End.Usage).Raw(last.Extra).EndObject().B
+	wire.Merge(&w.Writer, append(extra, extra[1].Get("delta")), wire.JoinNothing, "delta", "usage")
+	return w.writeUsage(last.End.Usage, extra[1].Get("usage")).EndObject().B
 }
 
 // wholeBlock writes the block that the events start with, and returns those after it.

@@ -1,6 +1,7 @@
 package anthropic
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"net/http"
@@ -92,6 +93,10 @@ func (w *writer) Write(dst []byte, event llm.Event) []byte {
 		w.enter(cmp.Or(w.open, "text"))
 		w.blockEvent("content_block_delta").Key("delta").Raw(event.Extra)
 		w.finish()
+	case llm.EventOther:
+		other, _ := rawjson.Parse(event.Extra) // a reader wrote it
+		w.event(string(other.Get("type").Text())).Members(other, "type")
+		w.finish()
 	default:
 		w.end(event)
 	}
@@ -137,7 +142,7 @@ func (w *writer) start() {
 	w.started, w.usage.Output = true, 0
 	w.event("message_start").Key("message")
 	w.opening().Key("content").Array().EndArray().Key("stop_reason").Null().Key("stop_sequence").Null()
-	w.writeUsage(w.usage).EndObject()
+	w.writeUsage(w.usage, rawjson.Value{}).EndObject()
 	w.finish()
 }
 
@@ -197,6 +202,9 @@ func (w *writer) sign(signature string) {
 }
 
 func (w *writer) end(event llm.Event) {
+	for _, held := range event.End.Held {
+		w.Write(w.B, held)
+	}
 	for _, call := range event.End.Calls {
 		w.startBlock("tool_use")
 		w.writeCall(call, []byte("{}"))
@@ -205,16 +213,20 @@ func (w *writer) end(event llm.Event) {
 	}
 	w.stopBlock()
 	w.event("message_delta").Key("delta").Object()
-	w.writeStop(event.End).EndObject()
-	w.writeUsage(event.End.Usage).Raw(event.Extra)
+	extra := objects(event.Extra)[0]
+	w.writeStop(event.End).Members(extra.Get("delta")).EndObject()
+	w.writeUsage(event.End.Usage, extra.Get("usage")).Members(extra, "delta", "usage")
 	w.finish()
 	w.event("message_stop")
 	w.finish()
 }
 
 func (w *writer) writeCall(call llm.Call, input []byte) {
-	w.Object().Key("type").Str("tool_use").Key("id").Str(call.ID).Key("name").Str(call.Name).Key("input").Raw(input).
-		Raw(call.Extra).EndObject()
+	w.Object().Key("type").Str("tool_use").Key("id").Str(call.ID)
+	if !bytes.HasPrefix(call.Extra, []byte(memberName)) {
+		w.Key("name").Str(call.Name)
+	}
+	w.Key("input").Raw(input).Raw(call.Extra).EndObject()
 }
 
 func (w *writer) writeStop(end *llm.End) *rawjson.Writer {
@@ -226,10 +238,10 @@ func (w *writer) writeStop(end *llm.End) *rawjson.Writer {
 }
 
 // writeUsage converts to this wire's convention, in which input_tokens leaves out what the cache read or wrote.
-func (w *writer) writeUsage(usage llm.Usage) *rawjson.Writer {
+func (w *writer) writeUsage(usage llm.Usage, extra rawjson.Value) *rawjson.Writer {
 	w.Key("usage").Object().Key("input_tokens").Int(max(0, usage.Input-usage.CacheRead-usage.CacheWrite))
 	if usage.CacheKnown || usage.CacheWrite > 0 {
 		w.Key("cache_creation_input_tokens").Int(usage.CacheWrite).Key("cache_read_input_tokens").Int(usage.CacheRead)
 	}
-	return w.Key("output_tokens").Int(usage.Output).EndObject()
+	return w.Key("output_tokens").Int(usage.Output).Members(extra).EndObject()
 }

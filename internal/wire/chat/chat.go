@@ -2,6 +2,8 @@
 package chat
 
 import (
+	"bytes"
+
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
@@ -42,6 +44,27 @@ func signature(call rawjson.Value) rawjson.String {
 		return google.Get("thought_signature").Text()
 	}
 	return extra.Get("vertex").Get("thought_signature").Text()
+}
+
+// keepEncrypted adds to a list the entries of OpenRouter's reasoning_details that their model must be sent back. No
+// agent of another wire keeps them, so they travel as the signature of the reply's first call.
+func keepEncrypted(list *rawjson.Writer, details rawjson.Value) {
+	const most = 64 << 10 // bytes, since they are kept in memory
+	for entry := range details.Items() {
+		if entry.Get("type").Is("reasoning.encrypted") && !entry.Get("data").Is("[REDACTED]") &&
+			len(list.B) < most && !bytes.Contains(list.B, entry.Get("data").Raw()) {
+			list.Compact(entry)
+		}
+	}
+}
+
+// detailsIn returns the reasoning_details that a call's signature stands for, or nil.
+func detailsIn(call *llm.Block) []byte {
+	if call.Kind != llm.BlockCall || !bytes.HasPrefix(call.Signature, []byte("[")) {
+		return nil
+	}
+	details, _ := rawjson.Parse(call.Signature.Bytes()) // a client's own may be anything
+	return details.Raw()
 }
 
 // reasoning returns the reasoning of a message or a delta. Some servers send the same text under two names.

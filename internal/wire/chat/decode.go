@@ -48,8 +48,6 @@ func (Codec) Decode(body rawjson.Value) (*llm.Request, error) {
 	if err := wire.Invalid(body); err != nil {
 		return nil, err
 	}
-	slices.Sort(req.Unread)
-	req.Unread = slices.Compact(req.Unread)
 	return req, nil
 }
 
@@ -111,8 +109,6 @@ func decodeEffort(req *llm.Request, body rawjson.Value) {
 	}
 }
 
-var freeformSchema = []byte(`{"type":"object","properties":{"input":{"type":"string"}},"required":["input"]}`)
-
 func decodeTools(list rawjson.Value) []llm.Tool {
 	tools := slices.Grow([]llm.Tool(nil), list.Len())
 	declared := make(map[string]bool, cap(tools))
@@ -120,15 +116,19 @@ func decodeTools(list rawjson.Value) []llm.Tool {
 		tool, spec := llm.Tool{Source: v}, specOf(v)
 		switch kind := v.Get("type"); {
 		case kind.Is("custom"):
-			tool.Form, tool.Schema = llm.Freeform, freeformSchema
+			tool.Form = llm.Freeform
 		case kind.Is("function") || !kind.Exists():
-			tool.Schema, tool.Strict = wire.Object(spec.Get("parameters")), spec.Get("strict").Bool()
+			tool.Schema, tool.LooseRoot = wire.ToolSchema(spec.Get("parameters"))
+			tool.Strict = spec.Get("strict").Bool()
 		default:
 			tools = append(tools, llm.Tool{Name: kind.Str(), Form: llm.Hosted, Source: v})
 			continue
 		}
 		name := spec.Need("name")
 		tool.Name, tool.Description = name.Str(), spec.Get("description").Text()
+		if tool.Form == llm.Freeform {
+			wire.DescribeFreeform(&tool, spec.Get("format").Get("grammar"))
+		}
 		if tool.Name == "" {
 			name.Fail("must not be empty")
 		} else if declared[tool.Name] {

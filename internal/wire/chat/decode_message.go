@@ -10,18 +10,10 @@ import (
 	"tsugi/internal/wire"
 )
 
-var messageMembers = slices.Concat(
-	[]string{"role", "content", "tool_calls", "tool_call_id", "refusal", "cache_control"}, reasoningNames)
-
 func decodeMessages(req *llm.Request, list rawjson.Value) {
 	req.Messages = make([]llm.Message, 0, list.Len())
 	for v := range list.Items() {
 		req.Messages = append(req.Messages, decodeMessage(v))
-		for _, name := range wire.Unread(v, messageMembers...) {
-			if name != "name" || !v.Get("role").Is("tool") { // there it only repeats the call's
-				req.Unread = append(req.Unread, "messages."+name)
-			}
-		}
 	}
 	if len(req.Messages) == 0 {
 		list.Fail("must not be empty")
@@ -62,11 +54,7 @@ func decodeAssistant(v rawjson.Value) llm.Message {
 	message.Blocks = appendContent(message.Blocks, v.Get("content"))
 	message.Blocks = appendContent(message.Blocks, v.Get("refusal"))
 	for call := range v.Get("tool_calls").Items() {
-		block := decodeCall(call)
-		if !block.Source.Exists() {
-			message.Source = rawjson.Value{}
-		}
-		message.Blocks = append(message.Blocks, block)
+		message.Blocks = append(message.Blocks, decodeCall(call))
 	}
 	if legacy := v.Get("function_call"); legacy.Exists() {
 		legacy.Fail("is not supported: send tool_calls")
@@ -74,7 +62,6 @@ func decodeAssistant(v rawjson.Value) llm.Message {
 	return message
 }
 
-// decodeCall keeps the call's Source only if a backend would take it as it is.
 func decodeCall(v rawjson.Value) llm.Block {
 	spec := specOf(v)
 	if !spec.Exists() {
@@ -92,9 +79,8 @@ func decodeCall(v rawjson.Value) llm.Block {
 		return block
 	}
 	arguments, intact := spec.Get("arguments"), false
-	if block.Arguments, intact = wire.PastArguments(arguments); !intact || arguments.Kind() != rawjson.KindString {
-		block.Source = rawjson.Value{}
-	}
+	block.Arguments, intact = wire.PastArguments(arguments)
+	block.Mended = !intact || arguments.Kind() != rawjson.KindString
 	return block
 }
 
@@ -125,11 +111,13 @@ func decodePart(v rawjson.Value) llm.Block {
 	case kind.Is("refusal"):
 		return llm.Block{Text: v.Need("refusal").Text()}
 	case kind.Is("image_url"):
-		url := v.Need("image_url")
+		url, detail := v.Need("image_url"), ""
 		if url.Kind() != rawjson.KindString {
-			url = url.Need("url")
+			url, detail = url.Need("url"), wire.Detail(url.Get("detail"))
 		}
-		return llm.Block{Kind: llm.BlockImage, Media: wire.MediaAt(url.Text())}
+		media := wire.MediaAt(url.Text())
+		media.Detail = detail
+		return llm.Block{Kind: llm.BlockImage, Media: media}
 	case kind.Is("input_audio"):
 		audio := v.Need("input_audio")
 		media := &llm.Media{Type: audioType(audio.Need("format").Str()), Data: audio.Need("data").Text()}

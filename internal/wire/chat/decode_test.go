@@ -98,8 +98,9 @@ func TestDecodeMessage(t *testing.T) {
 	} {
 		message := request(t, `"messages":[`+test.message+`]`).Messages[0]
 		got := message.Role.String() + describe(message.Blocks)
-		if got != test.want || message.Source.Exists() == test.respelt {
-			t.Errorf("%s\n got %s, with a source: %t\nwant %s", test.message, got, message.Source.Exists(), test.want)
+		mended := message.Has(llm.BlockCall) && message.Blocks[len(message.Blocks)-1].Mended
+		if got != test.want || mended != test.respelt {
+			t.Errorf("%s\n got %s, mended: %t\nwant %s", test.message, got, mended, test.want)
 		}
 	}
 }
@@ -117,7 +118,7 @@ func TestDecodeSettings(t *testing.T) {
 		`"stop":["x","y"],"prompt_cache_key":"k"`:  {Stop: []string{"x", "y"}, CacheKey: "k"},
 		`"reasoning_effort":"high"`:                {Effort: llm.EffortHigh},
 		`"reasoning":{"effort":"none"}`:            {Effort: llm.EffortNone},
-		`"reasoning_effort":"default","store":1`:   {Unread: []string{"reasoning_effort", "store"}},
+		`"reasoning_effort":"default","store":1`:   {Unread: []string{"store", "reasoning_effort"}},
 		`"response_format":{"type":"text"}`:        {},
 		`"response_format":{"type":"json_object"}`: {Format: &llm.Format{}},
 		`"response_format":{"type":"json_schema","json_schema":{"name":"n","strict":true,"schema":{}}}`: {

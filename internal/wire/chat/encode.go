@@ -199,7 +199,7 @@ func (e *encoder) tool(tool *llm.Tool) {
 	if tool.Strict {
 		e.Key("strict").Bool(true)
 	}
-	e.EndObject().EndObject()
+	e.EndObject().Raw(tool.Extra).EndObject()
 }
 
 var modeNames = [...]string{llm.ChoiceAuto: "auto", llm.ChoiceNone: "none", llm.ChoiceRequired: "required"}

@@ -22,26 +22,13 @@ func (e *encoder) messages() {
 		e.message(&llm.Message{Role: llm.System, Blocks: e.prompt.System})
 	}
 	for i := range e.prompt.Messages {
-		if message := &e.prompt.Messages[i]; e.asWritten(message) {
+		if message := &e.prompt.Messages[i]; message.Source.Exists() {
 			e.Raw(message.Source.Raw())
 		} else {
 			e.message(message)
 		}
 	}
 	e.EndArray()
-}
-
-// asWritten reports whether the backend would take a message as the client wrote it.
-func (e *encoder) asWritten(message *llm.Message) bool {
-	switch source := message.Source; {
-	case !source.Exists():
-		return false
-	case message.Role == llm.System:
-		return source.Get("role").Is("system") || e.prompt.Target.Lacks&llm.FeatureLateSystem == 0
-	case e.quirks.ReplayReasoning && message.Has(llm.BlockCall):
-		return source.Get("reasoning_content").Exists()
-	}
-	return true
 }
 
 // message writes a tool message for each result, and then one message of whatever else there is.
@@ -70,7 +57,13 @@ func (e *encoder) message(message *llm.Message) {
 		}
 		e.EndArray()
 	}
-	e.EndObject()
+	for i := range blocks {
+		if details := detailsIn(&blocks[i]); details != nil && !wire.Holds(message.Extra, "reasoning_details") {
+			e.Member("reasoning_details", details)
+			break
+		}
+	}
+	e.Raw(message.Extra).EndObject()
 }
 
 func (e *encoder) result(result *llm.Block) {
@@ -80,7 +73,7 @@ func (e *encoder) result(result *llm.Block) {
 	}
 	e.Object().Key("role").Str("tool").Key("tool_call_id").Str(result.ID).Key("content")
 	e.content(lead, result.Content, result.Mark)
-	e.EndObject()
+	e.Raw(result.Extra).EndObject()
 }
 
 // parts returns the blocks that go in a message's content. Media that cannot becomes a note, or the model would
@@ -160,7 +153,11 @@ func (e *encoder) spell(part *llm.Block) {
 	e.Key("type")
 	switch media := part.Media; part.Kind {
 	case llm.BlockImage:
-		e.Str("image_url").Key("image_url").Object().Key("url").Text(wire.MediaURL(media)...).EndObject()
+		e.Str("image_url").Key("image_url").Object().Key("url").Text(wire.MediaURL(media)...)
+		if media.Detail != "" {
+			e.Key("detail").Str(strings.Replace(media.Detail, "original", "high", 1)) // the top of this wire's scale
+		}
+		e.EndObject()
 	case llm.BlockAudio:
 		e.Str("input_audio").Key("input_audio").Object().Key("data").Text(media.Data)
 		e.Key("format").Str(audioFormat(media.Type)).EndObject()
@@ -203,9 +200,9 @@ func (e *encoder) call(call *llm.Block) {
 	}
 	writeCall(e.Object(), llm.Call{ID: call.ID, Name: call.Name, Arguments: call.Arguments},
 		offeredAsCustom(e.prompt, call.Name))
-	if len(call.Signature) > 0 {
+	if len(call.Signature) > 0 && detailsIn(call) == nil {
 		e.Key("extra_content").Object().Key("google").Object().Key("thought_signature").Text(call.Signature)
 		e.EndObject().EndObject()
 	}
-	e.EndObject()
+	e.Raw(call.Extra).EndObject()
 }

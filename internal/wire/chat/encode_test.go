@@ -149,7 +149,7 @@ func TestEncodeForTarget(t *testing.T) {
 		},
 		"free-form tool as a function": {
 			req:  foreign(t, hello+`,"tools":[`+rawTool+`]`),
-			want: `{"type":"function","function":{"name":"patch","parameters":` + string(freeformSchema),
+			want: `"parameters":` + string(wire.FreeformSchema),
 		},
 		"cut arguments": {
 			req: request(t, strings.Replace(history, `1}"`, `"`, 1)), want: `"arguments":"{\"unparsed_arguments\":`,

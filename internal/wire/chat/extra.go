@@ -84,38 +84,3 @@ func gatherExtras(events []llm.Event) (all extras) {
 	}
 	return all
 }
-
-// merge writes the members of all the objects, each name once. The last value wins, unless the objects are
-// increments: then arrays, such as logprobs and annotations, are joined at every depth.
-func merge(w *rawjson.Writer, objects []rawjson.Value, increments bool, except ...string) {
-	var names []string
-	values := map[string][]rawjson.Value{}
-	for _, object := range objects {
-		for member, value := range object.Members() {
-			if name := member.Decode(); !slices.Contains(except, name) {
-				if values[name] == nil {
-					names = append(names, name)
-				}
-				values[name] = append(values[name], value)
-			}
-		}
-	}
-	for _, name := range names {
-		w.Name(rawjson.Escape(name))
-		switch last := values[name][len(values[name])-1]; {
-		case increments && last.Kind() == rawjson.KindObject:
-			merge(w.Object(), values[name], true)
-			w.EndObject()
-		case increments && last.Kind() == rawjson.KindArray:
-			w.Array()
-			for _, array := range values[name] {
-				for item := range array.Items() {
-					w.Raw(item.Raw())
-				}
-			}
-			w.EndArray()
-		default:
-			w.Raw(last.Raw())
-		}
-	}
-}

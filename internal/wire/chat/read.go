@@ -19,6 +19,7 @@ type reader struct {
 	answer, thought channel
 	calls           assembler
 	streamedCalls   bool
+	encrypted       rawjson.Writer
 
 	finished bool
 	end      llm.End
@@ -46,13 +47,13 @@ func (c *channel) add(dst []llm.Event, piece rawjson.String, whole bool) []llm.E
 // NewReader implements wire.Backend.
 func (Codec) NewReader(prompt *wire.Prompt) wire.Reader {
 	sameWire := prompt.Wire == config.WireChat
-	return &reader{
+	return wire.Holding(&reader{
 		prompt:   prompt,
 		sameWire: sameWire,
 		answer:   channel{kind: llm.EventText},
 		thought:  channel{kind: llm.EventReasoning},
 		calls:    assembler{tools: prompt.Tools, keepExtra: sameWire},
-	}
+	}, sameWire)
 }
 
 func (r *reader) Read(dst []llm.Event, frame rawjson.Value) (_ []llm.Event, err error) {
@@ -69,7 +70,7 @@ func (r *reader) Read(dst []llm.Event, frame rawjson.Value) (_ []llm.Event, err 
 		return dst, wire.ReadError(0, failure.Raw())
 	}
 	if r.sameWire {
-		dst = r.notes.start(dst, frame)
+		dst = r.notes.note(r.notes.start(dst, frame), frame) // first, so that it goes out with the text of its chunk
 	}
 	// There is one choice, whatever the indexes say: some gateways number a reply's text and its calls apart.
 	for choice := range frame.Get("choices").Items() {
@@ -81,9 +82,6 @@ func (r *reader) Read(dst []llm.Event, frame rawjson.Value) (_ []llm.Event, err 
 		if message.Exists() && !delta.Exists() && !frame.Get("object").Is("chat.completion.chunk") {
 			r.finished = true // a body that was not streamed, and parses, is all there
 		}
-	}
-	if r.sameWire {
-		dst = r.notes.note(dst, frame)
 	}
 	return dst, nil
 }
@@ -108,6 +106,7 @@ func (r *reader) message(dst []llm.Event, v rawjson.Value, whole bool) []llm.Eve
 	if !v.Exists() {
 		return dst
 	}
+	keepEncrypted(&r.encrypted, v.Get("reasoning_details"))
 	if text := reasoning(v); text != nil {
 		dst = r.thought.add(dst, text, whole)
 	} else {
@@ -219,6 +218,9 @@ func (r *reader) End() (llm.Event, error) {
 	cut := end.Stop == llm.StopLength
 	if end.Calls = r.calls.finish(cut); len(end.Calls) > 0 && !cut {
 		end.Stop, end.Sequence, end.Native = llm.StopCalls, "", ""
+		if r.encrypted.B != nil {
+			end.Calls[0].Signature = "[" + string(r.encrypted.B) + "]"
+		}
 	}
 	return event, nil
 }

@@ -68,6 +68,9 @@ func (w *writer) Write(dst []byte, event llm.Event) []byte {
 }
 
 func (w *writer) end(dst []byte, event llm.Event) []byte {
+	for _, held := range event.End.Held {
+		dst = w.Write(dst, held)
+	}
 	for i, call := range event.End.Calls {
 		out := w.delta(dst).Key("tool_calls").Array().Object().Key("index").Int(i)
 		w.call(out, call)
@@ -91,11 +94,11 @@ func (w *writer) Fail(dst []byte, fault *llm.Fault) []byte {
 }
 
 func (w *writer) Whole(dst []byte, events []llm.Event) []byte {
-	last, extras := events[len(events)-1], gatherExtras(events)
+	last, extras := events[len(events)-1], gatherExtras(llm.WithHeld(events))
 	out := w.identify(dst, "chat.completion")
-	merge(out, extras.replies, false, "choices")
+	wire.Merge(out, extras.replies, wire.JoinNothing, "choices")
 	out.Key("choices").Array().Object().Key("index").Int(0)
-	merge(out, extras.choices, true, "index", "delta", "finish_reason")
+	wire.Merge(out, extras.choices, wire.JoinArrays, "index", "delta", "finish_reason")
 	out.Key("message").Object().Key("role").Str("assistant").Key("content")
 	if text := textOf(events, llm.EventText); text == nil && len(last.End.Calls) > 0 {
 		out.Null()
@@ -113,7 +116,7 @@ func (w *writer) Whole(dst []byte, events []llm.Event) []byte {
 		}
 		out.EndArray()
 	}
-	merge(out, extras.deltas, true)
+	wire.Merge(out, extras.deltas, wire.JoinArrays)
 	out.EndObject().Key("finish_reason").Str(finishReason(last.End)).EndObject().EndArray()
 	writeUsage(out, last)
 	return out.EndObject().B

@@ -36,7 +36,7 @@ func (Codec) Decode(body rawjson.Value) (*llm.Request, error) {
 		conversation.Fail("is not supported: send the whole input, or previous_response_id")
 	}
 
-	tools := &catalog{index: map[toolKey]int{}, taken: map[string]bool{}}
+	tools := &catalog{index: map[toolKey]int{}, taken: map[string]bool{}, hosted: map[string]bool{}}
 	tools.declare(body.Get("tools"), false)
 	req.System = decodeContent(body.Get("instructions"))
 	req.Messages = decodeInput(body.Need("input"), tools)
@@ -91,9 +91,7 @@ func unread(req *llm.Request) []string {
 		"parallel_tool_calls", "max_output_tokens", "temperature", "top_p", "text", "reasoning", "prompt_cache_key",
 		"previous_response_id", "store", "background", "include")
 	within := func(path string, v rawjson.Value, read ...string) {
-		for _, name := range wire.Unread(v, read...) {
-			names = append(names, path+"."+name)
-		}
+		names = append(names, wire.UnreadIn(path, v, read...)...)
 	}
 	within("text", body.Get("text"), "format")
 	within("text.format", body.Get("text").Get("format"), "type", "name", "schema", "strict")

@@ -49,6 +49,11 @@ func decodeItem(item rawjson.Value, tools *catalog) llm.Message {
 			return only(llm.User, opaque(item, attributed(item.Get("name"), item.Get("output"))))
 		}
 		return only(llm.User, decodeResult(item, decodeContent(item.Get("output"))))
+	case "shell_call_output", "local_shell_call_output", "apply_patch_call_output", "computer_call_output":
+		if tools.hosted[item.Get("call_id").Str()] {
+			return only(llm.Assistant, opaque(item, nil))
+		}
+		return only(llm.User, decodeBuiltinResult(item))
 	case "tool_search_output":
 		found := cmp.Or(strings.Join(tools.declare(item.Get("tools"), true), ", "), "none")
 		if item.Get("execution").Is("server") {
@@ -57,13 +62,16 @@ func decodeItem(item rawjson.Value, tools *catalog) llm.Message {
 		return only(llm.User, decodeResult(item, []llm.Block{llm.TextBlock("Tools found and ready to call: " + found)}))
 	case "additional_tools":
 		tools.declare(item.Need("tools"), true)
-		return only(llm.System, opaque(item, nil))
+		return only(llm.System, opaque(item, rawjson.String{})) // other wires get them with the rest of the tools
 	case "agent_message":
 		return only(llm.User, opaque(item, attributed(item.Get("author"), item.Get("content"))))
 	case "item_reference":
 		kind.Fail("item_reference is not supported: send the item itself, as clients do with store set to false")
 	}
 	if bytes.HasSuffix(item.Get("type").Text(), []byte("_call")) {
+		if inContainer(item) {
+			tools.hosted[item.Get("call_id").Str()] = true
+		}
 		return only(llm.Assistant, opaque(item, nil))
 	}
 	return only(llm.User, opaque(item, nil))
@@ -88,9 +96,9 @@ func attributed(author, content rawjson.Value) rawjson.String {
 }
 
 func decodeCall(item rawjson.Value, form llm.ToolForm, tools *catalog) llm.Block {
-	block := llm.Block{Kind: llm.BlockCall, ID: item.Need("call_id").Str(), Source: item}
-	name := searchName
-	if form != llm.Search {
+	block := llm.Block{Kind: llm.BlockCall, ID: callID(item), Source: item}
+	var name string
+	if form == llm.Function || form == llm.Freeform {
 		name = item.Need("name").Str()
 	}
 	block.Name = tools.name(newKey(item.Get("namespace").Str(), name, form))
@@ -98,12 +106,14 @@ func decodeCall(item rawjson.Value, form llm.ToolForm, tools *catalog) llm.Block
 		block.Arguments = freeformArguments(item.Get("input").Text())
 		return block
 	}
+	if isBuiltin(form) {
+		block.Arguments = builtins[form].arguments(item)
+		return block
+	}
 	arguments := item.Get("arguments")
 	var intact bool
 	block.Arguments, intact = wire.PastArguments(arguments)
-	if !intact || form == llm.Function && arguments.Kind() != rawjson.KindString {
-		block.Source = rawjson.Value{}
-	}
+	block.Mended = !intact || form == llm.Function && arguments.Kind() != rawjson.KindString
 	return block
 }
 
@@ -140,6 +150,9 @@ func decodePart(part rawjson.Value) llm.Block {
 		return block
 	case "input_image":
 		block.Kind, block.Media = llm.BlockImage, mediaIn(part, "image_url")
+		if block.Media != nil {
+			block.Media.Detail = wire.Detail(part.Get("detail"))
+		}
 	case "input_audio":
 		block.Kind, block.Media = llm.BlockAudio, decodeAudio(part)
 	case "input_file":

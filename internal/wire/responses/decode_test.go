@@ -91,8 +91,8 @@ func TestDecodeItems(t *testing.T) {
 		if got := message.Role.String() + " " + sketch(message.Blocks); got != c.want {
 			t.Errorf("%s\n got %q\nwant %q", c.item, got, c.want)
 		}
-		if message.Source.Exists() == c.respelt {
-			t.Errorf("%s: has a source: %v", c.item, c.respelt)
+		if message.Blocks[0].Mended != c.respelt {
+			t.Errorf("%s: mended: %v", c.item, !c.respelt)
 		}
 	}
 }

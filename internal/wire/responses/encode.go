@@ -27,6 +27,7 @@ type encoder struct {
 	catalog *catalog
 	offered []bool                  // for each of the prompt's tools, whether its definition has been written
 	called  map[string]llm.ToolForm // the calls written in another form than a function's, by id
+	intact  map[string]bool         // see answeredAsWritten
 	items   map[rawjson.Value]bool  // see isItem
 }
 

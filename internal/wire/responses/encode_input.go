@@ -17,14 +17,15 @@ func (e *encoder) input() {
 		if kind := message.Source.Get("type"); message.Source.Exists() && (kind.Is("message") || !kind.Exists()) {
 			e.Raw(message.Source.Raw())
 		} else {
-			e.blocks(message.Role, message.Blocks)
+			e.blocks(message)
 		}
 	}
 	e.EndArray()
 }
 
 // blocks writes an item for each block that is one, and a message for each run of the others.
-func (e *encoder) blocks(role llm.Role, blocks []llm.Block) {
+func (e *encoder) blocks(message *llm.Message) {
+	blocks := message.Blocks
 	var parts, moved []*llm.Block
 	for i := range blocks {
 		block := &blocks[i]
@@ -32,7 +33,7 @@ func (e *encoder) blocks(role llm.Role, blocks []llm.Block) {
 			parts = append(parts, block)
 			continue
 		}
-		e.message(role, parts)
+		e.message(message, parts)
 		parts = parts[:0]
 		switch block.Kind {
 		case llm.BlockCall:
@@ -45,7 +46,7 @@ func (e *encoder) blocks(role llm.Role, blocks []llm.Block) {
 			e.copyItem(block.Source)
 		}
 	}
-	e.message(role, append(moved, parts...))
+	e.message(message, append(moved, parts...))
 }
 
 // isItem reports whether a block stands in the input by itself. An unknown one does if it did in the client's.
@@ -71,52 +72,71 @@ func (e *encoder) copyItem(item rawjson.Value) {
 }
 
 func (e *encoder) call(block *llm.Block) {
+	var tool *llm.Tool
 	form, own := callForm(block.Source)
+	if !own && e.prompt.Verbatim {
+		tool = e.prompt.Tool(block.Name)
+		form = formOf(tool)
+	}
+	if isBuiltin(form) && !e.answeredAsWritten(block.ID) { // such a result has parts that tsugi would have to make up
+		tool, form, own = nil, llm.Function, false
+	}
 	if own {
 		e.Raw(block.Source.Raw())
 	} else {
-		var tool *llm.Tool
-		if e.prompt.Verbatim {
-			tool = e.prompt.Tool(block.Name)
-		}
-		form = formOf(tool)
 		writeCall(e.Object(), tool, llm.Call{ID: block.ID, Name: block.Name, Arguments: block.Arguments})
-		e.EndObject()
+		e.Raw(block.Extra).EndObject()
 	}
 	if form != llm.Function {
 		e.called[block.ID] = form
 	}
 }
 
+// answeredAsWritten reports whether a call's result goes out in the client's own words.
+func (e *encoder) answeredAsWritten(id string) bool {
+	if e.intact == nil {
+		e.intact = map[string]bool{}
+		for block := range e.prompt.Blocks {
+			if block.Kind == llm.BlockResult {
+				e.intact[block.ID] = block.Source.Exists()
+			}
+		}
+	}
+	return e.intact[id]
+}
+
 // result writes a result in the form of its call. It returns the media that must follow in a message instead.
 func (e *encoder) result(block *llm.Block) (moved []*llm.Block) {
 	form := e.called[block.ID]
-	if block.Source.Get("type").Is(forms[form].output) {
+	if isBuiltin(form) || block.Source.Get("type").Is(forms[form].output) {
 		e.copyItem(block.Source)
 		return nil
 	}
+	var lead []rawjson.String
 	if block.IsError {
-		e.prompt.LeaveOut("is_error")
+		lead = append(lead, rawjson.String("Error: ")) // the wire has no flag for a failed tool
 	}
 	e.Object().Key("type").Str(forms[form].output).Key("call_id").Str(block.ID)
 	switch {
 	case form == llm.Search:
 		e.Key("execution").Str("client").Key("status").Str("completed").Key("tools").Array().EndArray()
 	case slices.ContainsFunc(block.Content, isNotText) && !e.prompt.Target.Quirks.FunctionsOnly:
-		e.Key("output").Array()
+		if e.Key("output").Array(); lead != nil {
+			e.part(llm.User, &llm.Block{Text: lead[0]})
+		}
 		for i := range block.Content {
 			e.part(llm.User, &block.Content[i])
 		}
 		e.EndArray()
 	default:
-		e.Key("output").Text(wire.JoinText(block.Content)...)
+		e.Key("output").Text(append(lead, wire.JoinText(block.Content)...)...)
 		for i := range block.Content {
 			if isNotText(block.Content[i]) {
 				moved = append(moved, &block.Content[i])
 			}
 		}
 	}
-	e.EndObject()
+	e.Raw(block.Extra).EndObject()
 	return moved
 }
 
@@ -144,8 +164,8 @@ func (e *encoder) thought(block *llm.Block) {
 	e.EndArray().Key("encrypted_content").Text(block.Signature).EndObject()
 }
 
-func (e *encoder) message(role llm.Role, parts []*llm.Block) {
-	start := len(e.B)
+func (e *encoder) message(message *llm.Message, parts []*llm.Block) {
+	start, role := len(e.B), message.Role
 	e.Object().Key("type").Str("message").Key("role").Str(role.String()).Key("content").Array()
 	empty := len(e.B)
 	for _, part := range parts {
@@ -155,7 +175,7 @@ func (e *encoder) message(role llm.Role, parts []*llm.Block) {
 		e.B = e.B[:start]
 		return
 	}
-	e.EndArray().EndObject()
+	e.EndArray().Raw(message.Extra).EndObject()
 }
 
 func (e *encoder) part(role llm.Role, block *llm.Block) {
@@ -171,7 +191,7 @@ func (e *encoder) part(role llm.Role, block *llm.Block) {
 		e.prompt.LeaveOut(cmp.Or(block.Name, block.Kind.String()) + " from the " + role.String())
 	case block.Kind == llm.BlockImage:
 		e.Object().Key("type").Str("input_image").Key("image_url").Text(wire.MediaURL(media)...)
-		e.Key("detail").Str("auto").EndObject()
+		e.Key("detail").Str(cmp.Or(media.Detail, "auto")).EndObject()
 	case block.Kind == llm.BlockAudio && media.Data == nil:
 		e.Object().Key("type").Str("input_audio").Key("audio_url").Text(media.URL).EndObject()
 	case block.Kind == llm.BlockAudio:

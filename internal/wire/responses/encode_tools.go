@@ -41,7 +41,7 @@ func (e *encoder) function(tool *llm.Tool) {
 		schema = []byte(`{"type":"object","properties":{}}`)
 	}
 	// Unless told otherwise, OpenAI makes a schema strict, and with that every optional argument required.
-	e.Member("parameters", schema).Key("strict").Bool(tool.Strict).EndObject()
+	e.Member("parameters", schema).Key("strict").Bool(tool.Strict).Raw(tool.Extra).EndObject()
 }
 
 // definitions copies those of the client's definitions that are still in the prompt, and counts them.
@@ -114,7 +114,7 @@ func (e *encoder) reference(tool *llm.Tool) {
 	} else {
 		e.Str("function")
 	}
-	if form := formOf(tool); form != llm.Search && tool.Form != llm.Hosted {
+	if form := formOf(tool); form <= llm.Freeform && tool.Form != llm.Hosted {
 		writeToolName(&e.Writer, tool, tool.Name)
 	}
 	e.EndObject()

@@ -40,13 +40,15 @@ type reader struct {
 	refused   bool
 
 	end      llm.End
+	counts   []byte // the unknown members of its usage
 	finished bool
 	settled  bool // the last event listed the output, so that nothing after it is new
 }
 
 // NewReader implements wire.Backend.
 func (Codec) NewReader(prompt *wire.Prompt) wire.Reader {
-	return &reader{prompt: prompt, equal: prompt.Wire == config.WireResponses}
+	equal := prompt.Wire == config.WireResponses
+	return wire.Holding(&reader{prompt: prompt, equal: equal}, equal)
 }
 
 func (r *reader) Read(dst []llm.Event, frame rawjson.Value) ([]llm.Event, error) {
@@ -110,6 +112,7 @@ func (r *reader) frame(frame rawjson.Value) error {
 		if frame.Get("error").Exists() {
 			return readError(frame)
 		}
+		r.other(string(kind), frame)
 	}
 	return nil
 }
@@ -161,7 +164,7 @@ func (r *reader) finish(response rawjson.Value, event string) error {
 	}
 	r.pass(llm.EventStart, response, responseMembers...)
 	r.reconcile(response.Get("output"))
-	r.events, r.held = append(r.events, r.held...), nil
+	r.release()
 	r.finished, r.settled = true, response.Get("output").Len() > 0
 	return nil
 }
@@ -171,6 +174,7 @@ func (r *reader) usage(v rawjson.Value) {
 	if input == 0 && output == 0 {
 		return
 	}
+	r.counts = r.unknown(v, "input_tokens", "input_tokens_details", "output_tokens", "output_tokens_details", "total_tokens")
 	r.end.Usage = llm.Usage{
 		Input:      input,
 		CacheRead:  details.Get("cached_tokens").Int(),
@@ -195,7 +199,7 @@ func readError(v rawjson.Value) *llm.Fault {
 
 func (r *reader) End() (llm.Event, error) {
 	end := r.end
-	event := llm.Event{Kind: llm.EventEnd, End: &end}
+	event := llm.Event{Kind: llm.EventEnd, End: &end, Extra: r.counts}
 	if !r.finished {
 		return event, llm.Faultf(llm.Cut, "the stream ended before response.completed")
 	}

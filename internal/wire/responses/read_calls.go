@@ -21,6 +21,9 @@ type itemCall struct {
 
 // payload returns a copy of the arguments or free-form input in an item or a done event.
 func payload(v rawjson.Value) rawjson.String {
+	if form, _ := callForm(v); isBuiltin(form) {
+		return rawjson.Escape(builtins[form].arguments(v))
+	}
 	value := v.Get("arguments")
 	if !value.Exists() {
 		value = v.Get("input")
@@ -57,7 +60,8 @@ func (r *reader) describeCall(it *item, body rawjson.Value) {
 	it.callID = cmp.Or(string(body.Get("call_id").Text()), it.callID)
 	it.status = cmp.Or(body.Get("status").Str(), it.status)
 	it.nameFrom(body)
-	it.extra = r.unknown(body, "id", "type", "status", "call_id", "name", "namespace", "arguments", "input", "execution")
+	it.extra = r.unknown(body, "id", "type", "status", "call_id", "name", "namespace", "arguments", "input", "execution",
+		"action", "actions", "operation")
 }
 
 func (c *itemCall) nameFrom(v rawjson.Value) {
@@ -94,8 +98,10 @@ func (r *reader) calls() (calls []llm.Call, err error) {
 
 		// Cut JSON shows that it was cut. Half a patch, or no arguments at all, would pass for whole.
 		cut := it.status == "incomplete" || r.end.Stop != llm.StopEnd && it.status != "completed"
-		switch {
-		case cut && (it.form == llm.Freeform || text.Blank()):
+		switch _, declared := tools.index[key]; {
+		case isBuiltin(it.form) && !declared: // a function may have its name
+			return nil, llm.Faultf(llm.Broken, "the reply has a %s, and that tool is not declared", forms[it.form].call)
+		case cut && (it.form == llm.Freeform || isBuiltin(it.form) || text.Blank()):
 			return nil, llm.Faultf(llm.Broken, "the call of %s was cut off", call.Name)
 		case it.form == llm.Freeform:
 			call.Arguments = freeformArguments(text)

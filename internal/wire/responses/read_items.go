@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 )
 
@@ -42,6 +41,7 @@ type item struct {
 	kind              itemKind
 	id, callID, index string
 	announced, closed bool
+	progress          []byte // of an unknown item: its events, a line each
 
 	itemText
 	itemCall
@@ -117,7 +117,9 @@ func (r *reader) itemAdded(event, body rawjson.Value) {
 	it := r.find(kindOf(body), event, body, true)
 	if it.kind == callItem && !it.closed {
 		r.describeCall(it, body)
-		it.opening = payload(body)
+		if !isBuiltin(it.form) { // which is announced with half its arguments
+			it.opening = payload(body)
+		}
 	}
 }
 
@@ -143,14 +145,8 @@ func (r *reader) closeItem(it *item, body rawjson.Value) {
 		r.describeCall(it, body)
 		it.state(payload(body))
 	case unknownItem:
-		if it.closed || !r.equal {
-			break
-		}
-		event := llm.Event{Kind: llm.EventOpaque, Extra: new(rawjson.Writer).Compact(body).B}
-		if body.Get("call_id").Exists() && !r.finished {
-			r.held = append(r.held, event)
-		} else {
-			r.events = append(r.events, event)
+		if !it.closed {
+			r.closeUnknown(it, body)
 		}
 	}
 	it.closed = true

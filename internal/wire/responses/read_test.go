@@ -191,7 +191,7 @@ func TestReadUsage(t *testing.T) {
 }
 
 func TestUnknownPartsReachOnlyAnEqualWire(t *testing.T) {
-	const search, shell = `{"type":"web_search_call","id":"ws"}`, `{"type":"shell_call","id":"sh","call_id":"s"}`
+	const search, shell = `{"type":"web_search_call","id":"ws"}`, `{"type":"teleport_call","id":"sh","call_id":"s"}`
 	const cited = `{"type":"message","id":"m","content":[{"type":"output_text","text":"Hi","annotations":[{"n":1}]}],"phase":"p"}`
 	sent := []string{done(search), done(cited), done(shell), ev("completed", `"response":{"service_tier":"flex","output":[`+
 		search+`,`+cited+`,`+shell+`,{"type":"function_call","call_id":"a","name":"shell","async":true}]}`)}

@@ -17,6 +17,7 @@ type itemText struct {
 	ahead     bool   // the end of the part came before its deltas, which would repeat it
 	pieces    rawjson.Pieces
 	annotated int
+	weighed   bool // its logprobs have been passed on
 	signed    bool
 }
 
@@ -79,6 +80,7 @@ func (r *reader) textDelta(kind itemKind, event rawjson.Value) {
 	if it == nil || it.ahead {
 		return
 	}
+	r.noteLogprobs(it, event.Get("logprobs"))
 	r.emit(it, it.pieces.Decode(text))
 }
 
@@ -91,16 +93,12 @@ func (r *reader) partDone(kind itemKind, event rawjson.Value, text rawjson.Strin
 	}
 }
 
-func (r *reader) annotate(it *item, annotation rawjson.Value) {
-	if it.annotated++; r.equal && annotation.Exists() {
-		note := (&rawjson.Writer{B: []byte(annotationNote)}).Compact(annotation).B
-		r.events = append(r.events, llm.Event{Kind: llm.EventNote, Extra: note})
-	}
-}
-
 func (r *reader) closeMessage(it *item, body rawjson.Value) {
-	seen := 0
+	seen, weighed := 0, it.weighed
 	for part := range body.Get("content").Items() {
+		if !weighed {
+			r.noteLogprobs(it, part.Get("logprobs"))
+		}
 		r.refused = r.refused || part.Get("type").Is("refusal")
 		for annotation := range part.Get("annotations").Items() {
 			if seen++; seen > it.annotated {

@@ -1,7 +1,6 @@
 package responses
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,14 +15,18 @@ var forms = [...]struct{ call, output, idPrefix string }{
 	llm.Function: {"function_call", "function_call_output", "fc_"},
 	llm.Freeform: {"custom_tool_call", "custom_tool_call_output", "ctc_"},
 	llm.Search:   {"tool_search_call", "tool_search_output", "tsc_"},
+	shell:        {"shell_call", "shell_call_output", "sh_"},
+	localShell:   {"local_shell_call", "local_shell_call_output", "lsh_"},
+	applyPatch:   {"apply_patch_call", "apply_patch_call_output", "apc_"},
+	computer:     {"computer_call", "computer_call_output", "cu_"},
 }
 
 // callForm reports whether an item is a call that the client runs, and of which form.
 func callForm(item rawjson.Value) (llm.ToolForm, bool) {
 	kind := item.Get("type")
 	for form := range forms {
-		if kind.Is(forms[form].call) {
-			return llm.ToolForm(form), !item.Get("execution").Is("server")
+		if llm.ToolForm(form) != llm.Hosted && kind.Is(forms[form].call) {
+			return llm.ToolForm(form), !item.Get("execution").Is("server") && !inContainer(item)
 		}
 	}
 	return 0, false
@@ -46,6 +49,8 @@ func newKey(namespace, name string, form llm.ToolForm) toolKey {
 	}
 	if form == llm.Search {
 		name = searchName
+	} else if isBuiltin(form) {
+		name = builtins[form].name
 	}
 	return toolKey{namespace, name, form}
 }
@@ -62,6 +67,9 @@ func keyOf(namespace string, tool rawjson.Value) toolKey {
 	case kind == "mcp":
 		return newKey(kind, tool.Get("server_label").Str(), llm.Hosted)
 	default:
+		if form, ok := builtinOf(tool); ok {
+			return newKey(namespace, "", form)
+		}
 		return newKey(namespace, kind, llm.Hosted)
 	}
 }
@@ -84,9 +92,10 @@ func (k toolKey) flat() string {
 
 // A catalog finds the tools that a client of this wire declared.
 type catalog struct {
-	tools []llm.Tool
-	index map[toolKey]int
-	taken map[string]bool
+	tools  []llm.Tool
+	index  map[toolKey]int
+	taken  map[string]bool
+	hosted map[string]bool // the ids of past calls that the provider ran
 }
 
 // catalogOf returns the tools that a backend is given as the client wrote them.
@@ -145,32 +154,20 @@ func (c *catalog) add(namespace string, definition rawjson.Value, loaded bool) *
 	}
 	tool := &c.tools[i]
 	tool.Namespace, tool.Form, tool.Source = namespace, key.form, definition
-	if key.form == llm.Hosted {
+	if isBuiltin(key.form) {
+		builtins[key.form].describe(tool)
+	}
+	if key.form >= llm.Hosted {
 		return tool
 	}
 	tool.Description = definition.Get("description").Text()
-	tool.Schema = wire.Object(definition.Get("parameters"))
+	tool.Schema, tool.LooseRoot = wire.ToolSchema(definition.Get("parameters"))
 	tool.Strict = definition.Get("strict").Bool()
 	tool.Deferred = definition.Get("defer_loading").Bool() && !loaded
 	if key.form == llm.Freeform {
-		tool.Description, tool.Schema = describeFreeform(definition), freeformSchema
+		wire.DescribeFreeform(tool, definition.Get("format"))
 	}
 	return tool
-}
-
-var freeformSchema = []byte(`{"type":"object","properties":{"input":{"type":"string",` +
-	`"description":"The whole input of the tool, as plain text."}},"required":["input"],"additionalProperties":false}`)
-
-// describeFreeform says in words what a backend of this wire would enforce.
-func describeFreeform(definition rawjson.Value) rawjson.String {
-	text := slices.Concat(definition.Get("description").Text(),
-		rawjson.Escape("\n\nPass the free-form text as the string argument `input`."))
-	format := definition.Get("format")
-	if grammar := format.Get("definition").Text(); len(grammar) > 0 {
-		syntax := cmp.Or(format.Get("syntax").Str(), "formal")
-		text = slices.Concat(text, rawjson.Escape(" It must follow this "+syntax+" grammar:\n"), grammar)
-	}
-	return text
 }
 
 // freeformArguments carries a free-form tool's text as arguments.
@@ -218,10 +215,13 @@ func (c *catalog) chosen(reference rawjson.Value) string {
 
 // formOf returns the form in which a tool is called. It is that of a function for any that has no definition to go by.
 func formOf(tool *llm.Tool) llm.ToolForm {
-	if tool == nil || !tool.Source.Exists() || tool.Form == llm.Hosted {
+	if tool == nil || !tool.Source.Exists() {
 		return llm.Function
 	}
-	return tool.Form
+	if form := keyOf(tool.Namespace, tool.Source).form; form != llm.Hosted {
+		return form
+	}
+	return llm.Function
 }
 
 // writeToolName writes the members that name a tool, in a call or in tool_choice.
@@ -250,8 +250,10 @@ func writeCall(w *rawjson.Writer, tool *llm.Tool, call llm.Call) {
 	case llm.Freeform:
 		writeToolName(w, tool, call.Name)
 		w.Key("input").Text(freeformInput(call.Arguments))
-	default:
+	case llm.Function:
 		writeToolName(w, tool, call.Name)
 		w.Key("arguments").Quote(call.Arguments)
+	default:
+		builtins[form].writeArguments(w, call.Arguments)
 	}
 }

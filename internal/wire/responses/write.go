@@ -30,6 +30,7 @@ type writer struct {
 	output   rawjson.Writer // the finished items
 	index    int            // of the item being written
 	open     draft
+	logprobs rawjson.Writer // those of text that is still to come
 }
 
 // NewWriter implements wire.Client.
@@ -46,7 +47,7 @@ func (w *writer) Write(dst []byte, event llm.Event) []byte {
 	if event.Kind == llm.EventEnd {
 		status, _ := outcome(event.End)
 		w.event("response." + status).Key("response")
-		w.final(event.End)
+		w.final(event)
 		w.send()
 	}
 	return w.finish()
@@ -86,7 +87,7 @@ func (w *writer) Whole(dst []byte, events []llm.Event) []byte {
 		w.add(event)
 	}
 	w.out.B = dst
-	w.final(events[len(events)-1].End)
+	w.final(events[len(events)-1])
 	return w.finish()
 }
 
@@ -136,7 +137,9 @@ func (w *writer) response(status string, request rawjson.Value) {
 	}
 }
 
-func (w *writer) final(end *llm.End) {
+// final writes the finished response. The Extra of the last event is more members of the usage.
+func (w *writer) final(last llm.Event) {
+	end := last.End
 	status, reason := outcome(end)
 	w.response(status, w.req.Source)
 	out, usage := &w.out, end.Usage
@@ -149,7 +152,7 @@ func (w *writer) final(end *llm.End) {
 	out.Key("cached_tokens").Int(usage.CacheRead).Key("cache_write_tokens").Int(usage.CacheWrite).EndObject()
 	out.Key("output_tokens").Int(usage.Output).Key("output_tokens_details").Object()
 	out.Key("reasoning_tokens").Int(usage.Reasoning).EndObject()
-	out.Key("total_tokens").Int(usage.Input + usage.Output).EndObject().EndObject()
+	out.Key("total_tokens").Int(usage.Input + usage.Output).Raw(last.Extra).EndObject().EndObject()
 }
 
 // outcome returns the status of a reply, and why if it is incomplete. One with calls never is: Codex runs them, and

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"strconv"
+	"strings"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
@@ -33,10 +34,14 @@ type draft struct {
 
 	annotations rawjson.Writer
 	annotated   int
+	logprobs    rawjson.Writer
 }
 
-// annotationNote begins an EventNote that holds an annotation. Any other holds members of the message.
-const annotationNote = `"annotation":`
+// These begin the EventNotes that hold an annotation, and logprobs. Any other holds members of the message.
+const (
+	annotationNote = `"annotation":`
+	logprobsNote   = `"logprobs":`
+)
 
 func (w *writer) add(event llm.Event) {
 	switch event.Kind {
@@ -55,8 +60,16 @@ func (w *writer) add(event llm.Event) {
 		w.closeDraft("completed")
 		w.itemEvent("response.output_item.added").Raw(event.Extra)
 		w.send()
+		for progress := range strings.Lines(event.Text) {
+			w.addOther([]byte(progress))
+		}
 		w.closeItem(event.Extra)
+	case llm.EventOther:
+		w.addOther(event.Extra)
 	case llm.EventEnd:
+		for _, held := range event.End.Held {
+			w.add(held)
+		}
 		status, _ := outcome(event.End)
 		w.closeDraft(status)
 		for _, call := range event.End.Calls {
@@ -64,6 +77,20 @@ func (w *writer) add(event llm.Event) {
 		}
 	default:
 	}
+}
+
+// addOther writes an unknown event, with this stream's own numbers and ids.
+func (w *writer) addOther(event []byte) {
+	other, _ := rawjson.Parse(event) // a reader wrote it
+	out := w.event(string(other.Get("type").Text()))
+	if other.Get("output_index").Exists() {
+		out.Key("output_index").Int(w.index)
+	}
+	if id := other.Get("item_id"); id.Exists() {
+		out.Key("item_id").Str(cmp.Or(w.open.id, id.Str()))
+	}
+	out.Members(other, "type", "sequence_number", "output_index", "item_id")
+	w.send()
 }
 
 func (w *writer) newID(prefix string) string { return prefix + w.head.ID + "_" + strconv.Itoa(w.index) }
@@ -111,17 +138,30 @@ func (w *writer) addText(kind *prose, event llm.Event) {
 	start := len(out.B)
 	out.Str(event.Text)
 	w.open.text = append(w.open.text, out.B[start+1:len(out.B)-1]...)
-	w.sendText()
+	w.sendText(w.takeLogprobs())
 }
 
-func (w *writer) sendText() {
+// takeLogprobs gives those that are waiting to the open message.
+func (w *writer) takeLogprobs() (taken []byte) {
 	if w.open.prose == answerProse {
-		w.out.Key("logprobs").Array().EndArray()
+		taken, w.logprobs.B = w.logprobs.B, nil
+		w.open.logprobs.Raw(taken)
+	}
+	return taken
+}
+
+func (w *writer) sendText(logprobs []byte) {
+	if w.open.prose == answerProse {
+		w.out.Key("logprobs").Array().Raw(logprobs).EndArray()
 	}
 	w.send()
 }
 
 func (w *writer) addNote(note []byte) {
+	if list, ok := bytes.CutPrefix(note, []byte(logprobsNote+"[")); ok {
+		w.logprobs.Raw(list[:len(list)-1])
+		return
+	}
 	if w.open.prose != answerProse {
 		return // the text that it is about became a call
 	}
@@ -142,8 +182,9 @@ func (w *writer) closeDraft(status string) {
 		return
 	}
 	if len(open.text) > 0 {
+		w.takeLogprobs()
 		w.partEvent(open.done).Key("text").Text(open.text)
-		w.sendText()
+		w.sendText(open.logprobs.B)
 		open.writePart(w.partEvent(open.partClosed).Key("part"))
 		w.send()
 	}
@@ -174,6 +215,9 @@ func (d *draft) writePart(out *rawjson.Writer) {
 	if d.prose == answerProse {
 		out.Key("annotations").Array().Raw(d.annotations.B).EndArray()
 	}
+	if d.logprobs.B != nil {
+		out.Key("logprobs").Array().Raw(d.logprobs.B).EndArray()
+	}
 	out.EndObject()
 }
 
@@ -186,7 +230,9 @@ func (w *writer) addCall(call llm.Call) {
 		out.Raw(call.Extra).EndObject()
 	}
 	unfilled := call
-	unfilled.Arguments = nil
+	if !isBuiltin(form) {
+		unfilled.Arguments = nil
+	}
 	writeItem(w.itemEvent("response.output_item.added"), "in_progress", unfilled)
 	w.send()
 
@@ -201,7 +247,7 @@ func (w *writer) addCall(call llm.Call) {
 		fill("response.function_call_arguments", "arguments", rawjson.Escape(call.Arguments))
 	case llm.Freeform:
 		fill("response.custom_tool_call_input", "input", freeformInput(call.Arguments))
-	default: // the wire has no events for the arguments of a search
+	default: // the wire has no events for the arguments of the others
 	}
 
 	var item rawjson.Writer
