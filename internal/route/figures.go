@@ -210,7 +210,7 @@ func (t *Trip) learn(c *candidate, outcome Outcome, now time.Time) {
 	if fault != nil && usage.Input == 0 {
 		return
 	}
-	t.router.warm.record(t.ask.Cache, mark{m, t.called.UnixMilli(), c.cacheEffort(c.effort)})
+	t.router.warm.record(t.ask.Cache, mark{model: m, at: t.called.UnixMilli(), effort: c.cacheEffort(c.effort)})
 	if c.calls > 1 {
 		return // a second call has a longer prompt than the one that was estimated, and a cache just filled
 	}

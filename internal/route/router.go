@@ -174,7 +174,7 @@ func (r *Router) recall(ask Ask) State {
 	state = *ask.Resume
 	r.runs.Add(ask.Run, state)
 	if m := r.models[state.Home]; m != nil && state.Last.Prefix != 0 {
-		r.warm.mark(state.Last.Prefix, mark{m, state.Last.At, state.Last.Effort})
+		r.warm.mark(state.Last.Prefix, mark{model: m, at: state.Last.At, effort: state.Last.Effort})
 	}
 	return state
 }

@@ -32,7 +32,6 @@ type Trip struct {
 	horizon   float64
 	peers     peers
 	hits      []hit
-	sizes     map[int]int // prefixTokens by depth
 
 	current     *candidate
 	called      time.Time // when the current call began

@@ -21,6 +21,7 @@ type warmth struct {
 type mark struct {
 	model  *model
 	at     int64 // Unix milliseconds
+	tokens int32 // the prefix's estimate, once a request has needed it
 	effort llm.Effort
 }
 
@@ -52,9 +53,9 @@ func (w warmth) mark(prefix uint64, m mark) {
 	w.marks.Add(prefix, append(marks, m))
 }
 
-// A hit is a mark on the prefix at some depth of a prompt.
+// A hit is a mark on the prefix at some depth of a prompt. It is good only while the router's lock is held.
 type hit struct {
-	mark
+	*mark
 	depth int
 }
 
@@ -66,9 +67,9 @@ func (w warmth) hits(prefixes []uint64) (hits []hit) {
 			continue
 		}
 		marks, _ := w.marks.Peek(prefixes[i])
-		for _, m := range marks {
+		for n, m := range marks {
 			if !slices.ContainsFunc(hits, func(h hit) bool { return h.sameCache(m) && h.at >= m.at }) {
-				hits, floor = append(hits, hit{m, i}), max(floor, i-lookPast)
+				hits, floor = append(hits, hit{&marks[n], i}), max(floor, i-lookPast)
 			}
 		}
 	}
@@ -77,13 +78,15 @@ func (w warmth) hits(prefixes []uint64) (hits []hit) {
 
 // warmTokens returns how much of the prompt a model should still have cached for that effort.
 func (t *Trip) warmTokens(c *candidate, effort llm.Effort, now time.Time) int {
-	cache := c.model.Cache
+	cache, own := c.model.Cache, mark{model: c.live, effort: c.cacheEffort(effort)}
 	for _, h := range t.hits {
-		expired := cache.TTL > 0 && now.UnixMilli()-h.at > cache.TTL.Milliseconds()
-		if expired || !h.sameCache(mark{model: c.live, effort: c.cacheEffort(effort)}) {
+		if !h.sameCache(own) || cache.TTL > 0 && now.UnixMilli()-h.at > cache.TTL.Milliseconds() {
 			continue
 		}
-		if tokens := t.prefixTokens(h.depth) * c.tokens / max(1, t.ask.Tokens); tokens >= cache.MinTokens {
+		if h.tokens == 0 {
+			h.tokens = int32(t.prefixTokens(h.depth))
+		}
+		if tokens := min(int(h.tokens), t.ask.Tokens) * c.tokens / max(1, t.ask.Tokens); tokens >= cache.MinTokens {
 			return tokens
 		}
 		break
@@ -104,23 +107,15 @@ func (t *Trip) prefixTokens(depth int) int {
 	if t.ask.Sizes != nil {
 		return t.ask.Sizes[depth]
 	}
-	tokens, known := t.sizes[depth]
-	if known {
-		return tokens
-	}
 	head := *t.ask.Request
-	if cut := min(depth, len(head.Messages)); 2*cut < len(head.Messages) {
+	cut := min(depth, len(head.Messages))
+	if 2*cut < len(head.Messages) {
 		head.Messages = head.Messages[:cut]
-		tokens = head.EstimateTokens()
-	} else {
-		tokens = t.ask.Tokens
-		for _, message := range head.Messages[cut:] {
-			tokens -= message.EstimateTokens()
-		}
+		return head.EstimateTokens()
 	}
-	if t.sizes == nil {
-		t.sizes = map[int]int{}
+	tokens := t.ask.Tokens
+	for _, message := range head.Messages[cut:] {
+		tokens -= message.EstimateTokens()
 	}
-	t.sizes[depth] = min(max(0, tokens), t.ask.Tokens)
-	return t.sizes[depth]
+	return max(0, tokens)
 }
