@@ -29,10 +29,13 @@ func TestRefusalsAreLearnt(t *testing.T) {
 	}{
 		"output limit": {client: "anthropic", wire: "chat", extra: `,"max_tokens":32000`, refuses: overLimit,
 			complaint: "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]"},
+		"no room for the limit": {client: "anthropic", wire: "chat", extra: `,"max_tokens":32000`, refuses: overLimit,
+			complaint: "This model's maximum context length is 32768 tokens. However, you requested 32000 output " +
+				"tokens and your prompt contains at least 769 input tokens"},
 		"default output limit": {client: "responses", wire: "anthropic", extra: `,"max_output_tokens":null`, refuses: overLimit,
 			complaint: "max_tokens: 32000 > 8192, which is the maximum allowed number of output tokens for claude-3-5"},
 		"name of the limit": {client: "anthropic", wire: "chat", refuses: has(`"max_tokens"`),
-			complaint: "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."},
+			complaint: "'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."},
 		"reasoning": {client: "chat", wire: "chat", refuses: breaks(reasoningComesBack),
 			complaint: "thinking is enabled but reasoning_content is missing in assistant tool call message at index 2"},
 		"signature": {client: "responses", wire: "chat", refuses: breaks(signedCalls),

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"math"
@@ -122,6 +123,11 @@ func ReadError(status int, body []byte) *llm.Fault {
 	}
 	if fault.Kind == llm.TooLong {
 		fault.Tokens, fault.Window = overflowSizes(body)
+		// vLLM stops counting where the prompt meets the room kept for the reply, so the prompt alone may well fit.
+		most := fault.Window / 4
+		if bytes.Contains(body, []byte("contains at least")) && most >= llm.LeastOutput && fault.Window-fault.Tokens > most {
+			fault.Lacks = llm.OutputOver(most)
+		}
 	}
 	return fault
 }
