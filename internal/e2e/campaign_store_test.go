@@ -17,6 +17,9 @@ func TestLockedStoreHoldsBackOnlyEffects(t *testing.T) {
 	t.Parallel()
 	var next slot
 	s := serve(t, "store: tsugi.db\n"+chain(answering(t, "chat", next.answer))+effectRules)
+	charge, paying := script.Use("charge", `{"amount":"5"}`), shopping("chat")
+	next.set(charge)
+	paying.keep(paying.next(t, s), "receipt 77")
 	other, err := sql.Open("sqlite", filepath.Join(s.home, "tsugi.db")+"?_txlock=immediate&_pragma=busy_timeout(10000)")
 	must(t, err)
 	defer other.Close()
@@ -26,10 +29,13 @@ func TestLockedStoreHoldsBackOnlyEffects(t *testing.T) {
 	c := shopping("chat")
 	next.set(usePing)
 	first := c.next(t, s).makes(t, ping)
-	next.set(script.Use("charge", `{"amount":"5"}`))
+	paying.next(t, s).makes(t, ping)
+	next.set(charge)
 	c.send(t.Context(), s.url).fails(t, http.StatusServiceUnavailable, "not released", "locked by another program")
 
 	must(t, lock.Rollback())
+	paying.history = nil // its result came while the store was locked, and is now compacted away
+	holds(t, "the text", paying.say("A summary.").next(t, s).makes(t).text, "already succeeded")
 	chargeKey(t, c.next(t, s))
 	s.fetch(t, "/tsugi/v1/requests/"+first.header.Get("X-Tsugi-Request"), "").ok(t)
 }

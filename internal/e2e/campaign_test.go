@@ -106,7 +106,7 @@ func (c *campaign) judge() {
 		s.audit()
 		for _, receipt := range s.unrecorded() {
 			c.count("LOST from the ledger")
-			c.t.Errorf("run %s: the ledger has lost %q", s.name, receipt)
+			s.faults = append(s.faults, "the ledger has lost "+receipt)
 		}
 	}
 	c.report()

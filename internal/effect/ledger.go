@@ -76,7 +76,7 @@ type Withheld struct {
 
 // Observe takes in what a request's history shows: the results of released calls, and the end of a turn.
 func (l *Ledger) Observe(step Step) {
-	l.settle(step)
+	l.Settle(l.Outcomes(step))
 	if origins, ended := l.Turn.observe(step); ended {
 		for _, e := range l.Effects {
 			if e.State == Succeeded && !e.Ended {
@@ -97,27 +97,45 @@ func (l *Ledger) awaited() map[string]*Effect {
 	return awaited
 }
 
-func (l *Ledger) settle(step Step) {
-	awaited := l.awaited()
-	if len(awaited) == 0 {
-		return
-	}
-	for block := range step.Request.Blocks {
-		if e := awaited[block.ID]; e != nil && block.Kind == llm.BlockResult && e.State != Succeeded {
-			e.settle(step, block)
-		}
-	}
+// An Outcome is the result of one released call. It shares no memory with its request.
+type Outcome struct {
+	Call   string // its id
+	Failed bool
+	Result string
 }
 
-func (e *Effect) settle(step Step, result *llm.Block) {
-	text := llm.PlainText(result.Content)
-	e.Result = step.content(text)
-	e.Awaited = slices.DeleteFunc(e.Awaited, func(id string) bool { return id == result.ID })
-	switch {
-	case !result.IsError && !e.reportsFailure(step, result.ID, text):
-		e.State, e.Awaited = Succeeded, nil
-	case len(e.Awaited) == 0: // or else an earlier release may yet have succeeded
-		e.State = Failed
+// Outcomes returns the results in a request's history that the ledger is waiting for.
+func (l *Ledger) Outcomes(step Step) (outcomes []Outcome) {
+	awaited := l.awaited()
+	if len(awaited) == 0 {
+		return nil
+	}
+	for block := range step.Request.Blocks {
+		if e := awaited[block.ID]; e != nil && block.Kind == llm.BlockResult {
+			text := llm.PlainText(block.Content)
+			failed := block.IsError || e.reportsFailure(step, block.ID, text)
+			outcomes = append(outcomes, Outcome{strings.Clone(block.ID), failed, strings.Clone(step.content(text))})
+		}
+	}
+	return outcomes
+}
+
+// Settle records outcomes. One that has been recorded before changes nothing.
+func (l *Ledger) Settle(outcomes []Outcome) {
+	awaited := l.awaited()
+	for _, outcome := range outcomes {
+		e := awaited[outcome.Call]
+		if e == nil || e.State == Succeeded {
+			continue
+		}
+		e.Result = outcome.Result
+		e.Awaited = slices.DeleteFunc(e.Awaited, func(id string) bool { return id == outcome.Call })
+		switch {
+		case !outcome.Failed:
+			e.State, e.Awaited = Succeeded, nil
+		case len(e.Awaited) == 0: // or else an earlier release may yet have succeeded
+			e.State = Failed
+		}
 	}
 }
 

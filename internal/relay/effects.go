@@ -26,7 +26,8 @@ func (x *exchange) endTurn(reply llm.Message, refusal bool) {
 	if len(x.config.Effects) == 0 {
 		return
 	}
-	if err := x.store.Answer(x.ctx, x.step(), llm.PlainText(reply.Blocks), refusal); err != nil {
+	// A client that has just hung up will be given this answer when it asks again.
+	if err := x.store.Answer(context.WithoutCancel(x.ctx), x.step(), llm.PlainText(reply.Blocks), refusal); err != nil {
 		x.note("the effects ledger cannot be written: " + err.Error())
 	}
 }

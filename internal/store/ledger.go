@@ -43,10 +43,15 @@ func (s *Store) note(ctx context.Context, step effect.Step, change func(*effect.
 	if err != nil {
 		return s.db.explain(err)
 	}
+	outcomes := page.Outcomes(step)
+	page.Settle(s.unwritten.of(page.ledgerID))
 	if change(&page.Ledger); len(page.changes()) == 0 {
 		return nil
 	}
-	return s.amend(ctx, page, write{patience: s.db.spare()}, nil, change)
+	if err = s.amend(ctx, page, write{patience: s.db.spare()}, nil, change); err != nil {
+		s.unwritten.add(page.ledgerID, outcomes)
+	}
+	return err
 }
 
 // Release claims the effects among a reply's calls, atomically and durably. told holds the Effect of each call that
@@ -74,10 +79,12 @@ func (s *Store) Release(ctx context.Context, step effect.Step, calls []llm.Call,
 
 func (s *Store) amend(ctx context.Context, p *page, w write, identities []string, change func(*effect.Ledger)) error {
 	w.lock = "ledger/" + p.caller + "/" + p.root
-	return s.db.update(ctx, w, func(t *tx) error {
+	outcomes := s.unwritten.of(p.ledgerID)
+	err := s.db.update(ctx, w, func(t *tx) error {
 		if err := p.load(ctx, t, identities); err != nil {
 			return err
 		}
+		p.Settle(outcomes)
 		change(&p.Ledger)
 		for _, c := range p.changes() {
 			if err := t.exec(c.query, c.args...); err != nil {
@@ -86,14 +93,18 @@ func (s *Store) amend(ctx context.Context, p *page, w write, identities []string
 		}
 		return nil
 	})
+	if err == nil {
+		s.unwritten.remove(p.ledgerID, outcomes)
+	}
+	return err
 }
 
 // A page is a root run's ledger as it was read, and as it is now.
 type page struct {
 	effect.Ledger
-	caller, root string
-	link         *statement        // for a subagent that is not yet tied to its parent
-	read         map[string][]byte // each effect by its ID, and the turn under ""
+	ledgerID
+	link *statement        // for a subagent that is not yet tied to its parent
+	read map[string][]byte // each effect by its ID, and the turn under ""
 }
 
 type statement struct {
@@ -103,7 +114,7 @@ type statement struct {
 
 // locate finds the step's root. Some clients name only a subagent's parent, which may be a subagent too.
 func (s *Store) locate(ctx context.Context, step effect.Step) (*page, error) {
-	p := &page{caller: text(step.Run.Caller), root: text(step.Run.ID)}
+	p := &page{ledgerID: ledgerID{text(step.Run.Caller), text(step.Run.ID)}}
 	if step.Run.Root == "" || step.Run.Root == step.Run.ID {
 		return p, nil
 	}

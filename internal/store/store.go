@@ -29,6 +29,8 @@ type Store struct {
 	copier copier
 	leases leases
 
+	unwritten unwritten
+
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 }
@@ -46,6 +48,7 @@ func Open(ctx context.Context, location string, retention config.Retention, log 
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.workers.Go(func() { s.writeBatches(ctx) })
 	s.workers.Go(func() { s.repeat(ctx, renewEvery, renewEvery, s.renew) })
+	s.workers.Go(func() { s.repeat(ctx, renewEvery, renewEvery, s.writeOutcomes) })
 	if retention != (config.Retention{}) {
 		s.workers.Go(func() { s.repeat(ctx, pruneFirst, pruneEvery, s.prune) })
 	}
@@ -56,7 +59,7 @@ func Open(ctx context.Context, location string, retention config.Retention, log 
 func (s *Store) Close() error {
 	s.stop()
 	s.workers.Wait()
-	return errors.Join(s.flush(context.Background()), s.db.close())
+	return errors.Join(s.writeOutcomes(context.Background()), s.flush(context.Background()), s.db.close())
 }
 
 // Shared reports whether other replicas may be serving the same runs.
