@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"context"
 	"slices"
 	"time"
 
@@ -15,9 +14,9 @@ func (x *exchange) step() effect.Step {
 }
 
 // observeEffects lets the ledger see the results in the history. Only an effect's release depends on the ledger, so
-// the request goes on without it. A client that hangs up may never send these results again.
+// the request goes on without it.
 func (x *exchange) observeEffects() {
-	if err := x.store.Observe(context.WithoutCancel(x.ctx), x.step()); err != nil {
+	if err := x.store.Observe(x.ctx, x.step()); err != nil {
 		x.note("the effects ledger cannot be written: " + err.Error())
 	}
 }
@@ -26,8 +25,7 @@ func (x *exchange) endTurn(reply llm.Message, refusal bool) {
 	if len(x.config.Effects) == 0 {
 		return
 	}
-	// A client that has just hung up will be given this answer when it asks again.
-	if err := x.store.Answer(context.WithoutCancel(x.ctx), x.step(), llm.PlainText(reply.Blocks), refusal); err != nil {
+	if err := x.store.Answer(x.ctx, x.step(), llm.PlainText(reply.Blocks), refusal); err != nil {
 		x.note("the effects ledger cannot be written: " + err.Error())
 	}
 }

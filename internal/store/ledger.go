@@ -34,6 +34,8 @@ func (s *Store) note(ctx context.Context, step effect.Step, change func(*effect.
 	if len(step.Rules) == 0 {
 		return nil
 	}
+	// A client that hangs up may never send these results again, and may be given this answer when it retries.
+	ctx = context.WithoutCancel(ctx)
 	look, cancel := s.db.brief(ctx)
 	defer cancel()
 	page, err := s.locate(look, step)
