@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -75,6 +76,20 @@ func TestLedgerOutlivesARestart(t *testing.T) {
 		ok(t, s.Observe(t.Context(), stepOf(next)))
 		if late, now := release(t, s, id), release(t, s, next); late.Calls != nil || now.Calls == nil {
 			t.Errorf("a late retry got %+v, and the next turn %+v", late, now)
+		}
+	})
+}
+
+func TestAnAnswerCountsThoughItsClientHungUp(t *testing.T) {
+	both(t, func(t *testing.T, location string) {
+		s, id := open(t, location), newAgent("", "r").id
+		history := []llm.Message{succeeded(release(t, s, id).Calls[0])}
+		gone, cancel := context.WithCancel(t.Context())
+		cancel()
+		ok(t, s.Answer(gone, stepOf(id, history...), "Done.", false))
+		next := stepOf(id, append(history, llm.Say(llm.Assistant, "Done."), llm.Say(llm.User, "Again."))...)
+		if got, err := s.Release(t.Context(), next, deploy, nil); got.Calls == nil {
+			t.Errorf("the next turn got %+v, %v", got, err)
 		}
 	})
 }
