@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"strconv"
 	"strings"
 	"time"
@@ -114,7 +115,11 @@ func (p *Pool) send(s *Stream, key string) *llm.Fault {
 	codec, size := codecs[s.call.Backend.Wire], len(s.call.Request.Source.Raw())
 	s.sent = codec.Encode(buffer.Get(size+size/16), s.Prompt)
 	path, header := codec.Endpoint(s.Prompt, key)
-	request, err := http.NewRequestWithContext(s.ctx, http.MethodPost, s.call.Backend.URL+path, bytes.NewReader(s.sent))
+	ctx := httptrace.WithClientTrace(s.ctx, &httptrace.ClientTrace{
+		GotConn:      func(httptrace.GotConnInfo) { s.sending.Add(1) },
+		WroteRequest: func(httptrace.WroteRequestInfo) { s.sending.Add(-1) },
+	})
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.call.Backend.URL+path, bytes.NewReader(s.sent))
 	if err != nil {
 		return llm.AsFault(err, llm.Down)
 	}
@@ -132,6 +137,7 @@ func (p *Pool) send(s *Stream, key string) *llm.Fault {
 	s.body = response.Body
 	if response.StatusCode == http.StatusOK {
 		s.reader = codec.NewReader(s.Prompt)
+		s.recycle()
 		return nil
 	}
 	if location, err := response.Location(); err == nil {

@@ -36,7 +36,9 @@ type Stream struct {
 	silence *time.Timer
 	writing atomic.Bool // the timer's function reads it
 
-	sent   []byte
+	sent    []byte
+	sending atomic.Int32 // the transport's writes of it that have not ended
+
 	body   io.ReadCloser
 	read   int
 	reader wire.Reader
@@ -156,9 +158,16 @@ func (s *Stream) End() (llm.Event, *llm.Fault) {
 		}
 	}
 	s.memory.Issue(s.call.Backend.Name, s.call.Request, event.End.Calls)
-	buffer.Put(s.sent) // a backend that has answered in full has read it all; after a fault it may be in use
-	s.sent = nil
+	s.recycle()
 	return event, nil
+}
+
+// recycle gives up the prompt's bytes once a backend has answered, unless it did so before it had read them.
+func (s *Stream) recycle() {
+	if s.sending.Load() == 0 {
+		buffer.Put(s.sent)
+		s.sent = nil
+	}
 }
 
 // Close ends the call, and frees its place in the queue.

@@ -61,6 +61,7 @@ func TestTheFourPaths(t *testing.T) {
 		{"only reasoning", "rescued", "", script.Reply{Reasoning: "Let me think."}, true},
 		{"bad quotes", "rescued", "", script.Say(brokenCall), true},
 		{"cut arguments", "rescued", "", script.Use("write_note", `{"path":"a.md","text":"# Ti`), true},
+		{"cut before the arguments", "rescued", "", script.Reply{Calls: []script.Call{{Name: "echo"}}, Length: true}, true},
 		{"undeclared tool", "rescued", "", script.Use("format_disk", `{}`), true},
 		{"one bad call of two", "rescued", "",
 			script.Reply{Calls: []script.Call{ping, {Name: "echo", Arguments: `{"`}}}, true},

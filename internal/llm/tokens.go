@@ -1,6 +1,10 @@
 package llm
 
-import "unicode/utf8"
+import (
+	"unicode/utf8"
+
+	"tsugi/internal/rawjson"
+)
 
 // What the parts of a prompt cost beside their text. Media is priced by pixels, seconds and pages, which tsugi does
 // not decode: these are the usual cost of a screenshot, and rough rates for the bytes of the others.
@@ -14,25 +18,28 @@ const (
 // EstimateTokens guesses the size of the prompt without a tokenizer, erring high. The router corrects it for each
 // model from the counts that backends report.
 func (r *Request) EstimateTokens() int {
-	total := tokensPerMessage * (1 + len(r.Messages))
+	total := Message{Blocks: r.System}.EstimateTokens()
 	for i := range r.Tools {
 		tool := &r.Tools[i]
 		total += tokensPerTool + len(tool.Name)/3 + Tokens(tool.Description) + Tokens(tool.Schema)
 	}
-	for block := range r.Blocks {
-		total += block.ownTokens()
+	for _, message := range r.Messages {
+		total += message.EstimateTokens()
 	}
 	return total
 }
 
 // EstimateTokens guesses the size of one message.
 func (m Message) EstimateTokens() int {
-	total := tokensPerMessage
-	walk(m.Blocks, func(block *Block) bool {
-		total += block.ownTokens()
-		return true
-	})
-	return total
+	type estimate int
+	return int(rawjson.Once(m.Source, func(rawjson.Value) estimate {
+		total := tokensPerMessage
+		walk(m.Blocks, func(block *Block) bool {
+			total += block.ownTokens()
+			return true
+		})
+		return estimate(total)
+	}))
 }
 
 func (b *Block) ownTokens() int {

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/bits"
+	"slices"
 )
 
 // MaxDepth is how deeply arrays and objects may nest.
@@ -29,37 +30,50 @@ type Parser struct {
 	src   []byte
 	nodes []node
 	err   error
+
+	escapedNames bool // some member's name has an escape, so it can equal a name that is spelt otherwise
+
+	kept  int              // bytes at the start of src that were there before Continue
+	notes map[uint32][]any // what Once has kept, by node
 }
 
 // Parse checks that src is one JSON value. The result refers to src, which must not change.
 // Bytes that are not UTF-8 and unpaired surrogates are let through: agents cut text in the middle of a character.
-func Parse(src []byte) (Value, error) {
-	p := &Parser{nodes: make([]node, 0, 16+len(src)/96)}
-	return p.Parse(src)
-}
+func Parse(src []byte) (Value, error) { return new(Parser).Parse(src) }
 
 // Parse is like the function of that name.
 func (p *Parser) Parse(src []byte) (Value, error) {
-	p.src, p.nodes, p.err = src, p.nodes[:0], nil
+	*p = Parser{src: src, nodes: slices.Grow(p.nodes[:0], 32+len(src)/80)}
+	return p.parse()
+}
+
+func (p *Parser) parse() (Value, error) {
+	p.nodes, p.err = p.nodes[:0], nil
 	end, ok := p.value(p.space(0), 0)
 	if ok {
-		end = p.space(end)
+		if end = p.space(end); end == len(p.src) {
+			return Value{p, 0}, nil
+		}
 	}
+	p.nodes = p.nodes[:0] // nothing of it can be continued
 	switch {
 	case p.err != nil:
 		return Value{}, p.err
-	case end < len(src):
-		return Value{}, fmt.Errorf("invalid JSON: unexpected %q at byte %d", src[end:end+1], end)
-	case !ok:
-		return Value{}, fmt.Errorf("invalid JSON: it ends early, at byte %d", len(src))
+	case end < len(p.src):
+		return Value{}, fmt.Errorf("invalid JSON: unexpected %q at byte %d", p.src[end:end+1], end)
 	}
-	return Value{p, 0}, nil
+	return Value{}, fmt.Errorf("invalid JSON: it ends early, at byte %d", len(p.src))
 }
 
 // value and the scanners below it return the offset after what they read, or that of the fault and false.
 func (p *Parser) value(start, depth int) (end int, ok bool) {
+	if start < p.kept {
+		if end, ok = p.skipKept(); ok {
+			return end, true
+		}
+	}
 	at := len(p.nodes)
-	if at == cap(p.nodes) && at > manyNodes {
+	if at >= cap(p.nodes)-1 && at > manyNodes {
 		p.makeRoom(p.src[start:])
 	}
 	p.nodes = append(p.nodes, node{})
@@ -88,11 +102,11 @@ func (p *Parser) value(start, depth int) (end int, ok bool) {
 // makeRoom grows the nodes once for all. Step by step, a body of tiny values would leave five times its nodes behind
 // as garbage.
 func (p *Parser) makeRoom(rest []byte) {
-	most := 1
+	most := 3
 	for _, before := range []byte(",:[{") {
 		most += bytes.Count(rest, []byte{before})
 	}
-	p.nodes = append(make([]node, 0, len(p.nodes)+min(most, len(rest)/2+MaxDepth+1)), p.nodes...)
+	p.nodes = append(make([]node, 0, len(p.nodes)+min(most, len(rest)/2+MaxDepth+3)), p.nodes...)
 }
 
 func (p *Parser) container(i int, closer byte, depth int) (int, bool) {
@@ -101,10 +115,7 @@ func (p *Parser) container(i int, closer byte, depth int) (int, bool) {
 	}
 	for ok := false; ; i = p.space(i + 1) {
 		if closer == '}' {
-			if p.peek(i) != '"' {
-				return i, false
-			}
-			if i, ok = p.value(i, depth); !ok {
+			if i, ok = p.name(i); !ok {
 				return i, false
 			}
 			if i = p.space(i); p.peek(i) != ':' {
@@ -122,6 +133,19 @@ func (p *Parser) container(i int, closer byte, depth int) (int, bool) {
 			return i, false
 		}
 	}
+}
+
+func (p *Parser) name(start int) (int, bool) {
+	if p.peek(start) != '"' {
+		return start, false
+	}
+	end := skipPlain(p.src, start+1)
+	if p.peek(end) != '"' {
+		p.escapedNames = true
+		return p.value(start, 0)
+	}
+	p.nodes = append(p.nodes, node{uint32(start), uint32(end + 1), uint32(len(p.nodes) + 1)})
+	return end + 1, true
 }
 
 func (p *Parser) peek(i int) byte {

@@ -89,12 +89,12 @@ func (v Value) Want(kind Kind) bool {
 
 // Get returns an object's member. Of a repeated name it takes the last, as the backends' parsers do.
 func (v Value) Get(name string) (member Value) {
-	if !v.Want(KindObject) {
+	if v.doc == nil || !v.Want(KindObject) {
 		return member
 	}
-	nodes, src := v.doc.nodes, v.doc.src
+	nodes, src, escaped := v.doc.nodes, v.doc.src, v.doc.escapedNames
 	for i, end := v.at+1, nodes[v.at].next; i < end; i = nodes[i+1].next {
-		if String(src[nodes[i].start+1 : nodes[i].end-1]).Is(name) {
+		if spelt := String(src[nodes[i].start+1 : nodes[i].end-1]); string(spelt) == name || escaped && spelt.Is(name) {
 			member = Value{v.doc, i + 1}
 		}
 	}

@@ -53,10 +53,7 @@ func Prefixes(caller string, req *llm.Request) Prefix {
 	for i := range req.Messages {
 		prefix.Cache[i+1] = head
 		if i >= leading {
-			h.hash(chain)
-			h.int(int(req.Messages[i].Role))
-			h.blocks(req.Messages[i].Blocks)
-			chain = h.sum()
+			chain = h.extend(chain, &req.Messages[i])
 			prefix.Cache[i+1] ^= short(chain)
 		}
 		prefix.Messages[i] = chain
@@ -101,6 +98,23 @@ func (h *hasher) sum() Hash {
 	sum := Hash(h.digest.Sum(h.pending))
 	h.digest.Reset()
 	return sum
+}
+
+// A link is one message's step along the chain.
+type link struct{ before, after Hash }
+
+// extend returns the hash of a conversation with one more message, which it reads only if that is new.
+func (h *hasher) extend(chain Hash, message *llm.Message) Hash {
+	read := func(rawjson.Value) link {
+		h.hash(chain)
+		h.int(int(message.Role))
+		h.blocks(message.Blocks)
+		return link{chain, h.sum()}
+	}
+	if known := rawjson.Once(message.Source, read); known.before == chain {
+		return known.after
+	}
+	return read(message.Source).after // what comes before it is not all in the body
 }
 
 // billingLine starts Claude Code's system text, and may differ from one request to the next.

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"compress/gzip"
 	"errors"
 	"io"
@@ -11,6 +12,7 @@ import (
 
 	"tsugi/internal/buffer"
 	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
 )
 
 const (
@@ -37,8 +39,43 @@ func timed(next http.Handler) http.Handler {
 	})
 }
 
-// readBody returns a request's body, which counts as in flight until it is given to releaseBody, fault or none.
-func (s *Server) readBody(w http.ResponseWriter, r *http.Request) (body []byte, _ *llm.Fault) {
+// A body counts as in flight until it is given to releaseBody.
+type body struct {
+	origin
+	size   int
+	parser *rawjson.Parser // it owns the bytes
+	value  rawjson.Value
+}
+
+// readBody returns a request's body, which must be released, fault or none.
+func (s *Server) readBody(w http.ResponseWriter, r *http.Request, who caller) (*body, *llm.Fault) {
+	data, fault := s.readBytes(w, r)
+	b := &body{origin: origin{who.Caller, r.URL.Path}, size: len(data)}
+	if fault != nil {
+		buffer.Put(data)
+		return b, fault
+	}
+	src := bytes.TrimPrefix(data, []byte("\uFEFF"))
+	var err error
+	if earlier, shared := s.shelf.take(b.origin, src); earlier != nil {
+		b.parser = earlier
+		b.value, err = earlier.Continue(src, shared)
+		buffer.Put(data)
+	} else {
+		b.parser = new(rawjson.Parser)
+		b.value, err = b.parser.Parse(src)
+	}
+	return b, llm.AsFault(err, llm.Invalid)
+}
+
+func (s *Server) releaseBody(b *body) {
+	s.inFlight.Add(-int64(b.size))
+	if b.parser != nil {
+		s.shelf.put(b.origin, b.parser, b.value.Size())
+	}
+}
+
+func (s *Server) readBytes(w http.ResponseWriter, r *http.Request) (body []byte, _ *llm.Fault) {
 	if r.ContentLength > maxBody {
 		return nil, tooLarge(maxBody>>20, "MiB")
 	}
@@ -73,11 +110,6 @@ func (s *Server) readBody(w http.ResponseWriter, r *http.Request) (body []byte, 
 		deadline = deadline.Add(min(earned, bodyTime-time.Until(deadline)))
 		_ = control.SetReadDeadline(deadline)
 	}
-}
-
-func (s *Server) releaseBody(body []byte) {
-	s.inFlight.Add(-int64(len(body)))
-	buffer.Put(body)
 }
 
 func decompressed(r *http.Request) (io.Reader, *llm.Fault) {

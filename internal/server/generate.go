@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
 	"tsugi/internal/relay"
 	"tsugi/internal/store"
 	"tsugi/internal/wire"
@@ -18,10 +19,10 @@ import (
 func (s *Server) generate(client wire.Client) handler {
 	return func(w http.ResponseWriter, r *http.Request, who caller) {
 		job := newJob(w, r)
-		body, fault := s.readBody(w, r)
+		body, fault := s.readBody(w, r, who)
 		defer s.releaseBody(body)
 		if fault == nil {
-			fault = s.admit(w, r, who, job, body, client.Decode)
+			fault = s.admit(w, r, who, job, body.value, client.Decode)
 		}
 		if fault == nil {
 			fault = llm.AsFault(s.Ready(), llm.Down)
@@ -58,10 +59,10 @@ func (s *Server) tell(r *http.Request, admitted time.Time, record *store.Request
 
 func (s *Server) countTokens(w http.ResponseWriter, r *http.Request, who caller) {
 	job := newJob(w, r)
-	body, fault := s.readBody(w, r)
+	body, fault := s.readBody(w, r, who)
 	defer s.releaseBody(body)
 	if fault == nil {
-		fault = s.admit(w, r, who, job, body, anthropic.DecodeCount)
+		fault = s.admit(w, r, who, job, body.value, anthropic.DecodeCount)
 	}
 	if fault != nil {
 		writeFault(w, anthropic.Codec{}, fault)
@@ -84,7 +85,7 @@ func newJob(w http.ResponseWriter, r *http.Request) *relay.Job {
 }
 
 // admit fills in a job from its request.
-func (s *Server) admit(w http.ResponseWriter, r *http.Request, who caller, job *relay.Job, body []byte, decode decoder) *llm.Fault {
+func (s *Server) admit(w http.ResponseWriter, r *http.Request, who caller, job *relay.Job, body rawjson.Value, decode decoder) *llm.Fault {
 	var err error
 	if job.Request, err = decodeBounded(body, decode); err != nil {
 		return llm.AsFault(err, llm.Invalid)

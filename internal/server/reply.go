@@ -27,15 +27,16 @@ type reply struct {
 	client  wire.Client
 	request *llm.Request
 
-	mu      sync.Mutex // the keep-alive timer writes too
-	timer   *time.Timer
-	model   string
-	head    wire.Head
-	writer  wire.Writer // nil until the response has opened
-	pending []byte
-	written time.Time
-	ended   bool
-	err     error
+	mu       sync.Mutex // the keep-alive timer writes too
+	timer    *time.Timer
+	model    string
+	head     wire.Head
+	writer   wire.Writer // nil until the response has opened
+	pending  []byte
+	written  time.Time
+	deadline time.Time
+	ended    bool
+	err      error
 }
 
 func newReply(w http.ResponseWriter, client wire.Client, request *llm.Request) *reply {
@@ -94,8 +95,10 @@ func (r *reply) open() {
 func (r *reply) flush() {
 	if len(r.pending) > 0 && r.err == nil {
 		control := http.NewResponseController(r.w)
-		r.written = time.Now()
-		_ = control.SetWriteDeadline(r.written.Add(writeTime))
+		if r.written = time.Now(); r.deadline.Sub(r.written) < writeTime-time.Second { // not for every word
+			r.deadline = r.written.Add(writeTime)
+			_ = control.SetWriteDeadline(r.deadline)
+		}
 		if _, r.err = r.w.Write(r.pending); r.err == nil {
 			r.err = control.Flush()
 		}

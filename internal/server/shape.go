@@ -1,8 +1,6 @@
 package server
 
 import (
-	"bytes"
-
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 )
@@ -17,11 +15,7 @@ const (
 
 type decoder func(rawjson.Value) (*llm.Request, error)
 
-func decodeBounded(body []byte, decode decoder) (*llm.Request, error) {
-	parsed, err := rawjson.Parse(bytes.TrimPrefix(body, []byte("\uFEFF")))
-	if err != nil {
-		return nil, err
-	}
+func decodeBounded(parsed rawjson.Value, decode decoder) (*llm.Request, error) {
 	if parsed.Size() > maxEntries && entries(parsed) > maxEntries {
 		return nil, tooLarge(maxEntries, "messages, blocks and other entries of lists")
 	}

@@ -57,7 +57,7 @@ func (r *Reader) Next() ([]byte, error) {
 				// Data goes on over several lines, but some servers leave out the blank line between events.
 				if lines++; lines == 1 && jsontext.Value(r.data).IsValid() {
 					r.ahead = append(r.ahead, value...)
-					return r.data, nil
+					return r.data, nil //nolint:nilerr // the end of the body comes again with the next read
 				}
 				r.data = append(r.data, '\n')
 			}

@@ -18,6 +18,7 @@ type batch struct {
 	totals   map[totalKey]*total
 	requests []requestRow
 	size     int
+	buffers  [][]byte // to be given back once it is written
 
 	tried    bool // a write has failed, though perhaps only its answer was lost
 	orphaned bool // it continues a conversation that has been deleted
@@ -121,7 +122,7 @@ func (b *batch) addSnapshot(r *runRow, s *snapshot) {
 		}
 		r.openings[string(s.opening.hash)] = s.opening.body
 	}
-	b.size += s.size
+	b.size, b.buffers = b.size+s.size, append(b.buffers, s.bodies)
 	for _, m := range s.marks {
 		s.seen.add(m)
 	}

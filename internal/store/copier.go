@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"tsugi/internal/buffer"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/run"
@@ -31,6 +32,7 @@ func keyOf(hash run.Hash) key { return key(hash[:len(key{})]) }
 type snapshot struct {
 	base     []byte // the message that it continues from, which should be stored already; nil for none
 	messages []messageRow
+	bodies   []byte      // the buffer that they lie in
 	opening  *messageRow // the system text, if that has changed
 	tools    *toolset
 	pointer  []byte // for runs.checkpoint
@@ -86,7 +88,7 @@ func (c *copier) copy(id runID, checkpoint *Checkpoint) *snapshot {
 	}
 	salt := maphash.Comparable(seed, id)
 	opening := s.copyOpening(w, salt, checkpoint, lead)
-	s.copyMessages(w, salt, req.Messages[lead:], checkpoint.Hashes[lead:])
+	s.copyMessages(salt, req.Messages[lead:], checkpoint.Hashes[lead:])
 
 	w.B = w.B[:0]
 	w.Object().Key("wire").Str(req.Wire).Key("model").Str(req.Model)
@@ -142,7 +144,7 @@ func (s *snapshot) copyOpening(w *rawjson.Writer, salt uint64, checkpoint *Check
 	return k[:]
 }
 
-func (s *snapshot) copyMessages(w *rawjson.Writer, salt uint64, messages []llm.Message, hashes []run.Hash) {
+func (s *snapshot) copyMessages(salt uint64, messages []llm.Message, hashes []run.Hash) {
 	markOf := func(i int) mark {
 		sum := salt ^ maphash.Comparable(seed, hashes[i])
 		return mark{sum, sum}
@@ -155,13 +157,21 @@ func (s *snapshot) copyMessages(w *rawjson.Writer, salt uint64, messages []llm.M
 		base := keyOf(hashes[first-1])
 		s.base = base[:]
 	}
-	w.B = w.B[:0]
+	size := 0
+	for i := first; i < len(messages); i++ {
+		size += len(messages[i].Source.Raw())
+	}
+	w := &rawjson.Writer{B: buffer.Get(size + size/16)}
 	for i, parent := first, s.base; i < len(messages); i++ {
 		if k := keyOf(hashes[i]); !bytes.Equal(k[:], parent) { // a message that hashes to nothing is not kept
-			s.messages = append(s.messages, messageRow{k[:], parent, s.take(writeMessage(w, messages[i]))})
+			start := len(w.B)
+			s.messages = append(s.messages, messageRow{k[:], parent, writeMessage(w, messages[i]).B[start:]})
 			s.marks, parent = append(s.marks, markOf(i)), k[:]
+			w.B = append(w.B, '\n') // or the next would begin with a comma
 		}
 	}
+	s.bodies = w.B
+	s.size += len(w.B) + len(s.messages)*rowOverhead
 }
 
 // toolset encodes tools, unless they are among the last few sets: an agent sends the same ones with every request.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"tsugi/internal/buffer"
 	"tsugi/internal/route"
 	"tsugi/internal/run"
 )
@@ -185,6 +186,9 @@ func (s *Store) writeSealed(ctx context.Context) error {
 	}
 	if b.orphaned {
 		s.copier.forget()
+	}
+	for _, bodies := range b.buffers {
+		buffer.Put(bodies)
 	}
 	s.queue.mu.Lock()
 	defer s.queue.mu.Unlock()

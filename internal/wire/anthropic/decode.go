@@ -68,29 +68,33 @@ func DecodeCount(body rawjson.Value) (*llm.Request, error) {
 func decodeMessages(list rawjson.Value) []llm.Message {
 	messages := make([]llm.Message, 0, list.Len())
 	for item := range list.Items() {
-		message := llm.Message{Source: item}
-		switch role := item.Need("role"); {
-		case role.Is("user"):
-		case role.Is("assistant"):
-			message.Role = llm.Assistant
-		case role.Is("system"):
-			message.Role = llm.System
-		default:
-			role.Fail("must be user, assistant or system")
-		}
-		message.Blocks = decodeContent(item.Need("content"))
-		if message.Role != llm.Assistant && message.Has(llm.BlockCall) {
-			item.Get("content").Fail("only an assistant message can hold a tool_use block")
-		}
-		if message.Role != llm.User && message.Has(llm.BlockResult) {
-			item.Get("content").Fail("only a user message can hold a tool_result block")
-		}
-		messages = append(messages, message)
+		messages = append(messages, rawjson.Once(item, decodeMessage))
 	}
 	if !slices.ContainsFunc(messages, hasContent) {
 		list.Fail("must hold at least one message with content")
 	}
 	return messages
+}
+
+func decodeMessage(item rawjson.Value) llm.Message {
+	message := llm.Message{Source: item}
+	switch role := item.Need("role"); {
+	case role.Is("user"):
+	case role.Is("assistant"):
+		message.Role = llm.Assistant
+	case role.Is("system"):
+		message.Role = llm.System
+	default:
+		role.Fail("must be user, assistant or system")
+	}
+	message.Blocks = decodeContent(item.Need("content"))
+	if message.Role != llm.Assistant && message.Has(llm.BlockCall) {
+		item.Get("content").Fail("only an assistant message can hold a tool_use block")
+	}
+	if message.Role != llm.User && message.Has(llm.BlockResult) {
+		item.Get("content").Fail("only a user message can hold a tool_result block")
+	}
+	return message
 }
 
 func hasContent(message llm.Message) bool {

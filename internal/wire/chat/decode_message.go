@@ -13,7 +13,7 @@ import (
 func decodeMessages(req *llm.Request, list rawjson.Value) {
 	req.Messages = make([]llm.Message, 0, list.Len())
 	for v := range list.Items() {
-		req.Messages = append(req.Messages, decodeMessage(v))
+		req.Messages = append(req.Messages, rawjson.Once(v, decodeMessage))
 	}
 	if len(req.Messages) == 0 {
 		list.Fail("must not be empty")

@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+)
+
+// eachPage visits the manual. Its config examples are tested in package config.
+func eachPage(t *testing.T, visit func(path, text string)) {
+	t.Helper()
+	docs, _ := filepath.Glob("../../docs/*.md")
+	for _, path := range append(docs, "../../README.md", "../../corpus/README.md", "../../scripts/README.md") {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		visit(path, string(text))
+	}
+}
+
+var (
+	shellBlock  = regexp.MustCompile("(?ms)^```sh\n(.*?)^```")
+	commandLine = regexp.MustCompile("(?m)(?:^|^\\$ |\\| |`|\\./cmd/)tsugi ((?:[a-z]+|--version)[^`#|<>&\n]*)")
+	word        = regexp.MustCompile(`"[^"]*"|'[^']*'|\S+`)
+	link        = regexp.MustCompile(`\]\(([^):#]+)[)#]`)
+	code        = regexp.MustCompile("(?ms)^```(?:sh|console)\n.*?^```|^```.*?^```|`[^`]+`")
+)
+
+func TestEveryCommandInTheDocsParses(t *testing.T) {
+	count := 0
+	eachPage(t, func(path, text string) {
+		for _, block := range shellBlock.FindAllStringSubmatch(text, -1) {
+			if out, err := exec.Command("sh", "-n", "-c", block[1]).CombinedOutput(); err != nil {
+				t.Errorf("%s: %s in\n%s", path, out, block[1])
+			}
+		}
+		for _, span := range code.FindAllString(text, -1) {
+			fenced := strings.HasPrefix(span, "```sh") || strings.HasPrefix(span, "```console")
+			if !fenced && strings.HasPrefix(span, "```") {
+				continue
+			}
+			for _, line := range commandLine.FindAllStringSubmatch(span, -1) {
+				count++
+				if err := parseCommand(word.FindAllString(line[1], -1), fenced); err != nil {
+					t.Errorf("%s: tsugi %s: %v", path, line[1], err)
+				}
+			}
+		}
+	})
+	if count < 20 {
+		t.Errorf("found only %d commands", count)
+	}
+}
+
+// parseCommand checks a command line without running it. One that is named in a sentence may lack its arguments.
+func parseCommand(args []string, whole bool) error {
+	root := rootCommand()
+	root.InitDefaultCompletionCmd()
+	root.InitDefaultVersionFlag()
+	cmd, rest, err := root.Find(args)
+	if err != nil {
+		return err
+	}
+	cmd.InitDefaultHelpFlag()
+	if err := cmd.ParseFlags(rest); err != nil {
+		return err
+	}
+	switch operands := cmd.Flags().Args(); {
+	case !cmd.Runnable():
+		return cobra.NoArgs(cmd, operands)
+	case whole || len(operands) > 0:
+		return cmd.ValidateArgs(operands)
+	}
+	return nil
+}
+
+func TestEveryLinkInTheDocsLeadsToAFile(t *testing.T) {
+	eachPage(t, func(path, text string) {
+		for _, target := range link.FindAllStringSubmatch(code.ReplaceAllString(text, ""), -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(path), target[1])); err != nil {
+				t.Errorf("%s: %v", path, err)
+			}
+		}
+	})
+}
