@@ -63,7 +63,7 @@ func TestOnceReadsOnlyWhatIsNew(t *testing.T) {
 	}{
 		{`["a"]`, `"a"`, false},
 		{`["a","b"]`, `"a""b"`, false}, // a source that has come only once may never come again
-		{`["a","b","c"]`, `"c"`, false},
+		{`["a","b","c"]`, `"b""c"`, false},
 		{`["a","x","c"]`, `"x""c"`, false},
 		{`["a",1,"c"]`, `1"c"`, true},
 		{`["a",1,"c","d"]`, `1"c""d"`, true},
