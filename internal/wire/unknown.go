@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"tsugi/internal/llm"
@@ -11,13 +12,17 @@ import (
 // A part is a kind of object in a request, with the members that the canonical form stands for, on any wire.
 type part struct {
 	path string
-	read map[string]bool
+	read [32][]string // by length: every member of every block is looked up, and that is quicker than a map
+}
+
+func (p *part) reads(name rawjson.String) bool {
+	return len(name) < len(p.read) && slices.Contains(p.read[len(name)], string(name))
 }
 
 func newPart(path, members string) *part {
-	p := &part{path, map[string]bool{}}
+	p := &part{path: path}
 	for name := range strings.FieldsSeq(members) {
-		p.read[name] = true
+		p.read[len(name)] = append(p.read[len(name)], name)
 	}
 	return p
 }
@@ -38,13 +43,13 @@ func (p *Prompt) detach(source *rawjson.Value, kind *part) []byte {
 	var extra rawjson.Writer
 	for name, value := range source.Members() {
 		switch {
-		case value.Kind() == rawjson.KindObject && (name.Is("function") || name.Is("custom")):
+		case (string(name) == "function" || string(name) == "custom") && value.Kind() == rawjson.KindObject:
 			for inner := range value.Members() {
-				if !kind.read[string(inner)] {
+				if !kind.reads(inner) {
 					p.LeaveOut(kind.path + string(name) + "." + inner.Decode())
 				}
 			}
-		case kind.read[string(name)]:
+		case kind.reads(name):
 		case p.Verbatim:
 			extra.Name(name).Raw(value.Raw())
 		case name.Is("cache_control") && kind == blockPart && p.takesMarks():

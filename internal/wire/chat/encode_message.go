@@ -79,6 +79,9 @@ func (e *encoder) result(result *llm.Block) {
 // parts returns the blocks that go in a message's content. Media that cannot becomes a note, or the model would
 // describe what it never saw.
 func (e *encoder) parts(role llm.Role, blocks []llm.Block) []llm.Block {
+	for len(blocks) > 0 && blocks[len(blocks)-1].Kind == llm.BlockCall {
+		blocks = blocks[:len(blocks)-1]
+	}
 	if !slices.ContainsFunc(blocks, func(block llm.Block) bool { return block.Kind != llm.BlockText }) {
 		return blocks
 	}
