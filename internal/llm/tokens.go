@@ -83,11 +83,25 @@ func Tokens[T ~string | ~[]byte](text T) int {
 	step := len(text)/samples | 1 // odd, so that it does not keep time with lines of an even length
 	weight, seen := 0, 0
 	for i := 0; i < len(text); i += step {
-		weight += int(byteWeight[text[i]])
+		if c := text[i]; (c == '\\' || c >= '0' && c <= '9') && inEscape(text, i) {
+			weight += 18 // so that \u3042 weighs what the character's own bytes do
+		} else {
+			weight += int(byteWeight[c])
+		}
 		seen++
 	}
 	if seen == 0 {
 		return 0
 	}
 	return (weight*len(text)/seen + 99) / 100
+}
+
+// inEscape reports whether byte i is part of a \uXXXX, as Python writes all that is not ASCII.
+func inEscape[T ~string | ~[]byte](text T, i int) bool {
+	for u := max(1, i-4); u <= i+1 && u < len(text); u++ {
+		if text[u] == 'u' && text[u-1] == '\\' {
+			return true
+		}
+	}
+	return false
 }
