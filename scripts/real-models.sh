@@ -111,10 +111,10 @@ step_claude() {
 	local home word=marigold-$RANDOM
 	home=$(mktemp -d "$results/claude.XXXXXX")
 	mkdir "$home/project" && echo "$word" >"$home/project/word.txt"
-	(cd "$home/project" && env -i HOME="$home" PATH="$PATH" \
+	(cd "$home/project" && env -i HOME="$home" PATH="$PATH" CLAUDE_CODE_EXTRA_BODY='{"temperature":0}' \
 		"$work/tsugi" claude --upstream "$OLLAMA_HOST" --model "${variants%% *}:$model" -- \
-		--bare --print --verbose --output-format stream-json --max-turns 3 --tools Bash --allowedTools 'Bash(cat:*)' \
-		--system-prompt 'You are a coding agent.' -- 'Run the command: cat word.txt' </dev/null) |
+		--bare --print --verbose --output-format stream-json --max-turns 2 --tools Bash --allowedTools 'Bash(cat:*)' \
+		--system-prompt 'You are a coding agent.' -- 'Use the Bash tool to run: cat word.txt' </dev/null) |
 		tee "$home/transcript.jsonl" | grep -E '^\{"type":"(assistant|user)"' | cut -c 1-600 || true
 	grep -q "\"tool_result\".*$word" "$home/transcript.jsonl" || die "no tool call read the file; see $home"
 	echo "Claude Code ran the model's call, and read $word."

@@ -102,14 +102,14 @@ func interleave(t *testing.T, s *server, models []string) replicaFigures {
 }
 
 // startReplica starts llama-server on one thread, with its default prompt cache, and returns its URL once it is ready.
-func startReplica(t *testing.T, program, model string) string {
+func startReplica(t *testing.T, program, model string, flags ...string) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	address := listener.Addr().(*net.TCPAddr)
 	must(t, listener.Close())
-	cmd := exec.CommandContext(t.Context(), program, "--model", model, "--alias", "small", "--threads", "1",
-		"--ctx-size", "8192", "--host", "127.0.0.1", "--port", fmt.Sprint(address.Port))
+	cmd := exec.CommandContext(t.Context(), program, append(flags, "--model", model, "--alias", "small", "--threads", "1",
+		"--ctx-size", "8192", "--host", "127.0.0.1", "--port", fmt.Sprint(address.Port))...)
 	var output strings.Builder
 	cmd.Stderr = &output
 	must(t, cmd.Start())
