@@ -43,7 +43,7 @@ func runAgent(cmd *cobra.Command, agent launch.Agent, options serveOptions, args
 	if options.path() != "" {
 		options.model = "" // the config's routes decide what the name gets
 	}
-	cfg, err := options.load()
+	cfg, err := options.inspect() // a tsugi that is running has its own keys
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func runAgent(cmd *cobra.Command, agent launch.Agent, options serveOptions, args
 	switch {
 	case running == "":
 		var stop func()
-		if url, stop, err = serveAgent(cmd, options, cfg); err != nil {
+		if url, stop, err = serveAgent(cmd, options); err != nil {
 			return err
 		}
 		defer stop()
@@ -88,7 +88,11 @@ func runAgent(cmd *cobra.Command, agent launch.Agent, options serveOptions, args
 
 // serveAgent starts a server for one agent. Unless a port is given it takes a free one, so that no other agent comes
 // to depend on a server that ends with this one. It logs to a file, as the screen is the agent's.
-func serveAgent(cmd *cobra.Command, options serveOptions, cfg *config.Config) (url string, stop func(), err error) {
+func serveAgent(cmd *cobra.Command, options serveOptions) (url string, stop func(), err error) {
+	cfg, err := options.load()
+	if err != nil {
+		return "", nil, err
+	}
 	cfg, found := options.discover(cmd.Context(), cfg)
 	if len(cfg.Models) == 0 {
 		return "", nil, errors.New(found.String()) // said now, before the agent's screen hides it

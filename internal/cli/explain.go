@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tsugi/internal/config"
 	"tsugi/internal/route"
 	"tsugi/internal/store"
 )
@@ -29,11 +28,7 @@ func explainCommand() *cobra.Command {
 			"A request's id is in its log line, and in the X-Tsugi-Request header of its reply.",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			cfg, err := options.load()
-			if err != nil {
-				return err
-			}
-			st, err := store.Open(cmd.Context(), cfg.Store, config.Retention{}, newLogger(cmd.ErrOrStderr()))
+			_, st, err := options.openStore(cmd)
 			if err != nil {
 				return err
 			}
@@ -41,7 +36,7 @@ func explainCommand() *cobra.Command {
 			request, err := awaitRequest(cmd.Context(), st, args[0])
 			switch {
 			case errors.Is(err, store.ErrNotFound):
-				return fmt.Errorf("the store has no request %q", args[0])
+				return fmt.Errorf("the store has no request %q; `tsugi runs show RUN` lists those of a run", args[0])
 			case err != nil:
 				return err
 			case asJSON:

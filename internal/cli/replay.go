@@ -50,7 +50,7 @@ func replayFile(options serveOptions, path string, capacity int) (*bench.Replay,
 	if capacity < 0 {
 		return nil, errors.New("--cache-tokens cannot be negative")
 	}
-	cfg, err := options.load()
+	cfg, err := options.inspect()
 	if err != nil {
 		return nil, err
 	}

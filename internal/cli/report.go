@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tsugi/internal/config"
 	"tsugi/internal/relay"
 	"tsugi/internal/store"
 )
@@ -39,11 +38,7 @@ func reportCommand() *cobra.Command {
 			if days < 1 || days > century {
 				return errors.New("--days must be from 1, which is today, to " + strconv.Itoa(century))
 			}
-			cfg, err := options.load()
-			if err != nil {
-				return err
-			}
-			report, err := readReport(cmd, cfg, store.Viewer{Caller: caller, Admin: caller == ""}, days)
+			report, err := readReport(cmd, options, store.Viewer{Caller: caller, Admin: caller == ""}, days)
 			switch {
 			case err != nil:
 				return err
@@ -61,9 +56,9 @@ func reportCommand() *cobra.Command {
 	return cmd
 }
 
-func readReport(cmd *cobra.Command, cfg *config.Config, viewer store.Viewer, days int) (*totalsReport, error) {
+func readReport(cmd *cobra.Command, options serveOptions, viewer store.Viewer, days int) (*totalsReport, error) {
 	ctx := cmd.Context()
-	st, err := store.Open(ctx, cfg.Store, config.Retention{}, newLogger(cmd.ErrOrStderr()))
+	cfg, st, err := options.openStore(cmd)
 	if err != nil {
 		return nil, err
 	}

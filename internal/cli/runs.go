@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/mattn/go-runewidth"
 	"github.com/spf13/cobra"
 
 	"tsugi/internal/backend"
-	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/store"
 	"tsugi/internal/wire"
@@ -76,11 +76,7 @@ func (o *runsOptions) command(
 	use, short string, args cobra.PositionalArgs, work func(cmd *cobra.Command, st *store.Store, id string) error,
 ) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
-		cfg, err := o.serve.load()
-		if err != nil {
-			return err
-		}
-		st, err := store.Open(cmd.Context(), cfg.Store, config.Retention{}, newLogger(cmd.ErrOrStderr()))
+		_, st, err := o.serve.openStore(cmd)
 		if err != nil {
 			return err
 		}
@@ -161,10 +157,11 @@ func printRun(w io.Writer, run *store.Run) {
 			strconv.Itoa(r.Usage.Output), dollarsIfKnown(r.Cost, r.Decision.CostUnknown), cmp.Or(r.Error, cmp.Or(r.Notes...)),
 		})
 	}
-	effects := [][]string{{"EFFECT", "TIME", "OUTCOME", "RELEASES", "KEY"}}
+	effects := [][]string{{"EFFECT", "TIME", "OUTCOME", "RELEASES", "KEY", "ARGUMENTS"}}
 	for _, e := range run.Effects {
 		effects = append(effects, []string{
 			e.Tool, e.Time.Local().Format(time.DateTime), string(e.State), strconv.Itoa(e.Releases), cmp.Or(e.Key, "-"),
+			runewidth.Truncate(e.Arguments, 60, "…"),
 		})
 	}
 	for _, rows := range [][][]string{requests, effects} {

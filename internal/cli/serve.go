@@ -28,7 +28,7 @@ type serveOptions struct {
 
 func (o *serveOptions) flags(cmd *cobra.Command) {
 	configFlag(cmd, &o.config)
-	cmd.Flags().IntVar(&o.port, "port", 0, "the port to serve on (default: the config's, else 8088)")
+	cmd.Flags().IntVar(&o.port, "port", 0, "the port to serve on; 0 for any (default: the config's, else 8088)")
 	cmd.Flags().StringVar(&o.upstream, "upstream", "", "the URL of a model server, in place of a config")
 	cmd.Flags().StringVar(&o.model, "model", "", "the model for requests that name none of the server's")
 }
@@ -50,7 +50,22 @@ func (o *serveOptions) path() string {
 }
 
 // load returns the file's config, or the defaults. It asks no server.
-func (o *serveOptions) load() (*config.Config, error) {
+func (o *serveOptions) load() (*config.Config, error) { return o.read(config.Load) }
+
+// inspect is load for a command that needs no key.
+func (o *serveOptions) inspect() (*config.Config, error) { return o.read(config.Inspect) }
+
+// openStore opens the config's store, and leaves retention to the server.
+func (o *serveOptions) openStore(cmd *cobra.Command) (*config.Config, *store.Store, error) {
+	cfg, err := o.inspect()
+	if err != nil {
+		return nil, nil, err
+	}
+	st, err := store.Open(cmd.Context(), cfg.Store, config.Retention{}, newLogger(cmd.ErrOrStderr()))
+	return cfg, st, err
+}
+
+func (o *serveOptions) read(load func(path string) (*config.Config, error)) (*config.Config, error) {
 	if o.port < 0 || o.port > 65535 {
 		return nil, fmt.Errorf("--port %d is not a port", o.port)
 	}
@@ -60,15 +75,19 @@ func (o *serveOptions) load() (*config.Config, error) {
 			return nil, fmt.Errorf("--upstream and --model are for serving without a config; set backends and routes in %s", path)
 		}
 		var err error
-		if cfg, err = config.Load(path); err != nil {
+		if cfg, err = load(path); err != nil {
 			return nil, err
 		}
 	}
 	if o.port != 0 {
-		host, _, _ := net.SplitHostPort(cfg.Listen) // loading has checked it
-		cfg.Listen = net.JoinHostPort(host, strconv.Itoa(o.port))
+		cfg.Listen = atPort(cfg.Listen, o.port)
 	}
 	return cfg, nil
+}
+
+func atPort(listen string, port int) string {
+	host, _, _ := net.SplitHostPort(listen) // loading has checked it
+	return net.JoinHostPort(host, strconv.Itoa(port))
 }
 
 func serveCommand() *cobra.Command {
@@ -81,6 +100,9 @@ func serveCommand() *cobra.Command {
 			cfg, err := options.load()
 			if err != nil {
 				return err
+			}
+			if cmd.Flags().Changed("port") {
+				cfg.Listen = atPort(cfg.Listen, options.port) // to load, 0 is no flag at all
 			}
 			listener, err := net.Listen("tcp", cfg.Listen)
 			if err != nil {

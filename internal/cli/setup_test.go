@@ -181,3 +181,30 @@ func TestEachDeadEndSaysWhatToDo(t *testing.T) {
 	}
 	n.types("doctor --config "+filepath.Join(t.TempDir(), "none.yaml"), 1, "none.yaml", "tsugi init")
 }
+
+func TestOnlyACommandThatCallsABackendNeedsKeys(t *testing.T) {
+	n, folder := newNewcomer(t), t.TempDir()
+	t.Setenv("PATH", folder)
+	if err := os.WriteFile(filepath.Join(folder, "codex"), []byte("#!/bin/sh\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	url, port := n.serves(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"status":"ok","version":"0.0.1"}`)
+	}))
+	other, otherPort := n.serves(http.NotFoundHandler())
+	text := fmt.Sprintf(`keys: [{name: a, key: "${UNSET_A}"}, {name: b, key: "${UNSET_B}"}]
+backends: {b.1: {url: %q, key: "${UNSET_C}", keys: ["${UNSET_D}"]}}
+models: {m: {}}
+`, other)
+	n.writes(text)
+	n.types("runs", 0, "No runs yet")
+	n.types("report", 0, "No requests")
+	n.types("explain req_1", 1, "no request")
+	n.types("replay "+routingFile(t, "trace", `{"timestamp":0,"input_length":9,"output_length":1,"hash_ids":[1]}`), 0)
+	n.types("codex --port "+port, 0, url)
+	for _, command := range []string{"serve", "doctor", "codex", "bench live"} {
+		n.types(command+" --port "+otherPort, 1, "UNSET_C is not set")
+	}
+	n.writes(text + `store: "${UNSET_E}"`)
+	n.types("report", 1, "UNSET_E is not set")
+}

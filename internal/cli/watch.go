@@ -87,8 +87,8 @@ func (w *watcher) reload() {
 	options := w.options
 	options.config = w.path
 	file, err := options.load()
-	if err == nil && (file.Listen != w.file.Listen || file.Store != w.file.Store) {
-		err = errors.New("a change of listen or store needs a restart")
+	if err == nil && (file.Listen != w.file.Listen || file.Store != w.file.Store || file.Retention != w.file.Retention) {
+		err = errors.New("a change of listen, store or retention needs a restart")
 	}
 	if err != nil {
 		w.log.Error("the config was not reloaded, and the old one still serves: " + err.Error())

@@ -109,6 +109,7 @@ func TestReload(t *testing.T) {
 	for text, says := range map[string]string{
 		strings.Replace(good, "context", "contxt", 1): "tsugi.yaml:2",
 		good + "listen: 127.0.0.1:1":                  "needs a restart",
+		good + "retention: {age: 1d}":                 "needs a restart",
 	} {
 		n.writes(text)
 		w.reload()

@@ -158,6 +158,9 @@ func (f *file) decodeScalar(path string, node ast.Node, into reflect.Value) {
 	f.places[path] = at
 
 	text, err := expand(at.text)
+	if err != nil && f.keysOptional && keyPath.MatchString(path) {
+		text, err = at.text, nil
+	}
 	if err == nil {
 		err = setScalar(into.Addr().Interface(), text)
 	}
@@ -166,7 +169,10 @@ func (f *file) decodeScalar(path string, node ast.Node, into reflect.Value) {
 	}
 }
 
-var variable = regexp.MustCompile(`\$?\$\{([A-Za-z_]\w*)(:-[^}]*)?\}`)
+var (
+	variable = regexp.MustCompile(`\$?\$\{([A-Za-z_]\w*)(:-[^}]*)?\}`)
+	keyPath  = regexp.MustCompile(`^(backends|keys)\b.*\.(key|keys\[\d+\])$`)
+)
 
 // expand replaces ${NAME} and ${NAME:-fallback}. $${NAME} stands for the text ${NAME}.
 func expand(text string) (expanded string, err error) {

@@ -22,6 +22,8 @@ type file struct {
 	places   map[string]place
 	anchors  map[string]ast.Node
 	mistakes []mistake
+
+	keysOptional bool // a key's variable may be unset
 }
 
 type place struct {

@@ -66,31 +66,43 @@ func home() string {
 }
 
 // Load reads a config file.
-func Load(path string) (*Config, error) {
-	data, err := os.ReadFile(path)
+func Load(path string) (*Config, error) { return newFile(path).load() }
+
+// Inspect is Load for a command that neither serves nor calls a backend, and may run in a shell that has none of the
+// server's keys. A key whose variable is not set stays as it is written.
+func Inspect(path string) (*Config, error) {
+	f := newFile(path)
+	f.keysOptional = true
+	return f.load()
+}
+
+func (f *file) load() (*Config, error) {
+	data, err := os.ReadFile(f.name)
 	if errors.Is(err, os.ErrNotExist) {
-		return nil, fmt.Errorf("there is no config at %s; `tsugi init` writes one, and takes --config too", path)
+		return nil, fmt.Errorf("there is no config at %s; `tsugi init` writes one, and takes --config too", f.name)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot read the config: %w", err)
 	}
-	cfg, err := Parse(path, data)
+	cfg, err := f.config(data)
 	if err == nil {
-		cfg.Path = path
+		cfg.Path = f.name
 	}
 	return cfg, err
 }
 
 // Parse reads the config in a file of that name. The error lists every mistake with its line, and shows no key.
-func Parse(name string, data []byte) (*Config, error) {
-	cfg, file := Default(), newFile(name)
-	file.read(data, cfg)
-	if file.mistakes == nil {
-		file.check(cfg)
+func Parse(name string, data []byte) (*Config, error) { return newFile(name).config(data) }
+
+func (f *file) config(data []byte) (*Config, error) {
+	cfg := Default()
+	f.read(data, cfg)
+	if f.mistakes == nil {
+		f.check(cfg)
 	}
-	if err := file.err(); err != nil {
+	if err := f.err(); err != nil {
 		return nil, err
 	}
-	cfg.Store = locate(cfg.Store, filepath.Dir(name))
+	cfg.Store = locate(cfg.Store, filepath.Dir(f.name))
 	cfg.stated = cfg.Routes
 	return cfg.WithModels(cfg.Models), nil
 }

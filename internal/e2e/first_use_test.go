@@ -42,6 +42,9 @@ func TestServerThatAppearsLateIsUsed(t *testing.T) {
 	}))
 	t.Cleanup(upstream.Close)
 	s := serveIn(t, t.TempDir(), "--port", "0", "--upstream", upstream.URL)
+	if strings.HasSuffix(s.url, ":8088") {
+		t.Error("--port 0 took the default port, not a free one")
+	}
 	talk("anthropic", "Hello.").send(t.Context(), s.url).fails(t, http.StatusServiceUnavailable, upstream.URL)
 	up.Store(true)
 	talk("anthropic", "Hello.").next(t, s).is(t, "", ping)
