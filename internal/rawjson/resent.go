@@ -36,6 +36,12 @@ func (p *Parser) Continue(src []byte, n int) (Value, error) {
 // Source returns the bytes that the Parser's values refer to.
 func (p *Parser) Source() []byte { return p.src }
 
+// Held returns about how much memory the Parser has taken. That does not shrink when a shorter source continues it.
+func (p *Parser) Held() int {
+	const perNode = 24 // the node, and its share of the table of notes
+	return cap(p.src) + cap(p.nodes)*perNode
+}
+
 // skipKept passes over the next value if it is unchanged. Equal bytes give equal nodes, so its own are still in place.
 func (p *Parser) skipKept() (end int, ok bool) {
 	at := len(p.nodes)

@@ -15,7 +15,7 @@ const (
 	shelfItems   = 64 // each is compared with a new body
 	shelfTime    = time.Minute
 
-	bytesPerValue = 64 // what a parsed and decoded value takes, beside its text
+	bytesPerValue = 64 // what a decoded value takes, beside its text
 )
 
 // A shelf keeps the latest long bodies as they were read, so that the next turn of each costs only what is new in it.
@@ -57,9 +57,8 @@ func (s *shelf) take(from origin, src []byte) (parser *rawjson.Parser, shared in
 
 // put takes over a parser and its source, once their request has ended.
 func (s *shelf) put(from origin, parser *rawjson.Parser, values int) {
-	size := len(parser.Source())
-	item := shelved{from, parser, size + values*bytesPerValue}
-	if size < leastShelved || values == 0 || item.bytes > shelfBytes/2 {
+	item := shelved{from, parser, parser.Held() + values*bytesPerValue}
+	if len(parser.Source()) < leastShelved || values == 0 || item.bytes > shelfBytes/2 {
 		buffer.Put(parser.Source())
 		return
 	}

@@ -41,14 +41,15 @@ func TestShelfGivesABodyOnceAndOnlyToItsOrigin(t *testing.T) {
 	}
 }
 
+// A body keeps all of its buffer alive, which may have been made for a far longer one.
 func TestShelfIsBounded(t *testing.T) {
-	for _, size := range []int{leastShelved, 1 << 20} {
+	for _, room := range []int{2 * leastShelved, 4 << 20} {
 		var s shelf
 		for i := range 2 * shelfItems {
-			shelve(t, &s, origin{}, longBody(fmt.Sprint(i), size))
+			shelve(t, &s, origin{}, append(make([]byte, 0, room), longBody(fmt.Sprint(i), leastShelved)...))
 		}
-		if want := min(shelfItems, shelfBytes/size-1); len(s.items) != want {
-			t.Errorf("of %d bytes each, it keeps %d, want %d", size, len(s.items), want)
+		if want := min(shelfItems, shelfBytes/room-1); len(s.items) != want {
+			t.Errorf("of buffers of %d bytes, it keeps %d, want %d", room, len(s.items), want)
 		}
 	}
 }
