@@ -37,12 +37,18 @@ func heavy(t *testing.T) {
 func (s *server) staysUnder(t *testing.T, limit int) {
 	t.Helper()
 	talk("anthropic", "Hello.").next(t, s)
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid))
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	var kib int
-	if _, err := fmt.Sscan(rest, &kib); err == nil && kib<<10 > limit {
-		t.Errorf("tsugi took %d MiB, want at most %d", kib>>10, limit/mib)
+	if peak := s.memory("VmHWM"); peak > limit {
+		t.Errorf("tsugi took %d MiB, want at most %d", peak/mib, limit/mib)
 	}
+}
+
+// memory returns one of Linux's figures for the server, and 0 on other systems.
+func (s *server) memory(figure string) int {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid))
+	_, rest, _ := strings.Cut(string(status), figure+":")
+	var kib int
+	_, _ = fmt.Sscan(rest, &kib)
+	return kib << 10
 }
 
 // connect opens a connection of the test's own, and writes the start of a request on it.
@@ -103,7 +109,7 @@ func TestBodiesAtTheLimits(t *testing.T) {
 		memory         int // MiB
 	}{
 		{"just under the size", "", func() string { return text(sizeLimit - 100) }, 200, "Hi.", 600},
-		{"inflates past the size", "gzip", func() string { return deflated(text(4 * sizeLimit)) }, 413, "64 MiB", 300},
+		{"inflates past the size", "gzip", func() string { return deflated(text(4 * sizeLimit)) }, 413, "64 MiB", 130},
 		{"compressed", "gzip", func() string { return deflated(text(mib)) }, 200, "Hi.", 100},
 		{"not what its encoding says", "gzip", func() string { return text(100) }, 400, "gzip", 100},
 		{"an unknown encoding", "br", func() string { return text(100) }, 415, "gzip", 100},
@@ -140,7 +146,22 @@ func TestEndlessBodyIsRefused(t *testing.T) {
 	conn := s.connect(t, "POST /v1/messages HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n")
 	go flood(conn, "1000\r\n"+strings.Repeat(" ", 0x1000)+"\r\n")
 	replyOn(t, conn).fails(t, http.StatusRequestEntityTooLarge, "64 MiB")
-	s.staysUnder(t, 300*mib)
+	s.staysUnder(t, 130*mib)
+}
+
+func TestPromisedBodiesTakeLittleRoom(t *testing.T) {
+	heavy(t)
+	s := serve(t, chain(scripted(t, "chat", script.Say("Hi."))))
+	before := s.memory("VmData")
+	for range 100 {
+		// This answer comes with the first read of the body, and so after room has been made for it.
+		conn := s.connect(t, strings.Replace(postHead("/v1/messages", 4*mib), "Host", "Expect: 100-continue\r\nHost", 1))
+		equal(t, "the status", replyOn(t, conn).status, http.StatusContinue)
+	}
+	talk("anthropic", strings.Repeat("word", 50<<10)).next(t, s).is(t, "Hi.")
+	if taken := s.memory("VmData") - before; taken > 400*mib {
+		t.Errorf("headers alone took %d MiB", taken/mib)
+	}
 }
 
 // Each name is kept or compared somewhere. Work that grew with their square would outlast the test's patience.

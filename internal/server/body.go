@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"slices"
 	"time"
 
 	"tsugi/internal/buffer"
@@ -16,8 +15,13 @@ import (
 )
 
 const (
-	maxBody     = 64 << 20
-	trustedSize = 4 << 20 // room is made for a larger Content-Length only as the bytes come
+	maxBody = 64 << 20
+
+	// A Content-Length is only a promise. Room is made ahead for a few bodies at a time, up to a size; all else is read
+	// into pieces as it comes. Pieces, unlike a buffer that grows, leave no garbage behind.
+	trustedBodies = 8
+	trustedSize   = 4 << 20
+	pieceSize     = 32<<10 - 1 // the most that buffer.Get serves with 32 KiB
 
 	// A body may fall this far behind the least rate. Being ahead of it earns nothing.
 	bodyTime       = 20 * time.Second
@@ -49,12 +53,14 @@ type body struct {
 
 // readBody returns a request's body, which must be released, fault or none.
 func (s *Server) readBody(w http.ResponseWriter, r *http.Request, who caller) (*body, *llm.Fault) {
-	data, fault := s.readBytes(w, r)
-	b := &body{origin: origin{who.Caller, r.URL.Path}, size: len(data)}
+	var read pieces
+	fault := s.readPieces(w, r, &read)
+	b := &body{origin: origin{who.Caller, r.URL.Path}, size: read.size}
 	if fault != nil {
-		buffer.Put(data)
+		read.release()
 		return b, fault
 	}
+	data := read.join()
 	src := bytes.TrimPrefix(data, []byte("\uFEFF"))
 	var err error
 	if earlier, shared := s.shelf.take(b.origin, src); earlier != nil {
@@ -75,41 +81,79 @@ func (s *Server) releaseBody(b *body) {
 	}
 }
 
-func (s *Server) readBytes(w http.ResponseWriter, r *http.Request) (body []byte, _ *llm.Fault) {
+func (s *Server) readPieces(w http.ResponseWriter, r *http.Request, read *pieces) *llm.Fault {
 	if r.ContentLength > maxBody {
-		return nil, tooLarge(maxBody>>20, "MiB")
+		return tooLarge(maxBody>>20, "MiB")
 	}
 	control, deadline := http.NewResponseController(w), time.Now().Add(bodyTime) // as timed has set it
 	source, fault := decompressed(r)
 	if fault != nil {
-		return nil, fault
+		return fault
 	}
 
-	limit := int64(s.Config().Limits.InFlight)
-	for body = buffer.Get(int(min(max(r.ContentLength, 0), trustedSize)) + 1); ; {
-		if len(body) == cap(body) {
-			body = slices.Grow(body, min(len(body), maxBody+1-len(body)))
-		}
-		n, err := source.Read(body[len(body):cap(body)])
-		body = body[:len(body)+n]
+	room := int64(trustedSize)
+	if s.reading.Add(1) > trustedBodies {
+		room = pieceSize
+	}
+	defer s.reading.Add(-1)
+	read.last = buffer.Get(int(min(max(r.ContentLength, 0), room)))
+
+	for limit := int64(s.Config().Limits.InFlight); ; {
+		n, err := read.more(source)
 		switch total := s.inFlight.Add(int64(n)); {
-		case len(body) > maxBody:
-			return body, tooLarge(maxBody>>20, "MiB")
-		case total > limit && total > int64(len(body)): // a request that is alone is always let in
-			return body, &llm.Fault{Kind: llm.Spent, Status: http.StatusTooManyRequests, RetryAfter: time.Second,
+		case read.size > maxBody:
+			return tooLarge(maxBody>>20, "MiB")
+		case total > limit && total > int64(read.size): // a request that is alone is always let in
+			return &llm.Fault{Kind: llm.Spent, Status: http.StatusTooManyRequests, RetryAfter: time.Second,
 				Message: "tsugi holds as many request bytes as limits.in_flight allows; try again shortly"}
 		case errors.Is(err, io.EOF):
 			_ = control.SetReadDeadline(time.Time{})
-			return body, nil
+			return nil
 		case errors.Is(err, os.ErrDeadlineExceeded):
-			return body, &llm.Fault{Kind: llm.Invalid, Status: http.StatusRequestTimeout, Message: "the body came too slowly"}
+			return &llm.Fault{Kind: llm.Invalid, Status: http.StatusRequestTimeout, Message: "the body came too slowly"}
 		case err != nil:
-			return body, llm.Faultf(llm.Invalid, "the body cannot be read: %v", err)
+			return llm.Faultf(llm.Invalid, "the body cannot be read: %v", err)
 		}
 		earned := time.Duration(n) * time.Second / bytesPerSecond
 		deadline = deadline.Add(min(earned, bodyTime-time.Until(deadline)))
 		_ = control.SetReadDeadline(deadline)
 	}
+}
+
+// pieces are a body as far as it has come.
+type pieces struct {
+	full [][]byte
+	last []byte
+	size int
+}
+
+func (p *pieces) more(source io.Reader) (int, error) {
+	if len(p.last) == cap(p.last) {
+		p.full, p.last = append(p.full, p.last), buffer.Get(pieceSize)
+	}
+	n, err := source.Read(p.last[len(p.last):cap(p.last)])
+	p.last, p.size = p.last[:len(p.last)+n], p.size+n
+	return n, err
+}
+
+// join gives up the pieces for one buffer, which has room for the conversation's next turns.
+func (p *pieces) join() []byte {
+	if p.full == nil {
+		return p.last
+	}
+	defer p.release()
+	whole := buffer.Get(p.size + p.size/16)
+	for _, piece := range p.full {
+		whole = append(whole, piece...)
+	}
+	return append(whole, p.last...)
+}
+
+func (p *pieces) release() {
+	for _, piece := range p.full {
+		buffer.Put(piece)
+	}
+	buffer.Put(p.last)
 }
 
 func decompressed(r *http.Request) (io.Reader, *llm.Fault) {

@@ -36,6 +36,7 @@ type Server struct {
 	Dashboard func(http.ResponseWriter, *http.Request, store.Viewer)
 
 	inFlight atomic.Int64 // bytes of request bodies
+	reading  atomic.Int32 // bodies that are still coming
 	shelf    shelf
 	flights  flights
 	metrics  *metrics
