@@ -3,7 +3,10 @@ FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
-COPY . .
+# Not the whole folder, where an env file with keys may lie.
+COPY cmd cmd
+COPY corpus corpus
+COPY internal internal
 ARG TARGETOS TARGETARCH VERSION
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
       -ldflags "-s -w ${VERSION:+-X tsugi/internal/cli.version=$VERSION}" -o /image/bin/tsugi ./cmd/tsugi \
