@@ -3,6 +3,7 @@
 package llm
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -138,6 +139,16 @@ func PlainText(blocks []Block) string {
 		}
 	}
 	return strings.Join(parts, "\n")
+}
+
+// WithoutBillingLine drops the line that Claude Code puts first in its system text. It varies, so it would defeat
+// every prefix cache but that of the provider which reads it.
+func WithoutBillingLine(text rawjson.String) rawjson.String {
+	if !bytes.HasPrefix(text, []byte("x-anthropic-billing-header:")) {
+		return text
+	}
+	_, rest, _ := bytes.Cut(text, []byte(`\n`))
+	return rest
 }
 
 // Media is an image, a sound or a PDF: Data in base64, or else a URL.

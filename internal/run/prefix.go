@@ -3,7 +3,6 @@
 package run
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"hash"
@@ -117,16 +116,9 @@ func (h *hasher) extend(chain Hash, message *llm.Message) Hash {
 	return read(message.Source).after // what comes before it is not all in the body
 }
 
-// billingLine starts Claude Code's system text, and may differ from one request to the next.
-var billingLine = []byte("x-anthropic-billing-header:")
-
 func (h *hasher) systemText(blocks []llm.Block) {
 	for i := range blocks {
-		text := blocks[i].Text
-		if bytes.HasPrefix(text, billingLine) {
-			_, text, _ = bytes.Cut(text, []byte(`\n`))
-		}
-		if len(text) > 0 {
+		if text := llm.WithoutBillingLine(blocks[i].Text); len(text) > 0 {
 			h.bytes(text)
 		}
 	}

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bytes"
 	"slices"
 
 	"tsugi/internal/config"
@@ -97,7 +96,7 @@ func (c *cleaner) clean(block *llm.Block) (keep, edited bool) {
 	switch block.Kind {
 	case llm.BlockText:
 		if !c.Verbatim {
-			block.Text = WithoutBillingLine(block.Text)
+			block.Text = llm.WithoutBillingLine(block.Text)
 		}
 		return len(block.Text) > 0 && (c.Target.Wire != config.WireAnthropic || !block.Text.Blank()), false
 	case llm.BlockReasoning:
@@ -145,16 +144,6 @@ func (c *cleaner) reasoning(block *llm.Block) (keep, edited bool) {
 		c.LeaveOut("earlier reasoning")
 	}
 	return keep, edited
-}
-
-// WithoutBillingLine drops the line that Claude Code puts first in its system text. It varies, so it would defeat
-// every prefix cache but that of the provider which reads it.
-func WithoutBillingLine(text rawjson.String) rawjson.String {
-	if !bytes.HasPrefix(text, []byte("x-anthropic-billing-header:")) {
-		return text
-	}
-	_, rest, _ := bytes.Cut(text, []byte(`\n`))
-	return rest
 }
 
 // orderRoles makes the turns alternate, from a user's to a user's: providers refuse a last assistant message.
