@@ -28,18 +28,18 @@ type settlement struct {
 	usd   float64
 }
 
-// Spent returns what each account has spent or has reserved for calls under way.
+// Spent returns what each account has spent or has reserved, as Reserve counts it.
 func (s *Store) Spent(ctx context.Context, accounts []Account) ([]float64, error) {
-	return s.balances(ctx, accounts, time.Now().UnixMicro(), math.MaxInt64)
+	return s.balances(ctx, accounts, math.MaxInt64)
 }
 
 // Settled returns what each account has spent on calls that have ended. One whose process died counts at its whole
 // reservation, since the provider bills it and nobody knows for how much.
 func (s *Store) Settled(ctx context.Context, accounts []Account) ([]float64, error) {
-	return s.balances(ctx, accounts, 0, time.Now().UnixMicro())
+	return s.balances(ctx, accounts, time.Now().UnixMicro())
 }
 
-func (s *Store) balances(ctx context.Context, accounts []Account, from, to int64) ([]float64, error) {
+func (s *Store) balances(ctx context.Context, accounts []Account, until int64) ([]float64, error) {
 	if len(accounts) == 0 {
 		return nil, nil
 	}
@@ -48,17 +48,17 @@ func (s *Store) balances(ctx context.Context, accounts []Account, from, to int64
 	}
 	ctx, cancel := s.db.brief(ctx)
 	defer cancel()
-	spent, err := spending(ctx, s.db, accounts, from, to)
+	spent, err := spending(ctx, s.db, accounts, until)
 	return spent, s.db.explain(err)
 }
 
-// spending adds to each account's spend the reservations that expire between two times.
-func spending(ctx context.Context, q querier, accounts []Account, from, to int64) ([]float64, error) {
+// spending adds to each account's spend the reservations that expire by a time.
+func spending(ctx context.Context, q querier, accounts []Account, until int64) ([]float64, error) {
 	spent := make([]float64, len(accounts))
 	for i, account := range accounts {
 		err := ask(ctx, q, `SELECT (SELECT COALESCE(SUM(spent), 0) FROM accounts WHERE name = $1) +
-			(SELECT COALESCE(SUM(usd), 0) FROM reservations WHERE account = $1 AND expires > $2 AND expires <= $3)`,
-			text(account.Name), from, to).one(&spent[i])
+			(SELECT COALESCE(SUM(usd), 0) FROM reservations WHERE account = $1 AND expires <= $2)`,
+			text(account.Name), until).one(&spent[i])
 		if err != nil {
 			return nil, err
 		}
@@ -74,7 +74,7 @@ func (s *Store) Reserve(ctx context.Context, accounts []Account, usd float64) (*
 	const rounding = 1e-9
 	id, now := rand.Text(), time.Now()
 	err := s.afterSettling(ctx, patience, func(t *tx) error {
-		spent, err := spending(ctx, t, accounts, 0, math.MaxInt64)
+		spent, err := spending(ctx, t, accounts, math.MaxInt64)
 		if err != nil {
 			return err
 		}

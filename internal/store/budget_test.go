@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"testing"
+	"time"
 )
 
 func TestALapsedReservationIsSpent(t *testing.T) {
@@ -25,5 +26,30 @@ func TestALapsedReservationIsSpent(t *testing.T) {
 		}
 		s.Settle(slow, 0.25)
 		wantSettled(0.25)
+	})
+}
+
+func TestALapsedReservationLastsAsLongAsItsAccount(t *testing.T) {
+	both(t, func(t *testing.T, location string) {
+		s, ctx, accounts := open(t, location), t.Context(), []Account{{"month", 1}}
+		wantAfter := func(wait time.Duration, want float64) {
+			t.Helper()
+			later := time.Now().Add(wait)
+			ok(t, s.expire(ctx, later, later))
+			if got, err := s.Spent(ctx, accounts); err != nil || got[0] != want {
+				t.Errorf("after %v: spent %v, %v; want %v", wait, got, err, want)
+			}
+		}
+		_, err := s.Reserve(ctx, accounts, 0.5)
+		ok(t, err)
+		wantAfter(31*24*time.Hour, 0.5)
+
+		later, err := s.Reserve(ctx, accounts, 0.25)
+		ok(t, err)
+		s.Settle(later, 0.25)
+		ok(t, s.flush(ctx))
+		execute(t, s, `UPDATE reservations SET expires = 1`)
+		wantAfter(0, 0.75)
+		wantAfter(shortestMemory+time.Hour, 0)
 	})
 }

@@ -157,7 +157,7 @@ func TestBudgetHoldsAcrossReplicas(t *testing.T) {
 		slow, err := replicas[0].Reserve(ctx, accounts, 0.5)
 		ok(t, err)
 		execute(t, replicas[0], `UPDATE reservations SET expires = 1`) // as if its replica had died
-		wantSpent(replicas[0], 0.5)
+		wantSpent(replicas[0], 1)
 		replicas[0].Settle(slow, 0.25)
 		wantSpent(replicas[0], 0.75)
 	})

@@ -53,10 +53,11 @@ func (s *Store) expire(ctx context.Context, now, cutoff time.Time) error {
 	forgotten := min(cutoff.UnixMicro(), now.Add(-shortestMemory).UnixMicro())
 	return s.db.update(ctx, write{lock: batchLock, patience: longPatience}, func(t *tx) error {
 		for query, before := range map[string]int64{
-			`DELETE FROM replies WHERE expires < $1`: now.UnixMicro(),
-			// A replica that was only cut off for a while may yet settle.
-			`DELETE FROM reservations WHERE expires < $1`: now.Add(-24 * time.Hour).UnixMicro(),
-			`DELETE FROM accounts WHERE updated < $1`:     forgotten,
+			`DELETE FROM replies WHERE expires < $1`:  now.UnixMicro(),
+			`DELETE FROM accounts WHERE updated < $1`: forgotten,
+			// A lapsed reservation is money spent, so it lasts as long as its account.
+			`DELETE FROM reservations WHERE expires < $1
+				AND account NOT IN (SELECT name FROM accounts WHERE updated >= $1)`: forgotten,
 			`DELETE FROM effects WHERE (caller, root) IN (SELECT caller, run FROM ledgers l WHERE updated < $1
 				AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.caller = l.caller AND r.id = l.run))`: forgotten,
 			`DELETE FROM ledgers WHERE updated < $1
