@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"hash/maphash"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -87,8 +88,8 @@ func (c *copier) copy(id runID, checkpoint *Checkpoint) *snapshot {
 		lead++
 	}
 	salt := maphash.Comparable(seed, id)
-	opening := s.copyOpening(w, salt, checkpoint, lead)
 	s.copyMessages(salt, req.Messages[lead:], checkpoint.Hashes[lead:])
+	opening := s.copyOpening(w, salt, checkpoint, lead)
 
 	w.B = w.B[:0]
 	w.Object().Key("wire").Str(req.Wire).Key("model").Str(req.Model)
@@ -138,7 +139,8 @@ func (s *snapshot) copyOpening(w *rawjson.Writer, salt uint64, checkpoint *Check
 	}
 	writeBlocks(w, "system", req.System)
 	w.EndObject()
-	if m := (mark{salt ^ maphash.Comparable(seed, k), salt ^ maphash.Bytes(seed, w.B)}); !s.seen.has(m) {
+	// Without a base to miss, the writer would never notice that another process has deleted the run.
+	if m := (mark{salt ^ maphash.Comparable(seed, k), salt ^ maphash.Bytes(seed, w.B)}); s.base == nil || !s.seen.has(m) {
 		s.opening, s.marks = &messageRow{hash: k[:], body: s.take(w)}, append(s.marks, m)
 	}
 	return k[:]
@@ -150,6 +152,9 @@ func (s *snapshot) copyMessages(salt uint64, messages []llm.Message, hashes []ru
 		return mark{sum, sum}
 	}
 	first := len(messages)
+	if !slices.ContainsFunc(messages, func(m llm.Message) bool { return m.Role == llm.Assistant }) {
+		first = 0 // it may be starting again because another process has deleted it
+	}
 	for first > 0 && !s.seen.has(markOf(first-1)) {
 		first--
 	}

@@ -199,6 +199,19 @@ func TestDelete(t *testing.T) {
 	})
 }
 
+func TestARunStartsAgainAfterAnotherProcessDeletedIt(t *testing.T) {
+	both(t, func(t *testing.T, location string) {
+		s, other := open(t, location), open(t, location)
+		for _, task := range []string{"Start.", "Start.", "Something else."} {
+			a := newAgent("", "r")
+			a.req.Messages[0] = llm.Say(llm.User, task)
+			a.turn(s, "")
+			wantExport(t, s, a)
+			ok(t, other.Delete(t.Context(), admin, "r"))
+		}
+	})
+}
+
 func TestRetention(t *testing.T) {
 	both(t, func(t *testing.T, location string) {
 		s := open(t, location)
