@@ -18,7 +18,8 @@ const ErrNoCheckpoint = verdict("its conversation is not in the store: no reques
 func (s *Store) Conversation(ctx context.Context, caller, requestID string) ([]llm.Message, error) {
 	var number int64
 	var pointer []byte
-	err := s.await(ctx, func() error {
+	const longest = 2 * time.Second // a miss ends the caller's run, and a busy replica may lag
+	err := s.await(ctx, longest, func() error {
 		return ask(ctx, s.db, `SELECT q.run, q.checkpoint FROM requests q JOIN runs r ON r.number = q.run
 			WHERE q.id = $1 AND r.caller = $2`, text(requestID), text(caller)).one(&number, &pointer)
 	})
@@ -36,11 +37,14 @@ func (s *Store) Conversation(ctx context.Context, caller, requestID string) ([]l
 }
 
 // await looks for a request that may have just been answered, perhaps by another replica that is still writing it.
-func (s *Store) await(ctx context.Context, look func() error) error {
-	const step, longest = 10 * time.Millisecond, 300 * time.Millisecond
-	s.catchUp(ctx)
+func (s *Store) await(ctx context.Context, longest time.Duration, look func() error) error {
+	const step = 10 * time.Millisecond
+	behind := s.flushBriefly(ctx)
 	for waited := time.Duration(0); ; waited += step {
 		err := s.db.explain(look())
+		if errors.Is(err, ErrNotFound) && behind != nil {
+			return behind // it may be in the queue
+		}
 		if !errors.Is(err, ErrNotFound) || !s.Shared() || waited >= longest || !sleep(ctx, step) {
 			return err
 		}

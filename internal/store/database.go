@@ -40,10 +40,11 @@ const (
 	troubleOther   trouble = "failed"
 	troubleFull    trouble = "cannot grow, as its disk is full; free some space, and tsugi goes on by itself"
 	troubleLocked  trouble = "is locked by another program; tsugi goes on once that lets go"
-	troubleCorrupt trouble = "is damaged or is not a database, and has been left as it is; move it away or restore a copy"
-	troubleDenied  trouble = "cannot be written; check its permissions, or set `store` to another place"
-	troubleDisk    trouble = "cannot be read or written; check its disk for errors and free space"
-	troubleAway    trouble = "cannot be reached; check that the server is running"
+	troubleCorrupt trouble = "is damaged or is not a database, and has been left as it is; move it away, " +
+		"with any -wal file beside it, and then start anew or from a copy"
+	troubleDenied trouble = "cannot be written; check its permissions, or set `store` to another place"
+	troubleDisk   trouble = "cannot be read or written; check its disk for errors and free space"
+	troubleAway   trouble = "cannot be reached; check that the server is running"
 )
 
 // A database is a connection to either kind.
@@ -69,6 +70,9 @@ func connect(ctx context.Context, location string) (*database, error) {
 }
 
 func (d *database) close() error {
+	if !d.shared && d.damage.Load() != nil {
+		defer holdLog(d.name)()
+	}
 	return errors.Join(d.reader.Close(), d.writer.Close())
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -119,6 +120,35 @@ func TestAFileThatIsNoStoreIsLeftAlone(t *testing.T) {
 	}
 }
 
+func TestALogIsNotCopiedIntoADamagedFile(t *testing.T) {
+	files := func(path string) (both [2]string) {
+		for i, suffix := range []string{"", "-wal"} {
+			data, _ := os.ReadFile(path + suffix) // one that is gone compares as empty
+			both[i] = string(data)
+		}
+		return both
+	}
+	path := filepath.Join(t.TempDir(), "tsugi.db")
+	ok(t, open(t, path).Close())
+	s := open(t, path)
+	execute(t, s, `INSERT INTO accounts VALUES ('day', 1, 1)`)
+	killed := files(path)
+
+	for _, intact := range []int{0, 100, 2048} {
+		other := filepath.Join(t.TempDir(), "tsugi.db")
+		before := [2]string{killed[0][:intact] + prose(len(killed[0])-intact), killed[1]}
+		ok(t, os.WriteFile(other, []byte(before[0]), 0o600))
+		ok(t, os.WriteFile(other+"-wal", []byte(before[1]), 0o600))
+		if wantMessage(t, tryOpen(t, other), "damaged", "-wal"); files(other) != before {
+			t.Errorf("with %d bytes intact, it was changed at the start", intact)
+		}
+	}
+	s.db.damage.Store(new(errors.New("damaged")))
+	if s.Close(); files(path) != killed {
+		t.Error("it was changed at the end")
+	}
+}
+
 func TestNothingIsWrittenAfterDamageIsFound(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "tsugi.db")
 	s, a := open(t, path), newAgent("", "r")
@@ -148,7 +178,8 @@ func outage(t *testing.T, location, want string, start func(*Store) (end func())
 	a.turn(s, prose(50_000))
 	ok(t, s.flush(t.Context()))
 	end := start(s)
-	a.turn(s, "")
+	a.keep = true
+	waiting := a.turn(s, "")
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
 	huge := append(deploy[:0:0], deploy...)
@@ -162,6 +193,9 @@ func outage(t *testing.T, location, want string, start func(*Store) (end func())
 	}
 	if s.flush(ctx) == nil {
 		t.Error("the batch was written")
+	}
+	if _, err := s.Conversation(t.Context(), "", waiting); err == nil || errors.Is(err, ErrNotFound) {
+		t.Errorf("a reply that is waiting to be written: %v", err)
 	}
 	end()
 	ok(t, s.flush(t.Context()))

@@ -145,9 +145,13 @@ func (s *Store) writeBatches(ctx context.Context) {
 
 // catchUp lets a read see what has been recorded. While that cannot be written, what is stored can still be read.
 func (s *Store) catchUp(ctx context.Context) {
+	_ = s.flushBriefly(ctx) // writeBatches reports it
+}
+
+func (s *Store) flushBriefly(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, s.db.spare())
 	defer cancel()
-	_ = s.flush(ctx) // writeBatches reports it
+	return s.flush(ctx)
 }
 
 // flush writes all that was queued before the call.
@@ -157,7 +161,7 @@ func (s *Store) flush(ctx context.Context) error {
 	case q.writing <- struct{}{}:
 		defer func() { <-q.writing }()
 	case <-ctx.Done():
-		return ctx.Err()
+		return s.db.explain(ctx.Err())
 	}
 	if err := s.writeSealed(ctx); err != nil {
 		return err

@@ -117,7 +117,7 @@ func (s *Store) Run(ctx context.Context, viewer Viewer, id string) (*Run, error)
 // Request returns the record of one request.
 func (s *Store) Request(ctx context.Context, viewer Viewer, id string) (*Request, error) {
 	var body []byte
-	err := s.await(ctx, func() error {
+	err := s.await(ctx, 300*time.Millisecond, func() error {
 		return ask(ctx, s.db, `SELECT q.body FROM requests q JOIN runs r ON r.number = q.run
 			WHERE q.id = $1 AND ($2 OR r.caller = $3)`, text(id), viewer.Admin, text(viewer.Caller)).one(&body)
 	})

@@ -27,6 +27,7 @@ func openSQLite(ctx context.Context, path string) (*database, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the store cannot be created: %w; set `store` to another place", err)
 	}
+	defer holdLog(path)() // in case the file is refused
 	// The writer waits in begin, where it can be cancelled. None of these settings changes the file.
 	f := file{
 		reader: pool(path, 4, "busy_timeout(1000)", "cache_size(-512)", "query_only(1)"),
@@ -60,12 +61,26 @@ func create(path string) error {
 }
 
 func pool(path string, connections int, pragmas ...string) *sql.DB {
-	options := url.Values{"_pragma": pragmas, "_txlock": {"immediate"}}
+	return poolWith(path, connections, url.Values{"_pragma": pragmas, "_txlock": {"immediate"}})
+}
+
+func poolWith(path string, connections int, options url.Values) *sql.DB {
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
 	db, _ := sql.Open("sqlite", uri.String()) // it fails only for an unknown driver
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	return db
+}
+
+// holdLog keeps a write-ahead log as it is. The last connection to close would copy the log into the file, damaged or
+// not, and delete it. One that is read-only cannot, so it stays open until release.
+func holdLog(path string) (release func()) {
+	if info, err := os.Stat(path + "-wal"); err != nil || info.Size() == 0 {
+		return func() {}
+	}
+	holder := poolWith(path, 1, url.Values{"mode": {"ro"}})
+	_, _ = holder.Exec(`PRAGMA schema_version`) // it takes its lock even if it cannot read
+	return func() { holder.Close() }
 }
 
 // format sets up an empty database. Messages are often a few KB, and would leave up to half of a larger page unused.
