@@ -53,6 +53,17 @@ func TestCostFollowsEachConvention(t *testing.T) {
 	}
 }
 
+func TestUncountedOutputIsNotFree(t *testing.T) {
+	t.Parallel()
+	reply := frames(`{"choices":[{"delta":{"content":` + quote(strings.Repeat("word ", 100)) + `},"finish_reason":"stop"}]}`)
+	s := serve(t, chain(scripted(t, "chat", reply).withModel("price: {input: 0, output: 10}")))
+	line := s.logged(t, talk("chat", "Hello.").next(t, s))
+	if line.Output < 100 {
+		t.Errorf("100 words count as %d tokens", line.Output)
+	}
+	checkCost(t, line, float64(10*line.Output))
+}
+
 func TestFailedAttemptsArePaidFor(t *testing.T) {
 	t.Parallel()
 	usage := script.Usage{Input: 1000, Output: 10}
@@ -118,8 +129,9 @@ func TestRankByCostPricesTheCacheIn(t *testing.T) {
 	}
 	side := talk("chat", strings.Repeat("Name this. ", 1000)).with(c.header...)
 	side.tools = nil
-	id := side.next(t, s).header.Get("X-Tsugi-Request")
-	out, err := command(t.Context(), t, s.home, append([]string{"explain", id}, s.args...)...).CombinedOutput()
+	line := s.logged(t, side.next(t, s))
+	holds(t, "the log line", line.text, `"role":"side"`)
+	out, err := command(t.Context(), t, s.home, append([]string{"explain", line.Request}, s.args...)...).CombinedOutput()
 	must(t, err)
 	holds(t, "the explanation", string(out), "m2, which a side request neither uses nor changes", "m1, as it ranks first")
 	c.next(t, s)

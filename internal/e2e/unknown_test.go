@@ -127,6 +127,23 @@ func TestUnknownPartsOfAReplyPass(t *testing.T) {
 	})
 }
 
+func TestUnknownBlockKeepsItsPlaceInTheText(t *testing.T) {
+	t.Parallel()
+	around := func(before, after string) script.Reply {
+		return frames(`{"stop_reason":"end_turn","content":[{"type":"text","text":` + quote(before) + `},` +
+			`{"type":"x_search"},{"type":"text","text":` + quote(after) + `}]}`)
+	}
+	const call = `{"name":"echo","arguments":{"message":"ping"}}`
+	for _, whole := range []bool{false, true} {
+		b := scripted(t, "anthropic", around("I will look up echo", " Found."), around("Here is a sample payload:\n", call),
+			script.Say("It is only a sample."))
+		s, c := serve(t, chain(b)), talk("anthropic", "Look.")
+		c.whole = whole
+		inOrder(t, c.next(t, s).is(t, "I will look up echo Found.").raw, "echo", "x_search", "Found")
+		c.next(t, s).is(t, "Here is a sample payload:\n"+call)
+	}
+}
+
 func TestUnknownMembersAloneDoNotOpenTheResponse(t *testing.T) {
 	t.Parallel()
 	b := scripted(t, "chat", frames(`{"choices":[{"delta":{"role":"assistant"}}]}`,

@@ -74,6 +74,9 @@ func (x *exchange) serve() *llm.Fault {
 	}
 	x.record.Decision = x.trip.Finish(fault == nil, time.Now())
 	x.record.Route = x.record.Decision.Route
+	if x.record.Decision.Side { // the router also knows one that its client did not mark
+		x.record.Run.Role = run.Side
+	}
 	if fault == nil {
 		x.commit(reply)
 	} else if x.unaudited != nil && (fault.Kind == llm.OverBudget || fault.Kind == llm.Refused) {
@@ -182,7 +185,7 @@ func (x *exchange) commit(reply *draft) {
 
 	x.record.Model, x.record.Path, x.record.Stop = saved.Model, saved.Path, stopNames[end.Stop]
 	x.record.Repair = reply.repair
-	if x.Run.Role != run.Side || x.Request.Keep {
+	if x.record.Run.Role != run.Side || x.Request.Keep {
 		x.checkpoint = &store.Checkpoint{Request: x.Request, Hashes: x.prefix.Messages, Reply: message, Keep: x.Request.Keep}
 	}
 	if len(end.Calls) == 0 && end.Stop != llm.StopLength {

@@ -118,10 +118,10 @@ func (t *try) repaired(result repair.Result) *draft {
 	return reply
 }
 
-// inContext weighs a continuation's calls again after the prose that another attempt sent, which may have announced
-// an example.
+// inContext weighs calls again after prose that the scanner has not seen, such as what another attempt sent. It may
+// have announced an example.
 func (t *try) inContext(result repair.Result) repair.Result {
-	if t.before != "" && result.Verdict == repair.Calls &&
+	if (t.before != "" || t.parted) && result.Verdict == repair.Calls &&
 		repair.Read(t.scene, t.before+"\n"+t.written.String(), false).Verdict != repair.Calls {
 		result.Verdict = repair.Unsure
 	}
@@ -171,12 +171,12 @@ func (t *try) confirmed(calls []llm.Call) (confirmed bool) {
 		return false
 	}
 	question := t.request.With(llm.Say(llm.Assistant, t.written.String()), llm.Say(llm.User, repair.Question(calls)))
-	t.paying(attempt, func() route.Outcome {
+	fault := t.paying(attempt, func() route.Outcome {
 		events, fault := t.pool.Complete(t.ctx, t.call(attempt, question))
 		end := events[len(events)-1].End
-		confirmed = fault == nil && end.Stop != llm.StopLength &&
+		confirmed = end.Stop != llm.StopLength &&
 			repair.Confirms(t.scene, llm.PlainText(llm.ReplyMessage(events).Blocks), end.Calls, calls)
 		return route.Outcome{Fault: fault, Usage: end.Usage}
 	})
-	return confirmed
+	return confirmed && fault == nil
 }

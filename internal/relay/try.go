@@ -33,6 +33,7 @@ type try struct {
 	prompt  *wire.Prompt
 	scene   repair.Scene
 	scanner *repair.Scanner // nil when text is not repaired
+	parted  bool            // an unknown block has parted the text, and the scanner has only what came after it
 	written strings.Builder // all the text, as the model wrote it
 	spoke   bool            // some of what was passed on is an answer
 	unsure  *repair.Result
@@ -131,6 +132,9 @@ func (t *try) listen() route.Outcome {
 		case event.Kind == llm.EventStart:
 			opening = append(opening, event) // not content: it must not open the response
 			continue
+		case event.Kind == llm.EventOpaque && t.scanner != nil && t.written.Len() > 0:
+			settled = append(t.scanner.Flush(), event) // or the block would overtake the words that are held
+			t.scanner, t.parted = repair.NewScanner(t.scene), true
 		case event.Kind != llm.EventText:
 			settled = append(settled[:0], event)
 		case t.scanner == nil:
@@ -148,6 +152,12 @@ func (t *try) listen() route.Outcome {
 	}
 	t.draft.events = append(t.draft.events, opening...)
 	t.draft.end, fault = stream.End()
+	if end := t.draft.end.End; end.Usage.Output == 0 { // what a backend does not count is still not free
+		end.Usage.Output = llm.Tokens(t.written.String())
+		for _, call := range end.Calls {
+			end.Usage.Output += llm.Tokens(call.Arguments)
+		}
+	}
 
 	for _, what := range t.prompt.LeftOut {
 		if !slices.Contains(t.record.LeftOut, what) {
@@ -190,15 +200,8 @@ func (t *try) finish(path string, held []llm.Event, calls []llm.Call) *draft {
 	}
 	end := t.draft.end.End
 	t.draft.path, end.Calls = path, calls
-	// Agents compact by these counts, so an estimate does less harm than a zero.
-	if end.Usage.Input == 0 {
+	if end.Usage.Input == 0 { // agents compact by this count, so an estimate does less harm than a zero
 		end.Usage.Input = t.Tokens
-	}
-	if end.Usage.Output == 0 {
-		end.Usage.Output = llm.Tokens(t.written.String())
-		for _, call := range calls {
-			end.Usage.Output += llm.Tokens(call.Arguments)
-		}
 	}
 	return &t.draft
 }
