@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"io/fs"
@@ -13,8 +14,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -25,6 +24,9 @@ import (
 const patience = time.Minute
 
 const moduleRoot = "../.."
+
+// With go test's own -race the SDKs and the browser's driver would be compiled again, which takes minutes.
+var raceBinary = flag.Bool("binary.race", false, "build tsugi with the race detector")
 
 var buildDir string
 
@@ -45,10 +47,8 @@ var build = sync.OnceValues(func() (string, error) {
 			return "", err
 		}
 	}
-	info, _ := debug.ReadBuildInfo()
-	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	path := filepath.Join(buildDir, "tsugi")
-	cmd := exec.Command("go", "build", fmt.Sprint("-race=", race), "-o", path, "./cmd/tsugi")
+	cmd := exec.Command("go", "build", fmt.Sprint("-race=", *raceBinary), "-o", path, "./cmd/tsugi")
 	cmd.Dir = moduleRoot
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("go build: %w\n%s", err, out)
@@ -56,7 +56,7 @@ var build = sync.OnceValues(func() (string, error) {
 	return path, nil
 })
 
-// binary returns the path of tsugi, built once, and with the race detector if the tests have it.
+// binary returns the path of tsugi, built once.
 func binary(t testing.TB) string {
 	t.Helper()
 	path, err := build()

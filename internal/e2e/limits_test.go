@@ -10,8 +10,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,7 +25,7 @@ const (
 
 // heavy skips a test of size when the race detector would make it ten times as large and as slow.
 func heavy(t *testing.T) {
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if *raceBinary {
 		t.Skip("too large for the race detector")
 	}
 	t.Parallel()
