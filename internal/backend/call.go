@@ -141,7 +141,8 @@ func (p *Pool) send(s *Stream, key string) *llm.Fault {
 		return nil
 	}
 	if location, err := response.Location(); err == nil {
-		return llm.Faultf(llm.Down, "it redirects to %s://%s%s, and tsugi follows no redirect: correct the backend's url",
+		return llm.Faultf(llm.Down,
+			"it redirects to %s://%s%s, and tsugi follows no redirect: correct the backend's url",
 			location.Scheme, location.Host, location.Path)
 	}
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody)) // the status is enough if this fails

@@ -54,13 +54,12 @@ type body struct {
 // readBody returns a request's body, which must be released, fault or none.
 func (s *Server) readBody(w http.ResponseWriter, r *http.Request, who caller) (*body, *llm.Fault) {
 	var read pieces
-	fault := s.readPieces(w, r, &read)
-	b := &body{origin: origin{who.Caller, r.URL.Path}, size: read.size}
-	if fault != nil {
+	if fault := s.readPieces(w, r, &read); fault != nil {
+		s.inFlight.Add(-int64(read.size)) // at once, or a burst would be refused to the last request
 		read.release()
-		return b, fault
+		return new(body), fault
 	}
-	data := read.join()
+	b, data := &body{origin: origin{who.Caller, r.URL.Path}, size: read.size}, read.join()
 	src := bytes.TrimPrefix(data, []byte("\uFEFF"))
 	var err error
 	if earlier, shared := s.shelf.take(b.origin, src); earlier != nil {

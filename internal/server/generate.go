@@ -85,7 +85,9 @@ func newJob(w http.ResponseWriter, r *http.Request) *relay.Job {
 }
 
 // admit fills in a job from its request.
-func (s *Server) admit(w http.ResponseWriter, r *http.Request, who caller, job *relay.Job, body rawjson.Value, decode decoder) *llm.Fault {
+func (s *Server) admit(
+	w http.ResponseWriter, r *http.Request, who caller, job *relay.Job, body rawjson.Value, decode decoder,
+) *llm.Fault {
 	var err error
 	if job.Request, err = decodeBounded(body, decode); err != nil {
 		return llm.AsFault(err, llm.Invalid)

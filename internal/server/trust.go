@@ -28,7 +28,8 @@ func (s *Server) sameSite(next http.Handler) http.Handler {
 		listed := func(name string) bool { return strings.EqualFold(name, host) || strings.EqualFold(name, r.Host) }
 		switch {
 		case !config.Loopback(host) && !slices.ContainsFunc(s.Config().Hosts, listed):
-			refuse(w, r, http.StatusForbidden, "the request's Host is not loopback, and is not listed under hosts in the config")
+			refuse(w, r, http.StatusForbidden,
+				"the request's Host is not loopback, and is not listed under hosts in the config")
 		case origin != "" && !strings.EqualFold(originHost, r.Host):
 			refuse(w, r, http.StatusForbidden, "tsugi takes no request from a page of another Origin")
 		default:
@@ -46,7 +47,8 @@ func (s *Server) keyed(next handler) http.Handler {
 		if r.Method == http.MethodGet {
 			w.Header().Set("WWW-Authenticate", `Basic realm="tsugi: any user name, and a key as the password"`)
 		}
-		refuse(w, r, http.StatusUnauthorized, "this needs one of the keys in tsugi's config, as a bearer token or in x-api-key")
+		refuse(w, r, http.StatusUnauthorized,
+			"this needs one of the keys in tsugi's config, as a bearer token or in x-api-key")
 	})
 }
 
