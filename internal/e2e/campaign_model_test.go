@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"tsugi/internal/script"
@@ -73,7 +74,7 @@ func stepsLeft(req script.Request) (run int, steps []string) {
 	for _, message := range req.Messages {
 		if tasks := taskPattern.FindAllStringSubmatch(message.Text, -1); tasks != nil {
 			task := tasks[len(tasks)-1]
-			fmt.Sscan(task[1], &run)
+			run, _ = strconv.Atoi(task[1]) // the pattern admits only digits
 			steps = strings.Split(task[2], "; ")
 		}
 		calls = append(calls, message.Calls...)

@@ -70,7 +70,7 @@ func TestRunsCommand(t *testing.T) {
 	}
 	holds(t, "the list", runs(), "注文", "m1")
 	holds(t, "the list as JSON", runs("--json"), `"request_count": 2`)
-	holds(t, "the run", runs("show", "注文"), "native", "charge", "succeeded")
+	holds(t, "the run", runs("show", "注文"), "native", "charge", "succeeded", `{"amount":"5"`)
 	holds(t, "another caller's view", runs("show", "注文", "--caller", "bob"), "has no run")
 	holds(t, "a wrong wire", runs("export", "注文", "--wire", "smoke"), "--wire must be")
 

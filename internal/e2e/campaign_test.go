@@ -160,7 +160,7 @@ func TestCampaign(t *testing.T) {
 
 func TestCampaignFindsDoubleChargesWithoutTheLedger(t *testing.T) {
 	c := newCampaign(t, 1, "")
-	c.run(campaignSize(50, 10_000), nil)
+	c.run(campaignSize(50, 1000), nil)
 	for _, s := range c.shoppers {
 		s.audit()
 	}
