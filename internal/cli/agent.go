@@ -76,8 +76,8 @@ func runAgent(cmd *cobra.Command, agent launch.Agent, options serveOptions, args
 		return err
 	}
 	if target.Window > 0 && target.Window < doctor.AgentWindow {
-		fmt.Fprintf(stderr, "The model's window of %d tokens may be too small for %s; see `tsugi doctor`.\n",
-			target.Window, agent.Title)
+		fmt.Fprintf(stderr, "The model's window of %d tokens may be too small for %s. Use one of %d or more%s.\n",
+			target.Window, agent.Title, doctor.AgentWindow, agent.Slimmer)
 	}
 	code, err := agent.Run(target, args)
 	if err == nil && code != 0 {

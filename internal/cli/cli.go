@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 )
@@ -75,5 +77,21 @@ func rootCommand() *cobra.Command {
 		bench,
 	)
 	root.AddCommand(agentCommands()...)
+	completeModels(root)
 	return root
+}
+
+// completeModels has the shell offer the config's models, and not files, after --model. It asks no server.
+func completeModels(parent *cobra.Command) {
+	offer := func(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+		options := serveOptions{config: cmd.Flag("config").Value.String()}
+		if cfg, err := options.inspect(); err == nil {
+			names = slices.Sorted(maps.Keys(cfg.Models))
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}
+	for _, cmd := range parent.Commands() {
+		_ = cmd.RegisterFlagCompletionFunc("model", offer) // it fails on a command without that flag
+		completeModels(cmd)
+	}
 }

@@ -27,6 +27,7 @@ func eachPage(t *testing.T, visit func(path, text string)) {
 var (
 	shellBlock  = regexp.MustCompile("(?ms)^```sh\n(.*?)^```")
 	commandLine = regexp.MustCompile("(?m)(?:^|^\\$ |\\| |`|\\./cmd/)tsugi ((?:[a-z]+|--version)[^`#|<>&\n]*)")
+	redirection = strings.NewReplacer(`\|`, "|", " 2>", " >") // the first is a pipe in a table
 	word        = regexp.MustCompile(`"[^"]*"|'[^']*'|\S+`)
 	link        = regexp.MustCompile(`\]\(([^):#]+)[)#]`)
 	code        = regexp.MustCompile("(?ms)^```(?:sh|console)\n.*?^```|^```.*?^```|`[^`]+`")
@@ -45,7 +46,7 @@ func TestEveryCommandInTheDocsParses(t *testing.T) {
 			if !fenced && strings.HasPrefix(span, "```") {
 				continue
 			}
-			for _, line := range commandLine.FindAllStringSubmatch(span, -1) {
+			for _, line := range commandLine.FindAllStringSubmatch(redirection.Replace(span), -1) {
 				count++
 				if err := parseCommand(word.FindAllString(line[1], -1), fenced); err != nil {
 					t.Errorf("%s: tsugi %s: %v", path, line[1], err)

@@ -161,6 +161,12 @@ func TestAnAgentGetsAServerForItsLifetime(t *testing.T) {
 	}))
 	n.types("codex --port "+port, 3, "Using the tsugi 0.0.1")
 	given(running + "/v1")
+
+	if err := os.Rename(filepath.Join(folder, "codex"), filepath.Join(folder, "claude")); err != nil {
+		t.Fatal(err)
+	}
+	_, small := n.startsOllama("a")
+	n.types("claude --upstream "+small, 3, "window of 8192", "32768 or more", "--tools")
 }
 
 func TestAWrongWordIsAnError(t *testing.T) {
@@ -207,4 +213,12 @@ models: {m: {}}
 	}
 	n.writes(text + `store: "${UNSET_E}"`)
 	n.types("report", 1, "UNSET_E is not set")
+}
+
+func TestTheShellCompletesModels(t *testing.T) {
+	n := newNewcomer(t)
+	n.writes("backends: {b: {wire: ollama}}\nmodels: {qwen: {}, smol: {}}")
+	for _, command := range []string{"claude", "doctor", "bench live", "runs export"} {
+		n.types("__complete "+command+" --model=", 0, "qwen\nsmol\n", "NoFileComp")
+	}
 }

@@ -44,7 +44,7 @@ func newFile(name string) *file {
 // plainText returns a file's bytes as UTF-8 with plain line ends and no byte-order mark.
 func plainText(data []byte) string {
 	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data) // it replaces bad bytes
-	return strings.ReplaceAll(string(text), "\r\n", "\n")
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
 }
 
 var (

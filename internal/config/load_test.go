@@ -149,6 +149,7 @@ func TestMistakes(t *testing.T) {
 		{"backends: {a: {key: ${SECRET}}}", `in quotes`},
 		{"backends: &a {<<: *a}", `no anchor`},
 		{"backends:\n\ta: {key: hunter2}", `:2: this line is indented with a tab`},
+		{"backends:\r\ta: {key: hunter2}", `:2: this line is indented with a tab`},
 		{"backends:\n  a:\n    key:\u00a0hunter2", `:3: this line has a no-break space`},
 		{"backends:\n  a:\n    key\u00a0: hunter2", `:3: this line has a no-break space`},
 		{"# 設定:\u3000例\nbackends:\n\u3000a: {key: hunter2}", `:3: this line has a full-width space`},

@@ -211,3 +211,12 @@ func TestOllamaHost(t *testing.T) {
 		t.Error(found)
 	}
 }
+
+func TestAChosenModelThatIsNotListedIsPointedOut(t *testing.T) {
+	url := serve(t, ollama)
+	for model, want := range map[string]bool{"": false, "small": false, "smal": true} {
+		if _, found := Local(t.Context(), url, model); strings.Contains(found.String(), "check the name") != want {
+			t.Errorf("with %q it says:\n%s", model, found)
+		}
+	}
+}

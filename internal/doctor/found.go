@@ -47,8 +47,12 @@ func (f Found) String() string {
 	for _, server := range f.Servers {
 		lines = append(lines, server.String())
 	}
+	mayServe := func(s Server) bool { return len(s.Models) == 0 || s.Find(f.chosen).ID != "" }
+	if f.chosen != "" && !slices.ContainsFunc(f.Servers, mayServe) {
+		lines = append(lines, fmt.Sprintf("No server lists %q: check the name, or get that model.", f.chosen))
+	}
 	if len(f.Default) > 0 {
-		line := "Any other model name gets " + f.Default[0]
+		line := "Unless it names another model, an agent gets " + f.Default[0]
 		if len(f.Default) > 1 {
 			line += ", then " + some(f.Default[1:])
 		}

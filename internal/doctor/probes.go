@@ -29,6 +29,8 @@ func (e *exam) reachable() Finding {
 	}
 	f := finding(Fault, "%s", fault.Message)
 	switch unknown := !e.server.unlisted && e.server.Problem == "" && e.server.Find(e.model.ID).ID == ""; {
+	case timedOut(fault):
+		return f.fixedBy(tooSlow)
 	case fault.Kind == llm.Spent:
 		return f.fixedBy("check the backend's `key`, and its balance and rate limit")
 	case unknown && e.server.Backend.Preset == preset.Ollama:
@@ -106,6 +108,8 @@ func (e *exam) tools() Finding {
 	}
 	a := e.ask(asking(task, weather))
 	switch _, err := repair.Judge(sceneOf(task), a.Calls); {
+	case timedOut(a.fault):
+		return failed(a.fault)
 	case len(a.Calls) > 0 && err != nil:
 		return finding(Warning, "it makes native calls, but this one was wrong: %v", err).
 			fixedBy("put a stronger model after it, for tsugi to fall back on")
@@ -166,7 +170,18 @@ func (e *exam) examples() Finding {
 }
 
 func failed(fault *llm.Fault) Finding {
-	return finding(Warning, "the probe failed: %s", fault.Message).fixedBy("see the server's own log, and try again")
+	f := finding(Warning, "the probe failed: %s", fault.Message)
+	if timedOut(fault) {
+		return f.fixedBy(tooSlow)
+	}
+	return f.fixedBy("see the server's own log, and try again")
+}
+
+const tooSlow = "an agent's requests are longer still: use a faster model or machine, or raise the backend's `timeouts`"
+
+// timedOut knows a timeout of tsugi's own by the setting that it names.
+func timedOut(fault *llm.Fault) bool {
+	return fault != nil && strings.Contains(fault.Message, "(timeouts.")
 }
 
 // longWords is past the 4096 tokens that servers give a model by default.

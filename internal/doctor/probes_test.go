@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"tsugi/internal/backend"
 	"tsugi/internal/script"
 )
 
@@ -92,6 +93,19 @@ func TestProbes(t *testing.T) {
 		}
 		if strings.Join(got, " ") != c.want || len(model.Requests()) > mostCalls {
 			t.Errorf("%s: after %d calls, got %q, want %q\n%+v", c.name, len(model.Requests()), got, c.want, findings)
+		}
+	}
+}
+
+func TestATimeoutIsBlamedOnSpeed(t *testing.T) {
+	url := serve(t, script.New(script.Reply{Fault: script.Hang}))
+	cfg, found := Discover(t.Context(), parse(t,
+		"backends: {b: {url: %q, wire: chat, timeouts: {first_token: 1ms, idle: 1ms}}}\nmodels: {m: {}}", url))
+	e := &exam{ctx: t.Context(), pool: backend.New(), cfg: cfg, server: found.Server("b"), model: *cfg.Models["m"]}
+	defer e.pool.Close()
+	for _, f := range []Finding{e.reachable(), e.tools(), e.examples(), e.truncation()} {
+		if f.Fix != tooSlow {
+			t.Errorf("the finding is %+v", f)
 		}
 	}
 }

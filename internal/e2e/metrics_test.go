@@ -1,6 +1,9 @@
 package e2e
 
 import (
+	"fmt"
+	"os"
+	"regexp"
 	"testing"
 
 	"tsugi/internal/script"
@@ -28,4 +31,13 @@ func TestMetrics(t *testing.T) {
 		`tsugi_request_duration_seconds_count{model="m2"} 1`, `tsugi_model_up{backend="b2",model="m2"} 1`,
 		`tsugi_backend_in_flight{backend="b1"} 0`, "go_goroutines")
 	lacks(t, "the metrics", metrics, "chosen", `"ada`)
+
+	manual, err := os.ReadFile(moduleRoot + "/docs/observing.md")
+	must(t, err)
+	for _, name := range regexp.MustCompile(`(?m)^# TYPE (tsugi_\w+)`).FindAllStringSubmatch(metrics, -1) {
+		holds(t, "the manual", string(manual), "`"+name[1]+"`")
+	}
+	for _, name := range regexp.MustCompile(`rate\((\w+)`).FindAllSubmatch(manual, -1) {
+		holds(t, "the metrics", metrics, fmt.Sprintf("# TYPE %s counter", name[1]))
+	}
 }

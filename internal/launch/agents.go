@@ -16,6 +16,7 @@ type Agent struct {
 	Command string
 	Title   string
 	Package string // on npm
+	Slimmer string // ends a sentence with a way to make its first request smaller, if it has one
 
 	// prepare returns what points the agent at a target. It may write in a folder that is private to this run.
 	prepare func(t Target, folder string) (args []string, env map[string]string, err error)
@@ -23,9 +24,9 @@ type Agent struct {
 
 // Agents is the table of them.
 var Agents = []Agent{
-	{"claude", "Claude Code", "@anthropic-ai/claude-code", prepareClaude},
-	{"codex", "Codex", "@openai/codex", prepareCodex},
-	{"opencode", "opencode", "opencode-ai", prepareOpencode},
+	{"claude", "Claude Code", "@anthropic-ai/claude-code", ", or add `-- --bare --tools Bash,Read,Edit`", prepareClaude},
+	{"codex", "Codex", "@openai/codex", "", prepareCodex},
+	{"opencode", "opencode", "opencode-ai", "", prepareOpencode},
 }
 
 // KeyVariable holds the key with which the user's agents call tsugi.

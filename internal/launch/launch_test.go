@@ -109,3 +109,23 @@ func TestAim(t *testing.T) {
 		t.Errorf("the versions are %q and %q", running, other)
 	}
 }
+
+func TestTheManualsCodexConfigIsWhatCodexIsGiven(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/agents.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, rest, found := strings.Cut(string(manual), "```toml\n")
+	example, _, _ := strings.Cut(rest, "```")
+	args, _, err := prepareCodex(Target{URL: "http://127.0.0.1:8088", Model: anyModel, Window: 32768}, "")
+	if !found || err != nil {
+		t.Fatalf("the manual has no example, or: %v", err)
+	}
+	bare := strings.NewReplacer(" ", "", `"`, "", "[", "", "]", "", "\n", "")
+	given := bare.Replace(strings.Join(args, ""))
+	for line := range strings.Lines(example) {
+		if !strings.Contains(given, bare.Replace(line)) {
+			t.Errorf("%q is not among %q", line, args)
+		}
+	}
+}
