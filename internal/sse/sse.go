@@ -48,7 +48,8 @@ func (r *Reader) Next() ([]byte, error) {
 	r.data, r.ahead = append(r.data[:0], r.ahead...), r.ahead[:0]
 	for lines := 0; ; {
 		line, err := r.readLine()
-		if err != nil && !errors.Is(err, io.EOF) {
+		last := errors.Is(err, io.EOF) // the end comes again with the next read
+		if err != nil && !last {
 			return nil, err
 		}
 		if value, ok := bytes.CutPrefix(line, []byte("data:")); ok {
@@ -57,7 +58,7 @@ func (r *Reader) Next() ([]byte, error) {
 				// Data goes on over several lines, but some servers leave out the blank line between events.
 				if lines++; lines == 1 && jsontext.Value(r.data).IsValid() {
 					r.ahead = append(r.ahead, value...)
-					return r.data, nil //nolint:nilerr // the end of the body comes again with the next read
+					return r.data, nil
 				}
 				r.data = append(r.data, '\n')
 			}
@@ -65,11 +66,11 @@ func (r *Reader) Next() ([]byte, error) {
 		} else if len(r.data) == 0 && bytes.HasPrefix(line, []byte("{")) {
 			return line, nil // some servers write an error into the stream as a bare line
 		}
-		if len(r.data) > 0 && (len(line) == 0 || err != nil) {
+		if len(r.data) > 0 && (len(line) == 0 || last) {
 			return r.data, nil
 		}
-		if err != nil {
-			return nil, err
+		if last {
+			return nil, io.EOF
 		}
 	}
 }
