@@ -9,7 +9,7 @@ import (
 
 // tiers is the layout of docs/architecture.md, lowest first. A package imports only from earlier rows.
 var tiers = [][]string{
-	{"rawjson", "buffer", "preset"},
+	{"rawjson", "buffer", "preset", "store/pgtest"},
 	{"llm", "schema", "config", "sse"},
 	{"wire", "repair", "route", "run", "effect", "script"},
 	{"wire/anthropic", "wire/chat", "wire/responses", "wire/ollama"},
@@ -37,9 +37,9 @@ func TestPackagesImportOnlyLowerTiers(t *testing.T) {
 		}
 		for _, imported := range fields[1:] {
 			inner, ours := strings.CutPrefix(imported, "./")
-			// Codecs name HTTP statuses, and use nothing else of that package.
+			// Codecs and the router name HTTP statuses, and use nothing else of that package.
 			outside := slices.Contains([]string{"net", "os", "database/sql"}, imported) ||
-				imported == "net/http" && !strings.HasPrefix(name, "wire")
+				imported == "net/http" && !strings.HasPrefix(name, "wire") && name != "route"
 			if ours && tier(inner) >= tier(name) || outside && (slices.Contains(pure, name) || name == "relay") {
 				t.Errorf("%s imports %s", name, imported)
 			}

@@ -10,7 +10,6 @@ import (
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
-	"tsugi/internal/run"
 )
 
 // State is what is known of an effect's outcome.
@@ -53,9 +52,17 @@ type Ledger struct {
 // A Step is one request, as the ledger sees it.
 type Step struct {
 	Rules   []*config.Effect
-	Run     run.Identity
+	Run     Run
 	Request *llm.Request
 	Private bool // no Content is recorded
+}
+
+// Run is what the ledger must know of a request's place in its run.
+type Run struct {
+	Caller, ID, Root string
+	Turn             string // the client's id for it, or empty
+	Subagent, Side   bool
+	Named, Compacted bool // as the client says
 }
 
 // Release is the verdict on the calls of one reply: either Calls or Withheld.

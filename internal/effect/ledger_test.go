@@ -10,7 +10,6 @@ import (
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
-	"tsugi/internal/run"
 	"tsugi/internal/schema"
 )
 
@@ -27,7 +26,7 @@ var rules = []*config.Effect{
 type client struct {
 	t       *testing.T
 	ledger  Ledger
-	id      run.Identity
+	id      Run
 	history []llm.Message
 	saved   []llm.Message
 	told    []string
@@ -91,7 +90,7 @@ func (c *client) play(move string) {
 		c.ledger.Observe(c.step())
 	case "side":
 		side := c.step()
-		side.Run.Role = run.Side
+		side.Run.Side = true
 		c.ledger.Observe(side)
 	case "forgets":
 		c.history = nil
@@ -102,9 +101,9 @@ func (c *client) play(move string) {
 	case "turn":
 		c.id.Turn = object
 	case "subagent":
-		c.id.ID, c.id.Parent, c.id.Role = object, "root", run.Subagent
+		c.id.ID, c.id.Subagent = object, true
 	case "root":
-		c.id.ID, c.id.Parent, c.id.Role = "root", "", run.Main
+		c.id.ID, c.id.Subagent = "root", false
 	case "unnamed":
 		c.id.Named = false
 	default:
@@ -167,7 +166,7 @@ func TestLedger(t *testing.T) {
 		"unnamed runs may open alike":          "unnamed, saves, " + done + "swaps, charge 2",
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := &client{t: t, id: run.Identity{ID: "root", Role: run.Main, Named: true}}
+			c := &client{t: t, id: Run{ID: "root", Named: true}}
 			for move := range strings.SplitSeq("user Pay., "+script, ", ") {
 				c.play(move)
 			}

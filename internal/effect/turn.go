@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"tsugi/internal/llm"
-	"tsugi/internal/run"
 )
 
 const (
@@ -37,21 +36,19 @@ type Answer struct {
 // is how a summary is asked for, unless all that it adds is results: some programs leave the tools out then.
 func (s Step) Leads() bool {
 	if len(s.Request.Tools) > 0 {
-		return !s.delegated() && s.Run.Role != run.Side
+		return !s.Run.Subagent && !s.Run.Side
 	}
 	messages := s.Request.Messages
-	if s.delegated() || len(messages) == 0 {
+	if s.Run.Subagent || len(messages) == 0 {
 		return false
 	}
 	last := messages[len(messages)-1]
 	return last.Has(llm.BlockResult) && !last.Has(llm.BlockText)
 }
 
-func (s Step) delegated() bool { return s.Run.Parent != "" || s.Run.Role == run.Subagent }
-
 // observe reports whether the step shows that the turn has ended, and if so returns that turn's origins.
 func (t *Turn) observe(step Step) (origins []string, ended bool) {
-	if step.delegated() {
+	if step.Run.Subagent {
 		return nil, false
 	}
 	from := origin(step)
