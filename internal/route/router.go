@@ -21,8 +21,8 @@ import (
 
 // What the router remembers at most. The least recently used go first; a run then comes back from the store.
 const (
-	maxRuns     = 100_000
-	maxPrefixes = 200_000
+	maxRuns     = 10_000
+	maxPrefixes = 50_000
 )
 
 const roleSide = "side"

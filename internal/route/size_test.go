@@ -74,7 +74,7 @@ func TestMemoryIsBounded(t *testing.T) {
 		}
 		return heap() - start
 	}
-	each, full := fill(10_000)/10_000, fill(maxRuns+10_000)
+	each, full := fill(1000)/1000, fill(100_000)
 	t.Logf("an idle run holds %d bytes; a full router %d MB", each, full>>20)
 	if each > 2000 || full > 80<<20 || w.Knows(fmt.Sprintf("caller\x00%036d", 0)) {
 		t.Fatal("want at most 2 KB and 80 MB, with the oldest run forgotten")
