@@ -21,6 +21,7 @@ import (
 const (
 	maxErrorBody    = 64 << 10
 	maxErrorMessage = 800
+	errorTime       = 2 * time.Second // for an error's body to follow its status
 )
 
 // A Call is one request to one model.
@@ -145,6 +146,7 @@ func (p *Pool) send(s *Stream, key string) *llm.Fault {
 			"it redirects to %s://%s%s, and tsugi follows no redirect: correct the backend's url",
 			location.Scheme, location.Host, location.Path)
 	}
+	s.silence.Reset(errorTime)
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody)) // the status is enough if this fails
 	fault := wire.ReadError(response.StatusCode, body)
 	fault.RetryAfter = retryAfter(response.Header.Get("Retry-After"))

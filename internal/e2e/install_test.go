@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"debug/elf"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -29,10 +28,8 @@ func runIn(t *testing.T, dir string, args ...string) string {
 func servesARepairedCall(t *testing.T, program string) logLine {
 	t.Helper()
 	b := scripted(t, "chat", script.Say(`<tool_call>{"name":"echo","arguments":{"message":"ping"}}</tool_call>`))
-	free := httptest.NewServer(nil)
-	free.Close()
-	s := &server{url: free.URL, changed: make(chan struct{}), ended: make(chan struct{})}
-	s.cmd = exec.Command(program, "serve", "--upstream", b.server.URL, "--port", strings.Split(free.URL, ":")[2])
+	s := &server{changed: make(chan struct{}), ended: make(chan struct{})}
+	s.cmd = exec.Command(program, "serve", "--upstream", b.server.URL, "--port", "0")
 	s.cmd.Dir = t.TempDir()
 	s.cmd.Env = []string{"HOME=" + s.cmd.Dir}
 	stderr, err := s.cmd.StderrPipe()
@@ -40,7 +37,7 @@ func servesARepairedCall(t *testing.T, program string) logLine {
 	must(t, s.cmd.Start())
 	go s.collect(stderr)
 	defer s.kill()
-	s.await(t, "listening on")
+	s.url = address.FindString(s.await(t, "listening on"))
 
 	line := s.logged(t, talk("anthropic", "Echo ping.").next(t, s).is(t, "", ping))
 	equal(t, "the path", line.Path, "repaired")

@@ -35,7 +35,8 @@ func heavy(t *testing.T) {
 func (s *server) staysUnder(t *testing.T, limit int) {
 	t.Helper()
 	talk("anthropic", "Hello.").next(t, s)
-	if peak := s.memory("VmHWM"); peak > limit {
+	peak := s.memory("VmHWM")
+	if t.Logf("peak memory: %d MiB", peak/mib); peak > limit {
 		t.Errorf("tsugi took %d MiB, want at most %d", peak/mib, limit/mib)
 	}
 }
@@ -135,6 +136,19 @@ func TestOversizedBodyIsRefusedUnread(t *testing.T) {
 	s := serve(t, chain(scripted(t, "chat", usePing)))
 	for _, client := range clients {
 		replyOn(t, s.connect(t, postHead(client.path, sizeLimit+1))).fails(t, http.StatusRequestEntityTooLarge, "64 MiB")
+	}
+}
+
+// Many clients read nothing until they have written all, as connect does.
+func TestRefusalReachesAClientThatIsStillSending(t *testing.T) {
+	heavy(t)
+	s := serve(t, oneKey+chain(scripted(t, "chat", usePing)))
+	body := strings.Repeat(" ", sizeLimit+1)
+	for _, path := range []string{"/v1/messages", "/v1/messages/count_tokens"} {
+		for key, status := range map[string]int{callerSecret: http.StatusRequestEntityTooLarge, "wrong": http.StatusUnauthorized} {
+			head := strings.Replace(postHead(path, len(body)), "Host", "X-Api-Key: "+key+"\r\nHost", 1)
+			replyOn(t, s.connect(t, head+body)).fails(t, status)
+		}
 	}
 }
 
@@ -262,6 +276,17 @@ func TestEndlessReplyGivesWayToTheNextModel(t *testing.T) {
 	}
 }
 
+func TestErrorThatStallsGivesWayToTheNextModel(t *testing.T) {
+	t.Parallel()
+	stalling := handMade(t, func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, "busy", http.StatusServiceUnavailable)
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	})
+	s := serve(t, chain(stalling, scripted(t, "chat", usePing)))
+	holds(t, "the log line", s.logged(t, talk("anthropic", "Hello.").next(t, s).is(t, "", ping)).text, "HTTP 503: busy")
+}
+
 // The timeouts are the real ones, so all the slow clients wait them out together.
 func TestSlowClientsAreDropped(t *testing.T) {
 	t.Parallel()
@@ -274,6 +299,12 @@ func TestSlowClientsAreDropped(t *testing.T) {
 	c := talk("anthropic", "Hello.")
 	c.model = "m1"
 	s.connect(t, postHead(c.path, len(c.body()))+c.body()) // and never reads
+	deaf, dropped := s.connect(t, ""), make(chan struct{})
+	must(t, deaf.SetDeadline(time.Time{}))
+	go func() {
+		defer close(dropped)
+		flood(deaf, postHead("/"+strings.Repeat("x", mib/2), 0)) // nor these errors, which repeat the path
+	}()
 
 	senders := map[string]struct {
 		conn net.Conn
@@ -304,6 +335,7 @@ func TestSlowClientsAreDropped(t *testing.T) {
 		holds(t, "the answer to "+name, string(said), sender.says)
 	}
 	receive(t, freed)
+	receive(t, dropped)
 }
 
 func TestBytesInFlightAreBounded(t *testing.T) {

@@ -26,6 +26,7 @@ const (
 	// A body may fall this far behind the least rate. Being ahead of it earns nothing.
 	bodyTime       = 20 * time.Second
 	bytesPerSecond = 16 << 10
+	discardTime    = 10 * time.Second // for the rest of one that is refused
 )
 
 // timed keeps a slow client from holding a connection on any route: net/http itself waits for a body that no handler
@@ -36,11 +37,19 @@ func timed(next http.Handler) http.Handler {
 		if r.ContentLength != 0 {
 			_ = control.SetReadDeadline(time.Now().Add(bodyTime))
 		}
-		if r.Method == http.MethodGet {
-			_ = control.SetWriteDeadline(time.Now().Add(writeTime))
-		}
+		_ = control.SetWriteDeadline(time.Now().Add(writeTime))
 		next.ServeHTTP(w, r)
 	})
+}
+
+// discardBody sends the response, and then drops what is still coming of the request. Many clients read nothing until
+// they have written all, and would see only a broken connection if it were closed on them.
+func discardBody(w http.ResponseWriter, r *http.Request) {
+	control := http.NewResponseController(w)
+	for start, err := time.Now(), control.Flush(); err == nil && time.Since(start) < discardTime; {
+		_ = control.SetReadDeadline(time.Now().Add(time.Second))
+		_, err = io.CopyN(io.Discard, r.Body, bytesPerSecond)
+	}
 }
 
 // A body counts as in flight until it is given to releaseBody.

@@ -33,6 +33,7 @@ func (s *Server) generate(client wire.Client) handler {
 				Error: fault.Message, Duration: time.Since(job.Time),
 			})
 			writeFault(w, client, fault)
+			discardBody(w, r)
 			return
 		}
 
@@ -66,6 +67,7 @@ func (s *Server) countTokens(w http.ResponseWriter, r *http.Request, who caller)
 	}
 	if fault != nil {
 		writeFault(w, anthropic.Codec{}, fault)
+		discardBody(w, r)
 		return
 	}
 	writeJSON(w, struct {

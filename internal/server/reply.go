@@ -147,7 +147,14 @@ func writeFault(w http.ResponseWriter, client wire.Client, fault *llm.Fault) {
 		seconds := min(max(int(math.Ceil(fault.RetryAfter.Seconds())), leastRetry), mostRetry)
 		w.Header().Set("Retry-After", strconv.Itoa(seconds))
 	}
+	writeWhole(w, status, client.Error(nil, fault))
+}
+
+// writeWhole writes a response of JSON, however long its request has taken.
+func writeWhole(w http.ResponseWriter, status int, body []byte) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTime))
 	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.WriteHeader(status)
-	_, _ = w.Write(client.Error(nil, fault))
+	_, _ = w.Write(body) // fails only if the client has gone
 }

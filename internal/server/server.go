@@ -80,8 +80,8 @@ func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
 }
 
 func writeJSON(w http.ResponseWriter, value any) {
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.MarshalWrite(w, value, jsontext.AllowInvalidUTF8(true)) // fails only if the client has gone
+	body, _ := json.Marshal(value, jsontext.AllowInvalidUTF8(true)) // these are tsugi's own types
+	writeWhole(w, http.StatusOK, body)
 }
 
 // clientOf returns the wire that a request's errors should be in.
@@ -97,4 +97,5 @@ func clientOf(r *http.Request) wire.Client {
 
 func refuse(w http.ResponseWriter, r *http.Request, status int, message string) {
 	writeFault(w, clientOf(r), &llm.Fault{Kind: llm.Invalid, Status: status, Message: message})
+	discardBody(w, r)
 }

@@ -217,13 +217,16 @@ func (t *Tracer) export(spans []span) error {
 	}
 }
 
+// collector follows no redirect, which could take a key in the headers elsewhere.
+var collector = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+
 func (t *Tracer) post(ctx context.Context, body []byte) (status int, err error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, t.endpoint, bytes.NewReader(body))
 	if err != nil {
 		return 0, err
 	}
 	req.Header = t.header
-	resp, err := http.DefaultClient.Do(req)
+	resp, err := collector.Do(req)
 	if err != nil {
 		return 0, errors.Unwrap(err) // without the URL, which may hold a key
 	}
