@@ -113,9 +113,10 @@ func (o *runsOptions) exportCommand() *cobra.Command {
 				return fmt.Errorf("--wire must be anthropic, chat, responses or ollama, not %q", target.Wire)
 			}
 			// A request that ends with the model's own words is a prefill, which providers refuse.
-			if last := len(req.Messages) - 1; say != "" {
+			if say != "" {
 				req = req.With(llm.Say(llm.User, say))
-			} else if last >= 0 && req.Messages[last].Role == llm.Assistant {
+			}
+			for last := len(req.Messages) - 1; last >= 0 && req.Messages[last].Role == llm.Assistant; last-- {
 				req.Messages = req.Messages[:last]
 			}
 			req.Wire = "" // there is no source to pass through, and no provider's signature is of use to another

@@ -52,6 +52,8 @@ func TestPolicyKeepsContentOutOfTheStore(t *testing.T) {
 	keyed.next(t, s)
 	keyed.next(t, s).is(t, "A secret answer.")
 	equal(t, "the model's requests", b.asked(), 2)
+	// Records are compressed in the file, so they are read back.
+	lacks(t, "the run's records", s.fetch(t, "/tsugi/v1/runs/"+r.header.Get("X-Tsugi-Run"), "").ok(t).raw, "secret")
 	s.stop(t)
 	stored, err := os.ReadFile(filepath.Join(s.home, "tsugi.db"))
 	must(t, err)

@@ -1,8 +1,13 @@
 package e2e
 
 import (
+	"crypto/rand"
+	"encoding/hex"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
@@ -94,6 +99,67 @@ func TestPreviousResponseOnEveryBackend(t *testing.T) {
 		}
 		equal(t, "the requests", b.asked(), 3)
 	})
+}
+
+func TestPreviousResponseKeepsItsRunUnderOtherInstructions(t *testing.T) {
+	t.Parallel()
+	s := serve(t, chain(scripted(t, "chat", script.Use("charge", `{"amount":"5"}`)))+effectRules)
+	c := shopping("responses").with("X-Tsugi-Run", "")
+	first := c.next(t, s)
+	c.system, c.history, c.extra = "It is noon.", nil, `,"previous_response_id":`+quote(first.id)
+	second := c.keep(reply{calls: first.calls}, "receipt 77").next(t, s)
+	equal(t, "the run", second.header.Get("X-Tsugi-Run"), first.header.Get("X-Tsugi-Run"))
+	holds(t, "the text", second.makes(t).text, "already succeeded")
+}
+
+// storeAfter returns the size of the store after a run in which every turn adds a call and its result, and that of the
+// run's last request.
+func storeAfter(t *testing.T, client string, turns, argument, result int) (stored, last float64) {
+	// A backend of its own for each request, as one would remember them all.
+	models := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		script.New(script.Use("echo", `{"message":"`+noise(argument)+`"}`)).ServeHTTP(w, r)
+	}))
+	defer models.Close()
+	b := (&backend{fields: []string{"wire: chat", "url: " + models.URL}}).
+		withModel("context: 10000000, price: {input: 3, output: 15}")
+	s, c := serve(t, "store: tsugi.db\n"+chain(b, b)), talk(client, "Work.")
+	for range turns {
+		last = float64(len(c.body()))
+		c.keep(c.next(t, s), noise(result))
+	}
+	s.stop(t)
+	info, err := os.Stat(filepath.Join(s.home, "tsugi.db"))
+	must(t, err)
+	stored = float64(info.Size())
+	t.Logf("%s, %d turns with an argument of %d bytes and a result of %d: %.0f bytes, %.2f times the last request of %.0f",
+		client, turns, argument, result, stored, stored/last, last)
+	return stored, last
+}
+
+func noise(size int) string {
+	random := make([]byte, size/2)
+	rand.Read(random)
+	return hex.EncodeToString(random)
+}
+
+func TestStoreGrowsWithTheLengthOfARun(t *testing.T) {
+	t.Parallel()
+	measure := func(client string, argument, result int) float64 {
+		stored, last := storeAfter(t, client, 100, argument, result)
+		if stored > 2*last {
+			t.Error("that is more than twice")
+		}
+		return stored
+	}
+	measure("chat", 20, 1000)
+	measure("responses", 2000, 20) // every reply is kept for previous_response_id
+	short := measure("anthropic", 20, 2000)
+	if *fullCampaign {
+		long, _ := storeAfter(t, "anthropic", 1000, 20, 2000)
+		if t.Logf("that is %.1f times as much as 100 turns", long/short); long > 10*short {
+			t.Error("that is more than ten times")
+		}
+	}
 }
 
 func TestCallersSeeOnlyTheirOwnRuns(t *testing.T) {

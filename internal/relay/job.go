@@ -33,6 +33,7 @@ type Job struct {
 func (r *Relay) Admit(ctx context.Context, job *Job, caller string, header func(string) string) *llm.Fault {
 	req := *job.Request
 	job.Request = &req
+	var continued string // the run of the previous response
 	if req.Previous != "" {
 		earlier, err := r.store.Conversation(ctx, caller, req.Previous)
 		if errors.Is(err, store.ErrNotFound) {
@@ -41,7 +42,7 @@ func (r *Relay) Admit(ctx context.Context, job *Job, caller string, header func(
 		} else if err != nil {
 			return llm.AsFault(err, llm.Down)
 		}
-		req.Messages = append(earlier, req.Messages...)
+		continued, req.Messages = earlier.Run, append(earlier.Messages, req.Messages...)
 	}
 
 	for _, tool := range req.Tools {
@@ -54,6 +55,9 @@ func (r *Relay) Admit(ctx context.Context, job *Job, caller string, header func(
 	}
 	job.prefix = run.Prefixes(caller, &req)
 	job.Run = run.Identify(caller, header, &req, job.prefix)
+	if continued != "" && !job.Run.Named { // instructions may change from one response to the next
+		job.Run.ID, job.Run.Root = continued, continued
+	}
 
 	if only := req.Choice.Only; len(only) == 1 && req.Choice.Mode == llm.ChoiceRequired && job.denies(only[0]) {
 		return llm.Faultf(llm.NotAllowed, "tool_choice asks for %s, which a policy denies", only[0])

@@ -60,6 +60,9 @@ func Prefixes(caller string, req *llm.Request) Prefix {
 	return prefix
 }
 
+// Extend returns the entry of Prefix.Messages that would follow chain.
+func Extend(chain Hash, message *llm.Message) Hash { return newHasher().extend(chain, message) }
+
 func short(h Hash) uint64 { return binary.LittleEndian.Uint64(h[:]) }
 
 // A hasher writes every value with its length, so that no two contents run together alike. Short values are gathered

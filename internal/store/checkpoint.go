@@ -14,14 +14,21 @@ import (
 const ErrNoCheckpoint = verdict("its conversation is not in the store: no request of it has been answered since it " +
 	"was last deleted, or a policy sets store_content: false")
 
+// A Conversation is what a later request may continue.
+type Conversation struct {
+	Run      string
+	Messages []llm.Message
+}
+
 // Conversation returns the messages of a request whose checkpoint was to be kept, and then its reply.
-func (s *Store) Conversation(ctx context.Context, caller, requestID string) ([]llm.Message, error) {
+func (s *Store) Conversation(ctx context.Context, caller, requestID string) (*Conversation, error) {
+	var found Conversation
 	var number int64
 	var pointer []byte
 	const longest = 2 * time.Second // a miss ends the caller's run, and a busy replica may lag
 	err := s.await(ctx, longest, func() error {
-		return ask(ctx, s.db, `SELECT q.run, q.checkpoint FROM requests q JOIN runs r ON r.number = q.run
-			WHERE q.id = $1 AND r.caller = $2`, text(requestID), text(caller)).one(&number, &pointer)
+		return ask(ctx, s.db, `SELECT r.id, q.run, q.checkpoint FROM requests q JOIN runs r ON r.number = q.run
+			WHERE q.id = $1 AND r.caller = $2`, text(requestID), text(caller)).one(&found.Run, &number, &pointer)
 	})
 	if err != nil {
 		return nil, err
@@ -33,7 +40,8 @@ func (s *Store) Conversation(ctx context.Context, caller, requestID string) ([]l
 	if err != nil {
 		return nil, s.db.explain(err)
 	}
-	return req.Messages, nil
+	found.Messages = req.Messages
+	return &found, nil
 }
 
 // await looks for a request that may have just been answered, perhaps by another replica that is still writing it.

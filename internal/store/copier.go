@@ -88,7 +88,14 @@ func (c *copier) copy(id runID, checkpoint *Checkpoint) *snapshot {
 		lead++
 	}
 	salt := maphash.Comparable(seed, id)
-	s.copyMessages(salt, req.Messages[lead:], checkpoint.Hashes[lead:])
+	messages, hashes, reply := req.Messages[lead:], checkpoint.Hashes[lead:], checkpoint.Reply
+	// A run that has no reply yet may be starting again because another process has deleted it.
+	anew := !slices.ContainsFunc(messages, func(m llm.Message) bool { return m.Role == llm.Assistant })
+	if checkpoint.Keep && len(messages) > 0 {
+		messages, hashes = withReply(messages, hashes, reply)
+		reply.Blocks = nil
+	}
+	s.copyMessages(salt, messages, hashes, anew)
 	opening := s.copyOpening(w, salt, checkpoint, lead)
 
 	w.B = w.B[:0]
@@ -99,16 +106,27 @@ func (c *copier) copy(id runID, checkpoint *Checkpoint) *snapshot {
 	if opening != nil {
 		w.Key("opening").Str(hex.EncodeToString(opening))
 	}
-	if lead < len(req.Messages) {
-		head := keyOf(checkpoint.Hashes[len(req.Messages)-1])
+	if len(hashes) > 0 {
+		head := keyOf(hashes[len(hashes)-1])
 		w.Key("head").Str(hex.EncodeToString(head[:]))
 	}
-	if len(checkpoint.Reply.Blocks) > 0 {
-		writeMessage(w.Key("reply"), checkpoint.Reply)
+	if len(reply.Blocks) > 0 {
+		writeMessage(w.Key("reply"), reply)
 	}
 	w.EndObject()
 	s.pointer = s.take(w)
 	return s
+}
+
+// withReply adds a reply as the next request on the Responses wire will hold it, a message to each block. A kept pointer
+// lasts, and a reply inside it would be stored twice.
+func withReply(messages []llm.Message, hashes []run.Hash, reply llm.Message) ([]llm.Message, []run.Hash) {
+	messages, hashes = slices.Clip(messages), slices.Clip(hashes)
+	for blocks := range slices.Chunk(reply.Blocks, 1) {
+		message := llm.Message{Role: reply.Role, Blocks: blocks}
+		messages, hashes = append(messages, message), append(hashes, run.Extend(hashes[len(hashes)-1], &message))
+	}
+	return messages, hashes
 }
 
 // take returns a copy of what w holds, and empties it.
@@ -146,14 +164,14 @@ func (s *snapshot) copyOpening(w *rawjson.Writer, salt uint64, checkpoint *Check
 	return k[:]
 }
 
-func (s *snapshot) copyMessages(salt uint64, messages []llm.Message, hashes []run.Hash) {
+func (s *snapshot) copyMessages(salt uint64, messages []llm.Message, hashes []run.Hash, anew bool) {
 	markOf := func(i int) mark {
 		sum := salt ^ maphash.Comparable(seed, hashes[i])
 		return mark{sum, sum}
 	}
 	first := len(messages)
-	if !slices.ContainsFunc(messages, func(m llm.Message) bool { return m.Role == llm.Assistant }) {
-		first = 0 // it may be starting again because another process has deleted it
+	if anew {
+		first = 0
 	}
 	for first > 0 && !s.seen.has(markOf(first-1)) {
 		first--

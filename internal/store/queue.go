@@ -33,6 +33,7 @@ type queue struct {
 
 	wake, hurry chan struct{}
 	writing     chan struct{} // a lock that can be waited for with a context
+	packer      packer        // for the holder of writing
 }
 
 func notify(c chan struct{}) {
@@ -183,6 +184,11 @@ func (s *Store) writeSealed(ctx context.Context) error {
 	b := s.queue.sealed // only the holder of writing changes it
 	if b == nil {
 		return nil
+	}
+	if !b.tried {
+		for i, row := range b.requests {
+			b.requests[i].body = s.queue.packer.pack(row.body)
+		}
 	}
 	err := s.db.update(ctx, write{lock: batchLock, patience: s.db.batchPatience}, b.write)
 	if b.tried = true; err != nil {

@@ -215,7 +215,7 @@ func (s *Store) eachRequest(ctx context.Context, visit func(*Request), query str
 	var body []byte
 	return ask(ctx, s.db, query, args...).each(func() error {
 		request := new(Request)
-		err := request.UnmarshalJSON(body)
+		err := request.unpack(body)
 		visit(request)
 		return err
 	}, &body)

@@ -95,7 +95,7 @@ func (s *Store) Run(ctx context.Context, viewer Viewer, id string) (*Run, error)
 	var body, content []byte
 	err = ask(ctx, s.db, `SELECT body FROM requests WHERE run = $1 ORDER BY number`, found.number).each(func() error {
 		r.Requests = append(r.Requests, Request{})
-		return r.Requests[len(r.Requests)-1].UnmarshalJSON(body)
+		return r.Requests[len(r.Requests)-1].unpack(body)
 	}, &body)
 	if err != nil {
 		return nil, s.db.explain(err)
@@ -125,5 +125,5 @@ func (s *Store) Request(ctx context.Context, viewer Viewer, id string) (*Request
 		return nil, err
 	}
 	request := new(Request)
-	return request, s.db.explain(request.UnmarshalJSON(body))
+	return request, s.db.explain(request.unpack(body))
 }

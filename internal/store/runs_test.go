@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -164,8 +165,9 @@ func TestConversation(t *testing.T) {
 		want := spelt(a.stored())
 		a.req.Messages[0] = llm.Say(llm.System, "Second.")
 		a.turn(s, "")
-		if got, err := s.Conversation(t.Context(), "", id); err != nil || spelt(got) != want {
-			t.Errorf("got %s, %v\nwant %s", spelt(got), err, want)
+		got, err := s.Conversation(t.Context(), "", id)
+		if ok(t, err); got.Run != "r" || spelt(got.Messages) != want {
+			t.Errorf("got %s of run %s\nwant %s", spelt(got.Messages), got.Run, want)
 		}
 	})
 }
@@ -263,33 +265,13 @@ func prose(size int) string {
 	return string(text)
 }
 
-func TestStorageGrowsWithLength(t *testing.T) {
-	measure := func(turns, result int) (stored, last int) {
-		path := filepath.Join(t.TempDir(), "tsugi.db")
-		s, a := open(t, path), newAgent("", "r")
-		a.req.System = []llm.Block{llm.TextBlock(prose(10_000))}
-		a.req.Tools[0].Description = rawjson.Escape(prose(20_000))
-		for range turns {
-			a.turn(s, prose(result))
-		}
-		ok(t, s.Close())
-		info, err := os.Stat(path)
-		ok(t, err)
-		return int(info.Size()), 30_000 + turns*result // less than the request, whose JSON is left out
+// If this fails, the dictionary has been changed, and users' records can no longer be read.
+func TestReleasedRecordIsRead(t *testing.T) {
+	packed, _ := hex.DecodeString("78bba0a3ed0e432e4612956a012bbe0525")
+	if r := new(Request); r.unpack(packed) != nil || r.ID != "a" {
+		t.Errorf("it is read as %+v", r)
 	}
-	for _, result := range []int{2000, 2100, 4200, 20_000} {
-		short, last := measure(100, result)
-		t.Logf("results of %d bytes: 100 turns take %d bytes, %.2f times the last request",
-			result, short, float64(short)/float64(last))
-		if short > 2*last {
-			t.Error("that is more than twice")
-		}
-	}
-	short, _ := measure(100, 2000)
-	long, _ := measure(1000, 2000)
-	if t.Logf("1,000 turns take %.1f times as much as 100", float64(long)/float64(short)); long > 10*short {
-		t.Error("that is more than ten times")
-	}
+	wantMessage(t, new(Request).unpack(packed[:len(packed)-1]), "cannot be read")
 }
 
 // BenchmarkRecord includes the writer's work. A turn continues a 200 KB conversation; a chat is a run of its own.

@@ -28,7 +28,7 @@ CREATE TABLE requests (
   number     INTEGER PRIMARY KEY,
   id         TEXT NOT NULL UNIQUE,
   run        BIGINT NOT NULL,
-  body       BLOB NOT NULL, -- JSON
+  body       BLOB NOT NULL, -- JSON, in zlib with the dictionary of pack.go
   checkpoint BLOB -- as in runs, if a later request may continue from this one
 );
 CREATE INDEX requests_by_run ON requests (run);
