@@ -72,7 +72,7 @@ func TestErrorNamesEveryModelsReason(t *testing.T) {
 			s := serve(t, chain(
 				scripted(t, "anthropic", script.Fail(http.StatusInternalServerError, "the fan broke")),
 				scripted(t, "responses", script.Reply{Fault: script.ErrorEvent, After: 1, Error: "the queue is full"}),
-				scripted(t, "ollama", script.Reply{}),
+				scripted(t, "ollama", script.Reply{Length: true}),
 				dead,
 			))
 			c := talk(client, "Hello.")
@@ -82,7 +82,7 @@ func TestErrorNamesEveryModelsReason(t *testing.T) {
 				t.Fatalf("want an error that agents retry, got %s", r)
 			}
 			holds(t, "the message", checkErrorForm(t, client, r), "m1", "the fan broke", "m2", "the queue is full",
-				"m3", "m4")
+				"m3", "token limit", "m4")
 		}
 	})
 }

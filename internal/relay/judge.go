@@ -65,6 +65,8 @@ func (t *try) judgeText(reply *draft) (*draft, *llm.Fault) {
 		return reply, nil // the client's own setting ended it, and would end any other model's
 	case stop == llm.StopRefusal:
 		return nil, llm.Faultf(llm.Refused, "the provider's filter gave a refusal, and no answer")
+	case stop == llm.StopLength:
+		return nil, llm.Faultf(llm.Empty, "the reply is empty: it reached its token limit before any text or tool call")
 	}
 	return nil, llm.Faultf(llm.Empty, "the reply is empty: it has no text and no tool call")
 }
