@@ -87,14 +87,13 @@ func TestRealOllamaWires(t *testing.T) {
 		"ollama", "chat", "responses", "anthropic")
 }
 
-// startLlamaServer starts one whose template takes tools. It keeps back a call that the token limit cuts, which would
-// leave these short replies empty, so the model may not start one.
+// startLlamaServer starts one whose template takes tools. Its parser keeps back a call that the token limit cuts, which
+// would leave these short replies empty, so it is turned off.
 func startLlamaServer(t *testing.T) string {
 	env := realEnv(t, "TSUGI_TEST_LLAMA_SERVER", "TSUGI_TEST_GGUF")
 	template, err := filepath.Abs(filepath.Join(moduleRoot, "scripts", "smollm2.jinja"))
 	must(t, err)
-	const angleBracket = "44" // in SmolLM2's vocabulary
-	return startReplica(t, env[0], env[1], "--chat-template-file", template, "--logit-bias", angleBracket+"-inf")
+	return startReplica(t, env[0], env[1], "--chat-template-file", template, "--skip-chat-parsing")
 }
 
 var llamaServerWires = []string{"chat", "responses", "anthropic"}
