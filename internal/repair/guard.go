@@ -85,6 +85,8 @@ func (s *Scanner) weigh(b *block, after follower) reading {
 		r.raise(shown, "the payload is part of other data")
 	case isListMarker(line):
 		r.veto("the payload is an item of a list")
+	case isImprovisedEnvelope(lead):
+		r.raise(doubted, "the payload is in an envelope of no known dialect")
 	case s.place == midSentence && !r.bare && (!b.marked || !s.namesTool(b)):
 		r.veto("the payload is in the middle of a sentence")
 	case introduces(lead) && errors.Is(b.attempts[0].err, errEmpty):
@@ -128,6 +130,15 @@ func insideData(lead string) bool {
 		}
 	}
 	return false
+}
+
+// isImprovisedEnvelope reports whether a lead-in is only a made-up tag that speaks of calling, such as <tool_request>.
+func isImprovisedEnvelope(lead string) bool {
+	r := reader{cursor: cursor{src: strings.ToLower(strings.TrimSpace(lead))}}
+	t, ok := r.tagIf(opens(unknown))
+	words := strings.ReplaceAll(t.name, "_", " ")
+	calling := strings.Contains(words, "tool") || strings.Contains(words, "call") || strings.Contains(words, "function")
+	return ok && r.done() && calling && phrases().presents(words) == ""
 }
 
 func isListMarker(line string) bool {

@@ -125,6 +125,12 @@ func TestNearMisses(t *testing.T) {
 	}
 }
 
+func TestOtherTagsMakeNoEnvelope(t *testing.T) {
+	for _, name := range []string{"code", "example", "tool_example", "tool_response"} {
+		expect(t, Scene{Tools: testTools(t)}, "<"+name+">"+ls+"</"+name+">", Text)
+	}
+}
+
 func TestUnsure(t *testing.T) {
 	scene := Scene{Tools: testTools(t)}
 	for _, reply := range []string{
@@ -134,6 +140,7 @@ func TestUnsure(t *testing.T) {
 		`Basha1B2c3D4e{"command": "ls"}`, `assign(too="Sam")`, `Read(file_path="/path/to/file")`,
 		`{"name": "Bash", "arguments": {"command": "ls"}, "expected": 0}`,
 		"<tool_call>Bash<arg_key>command</arg_key><arg_value>ls</arg_value>",
+		"<tool_request>[" + ls + "]</tool_request>", "<Call_Bash>" + ls + "</Call_Bash>", "<use_function>" + ls,
 		taggedLs + "\nOutput: a.go\nNow I'll read it.\nRead(file_path=\"a.go\")",
 	} {
 		if got := expect(t, scene, reply, Unsure); len(got.Calls) == 0 {
