@@ -136,6 +136,17 @@ type model struct {
 	Refusal string
 }
 
+// Tone is the class that colours the model.
+func (m model) Tone() string {
+	switch {
+	case m.GoodCalls == 0:
+		return "failed"
+	case 10*m.GoodCalls < 7*m.Calls:
+		return "repaired"
+	}
+	return "good"
+}
+
 func backends(cfg *config.Config, health []route.Health, refused map[string]string) (all []backend) {
 	routed := map[string]bool{}
 	for _, r := range cfg.Routes {
@@ -151,7 +162,7 @@ func backends(cfg *config.Config, health []route.Health, refused map[string]stri
 				continue
 			}
 			b.InFlight, b.Queued = row.InFlight, row.Queued
-			if routed[row.Model] || row.P95 > 0 || row.GoodRate < 1 || refused[row.Model] != "" || len(b.Models) < 3 {
+			if routed[row.Model] || row.Calls > 0 || refused[row.Model] != "" || len(b.Models) < 3 {
 				b.Models = append(b.Models, model{row, refused[row.Model]})
 			} else {
 				b.Others++

@@ -50,6 +50,9 @@ func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
 func (b browser) text(selector string) string {
 	b.t.Helper()
 	text, err := chromedp.Run(b.ctx, chromedp.Text(chromedp.CSS(selector)))
+	for err != nil && strings.Contains(err.Error(), "No node with given id") { // the page was replaced under the query
+		text, err = chromedp.Run(b.ctx, chromedp.Text(chromedp.CSS(selector)))
+	}
 	must(b.t, err)
 	return text
 }
@@ -109,7 +112,7 @@ func TestDashboardInChromium(t *testing.T) {
 	b.await(`["b1 chat · 1 in flight", "m2 answered after m1"].every(text => document.body.innerText.includes(text))`)
 	equal(t, "the live request, with no reload", b.text("#live a"), "<i>shop</i>")
 	holds(t, "the budgets", b.text("#budgets"), "default today", "of $20.00")
-	holds(t, "the backends", b.text("#backends"), "m1", "refused its last call", markup, "100% good replies")
+	holds(t, "the backends", b.text("#backends"), "m1", "refused its last call", markup, "good of its last")
 	lacks(t, "another caller's page", s.fetch(t, "/", "", bearer("bob-key")...).ok(t).raw, "shop")
 	b.photograph("overview")
 	close(gate)

@@ -15,6 +15,8 @@ const (
 	// gives it another chance.
 	stale = 15 * time.Minute
 
+	recentCalls = 10 // those that Health counts
+
 	loadHalfLife = 5 * time.Minute
 
 	// Until a model has shown its own speed, it is taken to read this many prompt tokens in a second.
@@ -68,6 +70,9 @@ type model struct {
 	// A Retry-After bars the model that got it. Providers limit each model apart, so its neighbours only go last.
 	bar      *llm.Fault
 	barUntil time.Time
+
+	calls    int    // the latest, up to recentCalls
+	failures uint16 // a bit for each of them, set if it failed
 
 	load   float64 // a fading count of its calls
 	loadAt time.Time
@@ -180,10 +185,23 @@ func partOf(d time.Duration, some, all int) time.Duration {
 // blend moves a running mean a tenth of the way to a sample.
 func blend(mean *float64, sample float64) { *mean += (sample - *mean) / 10 }
 
+// count notes how a call went, unless that was the client's doing or a policy's.
+func (m *model) count(kind llm.FaultKind) {
+	switch kind {
+	case llm.Left, llm.OverBudget, llm.NotAllowed, llm.Invalid, llm.TooLong:
+		return
+	}
+	m.calls, m.failures = min(m.calls+1, recentCalls), m.failures<<1%(1<<recentCalls)
+	if kind != "" {
+		m.failures++
+	}
+}
+
 // learn takes in the outcome of one call.
 func (t *Trip) learn(c *candidate, outcome Outcome, now time.Time) {
 	m, fault, usage := c.live, outcome.Fault, outcome.Usage
 	m.age(now)
+	m.count(kindOf(fault))
 	switch kindOf(fault) {
 	case llm.Left, llm.OverBudget, llm.NotAllowed:
 		return // these say nothing of the backend

@@ -8,6 +8,7 @@ package route
 import (
 	"cmp"
 	"maps"
+	"math/bits"
 	"net/http"
 	"slices"
 	"sync"
@@ -190,7 +191,9 @@ type Health struct {
 	Queued     int           `json:"queued"`
 	P95        time.Duration `json:"-"`
 	P95MS      int64         `json:"p95_ms"`
-	GoodRate   float64       `json:"good_rate"`
+	Calls      int           `json:"recent_calls"`
+	GoodCalls  int           `json:"recent_good_calls"`
+	GoodRate   float64       `json:"good_rate"`   // as ranking has it: smoothed, and without outages
 	CacheTrust float64       `json:"cache_trust"` // the share of expected cache hits that came true
 	TokenRatio float64       `json:"token_ratio"` // reported tokens for each estimated one
 }
@@ -206,6 +209,7 @@ func (r *Router) Health(now time.Time) []Health {
 		row := Health{
 			Backend: backendName, Model: name, Resting: m.backend.resting(now) || m.barred(now) != nil,
 			InFlight: m.backend.inFlight, P95: m.times.p95, P95MS: m.times.p95.Milliseconds(),
+			Calls: m.calls, GoodCalls: m.calls - bits.OnesCount16(m.failures),
 			GoodRate: m.good, CacheTrust: m.trust, TokenRatio: m.tokenRatio(),
 		}
 		if limit := r.config.Backends[backendName].Concurrency; limit > 0 {

@@ -172,7 +172,7 @@ func TestARestedBackendIsProbedByOneRequest(t *testing.T) {
 	w.want(loop("6", 0), "B")
 	probe.Finish(false, w.now) // never reported, so the next request probes
 	w.want(loop("7", 0), "A")
-	if health := w.Health(w.now)[0]; health.Resting || health.InFlight != 0 {
+	if health := w.Health(w.now)[0]; health.Resting || health.InFlight != 0 || health.Calls != 6 || health.GoodCalls != 3 {
 		t.Fatalf("health is %+v", health)
 	}
 }
