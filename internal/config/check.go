@@ -86,7 +86,8 @@ func (f *file) checkServer(c *Config) {
 			"other machines could use your models at this address; add `keys`, or listen on 127.0.0.1")
 	}
 	for i, host := range c.Hosts {
-		f.require(host != "" && !strings.Contains(host, "/"), index("hosts", i), "expected a host name, not a URL")
+		f.require(host != "" && !strings.ContainsAny(host, "/*"), index("hosts", i),
+			"expected a host name, not a URL, a pattern or a range")
 	}
 	scheme, _, isURL := strings.Cut(c.Store, "://")
 	f.require(c.Store != "" && (!isURL || scheme == "postgres" || scheme == "postgresql"), "store",

@@ -49,6 +49,7 @@ func plainText(data []byte) string {
 
 var (
 	idleTabs  = regexp.MustCompile(`(?m)^ *\t[ \t]*(#|$)`) // they indent nothing, yet the parser refuses them
+	badBytes  = regexp.MustCompile(`^[^#]*\x{fffd}`)       // in a comment they do no harm
 	bareValue = regexp.MustCompile(`[\[{,:]\s*(\$\{|\*)`)
 )
 
@@ -71,6 +72,10 @@ func (f *file) parse(data []byte) ast.Node {
 			f.failAt(i+1, space.message+"; YAML takes only plain spaces")
 			return nil
 		}
+	}
+	if i := slices.IndexFunc(lines, badBytes.MatchString); i >= 0 {
+		f.failAt(i+1, "this line is not UTF-8; save the file as UTF-8")
+		return nil
 	}
 	parsed, err := parser.ParseBytes([]byte(text), 0)
 	if err != nil {

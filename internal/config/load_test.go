@@ -149,6 +149,7 @@ func TestMistakes(t *testing.T) {
 		{"backends: {a: {key: ${SECRET}}}", `in quotes`},
 		{"backends: &a {<<: *a}", `no anchor`},
 		{"backends:\n\ta: {key: hunter2}", `:2: this line is indented with a tab`},
+		{"# \x90\xdd\x92\xe8\nmodels:\n  \x93\xfa\x96\x7b: {}", `:3: this line is not UTF-8`},
 		{"backends:\r\ta: {key: hunter2}", `:2: this line is indented with a tab`},
 		{"backends:\n  a:\n    key:\u00a0hunter2", `:3: this line has a no-break space`},
 		{"backends:\n  a:\n    key\u00a0: hunter2", `:3: this line has a no-break space`},
