@@ -72,7 +72,7 @@ func (p *Pool) Open(ctx context.Context, call Call) (*Stream, *llm.Fault) {
 			}
 		default:
 			server.leave()
-			return nil, stream.redact(fault)
+			return nil, Redact(call.Backend, fault)
 		}
 	}
 }
@@ -177,10 +177,10 @@ func (s *Stream) explain(err error, otherwise llm.FaultKind) *llm.Fault {
 
 func left() *llm.Fault { return llm.Faultf(llm.Left, "the client left") }
 
-// redact keeps a backend's words short, and takes out any key that it echoed.
-func (s *Stream) redact(fault *llm.Fault) *llm.Fault {
+// Redact keeps a backend's words short, and takes out any key that it echoed.
+func Redact(b *config.Backend, fault *llm.Fault) *llm.Fault {
 	fault.Message = fault.Message[:min(len(fault.Message), 4*maxErrorMessage)]
-	for _, key := range s.call.Backend.Keys {
+	for _, key := range b.Keys {
 		fault.Message = withoutKey(fault.Message, key)
 	}
 	if len(fault.Message) > maxErrorMessage {

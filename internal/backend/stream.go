@@ -43,7 +43,7 @@ type Stream struct {
 	read   int
 	reader wire.Reader
 	quiet  int    // frames without content
-	last   []byte // the latest of them
+	last   uint64 // the shape of the latest of them
 
 	failed *llm.Fault // the backend said so
 	ended  *llm.Fault // why no more could be read; harmless if the reply was finished by then
@@ -100,13 +100,15 @@ func (s *Stream) Events(yield func(llm.Event) bool) {
 	}
 }
 
-// noteProgress puts off the timeout, but not for a ping: a frame with no content that only repeats the one before.
+// noteProgress puts off the timeout, but not for a ping: a frame with no content that only repeats the one before,
+// whatever its clock or counter says.
 func (s *Stream) noteProgress(data []byte, events []llm.Event) {
 	if len(events) == 0 || events[len(events)-1].Kind == llm.EventStart {
-		if bytes.Equal(data, s.last) {
+		shape := shapeOf(data)
+		if shape == s.last {
 			return
 		}
-		s.last = append(s.last[:0], data...)
+		s.last = shape
 		if s.quiet++; s.quiet < openingFrames && s.FirstToken == 0 {
 			return
 		}
@@ -116,6 +118,19 @@ func (s *Stream) noteProgress(data []byte, events []llm.Event) {
 		s.writing.Store(true)
 	}
 	s.silence.Reset(s.call.Backend.Timeouts.Idle)
+}
+
+// shapeOf hashes a frame without the digits outside its strings.
+func shapeOf(frame []byte) (shape uint64) {
+	const prime = 1099511628211 // FNV's
+	quoted, escaped := false, false
+	for _, b := range frame {
+		if quoted || b < '0' || b > '9' {
+			shape = (shape ^ uint64(b)) * prime
+		}
+		quoted, escaped = quoted != (b == '"' && !escaped), b == '\\' && !escaped
+	}
+	return shape
 }
 
 func (s *Stream) admit(event *llm.Event) bool {
@@ -138,11 +153,11 @@ func (s *Stream) End() (llm.Event, *llm.Fault) {
 	event, err := s.reader.End()
 	switch {
 	case s.failed != nil:
-		return event, s.redact(s.failed)
+		return event, Redact(s.call.Backend, s.failed)
 	case err != nil && s.ended != nil:
-		return event, s.redact(s.ended)
+		return event, Redact(s.call.Backend, s.ended)
 	case err != nil:
-		return event, s.redact(llm.AsFault(err, llm.Cut))
+		return event, Redact(s.call.Backend, llm.AsFault(err, llm.Cut))
 	}
 	if s.FirstToken == 0 {
 		s.FirstToken = time.Since(s.start)
@@ -189,7 +204,7 @@ type bodyReader struct{ *Stream }
 
 func (r bodyReader) Read(p []byte) (int, error) {
 	if r.read > maxReply {
-		return 0, llm.Faultf(llm.Broken, "the reply is longer than the limit of %d MiB", maxReply>>20)
+		return 0, llm.Faultf(llm.Refused, "the reply is longer than the limit of %d MiB", maxReply>>20) // so not asked again
 	}
 	if r.call.Waiting != nil {
 		r.call.Waiting()

@@ -42,8 +42,9 @@ func TestLockedStoreHoldsBackOnlyEffects(t *testing.T) {
 
 func TestPolicyKeepsContentOutOfTheStore(t *testing.T) {
 	t.Parallel()
-	b := scripted(t, "chat", script.Say(`charge(amount="secret sum")`), script.Say("A secret answer."))
-	s := serve(t, "store: tsugi.db\npolicies: {default: {store_content: false}}\n"+chain(b)+effectRules)
+	b := scripted(t, "chat", script.Fail(503, "a secret is quoted"), script.Say(`charge(amount="secret sum")`),
+		script.Say("A secret answer."))
+	s := serve(t, "store: tsugi.db\npolicies: {default: {store_content: false}}\n"+chain(b, b)+effectRules)
 	c := shopping("chat").say("A secret wish.")
 	c.tools[2].Parameters = []byte(`{"properties":{"amount":{"type":"string"},"key":{"type":"string"}},"required":["key"]}`)
 	r := c.next(t, s)
@@ -51,7 +52,7 @@ func TestPolicyKeepsContentOutOfTheStore(t *testing.T) {
 	keyed := c.keep(r, "A secret receipt.").with("Idempotency-Key", "k")
 	keyed.next(t, s)
 	keyed.next(t, s).is(t, "A secret answer.")
-	equal(t, "the model's requests", b.asked(), 2)
+	equal(t, "the model's requests", b.asked(), 3)
 	// Records are compressed in the file, so they are read back.
 	lacks(t, "the run's records", s.fetch(t, "/tsugi/v1/runs/"+r.header.Get("X-Tsugi-Run"), "").ok(t).raw, "secret")
 	s.stop(t)

@@ -2,8 +2,11 @@ package e2e
 
 import (
 	"net/http"
+	"os"
+	"path/filepath"
 	"testing"
 
+	"tsugi/internal/llm"
 	"tsugi/internal/script"
 )
 
@@ -76,6 +79,47 @@ func TestKeylessEffectIsNotReleasedWhileItsOutcomeIsUnknown(t *testing.T) {
 		c.next(t, s).makes(t, note.Calls...)
 		c.next(t, s).makes(t, ping) // told to check, the model does
 	})
+}
+
+func TestAnExportsStandInResultSettlesNothing(t *testing.T) {
+	t.Parallel()
+	each(t, clientWires, func(t *testing.T, client string) {
+		note := script.Use("write_note", `{"path":"a.txt"}`)
+		b := scripted(t, "chat", note, note, usePing)
+		s, c := serve(t, chain(b)+effectRules), shopping(client)
+		c.keep(c.next(t, s), llm.NoResult).next(t, s).makes(t, ping)
+		equal(t, "that the model is told to check", b.request(t, 2).Mentions("may have taken effect"), true)
+	})
+}
+
+func TestABrokenCallThatGoesOutAsTextEndsNoTurn(t *testing.T) {
+	t.Parallel()
+	charge, broken := script.Use("charge", `{"amount":"5"}`), script.Say(`<tool_call>{"name":"charge","argu`)
+	s, c := serve(t, chain(scripted(t, "chat", charge, broken, broken, broken, charge, usePing))+effectRules), shopping("chat")
+	c.keep(c.keep(c.next(t, s), "receipt 77").next(t, s).is(t, broken.Text), "")
+	c.say("You did not use a tool. Retry.").next(t, s).makes(t, ping)
+}
+
+func TestAKeyReplaysNothingInAnotherRun(t *testing.T) {
+	t.Parallel()
+	s := serve(t, chain(scripted(t, "chat", script.Use("charge", `{"amount":"5"}`)))+effectRules)
+	c := shopping("chat").with("Idempotency-Key", "k")
+	chargeKey(t, c.with("X-Tsugi-Run", "one").next(t, s))
+	c.with("X-Tsugi-Run", "two").send(t.Context(), s.url).fails(t, http.StatusUnprocessableEntity, "Idempotency-Key")
+}
+
+func TestARuleThatNamesNoArgumentOfItsToolIsLogged(t *testing.T) {
+	t.Parallel()
+	s := serve(t, chain(scripted(t, "chat", script.Use("charge", `{"amount":"5","key":"k"}`)))+
+		"effects: [{tools: [charge], when: {amuont: '.'}, key_argument: kye}]\n")
+	holds(t, "the log line", s.logged(t, shopping("chat").next(t, s)).text, "amuont", "kye", "does not declare")
+}
+
+func TestNoEffectIsReleasedOnADeletedStore(t *testing.T) {
+	t.Parallel()
+	s := serve(t, "store: tsugi.db\n"+chain(scripted(t, "chat", script.Use("charge", `{"amount":"5"}`)))+effectRules)
+	must(t, os.Remove(filepath.Join(s.home, "tsugi.db")))
+	shopping("chat").send(t.Context(), s.url).fails(t, http.StatusServiceUnavailable, "deleted or moved")
 }
 
 func TestFailingEffectLoopsThoughTheModelWritesNoKey(t *testing.T) {

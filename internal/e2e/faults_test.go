@@ -179,7 +179,7 @@ func TestClientThatLeavesFreesTheBackend(t *testing.T) {
 	defer leave()
 	c := talk("chat", "Hello.")
 	c.heard = leave
-	s.logged(t, c.send(ctx, s.url))
+	holds(t, "the log line", s.logged(t, c.send(ctx, s.url)).text, `"status":499`)
 	talk("chat", "Hello.").next(t, s)
 	equal(t, "the requests to each", [2]int{first.asked(), second.asked()}, [2]int{2, 0})
 }

@@ -239,6 +239,31 @@ func chatEvent(delta string) string {
 	return `data: {"choices":[{"index":0,"delta":{` + delta + `}}]}` + "\n\n"
 }
 
+func TestEndlessProseIsNotContinued(t *testing.T) {
+	heavy(t)
+	next := scripted(t, "chat", usePing)
+	s := serve(t, chain(handMade(t, func(w http.ResponseWriter, _ *http.Request) {
+		flood(w, chatEvent(`"content":"`+strings.Repeat("word ", 200)+`"`))
+	}), next))
+	c := talk("anthropic", "Hello.")
+	stream := s.fetch(t, c.path, c.body()).raw // an SDK would take minutes to join it
+	holds(t, "the stream's end", stream[len(stream)-1000:], "event: error", "64 MiB")
+	equal(t, "the next model's requests", next.asked(), 0)
+}
+
+func TestPingsWithAClockPutOffNoTimeout(t *testing.T) {
+	t.Parallel()
+	pinging := handMade(t, func(w http.ResponseWriter, r *http.Request) {
+		for now := 0; r.Context().Err() == nil; now++ {
+			_, _ = fmt.Fprintf(w, "data: {\"created\":%d,\"choices\":[]}\n\n", now)
+			_ = http.NewResponseController(w).Flush()
+			time.Sleep(10 * time.Millisecond)
+		}
+	})
+	s := serve(t, chain(pinging.with("timeouts: {first_token: 200ms, idle: 200ms}"), scripted(t, "chat", usePing)))
+	talk("anthropic", "Hello.").next(t, s).makes(t, ping)
+}
+
 func TestEndlessReplyGivesWayToTheNextModel(t *testing.T) {
 	heavy(t)
 	words := strings.Repeat("word ", 200)

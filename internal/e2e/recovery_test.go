@@ -57,6 +57,14 @@ func TestHandOverRepeatsNoWords(t *testing.T) {
 	})
 }
 
+func TestAMereRepeatOfHalfASentenceIsNoAnswer(t *testing.T) {
+	t.Parallel()
+	const half = "I will now read the"
+	cut := script.Say(half).Then(script.Cut, script.AfterText)
+	s := serve(t, chain(scripted(t, "chat", cut), scripted(t, "chat", script.Say(half)), scripted(t, "chat", script.Say(" file."))))
+	shopping("chat").next(t, s).is(t, half+" file.")
+}
+
 func TestCutAtEveryEvent(t *testing.T) {
 	t.Parallel()
 	const text = "One two three."

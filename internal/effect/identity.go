@@ -44,6 +44,27 @@ func Identities(rules []*config.Effect, calls []llm.Call) (identities []string) 
 	return identities
 }
 
+// Misnamed lists the arguments that the rules for a tool name and its schema does not. A slip there leaves calls
+// unguarded, with nothing else to show it.
+func Misnamed(rules []*config.Effect, tool *llm.Tool) (names []string) {
+	if tool == nil {
+		return nil
+	}
+	for _, rule := range rules {
+		if !rule.Tools.Match(tool.Name) {
+			continue
+		}
+		schema, _ := rawjson.Parse(tool.Schema) // a tool without one lists no arguments
+		listed := schema.Get("properties")
+		for _, name := range slices.Concat([]string{rule.KeyArgument}, rule.Identity, slices.Sorted(maps.Keys(rule.When))) {
+			if name != "" && listed.Exists() && !listed.Get(name).Exists() {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
 func applies(rule *config.Effect, arguments rawjson.Value) bool {
 	for name, pattern := range rule.When {
 		if value := arguments.Get(name); !value.Exists() || !pattern.MatchString(words(value)) {

@@ -120,6 +120,9 @@ func (l *Ledger) Outcomes(step Step) (outcomes []Outcome) {
 	for block := range step.Request.Blocks {
 		if e := awaited[block.ID]; e != nil && block.Kind == llm.BlockResult {
 			text := llm.PlainText(block.Content)
+			if strings.Contains(text, llm.NoResult) {
+				continue
+			}
 			failed := block.IsError || e.reportsFailure(step, block.ID, text)
 			outcomes = append(outcomes, Outcome{strings.Clone(block.ID), failed, strings.Clone(step.content(text))})
 		}

@@ -63,3 +63,6 @@ type Call struct {
 	Signature string // what the backend wants back with this call in later requests
 	Extra     []byte // see Event.Extra
 }
+
+// NoResult stands in for the result of a call that has none. It comes back in an exported run, and settles no effect.
+const NoResult = "No result was recorded. The call was interrupted, and may or may not have run."

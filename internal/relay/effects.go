@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -42,6 +43,11 @@ func (x *exchange) releaseEffects(reply *draft) (refusal *draft, fault *llm.Faul
 	end := reply.end.End
 	if len(end.Calls) == 0 || len(x.config.Effects) == 0 {
 		return nil, nil
+	}
+	for _, call := range end.Calls {
+		for _, name := range effect.Misnamed(x.config.Effects, x.Request.Tool(call.Name)) {
+			x.note(fmt.Sprintf("check `effects`: a rule names the argument %q, which %s does not declare", name, call.Name))
+		}
 	}
 	release, err := x.store.Release(x.ctx, x.step(), end.Calls, x.told)
 	if err != nil && x.ctx.Err() != nil {

@@ -3,6 +3,7 @@ package relay
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"tsugi/internal/config"
@@ -53,6 +54,7 @@ type draft struct {
 	withheld []effect.Withheld
 	keyless  bool // it holds an effect that would happen again if it were sent again
 	refusal  bool // it is tsugi's own, in place of withheld calls
+	faulty   bool // it goes out only for want of a better one
 }
 
 func (x *exchange) note(text string) { x.record.Notes = append(x.record.Notes, text) }
@@ -111,6 +113,9 @@ func (x *exchange) plan() (fault *llm.Fault) {
 	return fault
 }
 
+// mostContinued is more text than a model writes in earnest, or than the next could read.
+const mostContinued = 4 << 20
+
 // attempts calls models until one gives a reply that can go out.
 func (x *exchange) attempts() (*draft, *llm.Fault) {
 	var lastResort *draft       // what a direct connection would have given
@@ -122,6 +127,9 @@ func (x *exchange) attempts() (*draft, *llm.Fault) {
 		if fault != nil {
 			if fault.Kind == llm.Left {
 				return nil, fault
+			}
+			if len(x.sent.run) > mostContinued {
+				return nil, x.trip.Fault()
 			}
 			if failed[attempt.Model.Name] = a; reply != nil {
 				lastResort = reply
@@ -149,10 +157,12 @@ func (x *exchange) attempts() (*draft, *llm.Fault) {
 	return x.settleFor(lastResort, len(failed) > 0)
 }
 
+const lastResortNote = "no model did better, so this reply goes out as it was"
+
 // settleFor gives the client the best that there was, unless that would repeat an effect.
 func (x *exchange) settleFor(reply *draft, failed bool) (*draft, *llm.Fault) {
-	if failed {
-		x.note("no model did better, so this reply goes out as it was: " + x.trip.Fault().Message)
+	if reply.faulty = failed; failed {
+		x.note(lastResortNote + ": " + x.trip.Fault().Message)
 	}
 	refusal, fault := x.releaseEffects(reply)
 	if refusal != nil {
@@ -165,9 +175,31 @@ func (x *exchange) settleFor(reply *draft, failed bool) (*draft, *llm.Fault) {
 func (x *exchange) keepRecord() {
 	x.record.Duration = time.Since(x.Time)
 	if x.private() {
-		x.record.Repair, x.checkpoint = nil, nil
+		x.store.Record(withoutContent(x.record), nil)
+	} else {
+		x.store.Record(x.record, x.checkpoint)
 	}
-	x.store.Record(x.record, x.checkpoint)
+}
+
+// withoutContent also leaves out the words of faults, which may quote a prompt or an argument.
+func withoutContent(record store.Request) store.Request {
+	const unsaid = "the reason is not kept under store_content: false; the log has it"
+	record.Repair = nil
+	if record.Error != "" {
+		record.Error = unsaid
+	}
+	record.Notes, record.Decision.Attempts = slices.Clone(record.Notes), slices.Clone(record.Decision.Attempts)
+	for i, note := range record.Notes {
+		if strings.HasPrefix(note, lastResortNote) {
+			record.Notes[i] = lastResortNote
+		}
+	}
+	for i, step := range record.Decision.Attempts {
+		if step.Fault != nil {
+			record.Decision.Attempts[i].Fault = &llm.Fault{Kind: step.Fault.Kind, Status: step.Fault.Status, Message: unsaid}
+		}
+	}
+	return record
 }
 
 // commit sends the rest of a reply, its calls and its end, in one write.
@@ -188,7 +220,7 @@ func (x *exchange) commit(reply *draft) {
 	if x.record.Run.Role != run.Side || x.Request.Keep {
 		x.checkpoint = &store.Checkpoint{Request: x.Request, Hashes: x.prefix.Messages, Reply: message, Keep: x.Request.Keep}
 	}
-	if len(end.Calls) == 0 && end.Stop != llm.StopLength {
+	if len(end.Calls) == 0 && end.Stop != llm.StopLength && !reply.faulty {
 		x.endTurn(message, reply.refusal)
 	}
 	x.saveUnderKey(saved)

@@ -59,6 +59,8 @@ func (t *try) judgeText(reply *draft) (*draft, *llm.Fault) {
 		return reply, llm.Faultf(llm.Broken, "the reply ends as if with a tool call, but holds none")
 	case t.spoke && stop == llm.StopEnd && t.Request.Format != nil:
 		return reply, checkFormat(t.Request.Format, reply.events)
+	case t.spoke && !t.added && stopsShort(t.before):
+		return reply, llm.Faultf(llm.Broken, "the reply only repeats what was shown, which stops inside a sentence")
 	case t.spoke:
 		return reply, nil
 	case stop == llm.StopSequence, stop == llm.StopLength && t.Request.MaxTokens == 1:
@@ -136,8 +138,8 @@ func (t *try) checkLoop(reply *draft) (*draft, *llm.Fault) {
 		return reply, nil
 	}
 	t.note("loop: " + calls[0].Name)
-	return reply, llm.Faultf(llm.Broken, "this is a loop: the same call of %s has just had the same result %d times; "+
-		"do something else", calls[0].Name, repeats)
+	return reply, llm.Faultf(llm.Broken, "this is a loop: the same call of %s has just had the same result %d times, "+
+		"so it needs another call or an answer", calls[0].Name, repeats)
 }
 
 func checkFormat(format *llm.Format, events []llm.Event) *llm.Fault {

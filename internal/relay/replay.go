@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"tsugi/internal/llm"
+	"tsugi/internal/run"
 	"tsugi/internal/store"
 	"tsugi/internal/wire"
 )
@@ -36,7 +37,7 @@ func (x *exchange) replay() (replayed bool, fault *llm.Fault) {
 	var err error
 	switch {
 	case x.Key != "":
-		data, err = x.store.BeginReply(x.ctx, x.Run.Caller, "key/"+x.Key, sha256.Sum256(x.Request.Source.Raw()))
+		data, err = x.store.BeginReply(x.ctx, x.Run.Caller, "key/"+x.Key, x.fingerprint())
 	case x.store.Shared() || time.Since(time.Unix(x.lastDrop.Load(), 0)) < keptDropped:
 		data = x.takeDropped()
 	}
@@ -62,6 +63,15 @@ func (x *exchange) replay() (replayed bool, fault *llm.Fault) {
 	x.sink.Send(saved.Events...)
 	_ = x.sink.Flush() // the reply is still under its key, or else may be made anew
 	return true, nil
+}
+
+// fingerprint covers a named run too, since another run's ledger would not know the effects in the reply.
+func (x *exchange) fingerprint() run.Hash {
+	body := sha256.Sum256(x.Request.Source.Raw())
+	if !x.Run.Named {
+		return body
+	}
+	return sha256.Sum256(append(body[:], x.Run.ID...))
 }
 
 // seal encrypts a saved reply under what its repeat will bring and the store does not hold. So the store has no readable

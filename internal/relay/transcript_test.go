@@ -16,6 +16,12 @@ func TestSeam(t *testing.T) {
 		{"I looked. It is", "I looked. All is well.", " All is well."},
 		{"Done: 1", "1 more", "1 more"},
 		{"\t}\n", "}\n", "}\n"},
+		{"Run it in", " interactive mode.", " interactive mode."},
+		{"Run it in ", "interactive mode.", "interactive mode."},
+		{"Run it in", " in a shell.", " a shell."},
+		{"I will rea", "\nI will read it.", "d it."},
+		{"Steps:\n1. build\n2. te", "2. test\n3. ship", "st\n3. ship"},
+		{"I will read it and", "I will read and fix it.", "\n\nI will read and fix it."},
 		{"A b c", "b", "b"},
 	} {
 		for size := 1; size <= len(tc.continuation); size++ {

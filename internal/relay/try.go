@@ -36,6 +36,7 @@ type try struct {
 	parted  bool            // an unknown block has parted the text, and the scanner has only what came after it
 	written strings.Builder // all the text, as the model wrote it
 	spoke   bool            // some of what was passed on is an answer
+	added   bool            // some of that is not a repeat of what the client had
 	unsure  *repair.Result
 	missed  []llm.Call // whole calls that could not be made
 }
@@ -55,7 +56,9 @@ func (t *try) run(earlier *try) (reply *draft, fault *llm.Fault) {
 	fault = t.paying(t.Attempt, func() route.Outcome {
 		outcome := t.listen()
 		if outcome.Fault == nil {
-			reply, outcome.Fault = t.judge()
+			if reply, outcome.Fault = t.judge(); outcome.Fault != nil { // its reason may quote the reply
+				outcome.Fault = backend.Redact(t.config.Backends[t.Model.Backend], outcome.Fault)
+			}
 		}
 		return outcome
 	})
@@ -178,6 +181,7 @@ func (t *try) pass(events []llm.Event) {
 				continue
 			}
 		}
+		t.added = t.added || event.Kind == llm.EventText || event.Kind == llm.EventOpaque
 		if t.live {
 			t.deliver(event)
 		} else {
@@ -196,7 +200,7 @@ func (t *try) finish(path string, held []llm.Event, calls []llm.Call) *draft {
 	t.live = false
 	t.pass(held)
 	if rest := t.seam.rest(); rest != "" {
-		t.draft.events = append(t.draft.events, llm.Event{Kind: llm.EventText, Text: rest})
+		t.draft.events, t.added = append(t.draft.events, llm.Event{Kind: llm.EventText, Text: rest}), true
 	}
 	end := t.draft.end.End
 	t.draft.path, end.Calls = path, calls

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"tsugi/internal/buffer"
@@ -165,7 +166,7 @@ func (p *pieces) release() {
 }
 
 func decompressed(r *http.Request) (io.Reader, *llm.Fault) {
-	switch encoding := r.Header.Get("Content-Encoding"); encoding {
+	switch encoding := r.Header.Get("Content-Encoding"); strings.ToLower(encoding) {
 	case "", "identity":
 		return r.Body, nil
 	case "gzip":

@@ -44,6 +44,7 @@ const (
 		"with any -wal file beside it, and then start anew or from a copy"
 	troubleDenied trouble = "cannot be written; check its permissions, or set `store` to another place"
 	troubleDisk   trouble = "cannot be read or written; check its disk for errors and free space"
+	troubleGone   trouble = "has been deleted or moved; put it back, or restart tsugi"
 	troubleAway   trouble = "cannot be reached; check that the server is running"
 )
 

@@ -17,12 +17,22 @@ import (
 )
 
 // A file has one writing connection in each process, and its lock covers the whole database.
-type file struct{ reader, writer *sql.DB }
+type file struct {
+	reader, writer *sql.DB
+	path           string
+	opened         fs.FileInfo
+}
+
+var errGone = errors.New("it is no longer at its path")
 
 func openSQLite(ctx context.Context, path string) (*database, error) {
+	var opened fs.FileInfo
 	path, err := filepath.Abs(path)
 	if err == nil {
 		err = create(path)
+	}
+	if err == nil {
+		opened, err = os.Stat(path)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the store cannot be created: %w; set `store` to another place", err)
@@ -30,6 +40,7 @@ func openSQLite(ctx context.Context, path string) (*database, error) {
 	defer holdLog(path)() // in case the file is refused
 	// The writer waits in begin, where it can be cancelled. None of these settings changes the file.
 	f := file{
+		path: path, opened: opened,
 		reader: pool(path, 4, "busy_timeout(1000)", "cache_size(-512)", "query_only(1)"),
 		writer: pool(path, 1, "busy_timeout(50)", "synchronous(NORMAL)", "secure_delete(1)", "temp_store(MEMORY)",
 			"wal_autocheckpoint(4000)", "journal_size_limit(4194304)"),
@@ -106,6 +117,11 @@ func (f file) whenFree(ctx context.Context, try func() error) error {
 }
 
 func (f file) begin(ctx context.Context, _ string, durable bool) (*tx, func(), error) {
+	if durable { // SQLite goes on writing to a deleted file, where nothing outlives a restart
+		if now, err := os.Stat(f.path); err != nil || !os.SameFile(now, f.opened) {
+			return nil, nil, errGone
+		}
+	}
 	conn, err := f.writer.Conn(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -137,6 +153,9 @@ func (f file) begin(ctx context.Context, _ string, durable bool) (*tx, func(), e
 func (file) trouble(err error) trouble {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return troubleLocked // the writing connection was waiting for the lock on behalf of another transaction
+	}
+	if errors.Is(err, errGone) {
+		return troubleGone
 	}
 	fault, ok := errors.AsType[*sqlite.Error](err)
 	if !ok {

@@ -9,6 +9,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -59,7 +60,11 @@ func Open(ctx context.Context, location string, retention config.Retention, log 
 func (s *Store) Close() error {
 	s.stop()
 	s.workers.Wait()
-	return errors.Join(s.writeOutcomes(context.Background()), s.flush(context.Background()), s.db.close())
+	err := errors.Join(s.writeOutcomes(context.Background()), s.flush(context.Background()))
+	if err != nil {
+		err = fmt.Errorf("the records that were waiting are lost: %w", err)
+	}
+	return errors.Join(err, s.db.close())
 }
 
 // Shared reports whether other replicas may be serving the same runs.

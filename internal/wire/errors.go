@@ -215,6 +215,8 @@ func Status(fault *llm.Fault) int {
 		}
 	case llm.Down:
 		return http.StatusServiceUnavailable
+	case llm.Left:
+		return 499 // only the log sees it, where a 5xx would raise alarms
 	default:
 	}
 	return http.StatusBadGateway

@@ -3,6 +3,7 @@ package wire
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
@@ -104,4 +105,12 @@ func marked(blocks []llm.Block) []llm.Block {
 		blocks[len(blocks)-1].Mark = true
 	}
 	return blocks
+}
+
+// AudioFormat returns the name that OpenAI's wires have for a type of audio.
+func AudioFormat(mediaType string) string {
+	if mediaType == "audio/mpeg" {
+		return "mp3"
+	}
+	return strings.TrimPrefix(strings.TrimPrefix(mediaType, "audio/"), "x-")
 }

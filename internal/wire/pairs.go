@@ -184,7 +184,7 @@ func (p *pairer) rebuildAnswer(answer []llm.Message) (rebuilt []llm.Message) {
 	for _, call := range p.calls {
 		if call.result == nil {
 			call.result = &llm.Block{Kind: llm.BlockResult, ID: call.id, IsError: true, Content: []llm.Block{
-				llm.TextBlock("No result was recorded. The call was interrupted, and may or may not have run."),
+				llm.TextBlock(llm.NoResult),
 			}}
 		}
 		results = append(results, *call.result)

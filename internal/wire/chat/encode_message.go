@@ -163,20 +163,13 @@ func (e *encoder) spell(part *llm.Block) {
 		e.EndObject()
 	case llm.BlockAudio:
 		e.Str("input_audio").Key("input_audio").Object().Key("data").Text(media.Data)
-		e.Key("format").Str(audioFormat(media.Type)).EndObject()
+		e.Key("format").Str(wire.AudioFormat(media.Type)).EndObject()
 	case llm.BlockPDF:
 		e.Str("file").Key("file").Object().Key("filename").Str(cmp.Or(media.Name, "document.pdf"))
 		e.Key("file_data").Text(wire.MediaURL(media)...).EndObject()
 	default:
 		e.Str("text").Key("text").Text(part.Text)
 	}
-}
-
-func audioFormat(mediaType string) string {
-	if mediaType == "audio/mpeg" {
-		return "mp3"
-	}
-	return strings.TrimPrefix(strings.TrimPrefix(mediaType, "audio/"), "x-")
 }
 
 func (e *encoder) reasoning(blocks []llm.Block, calls bool) {

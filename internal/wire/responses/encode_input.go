@@ -3,7 +3,6 @@ package responses
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
@@ -196,18 +195,11 @@ func (e *encoder) part(role llm.Role, block *llm.Block) {
 		e.Object().Key("type").Str("input_audio").Key("audio_url").Text(media.URL).EndObject()
 	case block.Kind == llm.BlockAudio:
 		e.Object().Key("type").Str("input_audio").Key("input_audio").Object().Key("data").Text(media.Data)
-		e.Key("format").Str(audioFormat(media.Type)).EndObject().EndObject()
+		e.Key("format").Str(wire.AudioFormat(media.Type)).EndObject().EndObject()
 	case media.Data == nil:
 		e.Object().Key("type").Str("input_file").Key("file_url").Text(media.URL).EndObject()
 	default:
 		e.Object().Key("type").Str("input_file").Key("filename").Str(cmp.Or(media.Name, "document.pdf"))
 		e.Key("file_data").Text(wire.MediaURL(media)...).EndObject()
 	}
-}
-
-func audioFormat(mediaType string) string {
-	if mediaType == "audio/mpeg" {
-		return "mp3"
-	}
-	return strings.TrimPrefix(strings.TrimPrefix(mediaType, "audio/"), "x-")
 }
