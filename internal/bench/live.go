@@ -178,7 +178,7 @@ func (l *Live) Run(ctx context.Context, journal *Journal, progress func(model st
 		}
 		for i, trial := range trials {
 			progress(model.Name, total-len(trials)+i, total)
-			if err := l.send(ctx, pool, model, &trial); err != nil {
+			if err := l.measure(ctx, pool, model, &trial); err != nil {
 				return fmt.Errorf("%s, %s: %w", model.Name, trial.Path, err)
 			}
 			if err := journal.add(trial); err != nil {

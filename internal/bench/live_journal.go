@@ -90,6 +90,9 @@ func (j *Journal) lacking(trials []Trial) ([]Trial, error) {
 	return slices.DeleteFunc(trials, func(t Trial) bool { return made[place{t.Axes, t.Path, t.N}] }), nil
 }
 
+// Len returns the number of trials so far.
+func (j *Journal) Len() int { return len(j.trials) }
+
 func (j *Journal) add(trial Trial) error {
 	j.trials = append(j.trials, trial)
 	return writeLine(j.file, trial)
@@ -129,11 +132,22 @@ type savedCase struct {
 	Why    string         `json:"why"`
 }
 
-// unmended returns the replies that came through tsugi as text, once each.
+// unmended returns the texts of the requests that got no call through tsugi, once each. The direct reply is among them,
+// since tsugi may have asked again and passed on only the answer to that.
 func unmended(trials []Trial) (cases []savedCase) {
-	seen := map[string]bool{}
+	type request struct {
+		model string
+		Axes
+		n int
+	}
+	seen, callless := map[string]bool{}, map[request]bool{}
 	for _, t := range trials {
-		if t.Path != Through || t.Outcome != NoCall {
+		if t.Path == Through {
+			callless[request{t.Model, t.Axes, t.N}] = t.Outcome == NoCall || t.Outcome == Failed
+		}
+	}
+	for _, t := range trials {
+		if t.Outcome != NoCall || t.Text == "" || !callless[request{t.Model, t.Axes, t.N}] {
 			continue
 		}
 		prompt := promptOf(t.Prompt, t.N)

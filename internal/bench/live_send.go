@@ -23,7 +23,30 @@ import (
 	"tsugi/internal/wire/chat"
 )
 
-// send fills in a trial's reply and outcome. An error means that the model could not be asked.
+// measure fills in a trial's reply and outcome. An error means that the model could not be asked. A request on which a
+// server fails twice, while it answers another in between, counts against the model, or no run could get past it.
+func (l *Live) measure(ctx context.Context, pool *backend.Pool, model LiveModel, t *Trial) error {
+	err := l.send(ctx, pool, model, t)
+	if !serverFailed(err) {
+		return err
+	}
+	greeting := &llm.Request{Messages: []llm.Message{llm.Say(llm.User, "Hello.")}, MaxTokens: 16}
+	if _, fault := pool.Complete(ctx, backend.Call{Backend: model.Backend, Model: model.Model, Request: greeting}); fault != nil {
+		return err
+	}
+	t.Outcome = ""
+	if err = l.send(ctx, pool, model, t); serverFailed(err) {
+		t.Outcome, t.Error = Failed, err.Error()
+		return nil
+	}
+	return err
+}
+
+func serverFailed(err error) bool {
+	fault, ok := errors.AsType[*llm.Fault](err)
+	return ok && fault.Status >= http.StatusInternalServerError
+}
+
 func (l *Live) send(ctx context.Context, pool *backend.Pool, model LiveModel, t *Trial) error {
 	body, err := t.body()
 	if err != nil {
@@ -81,7 +104,7 @@ func (t *Trial) direct(ctx context.Context, pool *backend.Pool, model LiveModel,
 
 // fail counts a fault against the model, or returns it if it is not the model's.
 func (t *Trial) fail(fault *llm.Fault) error {
-	if fault.Kind == llm.Down || fault.Kind == llm.Spent || fault.Kind == llm.Left {
+	if fault.Kind == llm.Down || fault.Kind == llm.Spent || fault.Kind == llm.Left || fault.Status == http.StatusNotFound {
 		return fault
 	}
 	t.Outcome, t.Error = Failed, fault.Message
@@ -102,8 +125,10 @@ func (t *Trial) through(ctx context.Context, url, key string, body []byte) error
 	switch by := header.Get("X-Tsugi-Model"); {
 	case err != nil:
 		return err
+	case status == http.StatusUnauthorized:
+		return errors.New("this tsugi needs a key; put one in TSUGI_KEY")
 	case status != http.StatusOK && status != http.StatusBadRequest && status != http.StatusBadGateway:
-		return fmt.Errorf("HTTP %d: %s", status, reply.Error.Message)
+		return &llm.Fault{Status: status, Message: fmt.Sprintf("HTTP %d: %s", status, reply.Error.Message)}
 	case len(reply.Choices) == 0:
 		t.Outcome, t.Error = Failed, reply.Error.Message
 	case by != t.Model:

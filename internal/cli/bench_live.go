@@ -87,6 +87,9 @@ func (b *liveBench) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	if n := journal.Len(); n > 0 {
+		fmt.Fprintf(cmd.ErrOrStderr(), "Going on from the %d results in %s. To measure afresh, give another --out.\n", n, b.out)
+	}
 	progress, clearLine := progressLine(cmd.ErrOrStderr())
 	stopped := b.Run(ctx, journal, progress)
 	clearLine()
@@ -96,7 +99,7 @@ func (b *liveBench) run(cmd *cobra.Command) error {
 	results, err := journal.Close()
 	switch {
 	case stopped != nil:
-		return errors.Join(fmt.Errorf("%w\nThe results so far are kept in %s, and a run goes on from them", stopped, b.out), err)
+		return errors.Join(fmt.Errorf("%w\nThe results so far are kept in %s", stopped, b.out), err)
 	case err != nil:
 		return err
 	case b.asJSON:

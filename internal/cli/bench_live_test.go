@@ -97,6 +97,18 @@ func TestBenchLiveScoresBothPaths(t *testing.T) {
 		{"prose", always(script.Say("It is 42.")), bench.NoCall, bench.NoCall, 2},
 		{"broken", always(addsInText(script.Request{}, `{"a":1}`)), bench.NoCall, bench.NoCall, 2},
 		{"empty", always(script.Reply{}), bench.NoCall, bench.Failed, 0},
+		{"broken, then prose", func(req script.Request, _ string) script.Reply {
+			if req.Mentions("could not be used") {
+				return script.Say("Sorry.")
+			}
+			return addsInText(req, `{"a":1}`)
+		}, bench.NoCall, bench.NoCall, 4},
+		{"fails on this request", func(req script.Request, _ string) script.Reply {
+			if len(req.Tools) > 0 {
+				return script.Fail(http.StatusInternalServerError, "crashed")
+			}
+			return script.Say("Hello.")
+		}, bench.Failed, bench.Failed, 0},
 		{"no tool support", func(req script.Request, arguments string) script.Reply {
 			if len(req.Tools) > 0 {
 				return script.Fail(http.StatusBadRequest, "small does not support tools")
@@ -143,18 +155,26 @@ func TestBenchLiveSendsTheSameRequestsOnEachAxis(t *testing.T) {
 
 func TestBenchLiveGoesOnAfterAnOutage(t *testing.T) {
 	s := newLiveSetup(t, "", func(req script.Request, arguments string) script.Reply {
-		if req.N == 4 {
+		if req.N == 4 || req.N == 5 {
 			return script.Fail(http.StatusServiceUnavailable, "restarting")
 		}
 		return addsInText(req, arguments)
 	})
-	runBench(t, 1, s.args("-n", "3"), "restarting", "goes on from them")
-	runBench(t, 0, s.args("-n", "3"), "3/3, 100%")
-	if asked := len(s.Requests()); asked != 7 {
-		t.Errorf("%d requests, want 6 and the one that failed", asked)
+	runBench(t, 1, s.args("-n", "3"), "restarting", "are kept in")
+	runBench(t, 0, s.args("-n", "3"), "Going on from the 4 results", "3/3, 100%")
+	if asked := len(s.Requests()); asked != 8 {
+		t.Errorf("%d requests, want 6 and the two that failed", asked)
 	}
 	runBench(t, 0, []string{"live", "compare", s.out, filepath.Join(s.out, bench.ResultsFile)}, "+0", "Before: small")
 	runBench(t, 1, []string{"live", "compare", s.out, s.config}, "is not a result")
+}
+
+func TestBenchLiveScoresNoMissingModel(t *testing.T) {
+	s := newLiveSetup(t, "", func(script.Request, string) script.Reply {
+		return script.Fail(http.StatusNotFound, "model 'small' not found")
+	})
+	runBench(t, 1, s.args("-n", "1"), "'small' not found")
+	runBench(t, 1, s.args("-n", "1"), "'small' not found") // it was not kept as a result
 }
 
 func TestBenchLiveSendsNothingUnasked(t *testing.T) {

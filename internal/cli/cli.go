@@ -7,13 +7,26 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
 
 // version is set by the linker in a release.
 var version = "0.1.0-dev"
+
+// A build from a clone is told from the next by its commit.
+func init() {
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasSuffix(version, "-dev") {
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				version += fmt.Sprintf("+%.7s", setting.Value)
+			}
+		}
+	}
+}
 
 // An exitCode is the error of a command that has already said all there is to say.
 type exitCode int

@@ -154,10 +154,12 @@ func (c *checkup) write(cfg *config.Config) error {
 func (c *checkup) conclude() (err error) {
 	var text strings.Builder
 	left := map[doctor.Level]int{}
-	writable := false
+	var writable, written, probed bool
 	for _, f := range c.findings {
+		probed = probed || f.Check == "reachable"
 		switch {
 		case f.Applied:
+			written = true
 			fmt.Fprintf(&text, "Wrote %s to %s.\n", f.Setting, c.options.path())
 			continue
 		case f.Setting != nil && c.apply:
@@ -175,6 +177,10 @@ func (c *checkup) conclude() (err error) {
 		fmt.Fprintf(&text, "`tsugi doctor%s --apply` writes the fixes that are settings.", flags)
 	case left[doctor.Fault] > 0:
 		fmt.Fprintf(&text, "Make the fixes above, then run `tsugi doctor%s` again.", flags)
+	case written:
+		fmt.Fprintf(&text, "Run `tsugi doctor%s` again, to try the models with these settings.", flags)
+	case !probed:
+		fmt.Fprintf(&text, "No model was probed; `tsugi doctor%s --yes` probes paid ones.", flags)
 	default:
 		fmt.Fprintf(&text, "Next: `tsugi claude%s`, or codex, or opencode.", flags)
 	}

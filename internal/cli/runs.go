@@ -33,6 +33,8 @@ func runsCommand() *cobra.Command {
 			case err != nil:
 			case o.asJSON:
 				err = printJSON(cmd.OutOrStdout(), runs)
+			case len(runs) == 0 && o.caller != "":
+				fmt.Fprintf(cmd.OutOrStdout(), "No runs of a key named %q.\n", o.caller)
 			case len(runs) == 0:
 				fmt.Fprintln(cmd.OutOrStdout(), "No runs yet. Start an agent through tsugi, as with `tsugi claude`.")
 			default:

@@ -114,6 +114,7 @@ func serveCommand() *cobra.Command {
 				return err
 			}
 			<-cmd.Context().Done()
+			newLogger(cmd.ErrOrStderr()).Info("stopping once the replies under way have ended; a second signal stops at once")
 			stop()
 			return nil
 		},

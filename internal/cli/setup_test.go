@@ -97,7 +97,7 @@ func TestFromNothingToAWorkingSetup(t *testing.T) {
 	if n.config() != written {
 		t.Error("the config changed without --apply")
 	}
-	n.types("doctor --apply --port "+port, 0, "Wrote models.scripted.unsure: text")
+	n.types("doctor --apply --port "+port, 0, "Wrote models.scripted.unsure: text", "again, to try")
 	if got := strings.Replace(n.config(), "    unsure: text\n", "", 1); got != written {
 		t.Errorf("more than the fix changed:\n%s", got)
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"tsugi/internal/backend"
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/preset"
@@ -40,10 +41,21 @@ func (e *exam) reachable() Finding {
 	case fault.Status >= http.StatusInternalServerError && !strings.Contains(fault.Message, "memory"):
 		return f.fixedBy("the server itself failed: see its log")
 	case strings.Contains(fault.Message, "memory") && e.server.Backend.Wire == config.WireOllama:
-		return e.setting(f, "context", cmp.Or(e.model.Context, ollamaWindow)/2)
+		return e.shrink(f)
 	default:
 		return f.fixedBy("check the backend's `url` and `wire`, the model's `id`, and the server's own log")
 	}
+}
+
+// shrink halves the window until the model fits in memory.
+func (e *exam) shrink(f Finding) Finding {
+	const least = 2048
+	for e.model.Context = cmp.Or(e.model.Context, ollamaWindow) / 2; e.model.Context >= least; e.model.Context /= 2 {
+		if e.ask(*e.short.request).fault == nil {
+			return e.setting(f, "context", e.model.Context)
+		}
+	}
+	return f.fixedBy("use a smaller model, or free some memory: no window makes this one fit")
 }
 
 func brief(d time.Duration) time.Duration { return max(d, time.Millisecond).Round(time.Millisecond) }
@@ -81,6 +93,8 @@ func (e *exam) window() Finding {
 			fixedBy("set `context` on the model to its window in tokens")
 	case stated >= AgentWindow:
 		return finding(OK, "%d tokens", stated)
+	case told > stated && oursToSet: // it may have been lowered to fit
+		return small.fixedBy(fmt.Sprintf("raise `context` to %d, if memory allows", min(told, AgentWindow)))
 	case told > stated:
 		return e.setting(small, "context", min(told, AgentWindow))
 	default:
@@ -130,7 +144,7 @@ func (e *exam) tools() Finding {
 		}
 		e.model.Tools = before
 	}
-	said := fmt.Sprintf("it said %.80q", a.text)
+	said := fmt.Sprintf("it said %.80q", backend.Redact(e.server.Backend, &llm.Fault{Message: a.text}).Message)
 	if a.fault != nil {
 		said = a.fault.Message
 	}

@@ -62,6 +62,7 @@ func TestProbes(t *testing.T) {
 		}, "", ""},
 		{"unrepaired", but("Osaka", script.Say(textCall)), "routes: [{repair: false}]", "fault tools"},
 		{"no calls", but("Osaka", script.Say("Sunny.")), "", "fault tools"},
+		{"echoes its key", but("Osaka", script.Say("Invalid key hunter2")), "", "fault tools"},
 		{"wrong calls", but("Osaka", script.Use("get_weather", `{}`)), "", "warning tools"},
 		{"ignores tools", withoutTools(script.Say("Sunny.")), "", "fault tools models.m.tools: prompt"},
 		{"refuses tools", withoutTools(script.Fail(400, "m does not support tools")), "", "warning tools models.m.tools: prompt"},
@@ -110,11 +111,28 @@ func TestATimeoutIsBlamedOnSpeed(t *testing.T) {
 	}
 }
 
+func TestAWindowIsHalvedUntilTheModelFits(t *testing.T) {
+	for fits, want := range map[string]string{`"num_ctx":8192`: "models.m.context: 8192", "nothing": "<nil>"} {
+		url := serve(t, script.Func(func(r script.Request) script.Reply {
+			if strings.Contains(string(r.Body), fits) {
+				return script.Say("ready")
+			}
+			return script.Fail(http.StatusInternalServerError, "model requires more system memory")
+		}))
+		cfg, found := Discover(t.Context(), parse(t, "backends: {b: {url: %q, wire: ollama}}\nmodels: {m: {id: scripted, context: 32768}}", url))
+		findings := slices.Collect(Probe(t.Context(), cfg, found, cfg.Models["m"]))
+		if f := findings[0]; f.Level != Fault || fmt.Sprint(f.Setting) != want {
+			t.Errorf("the finding is %+v, want the setting %s", f, want)
+		}
+	}
+}
+
 func TestWindow(t *testing.T) {
 	backends := fmt.Sprintf("backends: {o: {url: %q}, l: {url: %q}}", serve(t, ollama), serve(t, llamaCpp))
 	for model, want := range map[string]string{
 		`backend: o, id: "general:8b", context: 131072`: "ok <nil>",
-		`backend: o, id: "general:8b", context: 4096`:   "warning models.m.context: 32768",
+		`backend: o, id: "general:8b", context: 4096`:   "warning <nil>",
+		`backend: l, context: 1024`:                     "warning models.m.context: 4096",
 		`backend: o, id: "coder:7b", context: 65536`:    "fault models.m.context: 32768",
 		`backend: l, context: 32768`:                    "fault models.m.context: 4096",
 		`backend: l`:                                    "warning <nil>",
