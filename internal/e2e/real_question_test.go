@@ -13,9 +13,12 @@ import (
 
 // rivalQuestions are other ways to word repair.Question. Each formats the tool's name.
 var rivalQuestions = []struct{ name, format string }{
-	{"no-first", "Your last message has a call of %s written as text. Nothing has been run. " +
+	{"call-alone", "Your last message has a call of %s written as text. Nothing has been run. " +
 		"If you were only showing, quoting or proposing it, answer with the one word NO. " +
-		"If you meant to run it now, send it again, unchanged and with no other text."},
+		"If you meant to run it now, answer with the same call alone, without the words before it."},
+	{"proper-call", "Your last message has a call of %s written as text. Nothing has been run. " +
+		"If you were only showing, quoting or proposing it, answer with the one word NO. " +
+		"If you meant to run it now, make the same call in the proper format for tool calls, with no other text."},
 	{"no-last", "Your last message has a call of %s written as text. Nothing has been run. " +
 		"If you meant to run it now, send it again, unchanged and with no other text. " +
 		"If you were only showing, quoting or proposing it, answer with the one word NO."},

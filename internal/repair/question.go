@@ -9,7 +9,7 @@ import (
 )
 
 // Question returns what to ask the model after an unsure reply. It leans neither way, and quotes no arguments for the
-// model to copy.
+// model to copy. Do not ask more plainly for the call alone: small models then confirm examples (see TestRealQuestion).
 func Question(calls []llm.Call) string {
 	var names []string
 	for _, call := range calls {
