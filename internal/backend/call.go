@@ -72,7 +72,7 @@ func (p *Pool) Open(ctx context.Context, call Call) (*Stream, *llm.Fault) {
 			}
 		default:
 			server.leave()
-			return nil, Redact(call.Backend, fault)
+			return nil, stream.redact(fault)
 		}
 	}
 }
@@ -177,16 +177,21 @@ func (s *Stream) explain(err error, otherwise llm.FaultKind) *llm.Fault {
 
 func left() *llm.Fault { return llm.Faultf(llm.Left, "the client left") }
 
-// Redact keeps a backend's words short, and takes out any key that it echoed.
-func Redact(b *config.Backend, fault *llm.Fault) *llm.Fault {
-	fault.Message = fault.Message[:min(len(fault.Message), 4*maxErrorMessage)]
-	for _, key := range b.Keys {
-		fault.Message = withoutKey(fault.Message, key)
-	}
-	if len(fault.Message) > maxErrorMessage {
-		fault.Message = strings.ToValidUTF8(fault.Message[:maxErrorMessage], "") + "…"
-	}
+func (s *Stream) redact(fault *llm.Fault) *llm.Fault {
+	fault.Message = Redact(s.call.Backend, fault.Message)
 	return fault
+}
+
+// Redact keeps a backend's words short, and takes out any key that it echoed.
+func Redact(b *config.Backend, text string) string {
+	text = text[:min(len(text), 4*maxErrorMessage)]
+	for _, key := range b.Keys {
+		text = withoutKey(text, key)
+	}
+	if len(text) > maxErrorMessage {
+		text = strings.ToValidUTF8(text[:maxErrorMessage], "") + "…"
+	}
+	return text
 }
 
 // withoutKey also takes out long parts of the key, since a backend may shorten or escape what it echoes.

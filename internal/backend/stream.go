@@ -153,11 +153,11 @@ func (s *Stream) End() (llm.Event, *llm.Fault) {
 	event, err := s.reader.End()
 	switch {
 	case s.failed != nil:
-		return event, Redact(s.call.Backend, s.failed)
+		return event, s.redact(s.failed)
 	case err != nil && s.ended != nil:
-		return event, Redact(s.call.Backend, s.ended)
+		return event, s.redact(s.ended)
 	case err != nil:
-		return event, Redact(s.call.Backend, llm.AsFault(err, llm.Cut))
+		return event, s.redact(llm.AsFault(err, llm.Cut))
 	}
 	if s.FirstToken == 0 {
 		s.FirstToken = time.Since(s.start)

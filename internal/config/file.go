@@ -49,33 +49,31 @@ func plainText(data []byte) string {
 
 var (
 	idleTabs  = regexp.MustCompile(`(?m)^ *\t[ \t]*(#|$)`) // they indent nothing, yet the parser refuses them
-	badBytes  = regexp.MustCompile(`^[^#]*\x{fffd}`)       // in a comment they do no harm
 	bareValue = regexp.MustCompile(`[\[{,:]\s*(\$\{|\*)`)
 )
 
-// falseSpaces look like spaces in an editor. They come with a paste from a web page, or from an input method.
-var falseSpaces = []struct {
+const plainSpaces = "; YAML takes only plain spaces"
+
+// unseenFaults look right in an editor. They come with a paste from a web page, an input method or another encoding.
+var unseenFaults = []struct {
 	line    *regexp.Regexp
 	message string
 }{
-	{regexp.MustCompile(`^[ -]*\t`), "this line is indented with a tab"},
-	{regexp.MustCompile(`^([ -]*|[^"'#]*[:,])\x{a0}|^[^"'#]*\x{a0}:`), "this line has a no-break space (U+00A0)"},
-	{regexp.MustCompile(`^([ -]*|[^"'#]*[:,])\x{3000}|^[^"'#]*\x{3000}:`), "this line has a full-width space (U+3000)"},
+	{regexp.MustCompile(`^[ -]*\t`), "this line is indented with a tab" + plainSpaces},
+	{regexp.MustCompile(`^([ -]*|[^"'#]*[:,])\x{a0}|^[^"'#]*\x{a0}:`), "this line has a no-break space (U+00A0)" + plainSpaces},
+	{regexp.MustCompile(`^([ -]*|[^"'#]*[:,])\x{3000}|^[^"'#]*\x{3000}:`), "this line has a full-width space (U+3000)" + plainSpaces},
+	{regexp.MustCompile(`^[^#]*\x{fffd}`), "this line is not UTF-8; save the file as UTF-8"}, // harmless in a comment
 }
 
 // parse returns the file's one document, or nil if it is empty or is not YAML.
 func (f *file) parse(data []byte) ast.Node {
 	text := idleTabs.ReplaceAllString(plainText(data), "$1")
 	lines := strings.Split(text, "\n")
-	for _, space := range falseSpaces {
-		if i := slices.IndexFunc(lines, space.line.MatchString); i >= 0 {
-			f.failAt(i+1, space.message+"; YAML takes only plain spaces")
+	for _, fault := range unseenFaults {
+		if i := slices.IndexFunc(lines, fault.line.MatchString); i >= 0 {
+			f.failAt(i+1, fault.message)
 			return nil
 		}
-	}
-	if i := slices.IndexFunc(lines, badBytes.MatchString); i >= 0 {
-		f.failAt(i+1, "this line is not UTF-8; save the file as UTF-8")
-		return nil
 	}
 	parsed, err := parser.ParseBytes([]byte(text), 0)
 	if err != nil {

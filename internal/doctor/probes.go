@@ -144,7 +144,7 @@ func (e *exam) tools() Finding {
 		}
 		e.model.Tools = before
 	}
-	said := fmt.Sprintf("it said %.80q", backend.Redact(e.server.Backend, &llm.Fault{Message: a.text}).Message)
+	said := fmt.Sprintf("it said %.80q", backend.Redact(e.server.Backend, a.text))
 	if a.fault != nil {
 		said = a.fault.Message
 	}

@@ -112,7 +112,7 @@ func TestDashboardInChromium(t *testing.T) {
 	b.await(`["b1 chat · 1 in flight", "m2 answered after m1"].every(text => document.body.innerText.includes(text))`)
 	equal(t, "the live request, with no reload", b.text("#live a"), "<i>shop</i>")
 	holds(t, "the budgets", b.text("#budgets"), "default today", "of $20.00")
-	holds(t, "the backends", b.text("#backends"), "m1", "refused its last call", markup, "good of its last")
+	holds(t, "the backends", b.text("#backends"), "m1", "refused its last call", markup, "1 good of its last 1")
 	lacks(t, "another caller's page", s.fetch(t, "/", "", bearer("bob-key")...).ok(t).raw, "shop")
 	b.photograph("overview")
 	close(gate)

@@ -57,7 +57,7 @@ func (t *try) run(earlier *try) (reply *draft, fault *llm.Fault) {
 		outcome := t.listen()
 		if outcome.Fault == nil {
 			if reply, outcome.Fault = t.judge(); outcome.Fault != nil { // its reason may quote the reply
-				outcome.Fault = backend.Redact(t.config.Backends[t.Model.Backend], outcome.Fault)
+				outcome.Fault.Message = backend.Redact(t.config.Backends[t.Model.Backend], outcome.Fault.Message)
 			}
 		}
 		return outcome

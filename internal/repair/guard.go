@@ -134,7 +134,10 @@ func insideData(lead string) bool {
 
 // isImprovisedEnvelope reports whether a lead-in is only a made-up tag that speaks of calling, such as <tool_request>.
 func isImprovisedEnvelope(lead string) bool {
-	r := reader{cursor: cursor{src: strings.ToLower(strings.TrimSpace(lead))}}
+	if lead = strings.TrimSpace(lead); !strings.HasSuffix(lead, ">") {
+		return false // before a long lead-in is copied
+	}
+	r := reader{cursor: cursor{src: strings.ToLower(lead)}}
 	t, ok := r.tagIf(opens(unknown))
 	words := strings.ReplaceAll(t.name, "_", " ")
 	calling := strings.Contains(words, "tool") || strings.Contains(words, "call") || strings.Contains(words, "function")

@@ -49,7 +49,7 @@ func openSQLite(ctx context.Context, path string) (*database, error) {
 		dialect: f, name: path, reader: f.reader, writer: f.writer, ddl: strings.NewReplacer(), batchPatience: patience,
 		tables: `SELECT name FROM sqlite_master WHERE type = 'table'`,
 	}
-	if err := d.migrate(ctx, func() error { return f.format(ctx, path) }); err != nil {
+	if err := d.migrate(ctx, func() error { return f.format(ctx) }); err != nil {
 		d.close()
 		return nil, err
 	}
@@ -95,8 +95,8 @@ func holdLog(path string) (release func()) {
 }
 
 // format sets up an empty database. Messages are often a few KB, and would leave up to half of a larger page unused.
-func (f file) format(ctx context.Context, path string) error {
-	if err := os.Chmod(path, 0o600); err != nil {
+func (f file) format(ctx context.Context) error {
+	if err := os.Chmod(f.path, 0o600); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
