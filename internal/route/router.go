@@ -193,7 +193,6 @@ type Health struct {
 	P95MS      int64         `json:"p95_ms"`
 	Calls      int           `json:"recent_calls"`
 	GoodCalls  int           `json:"recent_good_calls"`
-	GoodRate   float64       `json:"good_rate"`   // as ranking has it: smoothed, and without outages
 	CacheTrust float64       `json:"cache_trust"` // the share of expected cache hits that came true
 	TokenRatio float64       `json:"token_ratio"` // reported tokens for each estimated one
 }
@@ -210,7 +209,7 @@ func (r *Router) Health(now time.Time) []Health {
 			Backend: backendName, Model: name, Resting: m.backend.resting(now) || m.barred(now) != nil,
 			InFlight: m.backend.inFlight, P95: m.times.p95, P95MS: m.times.p95.Milliseconds(),
 			Calls: m.calls, GoodCalls: m.calls - bits.OnesCount16(m.failures),
-			GoodRate: m.good, CacheTrust: m.trust, TokenRatio: m.tokenRatio(),
+			CacheTrust: m.trust, TokenRatio: m.tokenRatio(),
 		}
 		if limit := r.config.Backends[backendName].Concurrency; limit > 0 {
 			row.Queued = max(0, row.InFlight-limit)
