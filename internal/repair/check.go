@@ -3,9 +3,6 @@ package repair
 import (
 	"fmt"
 	"iter"
-	"slices"
-	"strings"
-	"unicode"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
@@ -35,38 +32,10 @@ func (s *Scene) check(a *attempt) (llm.Call, error) {
 			a.doubt = fmt.Sprintf("%s lists no argument %.60q", a.name, key)
 		}
 	}
-	for key, value := range leaves(v) {
-		text := value.Str()
-		switch slot := placeholder(key, text); {
-		case slot == acting, slot == doubted && a.doubt != "":
-		case strings.ContainsFunc(text, unicode.IsLetter) && strings.Contains(s.user(), text): // asked for
-		case slot == shown:
-			return llm.Call{}, fmt.Errorf("in the call of %s, %q is a placeholder and not a value", a.name, text)
-		default:
-			a.doubt = fmt.Sprintf("%q may be a placeholder", text)
-		}
+	if err := s.checkValues(a, v); err != nil {
+		return llm.Call{}, err
 	}
 	return llm.Call{Name: a.name, Arguments: arguments}, nil
-}
-
-// placeholder says whether a whole value is surely (shown) or perhaps (doubted) a slot for the real one.
-func placeholder(key, value string) stance {
-	const longest = 60
-	if len(value) > longest {
-		return acting
-	}
-	lower := strings.ToLower(strings.TrimSpace(value))
-	slot := phrases().slot.FindStringSubmatch(lower)
-	switch {
-	case lower == "..." || lower == "…" || lower == "<...>" || lower == "[...]":
-		return shown
-	case slot != nil && lower[0] == '<' &&
-		(slices.Contains(strings.Fields(slot[1]), strings.ToLower(key)) || phrases().slotWords.MatchString(slot[1])):
-		return shown
-	case slot != nil && (lower[0] != '[' || phrases().slotWords.MatchString(slot[1])), lower == "string", phrases().dummy.MatchString(lower):
-		return doubted
-	}
-	return acting
 }
 
 // leaves yields every value in v that is neither an array nor an object, with the nearest key above it.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/schema"
@@ -56,21 +55,3 @@ func (s *Scene) callable(name string) (*llm.Tool, error) {
 	}
 	return nil, fmt.Errorf("%w: %.80q is not among the declared tools", ErrUndeclared, name)
 }
-
-// Confirms reports whether the answer to Question is those same calls and nothing else, written or structured.
-func Confirms(scene Scene, answer string, native, calls []llm.Call) bool {
-	// The request has been weighed already, and a repeat is now what was asked for.
-	scene.User, scene.Results = nil, nil
-	again := Read(scene, answer, false)
-	given, words := again.Calls, again.Prose
-	if len(native) > 0 {
-		var err error
-		if given, err = Judge(scene, native); err != nil {
-			return false
-		}
-	}
-	speaks := func(e llm.Event) bool { return e.Kind == llm.EventText && strings.TrimSpace(e.Text) != "" }
-	return len(calls) > 0 && !slices.ContainsFunc(words, speaks) && slices.EqualFunc(given, calls, sameCall)
-}
-
-func sameCall(a, b llm.Call) bool { return a.Name == b.Name && schema.Equal(a.Arguments, b.Arguments) }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"tsugi/internal/llm"
+	"tsugi/internal/schema"
 )
 
 // Question returns what to ask the model after an unsure reply. It leans neither way, and quotes no arguments for the
@@ -26,3 +27,21 @@ func Question(calls []llm.Call) string {
 		"If you meant to run %[3]s now, send %[3]s again, unchanged and with no other text.",
 		what, strings.Join(names, " and "), it)
 }
+
+// Confirms reports whether the answer to Question is those same calls and nothing else, written or structured.
+func Confirms(scene Scene, answer string, native, calls []llm.Call) bool {
+	// The request has been weighed already, and a repeat is now what was asked for.
+	scene.User, scene.Results = nil, nil
+	again := Read(scene, answer, false)
+	given, words := again.Calls, again.Prose
+	if len(native) > 0 {
+		var err error
+		if given, err = Judge(scene, native); err != nil {
+			return false
+		}
+	}
+	speaks := func(e llm.Event) bool { return e.Kind == llm.EventText && strings.TrimSpace(e.Text) != "" }
+	return len(calls) > 0 && !slices.ContainsFunc(words, speaks) && slices.EqualFunc(given, calls, sameCall)
+}
+
+func sameCall(a, b llm.Call) bool { return a.Name == b.Name && schema.Equal(a.Arguments, b.Arguments) }

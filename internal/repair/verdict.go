@@ -42,7 +42,7 @@ func (s *Scanner) judge(cut bool) Result {
 	case r.stance == shown, err != nil && !s.meant(r):
 		return Result{Verdict: Text, Reason: r.reason}
 	case err != nil:
-		return Result{Verdict: Broken, Reason: err.Error()}
+		return Result{Verdict: Broken, Named: s.named(), Reason: err.Error()}
 	case r.stance == acting, r.stance == open && s.scene.Forced:
 		return Result{Verdict: Calls, Calls: calls, Reason: "the reply makes a call as text"}
 	}
@@ -70,6 +70,15 @@ func (s *Scanner) readReply() reading {
 		}
 	}
 	return r
+}
+
+func (s *Scanner) named() (names []string) {
+	for _, b := range s.blocks {
+		for _, a := range b.attempts {
+			names = append(names, a.name)
+		}
+	}
+	return names
 }
 
 // tail returns the model's words after its last block.
