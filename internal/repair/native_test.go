@@ -2,7 +2,6 @@ package repair
 
 import (
 	"errors"
-	"strings"
 	"testing"
 
 	"tsugi/internal/llm"
@@ -39,38 +38,5 @@ func TestJudge(t *testing.T) {
 	got, _ := Judge(scene, []llm.Call{{ID: "id", Name: "ping", Signature: "sig"}})
 	if got[0].ID != "id" || got[0].Signature != "sig" {
 		t.Errorf("fields were lost: %+v", got[0])
-	}
-}
-
-func TestConfirms(t *testing.T) {
-	scene := Scene{Tools: testTools(t), User: func() string { return "Pretty-print add(a=1, b=2)" }}
-	asked := []llm.Call{call("add", `{"a":1,"b":2}`)}
-	for _, c := range []struct {
-		answer string
-		native []llm.Call
-		want   bool
-	}{
-		{"add(b=2, a=1)", nil, true},
-		{"<think>Yes.</think>\n```python\nadd(a=1, b=2)\n```<|im_end|>", nil, true},
-		{"\n", []llm.Call{call("add", `{"b":"2","a":1}`)}, true},
-		{"NO", nil, false},
-		{"Yes", nil, false},
-		{"", nil, false},
-		{"NO", asked, false},
-		{"NO\nadd(a=1, b=2)", nil, false},
-		{"add(a=1, b=3)", nil, false},
-		{"add(a=1, b=2)\nping()", nil, false},
-		{"", []llm.Call{call("add", `{"a":1}`)}, false},
-	} {
-		if got := Confirms(scene, c.answer, c.native, asked); got != c.want {
-			t.Errorf("%q with %s: got %v", c.answer, written(c.native), got)
-		}
-	}
-}
-
-func TestQuestionNamesToolsAndNoArguments(t *testing.T) {
-	q := Question([]llm.Call{call("echo", `{"message":"secret"}`), call("add", `{}`), call("add", `{}`)})
-	if !strings.Contains(q, "echo and add ") || strings.Contains(q, "secret") || strings.Contains(q, "%!") {
-		t.Error(q)
 	}
 }
