@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,18 +20,36 @@ import (
 func Fit(schema, arguments []byte) ([]byte, error) { return Load(schema).Fit(arguments) }
 
 // Fit is the function of that name, for a schema that is already loaded.
-func (s Schema) Fit(arguments []byte) ([]byte, error) {
+func (s Schema) Fit(arguments []byte) ([]byte, error) { return s.run(walk{}, arguments) }
+
+// Mend is Fit with two more conversions, for a call that a strictly typed client must read. Where the schema takes an
+// integer and no other number, 4120.0 becomes 4120. A blank string that an optional member cannot be is left out.
+func (s Schema) Mend(arguments []byte) ([]byte, error) { return s.run(walk{mend: true}, arguments) }
+
+// Arguments reads one object that has one reading, or a string that holds one.
+func Arguments(arguments []byte) (rawjson.Value, error) {
 	v, err := Parse(arguments)
 	if err != nil {
-		return nil, fmt.Errorf("the arguments do not read as JSON: %w", err)
+		return v, fmt.Errorf("the arguments do not read as JSON: %w", err)
 	}
 	if inner, ok := unquoted(v); ok {
-		v, arguments = inner, inner.Raw()
+		v = inner
 	}
 	if v.Kind() != rawjson.KindObject {
-		return nil, errors.New("the arguments must be an object, not " + describe(v))
+		return v, errors.New("the arguments must be an object, not " + describe(v))
 	}
-	w := walk{steps: baseSteps + stepsPerByte*len(arguments)}
+	return v, nil
+}
+
+func (s Schema) run(w walk, arguments []byte) ([]byte, error) {
+	v, err := Arguments(arguments)
+	if err != nil {
+		return nil, err
+	}
+	if bytes.TrimSpace(arguments)[0] == '"' {
+		arguments = v.Raw()
+	}
+	w.steps = baseSteps + stepsPerByte*len(arguments)
 	fitted, m := w.settle(s, v)
 	switch {
 	case w.steps < 0:
@@ -53,7 +72,8 @@ const (
 // A walk checks one value against one schema. Its methods return the value itself unless they converted part of it.
 type walk struct {
 	convert bool
-	steps   int // left; below zero, the walk unwinds and its outcome means nothing
+	mend    bool // with the conversions of Mend
+	steps   int  // left; below zero, the walk unwinds and its outcome means nothing
 	depth   int
 }
 
@@ -122,12 +142,34 @@ func (w *walk) own(s Schema, v rawjson.Value) (rawjson.Value, *misfit) {
 		v = inner
 	}
 	switch v.Kind() {
+	case rawjson.KindNumber:
+		if w.mend && slices.Contains(names, "integer") && !slices.Contains(names, "number") {
+			return w.integer(v)
+		}
 	case rawjson.KindObject:
 		return w.object(s, v)
 	case rawjson.KindArray:
 		return w.array(s, v)
 	}
 	return v, nil
+}
+
+// integer spells a whole number in digits alone. One that no client's integer could hold stays as it is.
+func (w *walk) integer(v rawjson.Value) (rawjson.Value, *misfit) {
+	const mostZeros = 308
+	d := readDecimal(v)
+	if !bytes.ContainsAny(v.Raw(), ".eE") || d.exponent > mostZeros {
+		return v, nil
+	}
+	if !w.convert {
+		return v, &misfit{problem: "must be a whole number in digits alone, not " + describe(v)}
+	}
+	text := cmp.Or(d.digits, "0") + strings.Repeat("0", int(d.exponent))
+	if d.negative {
+		text = "-" + text
+	}
+	plain, _ := rawjson.Parse([]byte(text))
+	return plain, nil
 }
 
 // either fits v to one of the branches. Of several misfits it reports the deepest, which is the branch that was meant.
@@ -164,10 +206,19 @@ func (w *walk) object(s Schema, v rawjson.Value) (rawjson.Value, *misfit) {
 	var before, after []rawjson.Value
 	for key, value := range v.Members() {
 		name, member := key.Decode(), others
-		if node, ok := listed[name]; ok {
+		node, isListed := listed[name]
+		if isListed {
 			member = Schema{s.root, node}
 		}
 		fitted, m := w.fit(member, value)
+		if w.mend && isListed && isBlank(value) && !slices.ContainsFunc(required, func(r Schema) bool { return r.node.Is(name) }) {
+			if m == nil && value.Is("") && member.get("minLength").node.Float() > 0 {
+				m = &misfit{problem: "must not be empty"}
+			}
+			if m != nil && w.convert {
+				fitted, m = rawjson.Value{}, nil
+			}
+		}
 		if m != nil {
 			return v, m.under(name)
 		}
@@ -175,6 +226,8 @@ func (w *walk) object(s Schema, v rawjson.Value) (rawjson.Value, *misfit) {
 	}
 	return rebuilt(v, before, after), nil
 }
+
+func isBlank(v rawjson.Value) bool { return v.Kind() == rawjson.KindString && v.Text().Blank() }
 
 func (w *walk) array(s Schema, v rawjson.Value) (rawjson.Value, *misfit) {
 	first := append(s.list("prefixItems"), s.list("items")...) // before 2020, a tuple was a list under items
@@ -238,6 +291,7 @@ func unquoted(v rawjson.Value) (rawjson.Value, bool) {
 }
 
 // rebuilt returns an array or object with its values replaced by the fitted ones, or v itself if none has changed.
+// A member whose fitted value is absent is left out.
 func rebuilt(v rawjson.Value, values, fitted []rawjson.Value) rawjson.Value {
 	if slices.Equal(values, fitted) {
 		return v
@@ -245,7 +299,10 @@ func rebuilt(v rawjson.Value, values, fitted []rawjson.Value) rawjson.Value {
 	parts := make([][]byte, 0, len(fitted))
 	if v.Kind() == rawjson.KindObject {
 		for key := range v.Members() {
-			parts = append(parts, fmt.Appendf(nil, `"%s":%s`, key, fitted[len(parts)].Raw()))
+			if raw := fitted[0].Raw(); raw != nil {
+				parts = append(parts, fmt.Appendf(nil, `"%s":%s`, key, raw))
+			}
+			fitted = fitted[1:]
 		}
 	} else {
 		for _, item := range fitted {

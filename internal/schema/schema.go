@@ -36,19 +36,23 @@ func (s Schema) Property(name string) (Schema, bool) {
 	return Schema{}, false
 }
 
+// Lists reports whether s lists a member of that name.
+func (s Schema) Lists(name string) bool {
+	_, listed := s.Property(name)
+	return listed
+}
+
+// Open reports whether s has no list of members, not even an empty one.
+func (s Schema) Open() bool {
+	return !slices.ContainsFunc(s.parts(), func(part Schema) bool { return part.get("properties").node.Exists() })
+}
+
 // Expects reports whether s lists a member of that name or provides for members that it does not list.
 func (s Schema) Expects(name string) bool {
-	if _, listed := s.Property(name); listed {
-		return true
-	}
-	lists := false
-	for _, part := range s.parts() {
-		if part.get("additionalProperties").node.Exists() || part.get("patternProperties").node.Exists() {
-			return true
-		}
-		lists = lists || part.get("properties").node.Exists()
-	}
-	return !lists
+	return s.Lists(name) || s.Open() || slices.ContainsFunc(s.parts(), func(part Schema) bool {
+		others := part.get("additionalProperties").node
+		return others.Exists() && string(others.Raw()) != "false" || part.get("patternProperties").node.Exists()
+	})
 }
 
 // Items returns the schema of an array's values.
