@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"bytes"
 	"fmt"
 	"iter"
 
@@ -21,21 +22,37 @@ func (s *Scene) check(a *attempt) (llm.Call, error) {
 	if a.err != nil {
 		return llm.Call{}, fmt.Errorf("the call of %s cannot be read: %w", a.name, a.err)
 	}
-	takes := schema.Load(tool.Schema)
-	arguments, err := takes.Fit(a.arguments)
+	arguments, err := s.mend(tool, a.arguments)
 	if err != nil {
-		return llm.Call{}, fmt.Errorf("in the call of %s, %w", a.name, err)
+		return llm.Call{}, err
 	}
-	v, _ := rawjson.Parse(arguments) // Fit has read it
-	for key := range v.Members() {
-		if a.doubt == "" && !takes.Expects(key.Decode()) {
-			a.doubt = fmt.Sprintf("%s lists no argument %.60q", a.name, key)
-		}
-	}
+	v, _ := rawjson.Parse(arguments) // mend has read it
 	if err := s.checkValues(a, v); err != nil {
 		return llm.Call{}, err
 	}
 	return llm.Call{Name: a.name, Arguments: arguments}, nil
+}
+
+// mend returns the arguments of a call, native or written, as its tool takes them: the same bytes if they are sound.
+// Beside ErrSchema it returns them whole but unconverted.
+func (s *Scene) mend(tool *llm.Tool, arguments []byte) ([]byte, error) {
+	given, err := schema.Arguments(arguments)
+	if err != nil {
+		return nil, fmt.Errorf("%w: in the call of %s, %w", ErrCutOff, tool.Name, err)
+	}
+	takes := schema.Load(tool.Schema)
+	v, err := s.unwrap(tool.Name, takes, given)
+	if err != nil {
+		return nil, err
+	}
+	if v != given || bytes.TrimSpace(arguments)[0] != '{' {
+		arguments = v.Raw()
+	}
+	fitted, err := takes.Mend(arguments)
+	if err != nil {
+		return arguments, fmt.Errorf("%w: in the call of %s, %w", ErrSchema, tool.Name, err)
+	}
+	return fitted, nil
 }
 
 // leaves yields every value in v that is neither an array nor an object, with the nearest key above it.

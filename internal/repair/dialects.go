@@ -56,6 +56,9 @@ var roles = map[string]role{
 // minimaxPrefix stands before each tag of MiniMax M3.
 const minimaxPrefix = "]<]minimax[>["
 
+// cdataTag is MiniCPM5's, the one dialect that wraps values in CDATA. In any other, CDATA is part of the value.
+const cdataTag = "param"
+
 // A marker is an envelope's opener that is not a tag.
 type marker struct {
 	text string
@@ -81,12 +84,15 @@ var namePrefixes = []marker{
 }
 
 // namespaces are dropped from a name that is not declared as written.
-var namespaces = []string{"functions.", "default_api."}
+var namespaces = []string{"functions.", "default_api.", "functions:", "default_api:"}
+
+// callPrefixes, with a dot, colon or slash after them, are dropped too where a name is surely a call's.
+var callPrefixes = set("functions", "function", "default_api", "tools", "tool")
 
 // headerWords may stand between a name and its arguments.
 var headerWords = []string{"json", "commentary", "analysis", "code"}
 
-// The keys of a call that is written as an object.
+// The usual keys of a call that is written as an object. Any others are read by shape.
 var (
 	nameKeys     = set("name", "tool", "tool_name", "function", "function_name", "action", "recipient_name")
 	argumentKeys = set("arguments", "parameters", "params", "args", "input", "tool_input", "action_input", "tool_args")

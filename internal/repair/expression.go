@@ -11,7 +11,7 @@ func (r *reader) expression(announced, among bool) (a attempt, ok bool) {
 		if written == "" || !r.eat("(") {
 			return false
 		}
-		a.name = r.resolve(written)
+		a.name = r.scene.resolve(written)
 		r.space()
 		a.loose = !r.sees(r.opensNamedArguments)
 		if !announced && !r.scene.declares(a.name) && (!among || a.loose || r.has(")")) {
@@ -93,7 +93,7 @@ func (r *reader) opensExpressions(announced bool) bool {
 	if !announced && !r.mayStartBlock() {
 		return false
 	}
-	name := r.resolve(r.name())
+	name := r.scene.resolve(r.name())
 	return r.eat("(") && (announced || r.scene.declares(name))
 }
 
@@ -101,6 +101,9 @@ func (r *reader) listed(b *block) error {
 	a, ok := r.expression(true, true)
 	if !ok {
 		return errNotACall
+	}
+	if b.marked {
+		a.name = r.scene.resolveCall(a.name)
 	}
 	b.add(a)
 	return nil

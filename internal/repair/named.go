@@ -9,14 +9,8 @@ import (
 // any other word flows at once.
 func (r *reader) mayStartBlock() bool {
 	isMarker := func(m marker) bool { return r.has(m.text) }
-	for i := range r.scene.Tools {
-		if name := r.scene.Tools[i].Name; name != "" && r.has(name) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(markers, isMarker) || slices.ContainsFunc(namePrefixes, isMarker) ||
-		slices.ContainsFunc(namespaces, r.has) || r.has(printCall) || r.has(deepSeekType) ||
-		slices.ContainsFunc(r.scene.Barred, func(name string) bool { return name != "" && r.has(name) })
+	return r.seesToolName() || slices.ContainsFunc(markers, isMarker) || slices.ContainsFunc(namePrefixes, isMarker) ||
+		slices.ContainsFunc(namespaces, r.has) || r.has(printCall) || r.has(deepSeekType)
 }
 
 const (
@@ -24,30 +18,10 @@ const (
 	deepSeekType = "function" // DeepSeek writes it before the name
 )
 
-// resolve returns the declared name that a written one stands for, or the written one. It never goes by likeness.
-func (r *reader) resolve(written string) string {
-	name := written
-	for _, namespace := range namespaces {
-		if !r.scene.declares(name) {
-			name = strings.TrimPrefix(name, namespace)
-		}
-	}
-	if numbered := strings.TrimRight(name, digits); !r.scene.declares(name) && strings.HasSuffix(numbered, ":") {
-		name = strings.TrimSuffix(numbered, ":")
-	}
-	if !r.scene.declares(name) {
-		name = strings.TrimSuffix(name, ".call")
-	}
-	if !r.scene.declares(name) {
-		return written
-	}
-	return name
-}
-
 // name reads a tool's name, with Kimi's :N if it has one.
 func (r *reader) name() string {
 	start := r.pos
-	if r.word(".-") != "" {
+	if r.eatAny(namespaces...); r.word(".-") != "" {
 		r.try(func() bool { return r.eat(":") && r.run(digits) != "" })
 	}
 	return r.src[start:r.pos]
@@ -56,6 +30,9 @@ func (r *reader) name() string {
 // named reads a call that starts with its name: call syntax, or a header and then a body.
 func (r *reader) named(b *block, announced bool) bool {
 	if a, ok := r.expression(announced, len(b.attempts) > 0); ok {
+		if b.marked {
+			a.name = r.scene.resolveCall(a.name)
+		}
 		b.add(a)
 		return true
 	}
@@ -119,7 +96,9 @@ func (r *reader) header(h *header) bool {
 	if !h.announced && !r.has("{") && !r.has("<") {
 		return false
 	}
-	h.name = r.resolve(written)
+	if h.name = r.scene.resolve(written); h.announced {
+		h.name = r.scene.resolveCall(written)
+	}
 	if !r.scene.declares(h.name) {
 		r.unglue(h, strings.HasSuffix(prefix, "to="))
 	}
@@ -151,7 +130,7 @@ func (r *reader) headerPart(h *header) bool {
 func (r *reader) unglue(h *header, harmony bool) {
 	const mistralID = 9
 	cut := max(0, len(h.name)-mistralID)
-	bare := r.resolve(strings.TrimSuffix(h.name, "json"))
+	bare := r.scene.resolve(strings.TrimSuffix(h.name, "json"))
 	switch {
 	case harmony && r.scene.declares(bare):
 		h.name = bare

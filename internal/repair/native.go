@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"tsugi/internal/llm"
-	"tsugi/internal/schema"
 )
 
 // The faults of a structured call. Judge's errors wrap one each, and read as advice to the model.
@@ -16,9 +15,10 @@ var (
 	ErrCutOff     = errors.New("the arguments are not one whole JSON object")
 	ErrUndeclared = errors.New("no such tool can be called")
 	ErrSchema     = errors.New("the arguments miss the tool's schema")
+	ErrEnvelope   = errors.New("the arguments hold another call, or a second set of arguments")
 )
 
-// Judge checks structured calls and converts their arguments losslessly. Blank arguments are an empty object.
+// Judge checks structured calls, and mends the form of their names and arguments. Blank arguments are an empty object.
 //
 // With ErrSchema it still returns the calls, each as far converted as it could be: they are whole and allowed, so as a
 // last resort the client may judge them. Any other fault comes first, and returns none.
@@ -27,21 +27,18 @@ func Judge(scene Scene, native []llm.Call) ([]llm.Call, error) {
 	var missed error
 	for i := range calls {
 		call := &calls[i]
-		tool, err := scene.callable(call.Name)
+		tool, err := scene.callable(scene.resolveCall(call.Name))
 		if err != nil {
 			return nil, err
 		}
 		if blank := bytes.TrimSpace(call.Arguments); len(blank) == 0 || string(blank) == "null" {
 			call.Arguments = []byte("{}")
 		}
-		fitted, err := schema.Fit(tool.Schema, call.Arguments)
-		if err != nil {
-			missed = cmp.Or(missed, fmt.Errorf("%w: in the call of %s, %w", ErrSchema, call.Name, err))
-			if fitted, err = schema.Fit(nil, call.Arguments); err != nil {
-				return nil, fmt.Errorf("%w: in the call of %s, %w", ErrCutOff, call.Name, err)
-			}
+		call.Name = tool.Name
+		if call.Arguments, err = scene.mend(tool, call.Arguments); err != nil && !errors.Is(err, ErrSchema) {
+			return nil, err
 		}
-		call.Arguments = fitted
+		missed = cmp.Or(missed, err)
 	}
 	return calls, missed
 }

@@ -26,7 +26,7 @@ func TestJudge(t *testing.T) {
 		{[]llm.Call{call("echo", `{"message":"a"}{"message":"b"}`)}, "", ErrCutOff},
 		{[]llm.Call{call("echo", `{"message":"a","message":"b"}`)}, "", ErrCutOff},
 		{[]llm.Call{call("ping", `[]`)}, "", ErrCutOff},
-		{[]llm.Call{missing, call("Echo", `{}`)}, "", ErrUndeclared},
+		{[]llm.Call{missing, call("echoes", `{}`)}, "", ErrUndeclared},
 		{[]llm.Call{call("WebFetch", `{}`)}, "", ErrUndeclared},
 	} {
 		before := written(c.native)

@@ -1,14 +1,11 @@
 package repair
 
 import (
-	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
-	"tsugi/internal/rawjson"
 	"tsugi/internal/schema"
 )
 
@@ -25,11 +22,11 @@ func (r *reader) objects(b *block, announced bool) bool {
 	}
 	if err != nil {
 		r.skipBody(start)
-		b.add(attempt{name: r.nameIn(r.src[start:r.pos]), err: err})
+		b.add(attempt{name: r.nameIn(r.src[start:r.pos], announced), err: err})
 		return true
 	}
 	v, err := schema.Parse(text)
-	found := r.callsIn(v, false)
+	found := shapeReader{Scene: &r.scene, marked: announced}.callsIn(v, false)
 	if len(found) == 0 {
 		found = append(found, attempt{err: errEmpty})
 	}
@@ -53,13 +50,14 @@ func (r *reader) callLike() bool {
 	for range len(idleKeys) {
 		key := r.key()
 		if !nameKeys[key] && !idleKeys[key] {
-			return argumentKeys[key] || wrapperKeys[key] || r.scene.declares(key)
+			return argumentKeys[key] || wrapperKeys[key] || r.scene.declares(key) || key != "" && r.quotesToolName()
 		}
 		if r.space(); r.has("{") || r.has("[") {
 			return true
 		}
 		value, err := r.literal()
-		if nameKeys[key] && r.scene.declares(r.resolve(strings.Trim(string(value), `"`))) {
+		name := strings.Trim(string(value), `"`)
+		if r.scene.declares(r.scene.resolve(name)) || nameKeys[key] && r.scene.declares(r.scene.resolveCall(name)) {
 			return true
 		}
 		if r.space(); err != nil || !r.eat(",") {
@@ -67,6 +65,12 @@ func (r *reader) callLike() bool {
 		}
 	}
 	return false
+}
+
+// quotesToolName reads a string that is a tool's name, and gives up at the first byte that is not.
+func (r *reader) quotesToolName() bool {
+	r.space()
+	return r.eatAny(`"`, `'`) && r.seesToolName() && r.scene.declares(r.name()) && r.eatAny(`"`, `'`)
 }
 
 func (r *reader) key() string {
@@ -84,14 +88,27 @@ var namePair = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(\w+)["']?\s*:\s*["']([^"'\s]+)["']`)
 })
 
-// nameIn finds the declared tool that an unreadable object names near either of its ends.
-func (r *reader) nameIn(text string) string {
+// nameIn finds the declared tool that an unreadable object names near either of its ends. In an envelope any key will
+// do, if the object names no other.
+func (r *reader) nameIn(text string, announced bool) string {
+	var found []string
 	for _, pair := range namePair().FindAllStringSubmatch(bothEnds(text, 200), -1) {
-		if name := r.resolve(pair[2]); nameKeys[pair[1]] && r.scene.declares(name) {
+		key, name := pair[1], r.scene.resolve(pair[2])
+		if announced && isNameKey(key) {
+			name = r.scene.resolveCall(name)
+		}
+		switch {
+		case !r.scene.declares(name):
+		case nameKeys[key]:
 			return name
+		case announced, isNameKey(key) && strings.Contains(text, `"arguments"`):
+			found = append(found, name)
 		}
 	}
-	return ""
+	if found = slices.Compact(found); len(found) != 1 {
+		return ""
+	}
+	return found[0]
 }
 
 // bothEnds returns text, or its first and last n bytes if it is longer than those.
@@ -100,119 +117,4 @@ func bothEnds(text string, n int) string {
 		return text
 	}
 	return text[:n] + "\n" + text[len(text)-n:]
-}
-
-// callsIn finds the calls at the top of a value or under a wrapper, and never deeper in other data.
-func (r *reader) callsIn(v rawjson.Value, listed bool) []attempt {
-	if v.Kind() == rawjson.KindArray && !listed {
-		var found []attempt
-		for item := range v.Items() {
-			found = append(found, r.callsIn(item, true)...)
-		}
-		return found
-	}
-	if v.Kind() != rawjson.KindObject {
-		return []attempt{{err: errEmpty}}
-	}
-	o := sortMembers(v)
-	if len(o.wrapped) == 0 {
-		return []attempt{r.callOf(o, listed)}
-	}
-	var found []attempt
-	for _, inner := range o.wrapped {
-		found = append(found, r.callsIn(inner, false)...)
-	}
-	if len(found) > 0 && len(o.names)+len(o.arguments)+len(o.others) > 0 {
-		found[0].doubt = "the call is part of other data"
-	}
-	return found
-}
-
-// An object is an object's members, sorted by what they mean for a call.
-type object struct {
-	whole              rawjson.Value
-	names, others      []string
-	arguments, wrapped []rawjson.Value
-}
-
-func sortMembers(v rawjson.Value) object {
-	o := object{whole: v}
-	for name, value := range v.Members() {
-		key, kind := name.Decode(), value.Kind()
-		switch {
-		case nameKeys[key] && kind == rawjson.KindString:
-			o.names = append(o.names, value.Str())
-		case wrapperKeys[key] && (kind == rawjson.KindObject || kind == rawjson.KindArray):
-			o.wrapped = append(o.wrapped, value)
-		case argumentKeys[key]:
-			o.arguments = append(o.arguments, value)
-		case !idleKeys[key],
-			(key == "type" || key == "role") && !idleValues[value.Str()],
-			key == "content" && value.Exists() && !value.Is(""):
-			o.others = append(o.others, key)
-		}
-	}
-	return o
-}
-
-var (
-	errTwoNames    = errors.New("it gives more than one name or set of arguments")
-	errNoArguments = errors.New(`it has no "arguments"`)
-)
-
-func (r *reader) callOf(o object, listed bool) attempt {
-	if len(o.names) == 0 {
-		return r.keyedCall(o, listed)
-	}
-	a := attempt{name: r.resolve(o.names[0]), arguments: []byte("{}")}
-	var takes schema.Schema
-	if tool := r.scene.tool(a.name); tool != nil && len(o.others) > 0 {
-		takes = schema.Load(tool.Schema)
-	}
-	stray := slices.IndexFunc(o.others, func(key string) bool { _, listed := takes.Property(key); return listed })
-	switch {
-	case len(slices.Compact(o.names)) > 1 || len(o.arguments) > 1:
-		a.err = errTwoNames
-	case len(o.arguments) == 1 && isSchema(o.arguments[0]):
-		a.err = errSignature
-	case stray >= 0 && o.others[stray] != "description":
-		a.err = fmt.Errorf(`the argument %q must be inside "arguments"`, o.others[stray])
-	case len(o.arguments) == 0 && len(o.others) > 0:
-		return attempt{err: errNoArguments} // a record that happens to have a name
-	case len(o.arguments) == 0:
-		a.nameOnly = true
-	default:
-		a.arguments, a.err = argumentsOf(o.arguments[0])
-		if len(o.others) > 0 {
-			a.doubt, a.loose = "the call is part of other data", true
-		}
-	}
-	return a
-}
-
-// keyedCall reads {"name": arguments}, which is Apertus's form when it is in a list and may be anything when it is not.
-func (r *reader) keyedCall(o object, listed bool) attempt {
-	if len(o.others) != 1 || len(o.arguments) > 0 || o.whole.Get(o.others[0]).Kind() != rawjson.KindObject {
-		return attempt{err: errEmpty}
-	}
-	a := attempt{name: o.others[0], arguments: o.whole.Get(o.others[0]).Raw(), loose: true}
-	if !listed {
-		a.doubt = "the tool's name is only a key"
-	}
-	return a
-}
-
-// argumentsOf returns an arguments member as an object, which APIs write as a string of JSON.
-func argumentsOf(v rawjson.Value) ([]byte, error) {
-	switch {
-	case !v.Exists(), v.Kind() == rawjson.KindString && strings.TrimSpace(v.Str()) == "":
-		return []byte("{}"), nil
-	case v.Kind() == rawjson.KindString:
-		return wholeLiteral(v.Str())
-	}
-	return v.Raw(), nil
-}
-
-func isSchema(v rawjson.Value) bool {
-	return v.Get("type").Is("object") && v.Get("properties").Kind() == rawjson.KindObject
 }

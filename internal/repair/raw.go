@@ -24,7 +24,7 @@ func (r *reader) element(b *block) bool {
 	case !ok:
 		r.pos = len(r.src)
 		if a.err = errUnfinished; !own {
-			a.name = r.resolve(t.label())
+			a.name = r.scene.resolve(t.label())
 		}
 		b.add(a)
 		return true
@@ -40,8 +40,11 @@ func (r *reader) element(b *block) bool {
 			return false
 		}
 	case (t.role == element || t.role == opener) && t.label() != "":
-		a.name = r.resolve(t.label())
+		a.name = r.scene.resolve(t.label())
 		b.marked = b.marked || t.value != "" || roleOf(t.name) == opener || strings.Contains(t.name, "invoke")
+		if b.marked {
+			a.name = r.scene.resolveCall(a.name)
+		}
 	default:
 		return false
 	}
@@ -103,11 +106,7 @@ type fields struct {
 }
 
 func (r *reader) newFields(name string) *fields {
-	f := &fields{reader: r}
-	if tool := r.scene.tool(name); tool != nil {
-		f.schema = schema.Load(tool.Schema)
-	}
-	return f
+	return &fields{reader: r, schema: r.scene.schemaOf(name)}
 }
 
 func (f *fields) read() ([]byte, error) {
@@ -132,6 +131,9 @@ func (f *fields) field(t tag) (key, text string, err error) {
 		key = t.label()
 		if !t.empty {
 			text, err = f.fixedValue(t)
+		}
+		if t.name == cdataTag && t.value == "" {
+			return key, withoutCDATA(unframed(text)), err
 		}
 	case t.role == argKey && !f.named:
 		if key, err = f.namedValue(t); err != nil {
@@ -201,8 +203,8 @@ func (f *fields) namedValue(open tag) (string, error) {
 	return "", errUnfinished
 }
 
-// unframed removes the line breaks that set a value off from its tags, and CDATA around it. Templates pad both ends or
-// neither, so a last line break with no first one is content.
+// unframed removes the line breaks that set a value off from its tags. Templates pad both ends or neither,
+// so a last line break with no first one is content.
 func unframed(text string) string {
 	text = strings.TrimSuffix(text, minimaxPrefix)
 	for _, newline := range [...]string{"\n", "\r\n"} {
@@ -211,6 +213,10 @@ func unframed(text string) string {
 			break
 		}
 	}
+	return text
+}
+
+func withoutCDATA(text string) string {
 	if inner, ok := strings.CutPrefix(text, "<![CDATA["); ok && strings.Index(inner, "]]>") == len(inner)-3 {
 		return strings.TrimSuffix(inner, "]]>")
 	}

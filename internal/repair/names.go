@@ -1,0 +1,75 @@
+package repair
+
+import (
+	"slices"
+	"strings"
+)
+
+// resolve returns the declared name that a written one stands for, or the written one. It never goes by likeness.
+func (s *Scene) resolve(written string) string {
+	name := written
+	for _, namespace := range namespaces {
+		if !s.declares(name) {
+			name = strings.TrimPrefix(name, namespace)
+		}
+	}
+	if numbered := strings.TrimRight(name, digits); !s.declares(name) && strings.HasSuffix(numbered, ":") {
+		name = strings.TrimSuffix(numbered, ":")
+	}
+	if !s.declares(name) {
+		name = strings.TrimSuffix(name, ".call")
+	}
+	if !s.declares(name) {
+		return written
+	}
+	return name
+}
+
+// resolveCall is resolve for a name that is surely a call's, where its case and more prefixes may differ too. Elsewhere
+// read(fd) would be a call of Read. A barred tool counts, so that its call never goes to another.
+func (s *Scene) resolveCall(written string) string {
+	if name := s.resolve(written); s.declares(name) || written == "" {
+		return name
+	}
+	bare := written
+	if i := strings.IndexAny(bare, ".:/"); i > 0 && callPrefixes[strings.ToLower(bare[:i])] {
+		bare = strings.TrimLeft(bare[i:], ".:/")
+	}
+	if numbered := strings.TrimRight(bare, digits); numbered != bare && strings.HasSuffix(numbered, ":") {
+		bare = strings.TrimSuffix(numbered, ":")
+	}
+	var fits []string
+	for name := range s.names {
+		if (strings.EqualFold(name, written) || strings.EqualFold(name, bare)) && !slices.Contains(fits, name) {
+			fits = append(fits, name)
+		}
+	}
+	if len(fits) != 1 {
+		return written
+	}
+	return fits[0]
+}
+
+// names yields the name of every declared tool, barred or not.
+func (s *Scene) names(yield func(string) bool) {
+	for i := range s.Tools {
+		if name := s.Tools[i].Name; name != "" && !yield(name) {
+			return
+		}
+	}
+	for _, name := range s.Barred {
+		if name != "" && !yield(name) {
+			return
+		}
+	}
+}
+
+// seesToolName reports whether a tool's name starts here. It looks no further than one matches.
+func (r *reader) seesToolName() bool {
+	for name := range r.scene.names {
+		if r.has(name) {
+			return true
+		}
+	}
+	return false
+}
