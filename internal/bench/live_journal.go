@@ -5,13 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"tsugi/internal/repair"
 )
@@ -24,100 +18,36 @@ const (
 	CasesFile    = "unmended.jsonl"
 )
 
-// A Journal is a folder of results. Each trial is appended as it ends, so a run that stops loses nothing.
-type Journal struct {
-	dir    string
-	file   *os.File
-	trials []Trial
-}
+// A Journal is a folder of trials.
+type Journal struct{ *journal[Trial] }
 
-// OpenJournal opens a folder of results, or makes one.
+// OpenJournal opens a folder of trials, or makes one.
 func OpenJournal(dir string) (*Journal, error) {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, err
-	}
-	file, err := os.OpenFile(filepath.Join(dir, TrialsFile), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o644)
-	if err != nil {
-		return nil, err
-	}
-	j := &Journal{dir: dir, file: file}
-	if err := j.read(); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return j, nil
+	j, err := openJournal[Trial](dir, TrialsFile)
+	return &Journal{j}, err
 }
 
-func (j *Journal) read() error {
-	data, err := io.ReadAll(j.file)
-	if err != nil {
-		return err
-	}
-	whole, number := data[:bytes.LastIndexByte(data, '\n')+1], 0
-	for line := range bytes.Lines(withoutBOM(whole)) {
-		if number++; len(bytes.TrimSpace(line)) == 0 {
-			continue
-		}
-		var trial Trial
-		if err := json.Unmarshal(line, &trial); err != nil {
-			return fmt.Errorf("%s:%d: %w", j.file.Name(), number, err)
-		}
-		if !slices.Contains(LivePrompts(), trial.Prompt) || trial.N < 0 {
-			return fmt.Errorf("%s:%d: this is not a trial of tsugi bench live", j.file.Name(), number)
-		}
-		j.trials = append(j.trials, trial)
-	}
-	return j.file.Truncate(int64(len(whole))) // a line with no end was cut off, and its request is made again
+func (t Trial) place() place {
+	return place{subject: t.Subject, path: t.Path, series: t.Model, item: fmt.Sprint(t.Axes, t.N)}
 }
 
-// lacking returns those of one subject's trials that are still to be made.
-func (j *Journal) lacking(trials []Trial) ([]Trial, error) {
-	type place struct {
-		Axes
-		path string
-		n    int
+func (t Trial) check() error {
+	if !slices.Contains(LivePrompts(), t.Prompt) || t.N < 0 {
+		return errors.New("this is not a trial of tsugi bench live")
 	}
-	subject, made := trials[0].Subject, map[place]bool{}
-	for _, t := range j.trials {
-		if t.Model != subject.Model {
-			continue
-		}
-		if t.Subject != subject {
-			return nil, fmt.Errorf("%s holds results of %s, and this is %s; give these another folder, and compare the two",
-				j.dir, t.Subject, subject)
-		}
-		made[place{t.Axes, t.Path, t.N}] = true
-	}
-	return slices.DeleteFunc(trials, func(t Trial) bool { return made[place{t.Axes, t.Path, t.N}] }), nil
-}
-
-// Len returns the number of trials so far.
-func (j *Journal) Len() int { return len(j.trials) }
-
-func (j *Journal) add(trial Trial) error {
-	j.trials = append(j.trials, trial)
-	return writeLine(j.file, trial)
-}
-
-func writeLine(w io.Writer, value any) error {
-	line, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true))
-	if err == nil {
-		_, err = w.Write(append(line, '\n'))
-	}
-	return err
+	return nil
 }
 
 // Close writes the other files from all the trials so far, and returns the results.
 func (j *Journal) Close() (*LiveResults, error) {
-	results, cases := summarise(j.trials), unmended(j.trials)
+	results, cases := summarise(j.entries), unmended(j.entries)
 	results.Unmended = len(cases)
-	data, err := json.Marshal(results, jsontext.WithIndent("  "), json.Deterministic(true))
+	err := j.close(ResultsFile, results)
 	var lines bytes.Buffer
 	for _, c := range cases {
 		err = errors.Join(err, writeLine(&lines, c))
 	}
-	write := func(name string, data []byte) error { return os.WriteFile(filepath.Join(j.dir, name), data, 0o644) }
-	return results, errors.Join(err, j.file.Close(),
-		write(ResultsFile, append(data, '\n')), write(MarkdownFile, results.markdown()), write(CasesFile, lines.Bytes()))
+	return results, errors.Join(err, j.write(MarkdownFile, results.markdown()), j.write(CasesFile, lines.Bytes()))
 }
 
 // A savedCase is a line of a corpus.

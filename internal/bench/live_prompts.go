@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"tsugi/internal/llm"
@@ -91,45 +90,10 @@ func (p livePrompt) judge(calls []llm.Call) Outcome {
 	return Wrong
 }
 
-// The parts of the Chat wire that the requests and their replies use.
-type (
-	function struct {
-		Name        string         `json:"name"`
-		Description string         `json:"description,omitzero"`
-		Parameters  jsontext.Value `json:"parameters,omitzero"`
-		Arguments   string         `json:"arguments,omitzero"`
-	}
-	chatTool struct {
-		ID       string   `json:"id,omitzero"`
-		Type     string   `json:"type"`
-		Function function `json:"function"`
-	}
-	chatMessage struct {
-		Role    string     `json:"role"`
-		Content string     `json:"content"`
-		Calls   []chatTool `json:"tool_calls,omitzero"`
-		CallID  string     `json:"tool_call_id,omitzero"`
-	}
-	chatRequest struct {
-		Model       string         `json:"model"`
-		Messages    []chatMessage  `json:"messages"`
-		Tools       []chatTool     `json:"tools"`
-		MaxTokens   int            `json:"max_tokens"`
-		Seed        int            `json:"seed"`
-		Temperature jsontext.Value `json:"temperature,omitzero"`
-	}
-)
-
-// body returns the request that both paths send. They share its seed, so where a server heeds that, what differs
+// request returns what both paths send. They share its seed, so where a server heeds that, what differs
 // between them is tsugi and not chance.
-func (t *Trial) body() ([]byte, error) {
-	request := chatRequest{Model: t.Model, MaxTokens: t.MaxTokens, Seed: t.N + 1}
-	if t.Temperature != DefaultTemperature {
-		request.Temperature = jsontext.Value(t.Temperature)
-	}
-	for _, tool := range liveTools {
-		request.Tools = append(request.Tools, chatTool{Type: "function", Function: tool})
-	}
+func (t *Trial) request() chatRequest {
+	request := newRequest(t.Subject, liveTools, t.Temperature, t.N+1)
 	for i := range t.Depth {
 		earlier, id := promptOf(livePrompts[i%len(livePrompts)].name, 1000+i), fmt.Sprint("call_", i)
 		call := chatTool{ID: id, Type: "function", Function: function{Name: earlier.tool, Arguments: earlier.arguments[0]}}
@@ -140,5 +104,5 @@ func (t *Trial) body() ([]byte, error) {
 			chatMessage{Role: "assistant", Content: "Done."})
 	}
 	request.Messages = append(request.Messages, chatMessage{Role: "user", Content: promptOf(t.Prompt, t.N).user})
-	return json.Marshal(request)
+	return request
 }

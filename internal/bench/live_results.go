@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -33,13 +31,11 @@ type Cell struct {
 	Through Tally `json:"tsugi"`
 }
 
-// A Tally counts outcomes. Low and High bound the rate of right ones: Wilson's interval, at 95%.
+// A Tally counts outcomes. Its interval is that of the right ones.
 type Tally struct {
 	Requests int             `json:"requests"`
 	Outcomes map[Outcome]int `json:"outcomes"`
-	Rate     float64         `json:"rate"`
-	Low      float64         `json:"low"`
-	High     float64         `json:"high"`
+	Interval
 }
 
 func (t *Tally) add(outcome Outcome) {
@@ -48,35 +44,12 @@ func (t *Tally) add(outcome Outcome) {
 	}
 	t.Requests++
 	t.Outcomes[outcome]++
-
-	const z = 1.96
-	n := float64(t.Requests)
-	t.Rate = float64(t.Outcomes[Right]) / n
-	centre, spread, scale := t.Rate+z*z/(2*n), z*math.Sqrt(t.Rate*(1-t.Rate)/n+z*z/(4*n*n)), 1+z*z/n
-	t.Low, t.High = max(0, (centre-spread)/scale), min(1, (centre+spread)/scale)
+	t.Interval = wilson(t.Outcomes[Right], t.Requests)
 }
 
-func (t Tally) String() string {
-	if t.Requests == 0 {
-		return "-"
-	}
-	return fmt.Sprintf("%d/%d, %.0f%% (%.0f–%.0f)", t.Outcomes[Right], t.Requests, 100*t.Rate, 100*t.Low, 100*t.High)
-}
+func (t Tally) String() string { return share(t.Outcomes[Right], t.Requests) }
 
-func (t Tally) failures() string {
-	var parts []string
-	for _, outcome := range slices.Sorted(maps.Keys(t.Outcomes)) {
-		if outcome != Right {
-			parts = append(parts, fmt.Sprint(t.Outcomes[outcome], " ", strings.ReplaceAll(string(outcome), "_", " ")))
-		}
-	}
-	return cmp.Or(strings.Join(parts, ", "), "-")
-}
-
-func (s Subject) String() string {
-	return fmt.Sprintf("%s (%s, digest %.12s, tools %s, up to %d tokens) on %s through tsugi %s", s.ID,
-		cmp.Or(s.Quantisation, "quantisation unknown"), cmp.Or(s.Digest, "unknown"), s.Tools, s.MaxTokens, s.Server, s.Tsugi)
-}
+func (t Tally) failures() string { return others(t.Outcomes, Right) }
 
 // loss is by how much tsugi did worse than a direct connection, or 0.
 func (c Cell) loss() float64 {

@@ -76,7 +76,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	bench := &cobra.Command{Use: "bench", Short: "Score repair on a corpus, or real models through tsugi"}
-	bench.AddCommand(benchRepairCommand(), benchLiveCommand())
+	bench.AddCommand(benchRepairCommand(), benchLiveCommand(), benchTasksCommand())
 	root.AddCommand(
 		serveCommand(),
 		initCommand(),
