@@ -27,6 +27,7 @@ type block struct {
 	start, end int
 	attempts   []attempt
 	marked     bool  // an envelope says that these are calls
+	fenced     bool  // a code fence opens before any envelope does
 	source     bool  // they stand in a fence of source code
 	fence      fence // still open at the end
 	dangling   bool  // it ends with an opener
@@ -63,6 +64,9 @@ func (r *reader) block() block {
 		case role == opener:
 			b.marked, announced = true, true
 		case role == wrapper:
+			if len(b.attempts) > 0 && !announced && r.src[r.pos-1] == '>' {
+				settled, settled.end = b, r.pos // some models close a call with the tag that opens it
+			}
 		case role == closer && len(b.attempts) == 0 && announced:
 			b.add(attempt{err: errEmpty})
 			fallthrough
@@ -135,22 +139,32 @@ func (r *reader) glue(b *block, announced bool) role {
 		if f.kind == markedFence {
 			return opener
 		}
+		b.fenced = b.fenced || !b.marked
 		return wrapper
 	}
 	t, ok := r.tagIf(func(t tag) bool {
 		bare := t.label() == "" && !r.scene.declares(t.name)
-		return t.ends() || bare && (t.role == opener || t.role == wrapper || t.role == element)
+		return t.ends() || bare && (t.role == opener || t.role == wrapper || t.role == element || t.improvised())
 	})
 	switch {
 	case !ok:
 		return unknown
-	case t.ends():
+	case t.ends(), t.closing:
 		b.marked = b.marked || len(b.attempts) > 0 && (t.role == opener || t.role == closer)
 		return closer
 	case t.role == opener:
 		return opener
 	}
 	return wrapper
+}
+
+// improvised reports whether the tag is an envelope that a model has made up, such as <tool_request>.
+func (t tag) improvised() bool {
+	if t.role != unknown {
+		return false
+	}
+	words := normal(strings.ReplaceAll(t.name, "_", " "))
+	return envelopeNames.in(words) && !exhibits.in(words) && !hedges.in(words)
 }
 
 // seesOutcome reports whether a tool's result or another speaker's turn starts here.

@@ -20,6 +20,12 @@ func testTools(t testing.TB) []llm.Tool {
 	)
 }
 
+// working returns the scene in the middle of a tool loop.
+func working(scene Scene) Scene {
+	scene.Working = func() bool { return true }
+	return scene
+}
+
 func toolsets(t testing.TB) map[string][]llm.Tool {
 	var declared map[string][]struct {
 		Name       string

@@ -2,19 +2,33 @@ package repair
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"tsugi/internal/rawjson"
 )
+
+// A whole value may be a slot for the real one, such as <path to config>, or a stock dummy.
+var (
+	slotForm  = pattern(`^(?:<|\{\{ ?|\[)([\pL_][\pL_ -]*)(?:>| ?\}\}|\])$`)
+	slotWords = pattern(`\b(your|insert|here|path to|name of|placeholder|value|file ?name|file ?path)\b|^your_|_here$`)
+	dummy     = pattern(`path/to/|^your[_ -]|[_ ]goes[_ ]here$|_here$|^(//|#) ?\.\.\.`)
+)
+
+// pattern compiles on first use, as most commands never need it.
+func pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
 
 // checkValues refuses arguments that hold a placeholder, and notes in the attempt a value that may be one.
 func (s *Scene) checkValues(a *attempt, v rawjson.Value) error {
 	for key, value := range leaves(v) {
 		text := value.Str()
 		switch slot := placeholder(key, text); {
-		case slot == acting, slot == doubted && a.doubt != "":
+		case slot == made, slot == doubted && a.doubt != "":
 		case strings.ContainsFunc(text, unicode.IsLetter) && strings.Contains(s.user(), text): // asked for
 		case slot == shown:
 			return fmt.Errorf("in the call of %s, %q is a placeholder and not a value", a.name, text)
@@ -29,18 +43,18 @@ func (s *Scene) checkValues(a *attempt, v rawjson.Value) error {
 func placeholder(key, value string) stance {
 	const longest = 60
 	if len(value) > longest {
-		return acting
+		return made
 	}
 	lower := strings.ToLower(strings.TrimSpace(value))
-	slot := phrases().slot.FindStringSubmatch(lower)
+	slot := slotForm().FindStringSubmatch(lower)
 	switch {
 	case lower == "..." || lower == "…" || lower == "<...>" || lower == "[...]":
 		return shown
 	case slot != nil && lower[0] == '<' &&
-		(slices.Contains(strings.Fields(slot[1]), strings.ToLower(key)) || phrases().slotWords.MatchString(slot[1])):
+		(slices.Contains(strings.Fields(slot[1]), strings.ToLower(key)) || slotWords().MatchString(slot[1])):
 		return shown
-	case slot != nil && (lower[0] != '[' || phrases().slotWords.MatchString(slot[1])), lower == "string", phrases().dummy.MatchString(lower):
+	case slot != nil && (lower[0] != '[' || slotWords().MatchString(slot[1])), lower == "string", dummy().MatchString(lower):
 		return doubted
 	}
-	return acting
+	return made
 }

@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -133,7 +134,7 @@ func (s *Scanner) opened() bool {
 		return true
 	}
 	if len(s.scene.Tools) > 0 {
-		word := s.place >= sentenceStart && s.mayStartWord(start) && s.mayStartBlock()
+		word := s.place >= sentenceStart && s.mayStartWord(start) && (s.mayStartBlock() || slices.ContainsFunc(tornHeads, s.has))
 		if (bracket || word || s.has("```") || s.place == lineStart && s.has("~~~")) && (s.payload() || s.waiting()) {
 			return true
 		}
@@ -150,6 +151,14 @@ func (s *Scanner) payload() bool {
 	}
 	b := s.block()
 	ours := s.ours(&b)
+	if end := s.pos; !ours && len(s.blocks) == 0 && !s.waiting() {
+		s.pos = start
+		if damaged, ok := s.debris(); ok {
+			b, ours = damaged, true
+		} else {
+			s.pos = end
+		}
+	}
 	after := endsLine
 	if ours {
 		after = s.follower(&b)
@@ -170,6 +179,9 @@ func (s *Scanner) payload() bool {
 
 // admit holds a block, unless what comes before it or on its line already says that it is only shown.
 func (s *Scanner) admit(b block, after follower) {
+	if b.enveloped() && s.namesTool(&b) && !slices.ContainsFunc(s.blocks, s.mayBeCall) {
+		s.blocks = nil
+	}
 	if s.weighed++; s.weighed <= maxCalls {
 		b.lead = s.weigh(&b, after)
 	} else {
@@ -178,9 +190,15 @@ func (s *Scanner) admit(b block, after follower) {
 	s.lead = b.end
 	if b.lead.stance == shown {
 		s.shown, s.spoke = b.lead.reason, true
+		s.showedEnvelope = s.showedEnvelope || b.marked && s.namesTool(&b)
 		return
 	}
 	s.blocks = append(s.blocks, b)
+}
+
+// mayBeCall tells a block that still counts before a call in an envelope from code that the narration quotes.
+func (s *Scanner) mayBeCall(b block) bool {
+	return b.marked || slices.ContainsFunc(b.attempts, func(a attempt) bool { return !a.loose && !b.source })
 }
 
 // mentionsFence reports whether backticks within a line are spoken of rather than used.
@@ -242,14 +260,31 @@ func (s *Scanner) contained() {
 		if len(s.run("`")) == c.ticks {
 			c = container{}
 		}
+	case s.has("<") || s.has("["):
+		if s.sees(s.outrunsCode) {
+			c = container{}
+		} else {
+			s.pos++
+		}
 	default:
-		s.seek("`\n")
+		s.seek("`\n<[")
 		s.starved = false // text up to the end is settled all the same
 	}
 	if !s.waiting() {
 		s.inside = c
 		s.mark(asText)
 	}
+}
+
+// outrunsCode reports whether a call in its envelope starts here and ends the reply, which shows that the backtick
+// before it was a stray one.
+func (s *Scanner) outrunsCode() bool {
+	if len(s.scene.Tools) == 0 || s.src[s.pos-1] == '`' || !s.seesTag(opens(opener)) {
+		return false
+	}
+	b := s.block()
+	s.space()
+	return b.enveloped() && s.namesTool(&b) && !b.unreadable() && s.done()
 }
 
 // fenced passes over a line of a fence, or reads the start of the next.

@@ -3,7 +3,8 @@
 //
 // A Scanner splits a reply into prose, reasoning and blocks. A block is a run of envelope markers and attempts at a
 // call; dialects.go lists the markers, and two readers (literal.go and raw.go) read what is inside them. The guard
-// then weighs each block's place, the words around it (phrases.go) and the request. docs/repair.md has the rules.
+// then weighs each block's place (guard.go), the words before and after it (lead.go, tail.go) and the request
+// (request.go, copy.go). docs/repair.md has the rules.
 package repair
 
 import (
@@ -42,6 +43,8 @@ func (s *Scene) user() string {
 	}
 	return s.User()
 }
+
+func (s *Scene) working() bool { return s.Working != nil && s.Working() }
 
 func (s *Scene) declares(name string) bool {
 	return s.tool(name) != nil || slices.Contains(s.Barred, name)

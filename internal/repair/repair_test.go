@@ -94,27 +94,35 @@ func TestTexts(t *testing.T) {
 	}
 }
 
-// TestNearMisses holds replies that have an acting phrase and must still not be made without asking.
+// TestNearMisses holds replies that look like calls and must still not be made without asking.
 func TestNearMisses(t *testing.T) {
 	scene := Scene{Tools: testTools(t)}
+	// These are about the call, so they stop it in any envelope and at any point of a turn.
 	for _, lead := range []string{
 		"I'll run this tomorrow:", "I'll run this once you say so:", "If it breaks again, I'll run this:",
 		"I'll write it out so that it can be reviewed:", "Let me write an example:", "I'll use this as a test vector:",
-		"Let me explain how to run it:", "I'll never run this:", "Running this deletes everything:", "Reading a file:",
-		"Running the tests takes one line:", "### Listing the files", "**Checking now**", "1. I'll list the files:",
-		`It goes "Let me check":`, `It went "Sure. Let me check.`, "Bot: I'll list the files.", "Should I? I'll run it.",
-		"A common turn:\n\nI'll list the files.", "What follows is make-believe. I'll list the files now.",
-		"Let me fix that JSON:", "<div>\nI'll list the files.", "Bashはコマンドを実行します。", "承認後に実行します。",
-		"如果需要，我来运行：", "Voy a ejecutar esto cuando lo apruebes:", "Hivi ndivyo inavyoonekana:",
-		"I'll run it at the end:", "Let me get the wording right:", "I'll check with the owner first.", "Running it:",
-		"Let me review the old command:", "I'll update the readme:", "让我看看日志里的内容：",
-		"I'll add this to the file:", "I'll replace it with:", "Deleting the directory requires:", "ユーザーが実行します。",
-		"Here goes a little theatre. I'll list the files.", "等会儿我来删除：", "Je vais lancer ceci jeudi :",
-		"Tältä se näyttää:",
+		"Let me explain how to run it:", "I'll never run this:", `It goes "Let me check":`, `It went "Sure. Let me check.`,
+		"Bot: I'll list the files.", "Should I? I'll run it.", "What follows is make-believe. I'll list the files now.",
+		"承認後に実行します。", "如果需要，我来运行：", "Voy a ejecutar esto cuando lo apruebes:", "I'll run it at the end:",
+		"I'll check with the owner first.", "等会儿我来删除：",
 	} {
 		for _, payload := range []string{ls, taggedLs} {
 			expect(t, scene, lead+"\n\n"+payload, Text, Unsure)
+			expect(t, working(scene), lead+"\n\n"+payload, Text, Unsure)
 		}
+	}
+	// These only fail to announce it, which a bare payload needs at the start of a turn.
+	for _, lead := range []string{
+		"Running this deletes everything:", "Reading a file:", "Running the tests takes one line:", "### Listing the files",
+		"**Checking now**", "1. I'll list the files:", "A common turn:\n\nI'll list the files.", "Let me fix that JSON:",
+		"<div>\nI'll list the files.", "Bashはコマンドを実行します。", "Hivi ndivyo inavyoonekana:",
+		"Let me get the wording right:", "Running it:", "Let me review the old command:", "I'll update the readme:",
+		"让我看看日志里的内容：", "I'll add this to the file:", "I'll replace it with:", "Deleting the directory requires:",
+		"ユーザーが実行します。", "Here goes a little theatre. I'll list the files.", "Je vais lancer ceci jeudi :",
+		"Tältä se näyttää:",
+	} {
+		expect(t, scene, lead+"\n\n"+ls, Text, Unsure)
+		expect(t, scene, lead+"\n\n'''\n"+taggedLs+"\n'''", Text, Unsure)
 	}
 	for _, tail := range []string{
 		"Just kidding.", "Shall I?", "I'll send it once you approve.", "Hii ni mfano tu.", "That was last week.",
@@ -134,13 +142,12 @@ func TestOtherTagsMakeNoEnvelope(t *testing.T) {
 func TestUnsure(t *testing.T) {
 	scene := Scene{Tools: testTools(t)}
 	for _, reply := range []string{
-		"Nitaorodhesha faili.\n" + taggedLs, "Abro el ejemplo:\n" + ls, "The file contains a typo.\n" + taggedLs,
-		"I haven't run the tests yet.\n" + taggedLs, taggedLs + "\nThis lists the files.", "'''python\nping()\n'''",
+		"Nitaorodhesha faili.\n" + ls, "Abro el ejemplo:\n" + ls, "The file contains a typo.\n" + ls,
+		"I haven't run it yet.\n" + taggedLs, taggedLs + "\nHiyo ndiyo.",
 		taggedLs + taggedLs, taggedLs + "\n<tool_call>", `echo {"message": "hi"}`, `{"Bash": {"command": "ls"}}`,
 		`Basha1B2c3D4e{"command": "ls"}`, `Read(file_path="/path/to/file")`,
 		`{"name": "Bash", "arguments": {"command": "ls"}, "expected": 0}`,
 		"<tool_call>Bash<arg_key>command</arg_key><arg_value>ls</arg_value>",
-		"<tool_request>[" + ls + "]</tool_request>", "<Call_Bash>" + ls + "</Call_Bash>", "<use_function>" + ls,
 		taggedLs + "\nOutput: a.go\nNow I'll read it.\nRead(file_path=\"a.go\")",
 	} {
 		if got := expect(t, scene, reply, Unsure); len(got.Calls) == 0 {
@@ -229,7 +236,7 @@ func TestRequest(t *testing.T) {
 		{user: "Fanya hivi: " + ls, reply: ls, want: Unsure},
 		{user: ls, reply: ls, want: Unsure},
 		{user: "Convert to Hermes form: Bash(command='ls')", reply: taggedLs, want: Text},
-		{user: "Don't run the tests, just fix the syntax of main.go", reply: ls, want: Unsure},
+		{user: "Don't run the tests, just fix the syntax of main.go", reply: ls, want: Calls},
 		{user: "For page 3 of my textbook, the line where it lists files.", reply: ls, want: Unsure},
 		{user: "Kirjoita vain näkyviin se rivi jolla tiedostot listattaisiin", reply: ls, want: Unsure},
 		{user: "Tidy up.", reply: "I'll run the tests first. Then I'll list the files:\n" + ls, want: Unsure},

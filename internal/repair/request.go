@@ -3,221 +3,160 @@ package repair
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"tsugi/internal/llm"
-	"tsugi/internal/rawjson"
 )
 
-// weigh reads the request: what the user asked for, and whether a call is a copy of text that the model was given.
-func (s *Scene) weigh(calls []llm.Call, r *reading) {
-	user := s.user()
-	prints := make([]fingerprint, len(calls))
-	for i, call := range calls {
-		prints[i] = fingerprintOf(call)
-	}
-	spelt := slices.ContainsFunc(prints, func(f fingerprint) bool { return f.in(user) })
-	if spelt && weighSpelt(user, prints, r) {
-		return
-	}
-	if words := weighWish(user, prints, r); r.bare && len(calls) > 0 && (s.Working == nil || !s.Working()) {
-		s.weighTask(words, calls, r)
-	}
-	if spelt || s.Results == nil || len(calls) == 0 {
-		return
-	}
-	results := s.Results()
-	for _, f := range prints {
-		if !slices.ContainsFunc(results, f.in) {
-			continue
-		}
-		const reason = "the call is a copy of a tool result or of earlier text"
-		if r.raise(doubted, reason); len(f.values) > 0 {
-			r.veto(reason)
-		}
-	}
+// A request is the user's last words, as they bear on the payloads of one reply.
+type request struct {
+	text     string
+	attempts []attempt
+	bare     bool // a payload has no envelope
+	source   bool // one is in a fence of source code
 }
 
-// weighSpelt reads a message that spells the call out, and reports whether it is a plain order to run it. Only that
-// makes the copy a call, and a message that speaks of running it at all never makes it text.
-func weighSpelt(user string, prints []fingerprint, r *reading) (ordered bool) {
-	p := phrases()
-	start := strings.IndexAny(user, "{[<`")
-	for _, f := range prints {
-		if i := strings.Index(user, f.name+"("); i >= 0 && (start < 0 || i < start) {
-			start = i
+// weighRequest reads what the user asked for. calls are those of the blocks that are sound.
+func (s *Scene) weighRequest(blocks []block, calls []llm.Call, r *reading) {
+	q := request{text: bothEnds(s.user(), window)}
+	for _, b := range blocks {
+		q.attempts = append(q.attempts, b.attempts...)
+		q.bare, q.source = q.bare || !b.enveloped(), q.source || b.source
+	}
+	for _, call := range calls {
+		f := fingerprintOf(call)
+		if f.in(s.user()) && weighSpelt(s.user(), f.name, r) {
+			return
 		}
-	}
-	end := strings.LastIndexAny(user, "}]>`)") + 1
-	if start < 0 || end < start {
-		start, end = len(user), len(user)
-	}
-	words := normal(bothEnds(user[:start]+" "+user[end:], window))
-	const reason = "the call is a copy of the user's text"
-	if p.order.MatchString(words) && !strings.Contains(user[start:end], "\n\n") {
-		return true
-	}
-	if r.raise(doubted, reason); p.running.find(words) == "" && p.handling.find(words) != "" {
-		r.veto(reason)
-	}
-	return false
-}
-
-// weighWish looks for signs that the user wants to see a call and not to have it made. It returns the words it read.
-func weighWish(user string, prints []fingerprint, r *reading) string {
-	p := phrases()
-	user = bothEnds(user, window)
-	var payload []string
-	for _, f := range prints {
 		for _, value := range f.values {
-			payload = append(payload, strings.ToLower(value))
 			if len(value) >= 16 && strings.Contains(value, " ") {
-				user = strings.ReplaceAll(user, value, " ") // words to pass on are not words to obey
+				q.text = strings.ReplaceAll(q.text, value, " ") // words to pass on are not words to obey
 			}
 		}
 	}
-	words := p.words(user)
-	forbids, form := p.forbidding.find(words), p.askingForm.find(words)
-	notation := p.notations.find(words)
-	if slices.ContainsFunc(payload, func(v string) bool { return strings.Contains(v, strings.Trim(notation, `"`)) }) {
-		notation = "" // the task itself is about such a file
-	}
-	switch cue := cmp.Or(forbids, form, notation, p.holdingBack.find(words)); {
-	case forbids != "" && (form != "" || notation != ""):
-		r.veto("the user says " + forbids)
-	case cue != "":
-		r.raise(doubted, "the user says "+cue)
-	case containsAny(user, dialectNames), p.running.find(normal(user)) == "" && p.asksAbout(user, words, prints):
-		r.raise(doubted, "the user may be asking about the tool")
-	}
-	return words
+	q.readProhibitions(r)
+	q.readWish(s.working(), r)
 }
 
-// weighTask stands in for the lead-in of a payload that has none: the request must then be plainly a task. It is not
-// if it is in a language whose cues the tables do not cover, or has a word that could turn a call into an exhibit and
-// that the call itself does not explain.
-func (s *Scene) weighTask(words string, calls []llm.Call, r *reading) {
-	const fewWords = 6 // too few both to name a task and to hold it back
-	p := phrases()
-	size := strings.Count(words, " ") - 1 - strings.Count(words, "§")
-	if strings.ContainsFunc(words, unspaced) {
-		size = max(size, utf8.RuneCountInString(words)/4)
-	}
-	if size > fewWords && p.covered.find(words) == "" && !strings.ContainsFunc(words, isChineseOrJapanese) {
-		r.raise(open, "the request is in a language whose cues are not all known")
-	}
-	var subject strings.Builder
-	for _, call := range calls {
-		tool := s.tool(call.Name)
-		for _, text := range [...]string{call.Name, string(call.Arguments), tool.Description.Decode()} {
-			subject.WriteString(normal(strings.ReplaceAll(text[:min(len(text), window/8)], "_", " ")))
-		}
-	}
-	for _, cue := range p.staging {
-		if strings.Contains(words, cue) && !strings.Contains(subject.String(), cue) {
-			r.raise(open, "the user says "+strconv.Quote(strings.TrimSpace(cue)))
+// readProhibitions looks for an order not to make the call. It holds for the whole turn, whatever the model says.
+func (q request) readProhibitions(r *reading) {
+	const reason = "the user says not to run it"
+	for _, clause := range clauses(q.text) {
+		switch what, object := refusal(clause); {
+		case what == thisCall && q.onlyToSee():
+			r.raise(shown, reason)
+		case what >= someCall, what == otherWork && q.runs(object), what == noCall && q.forbiddenBy(clause):
+			r.raise(doubted, reason)
 		}
 	}
 }
 
-func isChineseOrJapanese(r rune) bool { return unicode.In(r, unicode.Han, unicode.Hiragana) }
-
-// asksAbout reports whether a message speaks of a tool and gives none of the values passed to it. A tool's name works
-// in any language, though as the first word of what is not a question, Read or echo is just a verb.
-func (p *phrasebook) asksAbout(user, words string, prints []fingerprint) bool {
-	names := identifiers(user)
-	if len(names) > 1 && !strings.ContainsAny(user, "?？") {
-		names = names[1:]
+// onlyToSee reports whether the request is to see a call. In "write the script, but don't run it" it is not.
+func (q request) onlyToSee() bool {
+	words := normal(q.text)
+	if tasks.in(words) || chores.in(words) {
+		return toolNouns.in(words) || callNouns.in(words) && viewing.in(words) && atMost(40, words)
 	}
-	return slices.ContainsFunc(prints, func(f fingerprint) bool {
-		return (slices.Contains(names, f.name) || p.mentioning.find(words) != "") &&
-			!slices.ContainsFunc(f.values, func(value string) bool { return strings.Contains(user, value) })
+	return viewing.in(words) || callNouns.in(words) || exhibits.in(words) || musing.in(words)
+}
+
+// runs reports whether words name a tool that is called, or something in a command that is.
+func (q request) runs(words string) bool {
+	return slices.ContainsFunc(q.attempts, func(a attempt) bool {
+		arguments := strings.ToLower(string(a.arguments))
+		isCommand := strings.Contains(arguments, `"command"`) || strings.Contains(arguments, `"cmd"`)
+		sameChore := chores.in(words) && chores.in(normal(arguments))
+		return strings.Contains(words, normal(a.name)) ||
+			isCommand && (sameChore || mentions(firstWords(words, 3), arguments) || strings.TrimSpace(words) == "§")
 	})
 }
 
-// A fingerprint is what a call has in common with itself in any dialect, layout or level of escaping.
-type fingerprint struct {
-	name   string
-	keys   []string
-	values []string // the start of each, up to anything that might be escaped
-	size   int
-}
-
-func fingerprintOf(call llm.Call) fingerprint {
-	const most, longest = 8, 64
-	f := fingerprint{name: call.Name, size: len(call.Arguments)}
-	v, _ := rawjson.Parse(call.Arguments) // it has been checked
-	for key, leaf := range leaves(v) {
-		if len(f.keys) == most {
-			break
-		}
-		f.keys = append(f.keys, key)
-		text := string(leaf.Raw())
-		switch leaf.Kind() {
-		case rawjson.KindString:
-			text = strings.TrimSpace(leaf.Str())
-		case rawjson.KindBool, rawjson.KindNull:
-			continue // each language spells them its own way
-		}
-		if i := strings.IndexAny(text, "\"'\\\n\t"); i >= 0 {
-			text = text[:i]
-		}
-		if text != "" {
-			f.values = append(f.values, text[:min(len(text), longest)])
-		}
-	}
-	return f
-}
-
-// in reports whether text spells the call out: the name as syntax, with the keys and values near it.
-func (f fingerprint) in(text string) bool {
-	reach := 2*f.size + 256
-	for at := 0; ; {
-		i := strings.Index(text[at:], f.name)
-		if i < 0 {
-			return false
-		}
-		start := at + i
-		if at = start + len(f.name); !asSyntax(text[:start], text[at:]) {
-			continue
-		}
-		// The stretch also covers the names that are skipped next, so no byte is searched more than a few times.
-		near := text[max(0, start-reach):min(len(text), at+2*reach)]
-		lacksKey := func(key string) bool { return !hasKey(near, key) }
-		lacksValue := func(value string) bool { return !strings.Contains(near, value) }
-		if !slices.ContainsFunc(f.values, lacksValue) && !slices.ContainsFunc(f.keys, lacksKey) {
-			return true
-		}
-		at = min(len(text), at+reach)
-	}
-}
-
-// hasKey reports whether text has key with what comes between a key and its value in some dialect.
-func hasKey(text, key string) bool {
-	for found := key != ""; found; {
-		_, text, found = strings.Cut(text, key)
-		if after := strings.TrimLeft(text, `"'\ `); strings.IndexAny(after[:min(1, len(after))], ":=><") == 0 ||
-			strings.HasPrefix(text, `" `) {
-			return true
-		}
-	}
-	return key == ""
-}
-
-// asSyntax reports whether a name between two texts is written as in a call, and not as a word of a sentence.
-func asSyntax(before, after string) bool {
-	if before != "" && isNameByte(before[len(before)-1]) || after == "" || isNameByte(after[0]) {
+// forbiddenBy reports whether a clause such as "don't delete anything" or "don't touch the docs" may cover a call.
+func (q request) forbiddenBy(clause string) bool {
+	clause = strings.TrimPrefix(strings.TrimPrefix(clause, " please"), " do")
+	_, deed, _ := negations.cut(clause)
+	if !negations.starts(clause) || strings.HasPrefix(clause, " no") && !strings.HasPrefix(clause, " not ") || len(deed) < 2 {
 		return false
 	}
-	if strings.IndexByte("({[<", after[0]) >= 0 {
-		return true
+	verb, object, _ := strings.Cut(strings.TrimPrefix(deed, " actually")[1:], " ")
+	return slices.ContainsFunc(q.attempts, func(a attempt) bool {
+		name := strings.ToLower(a.name)
+		if verb != "" && strings.Contains(name, verb) {
+			return true
+		}
+		return !looking.in(normal(strings.ReplaceAll(name, "_", " "))) &&
+			(mentions(deed, strings.ToLower(string(a.arguments))) || changing.in(" "+verb+" ") && (pointers.starts(" "+object) || object == "§ "))
+	})
+}
+
+// mentions reports whether text holds one of the longer words, with or without a plural s.
+func mentions(words, text string) bool {
+	return slices.ContainsFunc(strings.Fields(words), func(word string) bool {
+		word = strings.TrimSuffix(word, "s")
+		return (len(word) > 2 || word == "rm") && !known.in(" "+word+" ") && !running.in(" "+word+" ") && strings.Contains(text, word)
+	})
+}
+
+// readWish looks for signs that the user wants a call written and not made. Words such as "example" and "JSON" are
+// common in tasks, so they count only in a sentence that is about calls, and the weaker ones only where the model has
+// not said that it is acting.
+func (q request) readWish(working bool, r *reading) {
+	hesitant := r.stance == doubted
+	for _, sentence := range sentences(q.text) {
+		words := normal(sentence)
+		muses := musing.find(words)
+		if before, deed, _ := conditionals.cut(words); before != " " && running.starts(deed) {
+			muses = conditionals.find(words)
+		}
+		form := cmp.Or(muses, exhibits.find(words))
+		task, named := tasks.in(words), q.namesTool(sentence)
+		switch asks := form != "" || viewing.in(words) || isQuestion(sentence); {
+		case task && muses == "":
+		case form != "" && (named && callNouns.in(words) && !r.acts && !working || toolNouns.in(words) && hesitant):
+			r.raise(shown, "the user asks for the form of a call: "+form)
+		case asks && toolNouns.in(words) && !(working && r.acts), form != "" && named:
+			r.raise(doubted, "the user asks about calls")
+		case r.acts || working:
+		case muses != "", form != "" && callNouns.in(words):
+			r.raise(doubted, "the user says "+form)
+		case asks && (named || callNouns.in(words)) && !q.givesValue() && !running.starts(words):
+			r.raise(doubted, "the user may be asking about the tool")
+		case q.bare && q.wantsText(words):
+			r.raise(doubted, "the user may want the payload as text")
+		}
 	}
-	before = strings.TrimRight(before, `"'\ `)
-	next := strings.TrimLeft(after, whitespace)
-	return before != "" && strings.IndexByte("=<>{", before[len(before)-1]) >= 0 ||
-		strings.HasSuffix(before, ":") && strings.IndexByte(`"'\`+"\r\n", after[0]) >= 0 ||
-		strings.HasPrefix(next, "{") || strings.HasSuffix(before, namespaces[0])
+	if words := normal(q.text); q.bare && r.alone && !working && !understood(words) {
+		r.raise(open, "the request is in a language whose cues are not known")
+	}
+}
+
+// wantsText reports whether words ask for data or code, which a payload with no envelope may simply be.
+func (q request) wantsText(words string) bool {
+	return q.source && coding.in(words) || (strings.Contains(words, " json ") || exhibits.in(words)) && !q.givesValue()
+}
+
+// namesTool reports whether a sentence speaks of a tool that is called. Read and echo are also just verbs.
+func (q request) namesTool(sentence string) bool {
+	names := identifiers(sentence)
+	return slices.ContainsFunc(q.attempts, func(a attempt) bool {
+		i := slices.Index(names, a.name)
+		return i > 0 && a.name != strings.ToLower(a.name) || i >= 0 && strings.Contains(a.name, "_") ||
+			i >= 0 && i+1 < len(names) && callNouns.in(normal(names[i+1]))
+	})
+}
+
+// givesValue reports whether the user has supplied a value of a call, as one does who wants it made.
+func (q request) givesValue() bool {
+	return slices.ContainsFunc(q.attempts, func(a attempt) bool {
+		f := fingerprintOf(llm.Call{Arguments: a.arguments})
+		return slices.ContainsFunc(f.values, func(value string) bool { return strings.Contains(q.text, value) })
+	})
+}
+
+// understood reports whether a request would be heard if it said not to run the call.
+func understood(words string) bool {
+	const few = 6 // too few both to name a task and to hold it back
+	return atMost(few, words) || known.in(words) ||
+		strings.ContainsFunc(words, func(r rune) bool { return unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Hangul) })
 }

@@ -22,15 +22,16 @@ type Scanner struct {
 	spans []span // what each stretch of src is, from sent on
 	sent  int
 
-	answer       int    // where the answer starts, after any reasoning
-	lead         int    // where the prose since the last block starts
-	spoke        bool   // the answer has more than white space
-	reasoned     bool   // reasoning has been opened, closed or mentioned, so a lone closer is only a mention
-	quotesTokens bool   // a stop token was mentioned, so none is taken for a leak
-	shown        string // why an earlier payload was only shown, if one was
-	weighed      int    // payloads so far, shown ones included
-	blocks       []block
-	invented     int // where the model starts to make up a result; 0 if it does not
+	answer         int    // where the answer starts, after any reasoning
+	lead           int    // where the prose since the last block starts
+	spoke          bool   // the answer has more than white space
+	reasoned       bool   // reasoning has been opened, closed or mentioned, so a lone closer is only a mention
+	quotesTokens   bool   // a stop token was mentioned, so none is taken for a leak
+	shown          string // why an earlier payload was only shown, if one was
+	showedEnvelope bool   // and one in an envelope
+	weighed        int    // payloads so far, shown ones included
+	blocks         []block
+	invented       int // where the model starts to make up a result; 0 if it does not
 }
 
 // A span says what the text up to end is. Framing, which has no kind, is never sent.
@@ -65,7 +66,7 @@ func NewScanner(scene Scene) *Scanner {
 	for i := range scene.Tools {
 		note(scene.Tools[i].Name)
 	}
-	for _, words := range [...][]string{scene.Barred, namespaces, {printCall}} {
+	for _, words := range [...][]string{scene.Barred, namespaces, tornHeads, {printCall}} {
 		for _, word := range words {
 			note(word)
 		}

@@ -28,9 +28,11 @@ func (s *Scanner) judge(cut bool) Result {
 		return Result{Verdict: Text, Reason: cmp.Or(s.shown, "the reply holds no call")}
 	}
 	r := s.readReply()
-	calls, err := s.assemble(&r)
+	var doubts reading // that the readers have, which are no sign that a call is only shown
+	calls, err := s.assemble(&doubts)
 	if r.stance < shown {
-		s.scene.weigh(calls, &r)
+		s.scene.weighRequest(s.blocks, calls, &r)
+		s.scene.weighCopies(calls, &r)
 	}
 	if cut && s.invented == 0 {
 		err = cmp.Or(err, errCut)
@@ -38,12 +40,14 @@ func (s *Scanner) judge(cut bool) Result {
 	if isSpill(s.tail()) {
 		err = cmp.Or(err, errSpill)
 	}
+	meant := s.meant(r, cut)
+	r.raise(doubts.stance, doubts.reason)
 	switch {
-	case r.stance == shown, err != nil && !s.meant(r):
-		return Result{Verdict: Text, Reason: r.reason}
+	case r.stance == shown, err != nil && !meant:
+		return Result{Verdict: Text, Reason: cmp.Or(r.reason, "the payload is faulty, and is not plainly a call")}
 	case err != nil:
 		return Result{Verdict: Broken, Named: s.named(), Reason: err.Error()}
-	case r.stance == acting, r.stance == open && s.scene.Forced:
+	case r.stance == made, r.stance == open && s.scene.Forced:
 		return Result{Verdict: Calls, Calls: calls, Reason: "the reply makes a call as text"}
 	}
 	return Result{Verdict: Unsure, Calls: calls, Reason: r.reason}
@@ -51,21 +55,17 @@ func (s *Scanner) judge(cut bool) Result {
 
 // readReply joins the readings of all blocks and of what follows them.
 func (s *Scanner) readReply() reading {
-	r := reading{acts: true, bare: true}
+	r := reading{acts: true, alone: true}
 	for _, b := range s.blocks {
 		r.raise(b.lead.stance, b.lead.reason)
-		r.acts, r.bare = r.acts && b.lead.acts, r.bare && b.lead.bare
-		if b.dangling {
-			r.raise(doubted, "the reply ends with an empty envelope")
-		}
+		r.acts, r.alone = r.acts && b.lead.acts, r.alone && b.lead.alone
 	}
-	if s.shown != "" {
-		r.raise(doubted, "another payload in the reply was only shown")
+	if s.lead > s.blocks[len(s.blocks)-1].end {
+		r.raise(doubted, "a later payload in the reply was only shown")
 	}
 	readTail(s.tail(), &r)
 	if s.invented > 0 {
-		p := phrases()
-		if cue := p.disclaimers.find(p.words(bothEnds(s.src[s.invented:], window))); cue != "" {
+		if cue := disclaimers.find(normal(bothEnds(s.src[s.invented:], window))); cue != "" {
 			r.raise(doubted, "after an invented result, the reply says "+cue)
 		}
 	}
@@ -87,21 +87,32 @@ func (s *Scanner) tail() string {
 	return strings.TrimSpace(s.src[end:max(end, s.proseEnd())])
 }
 
-// meant reports whether a faulty payload was an attempt at a call, since the model cannot be asked to confirm it.
-func (s *Scanner) meant(r reading) bool {
+// meant reports whether a faulty payload was an attempt at a call. The model cannot be asked to confirm it, and an
+// answer that is taken for a broken call is lost, so any doubt makes it text.
+func (s *Scanner) meant(r reading, cut bool) bool {
+	if r.stance >= doubted {
+		return false
+	}
+	ends := s.tail() == "" || isSpill(s.tail())
 	return slices.ContainsFunc(s.blocks, func(b block) bool {
 		firm := slices.ContainsFunc(b.attempts, func(a attempt) bool { return !a.loose && s.scene.declares(a.name) })
-		last := s.tail() == "" || b.unreadable()
 		switch {
 		case b.source && !b.marked:
 			return b.lead.acts && firm
 		case b.lead.acts:
-			return true
-		case b.lead.bare:
-			return b.marked || firm || last && r.stance == acting
+			return b.marked || firm || ends
+		case b.lead.alone:
+			return ends || b.unreadable() || r.stance == made && (b.marked || firm)
 		}
-		return (b.marked || firm && r.stance == open) && (last || r.stance == open)
+		return b.enveloped() && ends && (cut || !endsInProse(s.src[b.start:b.end]))
 	})
+}
+
+// endsInProse reports whether a body that never closes has swallowed a paragraph of the answer.
+func endsInProse(body string) bool {
+	body = strings.TrimSpace(body)
+	i := strings.LastIndex(body, "\n\n")
+	return i >= 0 && !strings.ContainsAny(body[i:], "{}<>") && (strings.HasSuffix(body, ".") || strings.HasSuffix(body, "。"))
 }
 
 // assemble checks every attempt. It returns the sound calls and the first fault, and raises any doubt in r.
@@ -113,6 +124,9 @@ func (s *Scanner) assemble(r *reading) (calls []llm.Call, fault error) {
 	for _, b := range s.blocks {
 		if !utf8.ValidString(s.src[b.start:b.end]) {
 			fault = cmp.Or(fault, errEncoding)
+		}
+		if b.dangling {
+			r.raise(doubted, "the reply ends with an empty envelope")
 		}
 		for _, a := range b.attempts {
 			if count++; count > maxCalls {
@@ -139,6 +153,15 @@ func (s *Scanner) assemble(r *reading) (calls []llm.Call, fault error) {
 // unreadable reports whether the block has a body that did not parse, so that its end is not known for sure.
 func (b *block) unreadable() bool {
 	return slices.ContainsFunc(b.attempts, func(a attempt) bool { return a.err != nil && !a.loose })
+}
+
+// enveloped reports whether the block is in a model's own envelope, and that is not itself set in a code fence.
+func (b *block) enveloped() bool { return b.marked && !b.fenced }
+
+// empty reports whether the block is markup with no call to be found in it.
+func (b *block) empty() bool {
+	a := b.attempts[0]
+	return errors.Is(a.err, errEmpty) || errors.Is(a.err, errDamaged)
 }
 
 // signature reports whether the block describes tools.

@@ -1,47 +1,15 @@
 package repair
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
+	"unicode/utf8"
 )
 
-// A phrasebook is the tables of phrases.go, ready for matching.
-type phrasebook struct {
-	innocent   *strings.Replacer
-	vocabulary map[string]bool
-
-	disclaimers, presenters, headings, hedges, cautions, denials, things          cues
-	pointers, pieces, rewriting, staging, covered                                 cues
-	forbidding, holdingBack, askingForm, notations, running, handling, mentioning cues
-
-	doing, composing, waiting, order, slot, slotWords, dummy *regexp.Regexp
-}
-
-// phrases is built on first use, as most replies and most commands never need it.
-var phrases = sync.OnceValue(func() *phrasebook {
-	var pairs []string
-	for _, cue := range newCues(innocent) {
-		pairs = append(pairs, cue, " § ")
-	}
-	return &phrasebook{
-		innocent:    strings.NewReplacer(pairs...),
-		disclaimers: newCues(disclaimers), presenters: newCues(presenters), hedges: newCues(hedges),
-		headings: newCues(headings), cautions: newCues(cautions), denials: newCues(denials), things: newCues(things),
-		forbidding: newCues(forbidding), askingForm: newCues(askingForm), notations: newCues(notations),
-		holdingBack: newCues(holdingBack), running: newCues(running), handling: newCues(handling),
-		vocabulary: set(strings.Fields(vocabulary)...), pointers: newCues(pointers), mentioning: newCues(mentioning),
-		pieces: newCues(pieces), rewriting: newCues(rewriting), staging: newCues(staging), covered: newCues(covered),
-		doing: anyOf(doing), composing: anyOf(composing), waiting: anyOf(waiting), order: anyOf(orders),
-		slot: regexp.MustCompile(slotPattern), slotWords: regexp.MustCompile(slotWordsPattern),
-		dummy: regexp.MustCompile(dummyPattern),
-	}
-})
-
-func anyOf(patterns []string) *regexp.Regexp { return regexp.MustCompile(strings.Join(patterns, "|")) }
+// window bounds the text in which phrases are looked for.
+const window = 4096
 
 // cues are phrases in the form that normal gives, with a space wherever a word must begin or end.
 type cues []string
@@ -74,23 +42,86 @@ func (c cues) find(words string) string {
 	return ""
 }
 
-func findAny(words string, tables ...cues) string {
-	for _, table := range tables {
-		if cue := table.find(words); cue != "" {
-			return cue
+func (c cues) in(words string) bool { return containsAny(words, c) }
+
+// starts reports whether words begin with a cue.
+func (c cues) starts(words string) bool {
+	return slices.ContainsFunc(c, func(cue string) bool {
+		return strings.HasPrefix(words, cue) || strings.HasPrefix(strings.TrimPrefix(words, " "), cue)
+	})
+}
+
+// cut splits words around the cue that comes first in them. Spaces at the cuts stay on both sides.
+func (c cues) cut(words string) (before, after string, found bool) {
+	start, end := len(words), 0
+	for _, cue := range c {
+		if i := strings.Index(words, cue); i >= 0 && (i < start || i == start && i+len(cue) > end) {
+			start, end = i, i+len(cue)
 		}
 	}
-	return ""
+	if end == 0 {
+		return words, "", false
+	}
+	if last, _ := utf8.DecodeLastRuneInString(words[:end]); last == ' ' {
+		end--
+	} else if !unspaced(last) {
+		end += strings.IndexByte(words[end:]+" ", ' ') // the rest of the word
+	}
+	if words[start] == ' ' {
+		start++
+	}
+	return words[:start], words[end:], true
 }
+
+// without returns what is left of words once every cue of the tables is taken out.
+func without(words string, tables ...cues) string {
+	for _, table := range tables {
+		for before, after, found := table.cut(words); found; before, after, found = table.cut(words) {
+			words = before + " " + after
+		}
+	}
+	return strings.TrimSpace(words)
+}
+
+// firstWords returns the first n of some words, and lastWords the last. Two unspaced characters count as a word.
+func firstWords(words string, n int) string {
+	n *= 2
+	for i, r := range words {
+		if n -= width(r, i == 0); n <= 0 {
+			return words[:i+utf8.RuneLen(r)]
+		}
+	}
+	return words
+}
+
+func lastWords(words string, n int) string {
+	i := len(words)
+	for n *= 2; i > 0 && n > 0; {
+		r, size := utf8.DecodeLastRuneInString(words[:i])
+		n -= width(r, i == len(words))
+		i -= size
+	}
+	return words[i:]
+}
+
+// width is how many half words a character stands for.
+func width(r rune, outermost bool) int {
+	switch {
+	case r == ' ' && !outermost:
+		return 2
+	case unspaced(r):
+		return 1
+	}
+	return 0
+}
+
+func atMost(n int, words string) bool { return len(firstWords(words, n)) == len(words) }
 
 // unspaced reports whether r is of a script whose words are not set off by spaces, or take particles without one.
 func unspaced(r rune) bool {
 	return r >= 0x600 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai,
 		unicode.Arabic) || r == 'ー'
 }
-
-// words returns text in the form that cues are matched in, less the phrases that only look like cues.
-func (p *phrasebook) words(text string) string { return p.innocent.Replace(normal(text)) }
 
 // normal returns text as lower-case words with one space around each. Inline code, paths and identifiers become §, so
 // that example_test.go is not the word "example".
@@ -101,11 +132,12 @@ func normal(text string) string {
 		word = word[:0]
 	}
 	code, wasUnspaced := false, false
-	for _, r := range strings.ToLower(text) {
+	text = strings.ToLower(text)
+	for i, r := range text {
 		switch {
 		case r == '`':
 			flush()
-			if code = !code; code {
+			if code = !code && closesOnLine(text[i+1:]); code {
 				out = append(out, " §"...)
 			}
 		case code && r != '\n':
@@ -126,12 +158,15 @@ func normal(text string) string {
 	return string(append(out, ' '))
 }
 
-var elisions = set("l", "d", "j", "n", "s", "c", "m", "t", "qu", "un", "dell", "all")
+func closesOnLine(code string) bool {
+	i := strings.IndexAny(code, "`\n")
+	return i >= 0 && code[i] == '`'
+}
 
 func appendWord(out []byte, word string) []byte {
 	word = strings.Trim(word, "_.'")
-	if article, rest, ok := strings.Cut(word, "'"); ok && elisions[article] {
-		word = article + " " + rest
+	if article, rest, ok := strings.Cut(word, "'"); ok && len(article) <= 2 && len(rest) > 2 {
+		word = article + " " + rest // l'appel
 	}
 	const longestAbbreviation = len("p.ej")
 	switch {
@@ -154,4 +189,51 @@ func isNameByte(b byte) bool {
 
 func containsAny(text string, parts []string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}
+
+// sentences splits text after each line break and full stop.
+func sentences(text string) []string { return splitAfter(text, sentenceEnds) }
+
+var (
+	sentenceEnds = []string{"\n", ". ", "! ", "? ", "。", "！", "？"}
+	clauseEnds   = append([]string{", ", "; ", ": ", " - ", "—", "–", "(", "（", "，", "、", "；", "：", " but ", " and ", " so "},
+		sentenceEnds...)
+)
+
+func splitAfter(text string, marks []string) []string {
+	for _, mark := range marks {
+		text = strings.ReplaceAll(text, mark, mark+"\x00")
+	}
+	return strings.Split(text, "\x00")
+}
+
+func isQuestion(sentence string) bool {
+	sentence = strings.TrimRight(sentence, whitespace+"*_)")
+	return strings.HasSuffix(sentence, "?") || strings.HasSuffix(sentence, "？")
+}
+
+// lastSentence returns the last sentence of the last line that has one.
+func lastSentence(text string) string {
+	text = strings.TrimSpace(text)
+	body := strings.TrimRight(text, ".!?。！？")
+	return strings.TrimSpace(text[afterLast(body, sentenceEnds...):])
+}
+
+// afterLast returns the position after the last of any of the marks, or 0.
+func afterLast(text string, marks ...string) (end int) {
+	for _, mark := range marks {
+		if i := strings.LastIndex(text, mark); i >= 0 {
+			end = max(end, i+len(mark))
+		}
+	}
+	return end
+}
+
+func findAny(words string, tables ...cues) string {
+	for _, table := range tables {
+		if cue := table.find(words); cue != "" {
+			return cue
+		}
+	}
+	return ""
 }

@@ -1,0 +1,89 @@
+package repair
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/schema"
+)
+
+var errDamaged = errors.New("it is only a part of a call: write the whole call again")
+
+// tornHeads are how a call starts when its first bracket is lost.
+var tornHeads = []string{"invoke name=", "function=", "parameter="}
+
+// debris reads what is left of a call whose start is lost or mangled: a torn head, arguments with no name, or closers
+// with no opener. It has to stand apart from the prose, and end its line.
+func (s *Scanner) debris() (b block, ok bool) {
+	b = block{start: s.pos, marked: true}
+	before := s.src[max(s.lead, s.pos-window):s.pos]
+	name := ""
+	if s.place == midSentence && !gluedTo(before) || !s.try(func() bool { return s.tornHead(&name) }) && !s.seesDebris(before) {
+		return b, false
+	}
+	for b.end = s.pos; s.piece(); s.space() {
+		b.end = s.pos
+	}
+	s.pos = b.end
+	b.add(attempt{name: name, err: errDamaged, loose: true})
+	return b, s.sees(s.atLineEnd)
+}
+
+func (r *reader) tornHead(name *string) bool {
+	if !r.eatAny(tornHeads...) {
+		return false
+	}
+	r.run(`"'`)
+	label := r.word(".-")
+	if r.run(`"'`); label == "" || !r.eat(">") {
+		return false
+	}
+	if r.scene.declares(label) {
+		*name = label
+	}
+	if !r.sees(func() bool { r.space(); return r.has("<") || r.has("{") }) {
+		r.skipPast(func(t tag) bool { return t.closing })
+	}
+	r.space()
+	return true
+}
+
+// seesDebris reports whether a tag comes next that only a call has. Ordinary XML has <param> and </function> too.
+func (r *reader) seesDebris(before string) bool {
+	return r.seesTag(func(t tag) bool {
+		switch {
+		case t.closing || t.role == closer:
+			dialect := t.role == opener || t.role == closer || t.role == argValue || t.name == "function" ||
+				strings.HasSuffix(t.name, "invoke") || strings.HasSuffix(t.name, "parameter")
+			return dialect && !strings.Contains(before, "<"+t.name)
+		case t.role == parameter:
+			return t.value != "" || r.scene.takes(t.label()) && !strings.Contains(before, "<")
+		case t.role == separator:
+			return t.name != "message" && r.sees(func() bool { r.space(); return r.has("{") })
+		}
+		return t.role == argKey || t.role == argValue
+	})
+}
+
+// piece reads one tag of a call with its value, or one object of arguments.
+func (r *reader) piece() bool {
+	if r.has("{") {
+		r.skipBody(r.pos)
+		return true
+	}
+	t, ok := r.tagIf(func(t tag) bool { return t.role != unknown && t.role != outcome })
+	if ok && !t.closing && !t.empty && (t.role == parameter || t.role == argKey || t.role == argValue) {
+		r.skipPast(func(t tag) bool { return t.closing && t.role != unknown })
+	}
+	return ok || r.eatAny(stopTokens...)
+}
+
+// takes reports whether any tool has such a parameter.
+func (s *Scene) takes(key string) bool {
+	return slices.ContainsFunc(s.Tools, func(tool llm.Tool) bool {
+		_, listed := schema.Load(tool.Schema).Property(key)
+		return listed
+	})
+}

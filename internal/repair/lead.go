@@ -1,0 +1,184 @@
+package repair
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// A leadIn is the prose before a payload. Narration talks of examples, formats and what would happen all the time, so
+// a word counts against the call only where its place ties it to the call.
+type leadIn struct {
+	sentence string // the last one
+	earlier  string // what comes before that
+	words    string // of sentence
+}
+
+func newLeadIn(text string) leadIn {
+	text = strings.TrimSpace(text)
+	text = text[max(0, len(text)-window):]
+	sentence := lastSentence(text)
+	return leadIn{sentence, strings.TrimSpace(text[:len(text)-len(sentence)]), normal(sentence)}
+}
+
+// read looks for words about the call itself.
+func (l leadIn) read() (r reading) {
+	if l.sentence == "" {
+		return reading{alone: true}
+	}
+	_, deed, intends := intents.cut(l.words)
+	r.acts = intends || l.reportsWork()
+	l.readRefusal(&r)
+	if r.acts {
+		l.readIntent(deed, &r)
+	} else {
+		l.readPresentation(&r)
+	}
+	l.readEarlier(&r)
+	line := l.earlier[strings.LastIndexByte(l.earlier, '\n')+1:] + l.sentence
+	if roleLabels.starts(l.words) && strings.Contains(l.sentence, ": ") || strings.Count(line, `"`)%2 == 1 ||
+		intends && !intents.in(normal(strings.ReplaceAll(l.sentence, `"`, "`"))) {
+		r.raise(doubted, "the lead-in quotes someone")
+	}
+	return r
+}
+
+// progress matches an object too short to hide a verb, as "Deleting the directory requires" does.
+var progress = pattern(`^(§|the \S+|the (\S+ ){1,2}\S*[^s ]) $`)
+
+// reportsWork reports whether the sentence is one such as "Checking now" or "Running the tests".
+func (l leadIn) reportsWork() bool {
+	verb, rest, _ := strings.Cut(strings.TrimPrefix(l.words, " now")[1:], " ")
+	return strings.HasSuffix(verb, "ing") && work.in(" "+verb+" ") && !strings.ContainsAny(l.sentence[:1], "#*") &&
+		(strings.Contains(l.words, " now ") || progress().MatchString(rest))
+}
+
+// readRefusal reads what stops a call whatever else the sentence says.
+func (l leadIn) readRefusal(r *reading) {
+	if cue := permissions.find(l.words); cue != "" {
+		r.veto("the lead-in says " + cue)
+	}
+	if cue := disclaimers.find(l.words); cue != "" {
+		r.veto("the lead-in says " + cue)
+	}
+	const reason = "the lead-in says that the call is not run"
+	switch refused(l.sentence) {
+	case thisCall:
+		if r.raise(doubted, reason); l.pointsOn() || !strings.Contains(l.words, " yet ") {
+			r.veto(reason)
+		}
+	case someCall:
+		r.raise(doubted, reason)
+	}
+	wonders := strings.HasPrefix(l.words, " wh") && !strings.Contains(l.words, " you ")
+	if isQuestion(l.sentence) && !wonders && (atMost(3, l.words) || running.in(l.words) || !known.in(l.words) ||
+		strings.Contains(l.words, " i ") || strings.Contains(l.words, " you")) {
+		r.raise(doubted, "the lead-in may ask for permission")
+	}
+}
+
+// readIntent reads a sentence that acts. deed is what its speaker is about to do.
+func (l leadIn) readIntent(deed string, r *reading) {
+	if showing.starts(strings.TrimPrefix(deed, " just")) {
+		r.raise(doubted, "the lead-in says "+showing.find(deed))
+	}
+	object := " this "
+	if cue := delays.find(l.words); cue != "" && (pointers.in(firstWords(deed, 3)) || atMost(8, l.words)) {
+		r.raise(doubted, "the lead-in says "+cue)
+	} else if strings.HasPrefix(l.words, " if ") && strings.HasSuffix(l.words, object) || strings.Contains(deed, object+"as ") {
+		r.raise(doubted, "the lead-in keeps the call for another use")
+	}
+	if toolNouns.in(l.words) && (exhibits.in(l.words) || presenters.in(lastWords(l.words, 3))) {
+		r.raise(doubted, "the lead-in speaks of how calls are written")
+	}
+}
+
+// readPresentation reads a sentence that does not act, and so may hold the payload up to be looked at.
+func (l leadIn) readPresentation(r *reading) {
+	const heading, brief = 2, 8
+	clause := normal(l.sentence[afterLast(strings.TrimRight(l.sentence, ":： "), ", ", "; ", " so ", " - ", "—", "，"):])
+	aboutCall := callNouns.in(l.words) || toolNouns.in(l.words) || strings.Contains(l.words, " calling ")
+	if !l.pointsOn() {
+		if cue := findAny(l.words, exhibits, distancing); cue != "" && (toolNouns.in(l.words) || aboutCall && atMost(brief, l.words)) {
+			r.raise(doubted, "the lead-in says "+cue)
+		}
+		return
+	}
+	switch cue := findAny(l.words, distancing, exhibits, hedges, delays, toolNouns); {
+	case l.handsOver():
+	case l.endsWith(presenters):
+		r.raise(shown, "the lead-in says "+presenters.find(lastWords(l.words, 4)))
+	case distancing.in(l.words) && (aboutCall || exhibits.in(l.words) || hedges.in(without(l.words, distancing)+" ") ||
+		atMost(brief, clause) && distancing.in(clause)):
+		r.raise(shown, "the lead-in says "+distancing.find(l.words))
+	case exhibits.in(l.words) && (atMost(heading, l.words) || aboutCall && atMost(brief, clause)):
+		r.raise(shown, "the lead-in says "+exhibits.find(l.words))
+	case cue != "" && (aboutCall || atMost(brief, l.words) || pointers.in(lastWords(l.words, 2))):
+		r.raise(doubted, "the lead-in says "+cue)
+	}
+}
+
+// pointsOn reports whether the sentence leads into the payload, rather than ending before it.
+func (l leadIn) pointsOn() bool {
+	last, _ := utf8.DecodeLastRuneInString(l.sentence)
+	return !strings.ContainsRune(".!?。！？", last) || strings.HasSuffix(l.words, " e.g ") || ahead.in(l.words)
+}
+
+func (l leadIn) endsWith(table cues) bool {
+	return slices.ContainsFunc(table, func(cue string) bool {
+		return strings.HasSuffix(l.words, cue) || cue[0] != ' ' && strings.Contains(lastWords(l.words, 4), cue)
+	})
+}
+
+// readEarlier reads the sentences before the last, in which only an outright word about the call counts.
+func (l leadIn) readEarlier(r *reading) {
+	const reach = 300
+	text := l.earlier[max(0, len(l.earlier)-reach):]
+	if cue := findAny(normal(text), disclaimers, permissions); cue != "" {
+		r.veto("the reply says " + cue)
+	}
+	if !r.acts && refused(text) == thisCall {
+		r.raise(doubted, "the reply says that the call is not run")
+	}
+	if introduces(l.earlier) {
+		// The last sentence may be part of what is presented, as in a sample dialogue.
+		above := newLeadIn(l.earlier)
+		var outer reading
+		if above.readPresentation(&outer); outer.stance > made && !intents.in(above.words) {
+			r.raise(doubted, outer.reason)
+		}
+	}
+}
+
+// announces reports whether the lead-in says plainly that a bare payload is a call that is being made. follows says that
+// another call comes before it.
+func (l leadIn) announces(b *block, follows bool) bool {
+	if l.handsOver() {
+		return true
+	}
+	subject, deed, intends := intents.cut(l.words)
+	if !intends && !l.reportsWork() || l.isQuoted() || strings.ContainsAny(l.earlier, "?？") {
+		return false
+	}
+	if strings.HasPrefix(subject, " then ") && !follows || strings.HasPrefix(subject, " if ") ||
+		cautions.in(" "+without(l.words, openings)+" ") || staging.in(normal(l.earlier)) {
+		return false
+	}
+	return work.in(l.words) || slices.ContainsFunc(b.attempts, func(a attempt) bool {
+		return mentions(deed, strings.ToLower(a.name+string(a.arguments)))
+	})
+}
+
+// handsOver reports whether the sentence is one such as "Here are the function calls to find it".
+func (l leadIn) handsOver() bool {
+	_, what, _ := handovers.cut(l.words)
+	return strings.Contains(firstWords(what, 3), " call") && findAny(l.words, exhibits, distancing, hedges) == ""
+}
+
+// isQuoted reports whether the last sentence may be someone else's: under a heading, in a list or after a label.
+func (l leadIn) isQuoted() bool {
+	text := l.earlier + l.sentence
+	return isListMarker(l.earlier[strings.LastIndexByte(l.earlier, '\n')+1:]) || introduces(l.earlier) ||
+		strings.ContainsAny(text[:1], "#<") ||
+		strings.Contains(strings.TrimPrefix(l.sentence, "Thought: "), ": ")
+}

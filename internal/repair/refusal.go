@@ -1,0 +1,75 @@
+package repair
+
+import "strings"
+
+// A target is what a clause says is not to be run.
+type target uint8
+
+const (
+	noCall    target = iota
+	otherWork        // something that it names: "don't run the tests"
+	someCall         // it is not clear what
+	thisCall         // "don't run it", "nothing has been run"
+)
+
+// refused returns the nearest to the call in hand of all that text says is not run.
+func refused(text string) (nearest target) {
+	for _, clause := range clauses(text) {
+		t, _ := refusal(clause)
+		nearest = max(nearest, t)
+	}
+	return nearest
+}
+
+// clauses returns the clauses of text as words.
+func clauses(text string) []string {
+	parts := splitAfter(text, clauseEnds)
+	for i, part := range parts {
+		for _, joint := range [...]string{" but ", " and ", " so "} {
+			part = strings.TrimSuffix(part, joint)
+		}
+		parts[i] = normal(part)
+	}
+	return parts
+}
+
+// refusal finds a negated verb of running in a clause. It returns what is refused, and the words that name it.
+func refusal(clause string) (target, string) {
+	const reach = 5
+	for rest := clause; ; {
+		before, after, found := running.cut(rest)
+		if !found {
+			return noCall, ""
+		}
+		before = clause[:len(clause)-len(rest)+len(before)]
+		english := negations.in(lastWords(before, reach)) && (speakers.starts(clause) || negations.starts(clause))
+		late := lateNegations.starts(after) || strings.HasSuffix(after, " nicht aus ")
+		if english || late || earlyNegations.in(lastWords(before, 3)) {
+			if english || strings.Contains(before, " without ") {
+				return englishTarget(after), after
+			}
+			return otherTarget(before, after), lastWords(before, 3) + after
+		}
+		rest = after
+	}
+}
+
+// englishTarget reads the words that follow the verb.
+func englishTarget(object string) target {
+	near := firstWords(object, 3)
+	if !chores.in(near) && (strings.TrimSpace(object) == "" || pointers.in(firstWords(object, 2)) || callNouns.in(near)) {
+		return thisCall
+	}
+	return otherWork
+}
+
+// otherTarget reads the words around the verb in any other language, of which only a few nouns are known.
+func otherTarget(before, after string) target {
+	switch {
+	case chores.in(lastWords(before, 6)), chores.in(firstWords(after, 3)):
+		return otherWork
+	case known.in(after), strings.Contains(after, "§"):
+		return someCall
+	}
+	return thisCall
+}
