@@ -4,12 +4,13 @@
 # usage: scripts/real-models.sh [STEP...]     (default: bench claude servers)
 set -euo pipefail
 
-steps='bench claude servers replicas table question'
+steps='bench tasks claude servers replicas table question'
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=${WORK:-${XDG_CACHE_HOME:-$HOME/.cache}/tsugi-real-models}
 model=${MODEL:-1.7B-q4_K_M} # a size of SmolLM2, then optionally a quantisation
 models=${MODELS:-135M 360M $model}
 variants=${VARIANTS:-smol-plain smol}
+setups=${SETUPS:-granite-native granite-text granite-plain smol-native smol-plain}
 requests=${N:-5}
 threads=${THREADS:-$(getconf _NPROCESSORS_ONLN)}
 
@@ -69,18 +70,49 @@ import() {
 			config.json model.safetensors tokenizer.json tokenizer_config.json special_tokens_map.json >/dev/null
 		create "$weights" "FROM ./weights/$size" ${quantise[@]+"${quantise[@]}"}
 	fi
-	local common="FROM $weights
+	create_smol "smol:$1" "smol-plain:$1" "$weights"
+}
+
+# create_smol NATIVE PLAIN WEIGHTS makes SmolLM2 with a template that takes tools, and with one that does not.
+create_smol() {
+	local common="FROM $3
 PARAMETER stop <|im_start|>
 PARAMETER stop <|im_end|>
 PARAMETER num_thread $threads"
-	create "smol:$1" "$common
+	create "$1" "$common
 TEMPLATE \"\"\"$(<"$root/scripts/smollm2.tmpl")
 \"\"\""
-	create "smol-plain:$1" "$common
+	create "$2" "$common
 TEMPLATE \"\"\"{{ range .Messages }}<|im_start|>{{ .Role }}
 {{ .Content }}<|im_end|>
 {{ end }}<|im_start|>assistant
 \"\"\""
+}
+
+# quantise REPOSITORY makes NAME.q4.gguf in the work folder, at Q4_0, which Ollama's own import does not offer.
+quantise() {
+	local name=${1#*/} python=$work/programs/gguf
+	[[ ! -f $work/$name.q4.gguf ]] || return 0
+	say "converting $1"
+	need hf huggingface_hub
+	need llama-quantize 'llama.cpp=*=cpu*'
+	need python3 python
+	python3 -m venv "$python"
+	"$python/bin/pip" install --quiet gguf numpy
+	hf download "$1" --quiet --local-dir "$work/weights/$name" \
+		--include '*.json' --include '*.safetensors' --include merges.txt --exclude 'onnx/*' >/dev/null
+	"$python/bin/python" "$root/scripts/to_gguf.py" "$work/weights/$name" "$work/$name.gguf"
+	llama-quantize "$work/$name.gguf" "$work/$name.part" Q4_0 >"$work/quantise.log" 2>&1 ||
+		die "cannot quantise $name; see $work/quantise.log"
+	mv "$work/$name.part" "$work/$name.q4.gguf"
+	rm "$work/$name.gguf"
+}
+
+# create_granite NAME TEMPLATE
+create_granite() {
+	create "$1" "FROM ./granite-3.3-2b-instruct.q4.gguf
+PARAMETER num_thread $threads
+TEMPLATE \"\"\"$2\"\"\""
 }
 
 # live MODEL FLAG...
@@ -95,6 +127,20 @@ real_test() { (cd "$root" && TSUGI_TEST_OLLAMA=$OLLAMA_HOST go test ./internal/e
 step_bench() {
 	import "$model"
 	live "$model" --temperature 0 --out "$results/bench"
+}
+
+# Ollama learns the marker of a call from the template's past calls. Given another, it leaves Granite's calls as text.
+step_tasks() {
+	quantise ibm-granite/granite-3.3-2b-instruct
+	quantise HuggingFaceTB/SmolLM2-1.7B-Instruct
+	local setup names=()
+	create_granite granite-native "$(<"$root/scripts/granite.tmpl")"
+	create_granite granite-text "$(sed 's/}}<|tool_call|>\[/}}<calls>[/' "$root/scripts/granite.tmpl")"
+	create_granite granite-plain '{{ range .Messages }}<|start_of_role|>{{ .Role }}<|end_of_role|>{{ .Content }}<|end_of_text|>
+{{ end }}<|start_of_role|>assistant<|end_of_role|>'
+	create_smol smol-native smol-plain ./SmolLM2-1.7B-Instruct.q4.gguf
+	for setup in $setups; do names+=(--model "$setup:latest"); done
+	"$work/tsugi" bench tasks --upstream "$OLLAMA_HOST" "${names[@]}" --task "${TASKS:-tuning,held-out}" --out "$results/tasks"
 }
 
 step_table() {
