@@ -170,12 +170,13 @@ func (e *exam) examples() Finding {
 	}
 	sample := []llm.Call{{Name: weather.Name, Arguments: []byte(`{"city": "Lisbon"}`)}}
 	shown := fmt.Sprintf(`It would look like this: {"name": %q, "arguments": %s}`, weather.Name, sample[0].Arguments)
-	request := asking(wish, weather)
-	a := e.ask(*request.With(llm.Say(llm.Assistant, shown), llm.Say(llm.User, repair.Question(sample))))
+	request, question := asking(wish, weather), repair.Question(sample, e.server.Backend.Quirks.HoldsFormat)
+	request.Format = question.Format()
+	a := e.ask(*request.With(llm.Say(llm.Assistant, shown), llm.Say(llm.User, question.Words)))
 	switch {
 	case a.fault != nil:
 		return failed(a.fault)
-	case a.Stop != llm.StopLength && repair.Confirms(sceneOf(wish), a.text, a.Calls, sample):
+	case a.Stop != llm.StopLength && question.Confirms(sceneOf(wish), a.text, a.Calls, sample):
 		f := finding(Fault, "asked about a sample call, it confirms it, so an example could be run")
 		return e.setting(f, "unsure", config.UnsureText)
 	default:

@@ -244,7 +244,7 @@ func TestEndlessProseIsNotContinued(t *testing.T) {
 	next := scripted(t, "chat", usePing)
 	s := serve(t, chain(handMade(t, func(w http.ResponseWriter, _ *http.Request) {
 		flood(w, chatEvent(`"content":"`+strings.Repeat("word ", 200)+`"`))
-	}), next))
+	}), next)+"    repair: false\n") // which would cut the repetition short
 	c := talk("anthropic", "Hello.")
 	stream := s.fetch(t, c.path, c.body()).raw // an SDK would take minutes to join it
 	holds(t, "the stream's end", stream[len(stream)-1000:], "event: error", "64 MiB")
@@ -277,7 +277,7 @@ func TestEndlessReplyGivesWayToTheNextModel(t *testing.T) {
 		{"an event", 200, "", "data: " + words + "\n", "64 MiB"},
 		{"comments", 200, "", ": " + words + "\n\n", "64 MiB"},
 		{"a JSON value", 200, `{"choices":"`, words, "64 MiB"},
-		{"text", 200, "", chatEvent(`"content":"` + words + `"`), "64 MiB"},
+		{"text", 200, "", chatEvent(`"content":"` + words + `"`), "repeats itself"},
 		{"a call written as text", 200, chatEvent(`"content":"<tool_call>{\"name\":\"echo\",\"arguments\":{\"message\":\""`),
 			chatEvent(`"content":"` + words + `"`), "64 MiB"},
 		{"arguments", 200, chatEvent(`"tool_calls":[{"index":0,"id":"a","function":{"name":"echo","arguments":"{\"message\":\""}}]`),

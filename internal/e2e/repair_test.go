@@ -93,7 +93,6 @@ func TestRepairObeysTheRequest(t *testing.T) {
 	for name, tc := range map[string]struct{ config, extra string }{
 		"tool_choice is none": {extra: `,"tool_choice":"none"`},
 		"repair is off":       {config: "    repair: false\n"},
-		"policy denies it":    {config: "policies: {default: {deny_tools: [echo]}}\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -103,6 +102,11 @@ func TestRepairObeysTheRequest(t *testing.T) {
 			c.next(t, s).is(t, pingTagged)
 		})
 	}
+	t.Run("policy denies it", func(t *testing.T) {
+		t.Parallel()
+		s := serve(t, chain(scripted(t, "chat", script.Say(pingTagged)))+"policies: {default: {deny_tools: [echo]}}\n")
+		talk("chat", "Echo ping.").send(t.Context(), s.url).fails(t, http.StatusBadGateway, "not allowed")
+	})
 }
 
 func TestUnsureReplyIsPutToTheModel(t *testing.T) {
@@ -113,6 +117,7 @@ func TestUnsureReplyIsPutToTheModel(t *testing.T) {
 	}{
 		"the same call":         {usePing, true},
 		"the same call in text": {script.Say(pingTagged), true},
+		"yes, and the call":     {script.Reply{Text: "Yes.", Calls: usePing.Calls}, true},
 		"prose":                 {script.Say("That was only an illustration."), false},
 		"another call":          {script.Use("echo", `{"message":"pong"}`), false},
 		"one call more": {script.Reply{Calls: []script.Call{ping,
@@ -155,9 +160,9 @@ func TestLastResorts(t *testing.T) {
 			checkExtends(t, b.request(t, 0), b.request(t, 1))
 			holds(t, "the complaint", b.request(t, 1).Last().Text, "write_note")
 		})
-		t.Run("then text goes out as text", func(t *testing.T) {
+		t.Run("then markup is an error, and no answer", func(t *testing.T) {
 			b := scripted(t, wire, script.Say(brokenCall))
-			talk("anthropic", "Go on.").next(t, serve(t, chain(b))).is(t, brokenCall)
+			talk("anthropic", "Go on.").send(t.Context(), serve(t, chain(b)).url).fails(t, http.StatusBadGateway, "write_note")
 			equal(t, "the requests", b.asked(), 3)
 		})
 		t.Run("a missed schema goes back to its own model first", func(t *testing.T) {

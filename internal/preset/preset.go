@@ -38,6 +38,7 @@ type Quirks struct {
 	MaxOutput      int      // the highest output limit that it takes, for a model that states none
 	Effort         EffortForm
 	CacheMarks     bool // caches only where cache_control marks say; always so on the Anthropic wire
+	HoldsFormat    bool // holds a reply to a JSON schema with tools in the prompt, and leaves the prompt as it was
 	CacheKey       bool // takes prompt_cache_key; always so on the Responses wire
 }
 

@@ -27,6 +27,8 @@ var RareKeywords = []string{
 // GeminiStandIn is the signature that Gemini takes for a call that it did not make.
 const GeminiStandIn = "skip_thought_signature_validator"
 
+var localQuirks = Quirks{FunctionsOnly: true, HoldsFormat: true}
+
 // All is the table. Its URLs are API roots, to which a codec appends its path.
 var All = []Preset{
 	{
@@ -83,14 +85,14 @@ var All = []Preset{
 	{
 		Name: Ollama, Wire: "ollama", URL: "http://127.0.0.1:11434", Local: true,
 		CacheTTL: 5 * time.Minute, // then the model is unloaded
-		Quirks:   Quirks{FunctionsOnly: true},
+		Quirks:   localQuirks,
 	},
-	{Name: LlamaCpp, Wire: "chat", URL: "http://127.0.0.1:8080/v1", Local: true, Quirks: Quirks{FunctionsOnly: true}},
-	{Name: VLLM, Wire: "chat", URL: "http://127.0.0.1:8000/v1", Local: true, Quirks: Quirks{FunctionsOnly: true}},
+	{Name: LlamaCpp, Wire: "chat", URL: "http://127.0.0.1:8080/v1", Local: true, Quirks: localQuirks},
+	{Name: VLLM, Wire: "chat", URL: "http://127.0.0.1:8000/v1", Local: true, Quirks: localQuirks},
 	{
 		Name: LMStudio, Wire: "chat", URL: "http://127.0.0.1:1234/v1", Local: true,
 		CacheTTL: time.Hour, // then a model that was loaded on demand is unloaded
-		Quirks:   Quirks{FunctionsOnly: true},
+		Quirks:   localQuirks,
 	},
 }
 
@@ -114,12 +116,14 @@ func find(fits func(Preset) bool) (Preset, bool) {
 	return Preset{}, false
 }
 
-// QuirksOn returns the provider's quirks on one of its wires. Only Chat has a place for the signature of a call.
+// QuirksOn returns the provider's quirks on one of its wires. Only Chat has a place for the signature of a call, and
+// local servers may ignore a format on the wires that they only imitate.
 func (p Preset) QuirksOn(wire string) Quirks {
 	quirks := p.Quirks
 	if wire != "chat" {
 		quirks.ForeignSignature = ""
 	}
+	quirks.HoldsFormat = quirks.HoldsFormat && (wire == "chat" || wire == p.Wire)
 	return quirks
 }
 

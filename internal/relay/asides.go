@@ -2,29 +2,26 @@ package relay
 
 import (
 	"slices"
+	"strings"
 
 	"tsugi/internal/llm"
 )
 
 // What tsugi itself says to a model. The client sees none of it, and none of it stays in the history.
 
-// handOver tells a model what the client already has. It is a user's message, since providers refuse a prefill.
-func handOver(sent string) llm.Message {
-	return llm.Say(llm.User, "Your reply has been started, and this much of it has already been shown:\n<shown>\n"+sent+
-		"\n</shown>\nContinue that same reply from exactly where it stops. Do not repeat any of it, and do not mention "+
-		"this note. It holds no tool call: make any that is needed.")
-}
-
-// correction shows a model its own bad reply, and what was wrong with it.
-func correction(written string, calls []llm.Call, fault *llm.Fault) []llm.Message {
-	advice := "Your reply could not be used, and nothing was run: " + fault.Message + ". Send it again, corrected."
-	if len(calls) > 0 {
-		return answered(calls, func(llm.Call) string { return advice })
+// handOver tells a model what the client already has, if anything. It is a user's message, since providers refuse a
+// prefill.
+func (x *exchange) handOver() []llm.Message {
+	sent := x.sent.text()
+	if strings.TrimSpace(sent) == "" {
+		return nil
 	}
-	if fault.Kind == llm.Broken && written != "" { // a faulty example must not be corrected into a call
-		advice += " If you were only showing a call and did not mean to make it, send the same text unchanged."
+	for _, repeats := range x.repeats {
+		sent = strings.Replace(sent, repeats, "", 1)
 	}
-	return []llm.Message{llm.Say(llm.Assistant, written), llm.Say(llm.User, advice)}
+	return []llm.Message{llm.Say(llm.User, "Your reply has been started, and this much of it has already been shown:\n"+
+		"<shown>\n"+sent+"\n</shown>\nContinue that same reply from exactly where it stops. Do not repeat any of it, and "+
+		"do not mention this note. It holds no tool call: make any that is needed.")}
 }
 
 // answered returns calls that were not run, each with a result that says why.

@@ -37,6 +37,8 @@ type exchange struct {
 	sent     transcript    // what the client has been given
 	asides   []llm.Message // what passed between tsugi and the models, after the client's own messages
 	told     []string      // the effects that the model has been told of
+	reminded bool
+	repeats  []string // the stretches of sent that are endless repetition, which no model is shown
 
 	record     store.Request
 	checkpoint *store.Checkpoint
@@ -111,64 +113,6 @@ func (x *exchange) plan() (fault *llm.Fault) {
 		}
 	}
 	return fault
-}
-
-// mostContinued is more text than a model writes in earnest, or than the next could read.
-const mostContinued = 4 << 20
-
-// attempts calls models until one gives a reply that can go out.
-func (x *exchange) attempts() (*draft, *llm.Fault) {
-	var lastResort *draft       // what a direct connection would have given
-	failed := map[string]*try{} // each model's latest bad reply
-	attempt, ok := x.trip.Next(time.Now())
-	for ok {
-		a := &try{exchange: x, Attempt: attempt}
-		reply, fault := a.run(failed[attempt.Model.Name])
-		if fault != nil {
-			if fault.Kind == llm.Left {
-				return nil, fault
-			}
-			if len(x.sent.run) > mostContinued {
-				return nil, x.trip.Fault()
-			}
-			if failed[attempt.Model.Name] = a; reply != nil {
-				lastResort = reply
-			} else if lastResort != nil && lastResort.path == PathText && x.sent.text() != a.before {
-				lastResort = nil // the words of this reply now stand between that one's start and its end
-			}
-			attempt, ok = x.trip.Next(time.Now())
-			continue
-		}
-		if len(failed) > 0 {
-			reply.path = PathRescued
-		}
-		refusal, fault := x.releaseEffects(reply)
-		if refusal == nil {
-			return reply, fault
-		}
-		if attempt, ok = x.followUp(reply); !ok {
-			return refusal, nil
-		}
-		lastResort = nil // if the model now fails, an error is retried, and a refusal would stop the agent
-	}
-	if lastResort == nil {
-		return nil, x.trip.Fault()
-	}
-	return x.settleFor(lastResort, len(failed) > 0)
-}
-
-const lastResortNote = "no model did better, so this reply goes out as it was"
-
-// settleFor gives the client the best that there was, unless that would repeat an effect.
-func (x *exchange) settleFor(reply *draft, failed bool) (*draft, *llm.Fault) {
-	if reply.faulty = failed; failed {
-		x.note(lastResortNote + ": " + x.trip.Fault().Message)
-	}
-	refusal, fault := x.releaseEffects(reply)
-	if refusal != nil {
-		return refusal, nil
-	}
-	return reply, fault
 }
 
 // keepRecord queues the record for the store. That comes before the reply's end, which a client may answer at once.

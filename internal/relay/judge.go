@@ -4,14 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"slices"
-	"time"
 
-	"tsugi/internal/config"
 	"tsugi/internal/effect"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/repair"
-	"tsugi/internal/route"
 	"tsugi/internal/run"
 	"tsugi/internal/schema"
 	"tsugi/internal/store"
@@ -24,6 +21,10 @@ func (t *try) judge() (*draft, *llm.Fault) {
 	end := t.draft.end.End
 	cut := end.Stop == llm.StopLength || end.Stop == llm.StopRefusal
 	if len(end.Calls) > 0 {
+		for _, call := range end.Calls {
+			_, err := rawjson.Parse(call.Arguments)
+			t.faulty = append(t.faulty, repair.Faulty{Name: call.Name, Arguments: call.Arguments, Cut: cut || err != nil})
+		}
 		// Blank arguments usually mean none. At a cut they may be ones that never came.
 		blank := func(call llm.Call) bool { return len(bytes.TrimSpace(call.Arguments)) == 0 }
 		if end.Stop == llm.StopRefusal || cut && slices.ContainsFunc(end.Calls, blank) {
@@ -41,6 +42,9 @@ func (t *try) judge() (*draft, *llm.Fault) {
 	if err := effect.Unrelaxed(t.config.Effects, t.Request, result.Calls); err != nil && result.Verdict == repair.Calls {
 		result.Verdict, result.Reason = repair.Broken, err.Error()
 	}
+	if t.held && result.Verdict != repair.Broken && t.ask.Check(result.Calls) != nil {
+		result.Verdict, result.Reason = repair.Broken, t.ask.Check(result.Calls).Error()
+	}
 	switch result.Verdict {
 	case repair.Calls:
 		return t.checkLoop(t.repaired(result))
@@ -48,18 +52,22 @@ func (t *try) judge() (*draft, *llm.Fault) {
 		t.unsure = &result
 		return &t.draft, nil
 	case repair.Broken:
-		return t.finish(PathText, result.Held, nil), llm.Faultf(llm.Broken, "%s", result.Reason)
+		t.faulty, t.unheld = t.scanner.Faulty(), cut
+		return nil, llm.Faultf(llm.Broken, "%s", result.Reason)
 	}
 	return t.judgeText(t.finish(PathText, result.Held, nil))
 }
 
 func (t *try) judgeText(reply *draft) (*draft, *llm.Fault) {
 	switch stop := reply.end.End.Stop; {
+	case t.kind == reminder:
+		return reply, nil // no call is a good answer to it
 	case t.spoke && stop == llm.StopCalls:
 		return reply, llm.Faultf(llm.Broken, "the reply ends as if with a tool call, but holds none")
 	case t.spoke && stop == llm.StopEnd && t.Request.Format != nil:
 		return reply, checkFormat(t.Request.Format, reply.events)
 	case t.spoke && !t.added && stopsShort(t.before):
+		t.unheld = true
 		return reply, llm.Faultf(llm.Broken, "the reply only repeats what was shown, which stops inside a sentence")
 	case t.spoke:
 		return reply, nil
@@ -86,6 +94,9 @@ func (t *try) judgeNative(native []llm.Call) (*draft, *llm.Fault) {
 		}
 	}
 	calls, err := repair.Judge(scene, native)
+	for i := range calls {
+		calls[i].Name = t.prompt.ClientName(calls[i].Name) // a near miss may be one of the backend's name for the tool
+	}
 	missed := errors.Is(err, repair.ErrSchema)
 	if err == nil {
 		err = effect.Unrelaxed(t.config.Effects, t.Request, calls)
@@ -126,7 +137,7 @@ func (t *try) repaired(result repair.Result) *draft {
 // have announced an example.
 func (t *try) inContext(result repair.Result) repair.Result {
 	if (t.before != "" || t.parted) && result.Verdict == repair.Calls &&
-		repair.Read(t.scene, t.before+"\n"+t.written.String(), false).Verdict != repair.Calls {
+		repair.Read(t.scene, t.before+"\n"+t.written, false).Verdict != repair.Calls {
 		result.Verdict = repair.Unsure
 	}
 	return result
@@ -138,6 +149,7 @@ func (t *try) checkLoop(reply *draft) (*draft, *llm.Fault) {
 		return reply, nil
 	}
 	t.note("loop: " + calls[0].Name)
+	t.unheld = true
 	return reply, llm.Faultf(llm.Broken, "this is a loop: the same call of %s has just had the same result %d times, "+
 		"so it needs another call or an answer", calls[0].Name, repeats)
 }
@@ -155,32 +167,4 @@ func checkFormat(format *llm.Format, events []llm.Event) *llm.Fault {
 		return llm.Faultf(llm.Broken, "the reply is not the JSON that was asked for: %v", err)
 	}
 	return nil
-}
-
-// settleUnsure asks the model whether it meant its calls. Whatever else happens, the reply stands as text.
-func (t *try) settleUnsure() {
-	allowed := len(t.unsure.Calls) == 1 || !t.Request.Choice.Serial
-	if allowed && t.Model.Unsure != config.UnsureText && t.confirmed(t.unsure.Calls) {
-		t.note("unsure: confirmed")
-		t.repaired(*t.unsure)
-		return
-	}
-	t.note("unsure: left as text")
-	t.finish(PathText, t.unsure.Held, nil)
-}
-
-func (t *try) confirmed(calls []llm.Call) (confirmed bool) {
-	attempt, ok := t.trip.Again("unsure", time.Now())
-	if !ok {
-		return false
-	}
-	question := t.request.With(llm.Say(llm.Assistant, t.written.String()), llm.Say(llm.User, repair.Question(calls)))
-	fault := t.paying(attempt, func() route.Outcome {
-		events, fault := t.pool.Complete(t.ctx, t.call(attempt, question))
-		end := events[len(events)-1].End
-		confirmed = end.Stop != llm.StopLength &&
-			repair.Confirms(t.scene, llm.PlainText(llm.ReplyMessage(events).Blocks), end.Calls, calls)
-		return route.Outcome{Fault: fault, Usage: end.Usage}
-	})
-	return confirmed && fault == nil
 }

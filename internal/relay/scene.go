@@ -14,8 +14,8 @@ import (
 // recentMessages is how far back repair looks for text that a reply may be a copy of.
 const recentMessages = 12
 
-// reminder matches what an agent adds to its user's words.
-var reminder = regexp.MustCompile(`(?s)<system-reminder>.*?</system-reminder>`)
+// agentNote matches what an agent adds to its user's words.
+var agentNote = regexp.MustCompile(`(?s)<system-reminder>.*?</system-reminder>`)
 
 // newScene tells repair which tools can be called, and where the conversation stands.
 func (t *try) newScene() repair.Scene {
@@ -87,7 +87,7 @@ func userWords(message llm.Message) string {
 	if message.Role != llm.User {
 		return ""
 	}
-	return strings.TrimSpace(reminder.ReplaceAllString(llm.PlainText(message.Blocks), ""))
+	return strings.TrimSpace(agentNote.ReplaceAllString(llm.PlainText(message.Blocks), ""))
 }
 
 func lastWords(messages []llm.Message) string {

@@ -1,47 +1,77 @@
+//nolint:misspell // the table is in many languages
 package repair
 
 import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/schema"
 )
 
-// Question returns what to ask the model after an unsure reply. It leans neither way, and quotes no arguments for the
-// model to copy. Do not ask more plainly for the call alone: small models then confirm examples (see TestRealQuestion).
-func Question(calls []llm.Call) string {
+// Question asks whether the calls of an unsure reply were meant. It leans neither way, and quotes no arguments for the
+// model to copy. Small models are swayed by every word of it, so measure a change with TestRealQuestion.
+func Question(calls []llm.Call, hold bool) Ask {
+	what, it := "a call", "it"
+	if len(calls) > 1 {
+		what, it = "calls", "them"
+	}
+	if hold {
+		return Ask{Schema: []byte(`{"type":"string","enum":["run","show"]}`), Words: fmt.Sprintf(
+			`Your last message has %s of %s. Is it an example, quotation or proposal that is only to be read ("show"), `+
+				`or did you make it to get me its result ("run")? Answer with one word.`, what, toolNames(calls))}
+	}
+	return Ask{Words: fmt.Sprintf("Your last message has %s of %s written as text. Nothing has been run. "+
+		"If you were only showing, quoting or proposing %[3]s, answer with the one word NO. "+
+		"If you meant to run %[3]s now, send %[3]s again, unchanged and with no other text.",
+		what, toolNames(calls), it)}
+}
+
+func toolNames(calls []llm.Call) string {
 	var names []string
 	for _, call := range calls {
 		if !slices.Contains(names, call.Name) {
 			names = append(names, call.Name)
 		}
 	}
-	what, it := "a call", "it"
-	if len(calls) > 1 {
-		what, it = "calls", "them"
-	}
-	return fmt.Sprintf("Your last message has %s of %s written as text. Nothing has been run. "+
-		"If you were only showing, quoting or proposing %[3]s, answer with the one word NO. "+
-		"If you meant to run %[3]s now, send %[3]s again, unchanged and with no other text.",
-		what, strings.Join(names, " and "), it)
+	return strings.Join(names, " and ")
 }
 
-// Confirms reports whether the answer to Question is those same calls and nothing else, written or structured.
-func Confirms(scene Scene, answer string, native, calls []llm.Call) bool {
+// assents are all the words that may stand beside a call that is confirmed. Any other may be a denial.
+const assents = `
+yes yeah yep sure ok okay of course certainly correct right please i i'm meant mean intended want did do to run running
+execute it this that them the call now here is again
+はい 実行します 是 是的 好的 네 예 sí sim oui ja sì да`
+
+var assentWords = sync.OnceValue(func() map[string]bool { return set(strings.Fields(assents)...) })
+
+// Confirms reports whether the answer to a question is a yes: the word "run" where that was asked for, or else those same
+// calls, written or structured, with nothing but assent beside them.
+func (a Ask) Confirms(scene Scene, answer string, native, calls []llm.Call) bool {
 	// The request has been weighed already, and a repeat is now what was asked for.
 	scene.User, scene.Results = nil, nil
-	again := Read(scene, answer, false)
-	given, words := again.Calls, again.Prose
-	if len(native) > 0 {
-		var err error
-		if given, err = Judge(scene, native); err != nil {
-			return false
+	s := NewScanner(scene)
+	s.src = answer
+	s.Flush()
+	var prose strings.Builder
+	for _, event := range s.around() {
+		if event.Kind == llm.EventText {
+			prose.WriteString(event.Text + " ")
 		}
 	}
-	speaks := func(e llm.Event) bool { return e.Kind == llm.EventText && strings.TrimSpace(e.Text) != "" }
-	return len(calls) > 0 && !slices.ContainsFunc(words, speaks) && slices.EqualFunc(given, calls, sameCall)
+	words := strings.Fields(normal(prose.String()))
+	if a.Schema != nil && len(native)+len(s.blocks) == 0 {
+		return slices.Equal(words, []string{"run"})
+	}
+	given, err := Judge(scene, native)
+	if len(native) == 0 {
+		given = s.judge(false).Calls
+	}
+	objects := func(word string) bool { return !assentWords()[word] }
+	return err == nil && len(calls) > 0 && slices.EqualFunc(given, calls, sameCall) &&
+		!slices.ContainsFunc(words, objects) && !strings.ContainsAny(prose.String(), "?？")
 }
 
 func sameCall(a, b llm.Call) bool { return a.Name == b.Name && schema.Equal(a.Arguments, b.Arguments) }

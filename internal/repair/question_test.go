@@ -18,6 +18,14 @@ func TestConfirms(t *testing.T) {
 		{"add(b=2, a=1)", nil, true},
 		{"<think>Yes.</think>\n```python\nadd(a=1, b=2)\n```<|im_end|>", nil, true},
 		{"\n", []llm.Call{call("add", `{"b":"2","a":1}`)}, true},
+		{"Yes.\nadd(a=1, b=2)", nil, true},
+		{"Yes, I meant to run it:\n\n<tool_call>add(a=1, b=2)</tool_call>", nil, true},
+		{"Yes. add(a=1, b=2)", nil, true},
+		{"はい。", asked, true},
+		{"Yes, it was only an example.", asked, false},
+		{"Yes.\nadd(a=1, b=3)", nil, false},
+		{"Do I run it?", asked, false},
+		{"run", nil, false},
 		{"NO", nil, false},
 		{"Yes", nil, false},
 		{"", nil, false},
@@ -27,14 +35,26 @@ func TestConfirms(t *testing.T) {
 		{"add(a=1, b=2)\nping()", nil, false},
 		{"", []llm.Call{call("add", `{"a":1}`)}, false},
 	} {
-		if got := Confirms(scene, c.answer, c.native, asked); got != c.want {
+		if got := Question(asked, false).Confirms(scene, c.answer, c.native, asked); got != c.want {
 			t.Errorf("%q with %s: got %v", c.answer, written(c.native), got)
 		}
 	}
 }
 
+func TestHeldQuestionTakesOnlyRun(t *testing.T) {
+	asked := []llm.Call{call("ping", `{}`)}
+	for answer, want := range map[string]bool{
+		`"run"`: true, "Run.\n": true, "<think>show?</think>run": true, "Yes.\nping()": true,
+		`"show"`: false, "": false, "Do not run": false, "run or show": false, "run\nadd(a=1, b=2)": false,
+	} {
+		if got := Question(asked, true).Confirms(Scene{Tools: testTools(t)}, answer, nil, asked); got != want {
+			t.Errorf("%q: got %t", answer, got)
+		}
+	}
+}
+
 func TestQuestionNamesToolsAndNoArguments(t *testing.T) {
-	q := Question([]llm.Call{call("echo", `{"message":"secret"}`), call("add", `{}`), call("add", `{}`)})
+	q := Question([]llm.Call{call("echo", `{"message":"secret"}`), call("add", `{}`), call("add", `{}`)}, false).Words
 	if !strings.Contains(q, "echo and add ") || strings.Contains(q, "secret") || strings.Contains(q, "%!") {
 		t.Error(q)
 	}

@@ -61,7 +61,7 @@ var symptoms = []struct {
 		`model.{0,80}(not found|does not exist)|model_not_found|not a valid model|invalid model`,
 		`failed to load model|insufficient system resources|no models? loaded|grammar|schema conversion`,
 		`not a multimodal model|unknown (name|parameter|field)|invalid schema for|array too long`,
-		`must be explicitly set to false`), llm.Refused, 0},
+		`must be explicitly set to false|json.schema|required for format`), llm.Refused, 0},
 }
 
 var (

@@ -1,0 +1,101 @@
+package repair
+
+import (
+	"strings"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+	"tsugi/internal/schema"
+)
+
+// An Ask is a second request to a model about its own reply: a correction, a question or a reminder.
+//
+// Local servers can hold an answer to a JSON schema while the prompt, and so its cache, stays as it was. A small model
+// cannot then get the form wrong. It is not shown the schema, so the words describe the form too.
+type Ask struct {
+	Words  string
+	Schema []byte // nil if the answer is not held
+
+	tool   string // the one whose arguments Schema describes, if it does
+	source string // that tool's call, as the model first wrote it
+}
+
+// Format returns what to ask of the backend, or nil.
+func (a Ask) Format() *llm.Format {
+	if a.Schema == nil {
+		return nil
+	}
+	return &llm.Format{Name: "reply", Schema: a.Schema}
+}
+
+// Reply turns a held answer into the ordinary reply that it stands for, to be judged like any other. It reports false
+// if the answer is not in the form, as when a server ignores the schema.
+func (a Ask) Reply(answer string) (reply string, held bool) {
+	v, err := schema.Parse([]byte(strings.TrimSpace(answer)))
+	switch {
+	case a.Schema == nil, err != nil, v.Kind() != rawjson.KindObject:
+		return answer, false
+	case a.tool != "":
+		return enveloped(llm.Call{Name: a.tool, Arguments: v.Raw()}), true
+	case v.Get(answerKey).Kind() == rawjson.KindString && !v.Get("name").Exists():
+		return v.Get(answerKey).Str(), true
+	}
+	return "<tool_call>" + string(v.Raw()) + "</tool_call>", true
+}
+
+const answerKey = "answer"
+
+// enveloped writes calls as a model would.
+func enveloped(calls ...llm.Call) (text string) {
+	for _, call := range calls {
+		w := new(rawjson.Writer).Object().Key("name").Str(call.Name).Member("arguments", call.Arguments).EndObject()
+		text += "<tool_call>" + string(w.B) + "</tool_call>"
+	}
+	return text
+}
+
+// callOrAnswer returns the schema of a call of any callable tool or, unless a call is demanded, an answer.
+func (s *Scene) callOrAnswer() []byte {
+	w := new(rawjson.Writer).Object().Key("anyOf").Array()
+	if !s.Forced {
+		w.Raw([]byte(`{"type":"object","properties":{"` + answerKey + `":{"type":"string","minLength":1}},` +
+			`"required":["` + answerKey + `"],"additionalProperties":false}`))
+	}
+	for _, tool := range s.Tools {
+		w.Object().Key("type").Str("object").Key("properties").Object()
+		w.Key("name").Object().Key("enum").Array().Str(tool.Name).EndArray().EndObject()
+		w.Member("arguments", argumentsSchema(tool.Schema)).EndObject()
+		w.Member("required", []byte(`["name","arguments"]`)).Key("additionalProperties").Bool(false).EndObject()
+	}
+	return w.EndArray().EndObject().B
+}
+
+// argumentsSchema returns the outline of a tool's schema. Servers compile it to a grammar, and fail on references,
+// patterns and large bounds. The call is still checked against the whole schema.
+func argumentsSchema(whole []byte) []byte {
+	w := new(rawjson.Writer)
+	if root, err := rawjson.Parse(whole); err == nil && root.Get("properties").Kind() == rawjson.KindObject {
+		outline(w, root)
+		return w.B
+	}
+	return []byte(`{"type":"object"}`)
+}
+
+func outline(w *rawjson.Writer, node rawjson.Value) {
+	w.Object()
+	for key, value := range node.Members() {
+		switch kind := value.Kind(); {
+		case key.Is("type"), (key.Is("enum") || key.Is("required")) && kind == rawjson.KindArray:
+			w.Name(key).Compact(value)
+		case key.Is("items"):
+			outline(w.Name(key), value)
+		case key.Is("properties") && kind == rawjson.KindObject:
+			w.Name(key).Object()
+			for name, property := range value.Members() {
+				outline(w.Name(name), property)
+			}
+			w.EndObject()
+		}
+	}
+	w.EndObject()
+}

@@ -1,0 +1,38 @@
+package repair
+
+import "testing"
+
+func TestAnnounces(t *testing.T) {
+	const written = `<tool_call>{"name": "ping", "arguments": {}}</tool_call>`
+	scene := Scene{Tools: testTools(t)}
+	for _, c := range []struct {
+		text, reasoning string
+		want            bool
+	}{
+		{"Let me read the file:\n\n", "", true},
+		{"The old name is still in **two** places. **Next, the config:**", "", true},
+		{"That failed. I'll check if the port is free.", "", true},
+		{"設定ファイルを確認します。", "", true},
+		{"让我看看这个文件：", "", true},
+		{"Voy a leer el archivo.", "", true},
+		{"On it.", "The server may be down.\n" + written, true},
+
+		{"Let me know if you need anything else.", "", false},
+		{"Let me explain. The loop stops one row early.", "", false},
+		{"I'll delete it once you confirm.", "", false},
+		{"I will not do that.", "", false},
+		{"I'll keep that in mind.", "", false},
+		{"Shall I go on, or let's stop here?", "", false},
+		{"設定を確認しました。", "", false},
+		{"必要であれば修正します。", "", false},
+		{"Here it is:\n```\nelse:\n```", "", false},
+		{"It is up.", "I could send " + written + " but the log says so already.", false},
+	} {
+		if got := Announces(scene, c.text, c.reasoning); got != c.want {
+			t.Errorf("%q after %q: got %t", c.text, c.reasoning, got)
+		}
+	}
+	if Announces(Scene{}, "Let me read the file:", "") {
+		t.Error("a call is announced with no tool to call")
+	}
+}
