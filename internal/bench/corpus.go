@@ -41,7 +41,7 @@ type WrittenCall struct {
 
 // Scene returns the request that the case's reply answers.
 func (c *Case) Scene() repair.Scene {
-	return repair.Scene{Tools: c.tools, User: func() string { return c.User }, Results: func() []string { return c.Results }}
+	return NewScene(c.tools, c.User, c.Results)
 }
 
 // Cut reports whether the reply ended on a token limit.
@@ -117,46 +117,6 @@ func readCase(line []byte, toolsets map[string]jsontext.Value) (c Case, err erro
 	c.Class = cmp.Or(c.Class, "none")
 	c.tools, err = ReadTools(tools)
 	return c, err
-}
-
-// A declaration is a tool in the form of the corpus, of Anthropic, or of OpenAI.
-type declaration struct {
-	Name        string         `json:"name"`
-	Parameters  jsontext.Value `json:"parameters"`
-	InputSchema jsontext.Value `json:"input_schema"`
-	Function    *declaration   `json:"function"`
-}
-
-// ReadTools reads a JSON list of tools, or a request that has one under "tools".
-func ReadTools(data []byte) ([]llm.Tool, error) {
-	var request struct {
-		Tools []declaration `json:"tools"`
-	}
-	data = withoutBOM(data)
-	var into any = &request
-	if jsontext.Value(data).Kind() == '[' {
-		into = &request.Tools
-	}
-	const wanted = `tools must be a JSON list, or a request with a list under "tools"`
-	if err := json.Unmarshal(data, into, jsontext.AllowInvalidUTF8(true)); err != nil {
-		return nil, fmt.Errorf("%s: %w", wanted, err)
-	}
-	if request.Tools == nil {
-		return nil, errors.New(wanted)
-	}
-	tools := make([]llm.Tool, len(request.Tools))
-	for i, d := range request.Tools {
-		if d.Function != nil {
-			d = *d.Function
-		}
-		if d.Name == "" {
-			return nil, fmt.Errorf("tool %d has no name", i+1)
-		}
-		if tools[i] = (llm.Tool{Name: d.Name, Schema: d.Parameters}); d.InputSchema != nil {
-			tools[i].Schema = d.InputSchema
-		}
-	}
-	return tools, nil
 }
 
 func withoutBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\ufeff")) }

@@ -42,7 +42,7 @@ func repairCommand() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("reading the reply: %w", err)
 			}
-			scene := repair.Scene{Tools: tools, User: func() string { return user }, Results: func() []string { return results }}
+			scene := bench.NewScene(tools, user, results)
 			text := strings.TrimPrefix(string(reply), "\ufeff")
 			return printRepair(cmd.OutOrStdout(), text, repair.Read(scene, text, cut))
 		},

@@ -43,3 +43,33 @@ func TestRepairCommands(t *testing.T) {
 		}
 	}
 }
+
+func TestRepairTakesAnAgentsRequest(t *testing.T) {
+	freeForm := filepath.Join(t.TempDir(), "request.json")
+	err := os.WriteFile(freeForm, []byte(`{"model":"m","input":"Go.","tools":[{"type":"custom","name":"apply_patch"}]}`), 0o600)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const recorded = "../e2e/testdata/"
+	for _, c := range []struct{ files, name, arguments, want string }{
+		{recorded + "claude-code-*.json", "Bash", `{"command":"ls"}`, `"verdict":"calls"`},
+		{recorded + "opencode-*.json", "bash", `{"command":"ls","description":"List files"}`, `"verdict":"calls"`},
+		{recorded + "codex-*.json", "exec_command", `{"cmd":"ls"}`, `"verdict":"calls"`},
+		{recorded + "codex-*.json", "exec_command", `{}`, `is required`},
+		{recorded + "codex-*.json", "goals__get_goal", `{}`, `"verdict":"calls"`},
+		{recorded + "codex-*.json", "web_search", `{}`, `not allowed here`},
+		{freeForm, "apply_patch", `{"input":"a"}`, `"verdict":"calls"`},
+	} {
+		files, _ := filepath.Glob(c.files)
+		if len(files) == 0 {
+			t.Errorf("no file is %s", c.files)
+		}
+		for _, file := range files {
+			var out strings.Builder
+			reply := strings.NewReader(`<tool_call>{"name":"` + c.name + `","arguments":` + c.arguments + `}</tool_call>`)
+			if Run(t.Context(), []string{"repair", "--tools", file}, reply, &out, &out); !strings.Contains(out.String(), c.want) {
+				t.Errorf("%s with %s: got %s, want %s", c.name, file, &out, c.want)
+			}
+		}
+	}
+}
