@@ -22,7 +22,7 @@ func (s *Scene) check(a *attempt) (llm.Call, error) {
 	if a.err != nil {
 		return llm.Call{}, fmt.Errorf("the call of %s cannot be read: %w", a.name, a.err)
 	}
-	arguments, err := s.mend(tool, a.arguments)
+	arguments, err := s.mend(tool, a.arguments, true)
 	if err != nil {
 		return llm.Call{}, err
 	}
@@ -35,13 +35,16 @@ func (s *Scene) check(a *attempt) (llm.Call, error) {
 
 // mend returns the arguments of a call, native or written, as its tool takes them: the same bytes if they are sound.
 // Beside ErrSchema it returns them whole but unconverted.
-func (s *Scene) mend(tool *llm.Tool, arguments []byte) ([]byte, error) {
+func (s *Scene) mend(tool *llm.Tool, arguments []byte, written bool) ([]byte, error) {
 	given, err := schema.Arguments(arguments)
 	if err != nil {
 		return nil, fmt.Errorf("%w: in the call of %s, %w", ErrCutOff, tool.Name, err)
 	}
 	takes := schema.Load(tool.Schema)
 	v, err := s.unwrap(tool.Name, takes, given)
+	if err == nil {
+		v, err = s.withoutLeaks(tool.Name, takes, v, written)
+	}
 	if err != nil {
 		return nil, err
 	}

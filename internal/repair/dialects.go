@@ -56,6 +56,11 @@ var roles = map[string]role{
 // minimaxPrefix stands before each tag of MiniMax M3.
 const minimaxPrefix = "]<]minimax[>["
 
+const gemmaQuote = `<|"|>`
+
+// everydayTags have a role in some dialect, and are too common in files to be taken for a call's markup in a value.
+var everydayTags = set("plugin", "tool", "call", "arg", "message", "channel")
+
 // cdataTag is MiniCPM5's, the one dialect that wraps values in CDATA. In any other, CDATA is part of the value.
 const cdataTag = "param"
 

@@ -160,7 +160,7 @@ func appendString(dst []byte, text string) []byte {
 
 var (
 	quotes    = []string{`"""`, `'''`, `"`, `'`}
-	rawQuotes = []string{`<|"|>`, `<escape>`}
+	rawQuotes = []string{gemmaQuote, `<escape>`}
 )
 
 // quoted reads a string in any of its spellings, if one starts here.

@@ -16,6 +16,7 @@ var (
 	ErrUndeclared = errors.New("no such tool can be called")
 	ErrSchema     = errors.New("the arguments miss the tool's schema")
 	ErrEnvelope   = errors.New("the arguments hold another call, or a second set of arguments")
+	ErrMarkup     = errors.New("an argument holds the markup of a tool call")
 )
 
 // Judge checks structured calls, and mends the form of their names and arguments. Blank arguments are an empty object.
@@ -35,7 +36,7 @@ func Judge(scene Scene, native []llm.Call) ([]llm.Call, error) {
 			call.Arguments = []byte("{}")
 		}
 		call.Name = tool.Name
-		if call.Arguments, err = scene.mend(tool, call.Arguments); err != nil && !errors.Is(err, ErrSchema) {
+		if call.Arguments, err = scene.mend(tool, call.Arguments, false); err != nil && !errors.Is(err, ErrSchema) {
 			return nil, err
 		}
 		missed = cmp.Or(missed, err)
