@@ -12,6 +12,8 @@ import (
 // objects reads calls that carry their names inside: an object, or an array of them.
 func (r *reader) objects(b *block, announced bool) bool {
 	start := r.pos
+	// An envelope that has not closed since the last object announces this one too.
+	announced = announced || b.marked && r.has("{") && strings.HasSuffix(strings.TrimRight(r.src[:start], whitespace+",;"), "}")
 	if !announced && !r.sees(r.callLike) {
 		return false
 	}

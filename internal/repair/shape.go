@@ -52,6 +52,11 @@ func (r shapeReader) callsIn(v rawjson.Value, listed bool) (found []attempt) {
 		for item := range v.Items() {
 			found = append(found, r.callsIn(item, true)...)
 		}
+		record := func(a attempt) bool { return a.name == "" }
+		firm := func(a attempt) bool { return a.name != "" && !a.loose }
+		if !r.marked && slices.ContainsFunc(found, record) && !slices.ContainsFunc(found, firm) {
+			return []attempt{{err: errNoArguments}} // a list of records, of which some happen to look like calls
+		}
 		return found
 	}
 	if v.Kind() != rawjson.KindObject {
@@ -201,8 +206,8 @@ func (r shapeReader) outsideEnvelope(o *object, a attempt) attempt {
 		return attempt{err: errNoArguments}
 	case extra, !isNameKey(o.nameKey):
 		a.doubt, a.loose = "the call may be a record of data", true
-	default:
-		a.loose = a.loose || !nameKeys[o.nameKey]
+	case !a.nameOnly:
+		a.loose = true
 	}
 	return a
 }

@@ -62,6 +62,8 @@ func TestObjectsAreReadByShape(t *testing.T) {
 func TestWrittenCallsAreMended(t *testing.T) {
 	const glob = `Glob{"pattern":"*"}`
 	for reply, want := range map[string]string{
+		`<tool_calls>{"type":"Glob","pattern":"*"} {"path":"a","op":"delete_file"}`: glob + ` delete_file{"path":"a"}`,
+
 		`<tool_call>{"pattern":"*","op":"Glob"}`:                                                                                      glob,
 		`<tool_call>{"name":"default_api:glob","arguments":{"pattern":"*"}}`:                                                          glob,
 		`<tool_call>default_api:Glob(pattern="*")`:                                                                                    glob,
@@ -103,12 +105,18 @@ func TestUnreadObjectsKeepTheirName(t *testing.T) {
 	}
 }
 
+func TestBareCallThatLacksAnArgumentIsBroken(t *testing.T) {
+	expect(t, shapeScene(t), `{"name":"Write","file_path":"a"}`, Broken)
+	expect(t, shapeScene(t), `{"type":"search","arguments":{}}`, Broken)
+}
+
 func TestRecordsAndCodeAreNotCalls(t *testing.T) {
 	for _, reply := range []string{
 		`{"type":"search","placeholder":"Find"}`, `{"type":"run_tests"}`, `{"step":"run_tests"}`, `{"shell":"Bash","version":5}`,
 		`{"name":"Bash","description":"Runs a command."}`, `{"type":"function","name":"run_tests"}`,
 		`{"name":"run_tests","input_schema":{"type":"object","properties":{}}}`, `{"tool":"run_tests","result":{"passed":3}}`,
 		`{"name":"bash","args":["-c","ls"]}`, `{"name":"glob","pattern":"*"}`, `read(fd)`, `glob("*.py")`, `glob(pattern="*")`,
+		`[{"type":"search","text":"a"},{"type":"banner","text":"b"}]`, `[{"name":"search","text":"a"},{"name":"logo","text":"b"}]`,
 	} {
 		expect(t, shapeScene(t), reply, Text)
 	}
