@@ -41,7 +41,8 @@ func (s *Scene) withoutLeaks(name string, takes schema.Schema, v rawjson.Value, 
 			given := func(n member) bool {
 				return v.Get(n.key).Raw() != nil || slices.ContainsFunc(all, func(o member) bool { return o.key == n.key })
 			}
-			if !l.clear || leaf != value || slices.ContainsFunc(l.members, given) || namesXMLFile(v) {
+			// Closing tags alone may be content after all, so they are never just taken off.
+			if !l.clear || len(l.members) == 0 || leaf != value || slices.ContainsFunc(l.members, given) {
 				return v, fmt.Errorf("%w: in the call of %s, the argument %.60q must end before %.60q", ErrMarkup, name, m.key, l.tail)
 			}
 			m.value, _ = rawjson.Parse(appendString(nil, l.head))
@@ -84,16 +85,6 @@ func (s *Scene) isContent(l *leak, key string, arguments rawjson.Value) bool {
 			len(l.members) > 0 && strings.Contains(text, wanted)
 	}
 	return mentions(s.user()) || s.Results != nil && slices.ContainsFunc(s.Results(), mentions)
-}
-
-// namesXMLFile reports whether the call is about a file in which a closing tag may well belong.
-func namesXMLFile(arguments rawjson.Value) bool {
-	for _, value := range arguments.Members() {
-		if strings.HasSuffix(string(value.Text()), ".xml") {
-			return true
-		}
-	}
-	return false
 }
 
 // findLeak looks for a tag that ends a value or a call that nothing in the text has opened, with only more of a call

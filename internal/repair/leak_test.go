@@ -20,12 +20,12 @@ func TestLeakedMarkup(t *testing.T) {
 		{"Grep", `{"pattern":"TODO</arg_value><arg_key>path</arg_key><arg_value>src"}`, "GLM writes <arg_value>", todo},
 		{"Read", `{"file_path":"a</parameter><parameter=limit>5"}`, "", `{"file_path":"a","limit":5}`},
 		{"Write", `{"file_path":"a</parameter><parameter=content>hello"}`, "", hello},
-		{"Write", `{"file_path":"a</parameter>","content":"hello</parameter>"}`, "", hello},
-		{"Write", write(`hello</parameter>`), "Add a parameter.", hello},
-		{"Write", write(`hello\u003c/parameter\u003e`), "", hello},
-		{"Write", write(`hello</parameter></invoke>\n`), "", hello},
-		{"Write", write(`hello</tool_call>`), "", hello},
-		{"Write", write(`hello<|tool_call_end|>`), "", hello},
+		{"Write", `{"file_path":"a</parameter>","content":"hello</parameter>"}`, "", refused},
+		{"Write", write(`hello</parameter>`), "Add a parameter.", refused},
+		{"Write", write(`hello\u003c/parameter\u003e`), "", refused},
+		{"Write", write(`hello</parameter></invoke>\n`), "", refused},
+		{"Write", write(`hello</tool_call>`), "", refused},
+		{"Write", write(`hello<|tool_call_end|>`), "", refused},
 
 		{"Grep", `{"pattern":"TODO</arg_value><arg_key>path</arg_key><arg_value>src","path":"lib"}`, "", refused},
 		{"Grep", `{"pattern":"TODO</arg_value><arg_key>folder</arg_key><arg_value>src"}`, "", refused},
@@ -76,7 +76,7 @@ func TestLeakedMarkup(t *testing.T) {
 func TestLeakedMarkupInAWrittenCall(t *testing.T) {
 	for pattern, want := range map[string]string{
 		`a</arg_value><arg_key>path</arg_key><arg_value>b`: `Grep{"pattern":"a","path":"b"}`,
-		`a</parameter>`:                     `Grep{"pattern":"a"}`,
+		`a</parameter>`:                     "",
 		`a</tool_call>`:                     `Grep{"pattern":"a</tool_call>"}`,
 		`a</parameter><parameter=pattern>b`: "",
 	} {
