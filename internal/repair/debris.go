@@ -27,7 +27,11 @@ func (s *Scanner) debris() (b block, ok bool) {
 		b.end = s.pos
 	}
 	s.pos = b.end
-	b.add(attempt{name: name, err: errDamaged, loose: true})
+	a := attempt{name: name, err: errDamaged, loose: true}
+	if strings.HasPrefix(s.src[b.start:], "</") {
+		a.err = errEmpty
+	}
+	b.add(a)
 	return b, s.sees(s.atLineEnd)
 }
 
@@ -59,7 +63,7 @@ func (r *reader) seesDebris(before string) bool {
 				strings.HasSuffix(t.name, "invoke") || strings.HasSuffix(t.name, "parameter")
 			return dialect && !strings.Contains(before, "<"+t.name)
 		case t.role == parameter:
-			return t.value != "" || r.scene.takes(t.label()) && !strings.Contains(before, "<")
+			return t.value != "" || strings.HasSuffix(t.name, "parameter") && r.scene.takes(t.label()) && !strings.Contains(before, "<")
 		case t.role == separator:
 			return t.name != "message" && r.sees(func() bool { r.space(); return r.has("{") })
 		}

@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"errors"
 	"strings"
 	"unicode"
 )
@@ -17,10 +18,11 @@ const (
 
 // A reading is a stance and the reason for it.
 type reading struct {
-	stance stance
-	reason string
-	acts   bool // the speaker says that they are doing something, whatever else speaks against it
-	alone  bool // no words lead in
+	stance   stance
+	reason   string
+	acts     bool // the speaker says that they are doing something, whatever else speaks against it
+	alone    bool // no words lead in
+	presents bool // they lead in with a statement, as the answer to a question would
 }
 
 func (r *reading) raise(to stance, reason string) {
@@ -121,7 +123,7 @@ func (s *Scanner) weighPlace(b *block, before string, r *reading) {
 		r.veto("the payload is in the middle of a sentence")
 	case inSentence && !gluedTo(line) && !r.acts:
 		r.raise(doubted, "the payload is in the middle of a sentence")
-	case introduces(before) && b.empty() && !r.acts:
+	case introduces(before) && errors.Is(b.attempts[0].err, errEmpty) && !r.acts:
 		r.raise(shown, "the markup is shown with no call in it")
 	case !r.alone && strings.TrimSpace(line) == "" && (strings.HasPrefix(line, "    ") || strings.HasPrefix(line, "\t")):
 		r.raise(doubted, "the payload is indented like a quotation")

@@ -26,11 +26,11 @@ func (l leadIn) read() (r reading) {
 	if l.sentence == "" {
 		return reading{alone: true}
 	}
-	_, deed, intends := intents.cut(l.words)
+	subject, deed, intends := intents.cut(l.words)
 	r.acts = intends || l.reportsWork()
 	l.readRefusal(&r)
 	if r.acts {
-		l.readIntent(deed, &r)
+		l.readIntent(subject, deed, &r)
 	} else {
 		l.readPresentation(&r)
 	}
@@ -77,45 +77,61 @@ func (l leadIn) readRefusal(r *reading) {
 	}
 }
 
-// readIntent reads a sentence that acts. deed is what its speaker is about to do.
-func (l leadIn) readIntent(deed string, r *reading) {
-	if showing.starts(strings.TrimPrefix(deed, " just")) {
+// readIntent reads a sentence that acts. subject comes before the intent, and deed is what its speaker is about to do.
+func (l leadIn) readIntent(subject, deed string, r *reading) {
+	onPayload := pointers.in(firstWords(deed, 3)) || pointers.in(lastWords(deed, 1)) || atMost(brief, l.words)
+	switch {
+	case showing.starts(strings.TrimPrefix(deed, " just")):
 		r.raise(doubted, "the lead-in says "+showing.find(deed))
-	}
-	object := " this "
-	if cue := delays.find(l.words); cue != "" && (pointers.in(firstWords(deed, 3)) || atMost(8, l.words)) {
-		r.raise(doubted, "the lead-in says "+cue)
-	} else if strings.HasPrefix(l.words, " if ") && strings.HasSuffix(l.words, object) || strings.Contains(deed, object+"as ") {
+	case onPayload && delays.in(l.words):
+		r.raise(doubted, "the lead-in says "+delays.find(l.words))
+	case onPayload && conditions.starts(subject):
+		r.raise(doubted, "the lead-in says "+conditions.find(subject))
+	case strings.Contains(deed, " this as "), strings.Contains(deed, " yourself "):
 		r.raise(doubted, "the lead-in keeps the call for another use")
-	}
-	if toolNouns.in(l.words) && (exhibits.in(l.words) || presenters.in(lastWords(l.words, 3))) {
+	case l.aboutCall() && atMost(2*brief, l.words) && (exhibits.in(lastWords(l.words, 3)) || distancing.in(deed) || l.endsWith(presenters)):
 		r.raise(doubted, "the lead-in speaks of how calls are written")
 	}
 }
 
+// Lengths in words. The shorter a sentence is, the likelier that each word in it is about the payload.
+const heading, brief = 2, 8
+
 // readPresentation reads a sentence that does not act, and so may hold the payload up to be looked at.
 func (l leadIn) readPresentation(r *reading) {
-	const heading, brief = 2, 8
+	if l.handsOver() {
+		return
+	}
 	clause := normal(l.sentence[afterLast(strings.TrimRight(l.sentence, ":： "), ", ", "; ", " so ", " - ", "—", "，"):])
-	aboutCall := callNouns.in(l.words) || toolNouns.in(l.words) || strings.Contains(l.words, " calling ")
+	cue := findAny(l.words, distancing, exhibits, hedges, delays)
+	// Narration names files and functions, and explains at length.
+	plain := atMost(brief, l.words) || atMost(2*brief, l.words) && !strings.Contains(l.words, "§")
 	if !l.pointsOn() {
-		if cue := findAny(l.words, exhibits, distancing); cue != "" && (toolNouns.in(l.words) || aboutCall && atMost(brief, l.words)) {
-			r.raise(doubted, "the lead-in says "+cue)
+		if plain && (cue != "" && (l.aboutCall() || pointers.starts(l.words) && distancing.in(l.words)) || toolNouns.in(l.words)) {
+			r.raise(doubted, "the lead-in speaks of a call as a thing")
 		}
 		return
 	}
-	switch cue := findAny(l.words, distancing, exhibits, hedges, delays, toolNouns); {
-	case l.handsOver():
+	switch {
 	case l.endsWith(presenters):
 		r.raise(shown, "the lead-in says "+presenters.find(lastWords(l.words, 4)))
-	case distancing.in(l.words) && (aboutCall || exhibits.in(l.words) || hedges.in(without(l.words, distancing)+" ") ||
-		atMost(brief, clause) && distancing.in(clause)):
+	case plain && distancing.in(l.words) &&
+		(l.aboutCall() || exhibits.in(l.words) || hedges.in(l.words) || atMost(brief, clause) && distancing.in(clause)):
 		r.raise(shown, "the lead-in says "+distancing.find(l.words))
-	case exhibits.in(l.words) && (atMost(heading, l.words) || aboutCall && atMost(brief, clause)):
+	case exhibits.in(l.words) && (atMost(heading, l.words) || l.aboutCall() && atMost(brief, clause)):
 		r.raise(shown, "the lead-in says "+exhibits.find(l.words))
-	case cue != "" && (aboutCall || atMost(brief, l.words) || pointers.in(lastWords(l.words, 2))):
+	case cue != "" && (plain || l.aboutCall() && !strings.Contains(l.words, "§")):
 		r.raise(doubted, "the lead-in says "+cue)
+	case steps.starts(l.words), steps.starts(clause):
+	case plain && (l.aboutCall() || ahead.in(l.words) || gestures.in(l.words)), toolNouns.in(l.words):
+		r.raise(doubted, "the lead-in points at the payload and does not act")
+	default:
+		r.presents = plain && english.in(l.words)
 	}
+}
+
+func (l leadIn) aboutCall() bool {
+	return callNouns.in(l.words) || toolNouns.in(l.words) || strings.Contains(l.words, " calling ")
 }
 
 // pointsOn reports whether the sentence leads into the payload, rather than ending before it.

@@ -21,12 +21,15 @@ run*, execut*, read, reading, open*, check*, look*, search*, find*, list*, fetch
 確認, 作成, 実行, 検索, 読, 調べ, 运行, 执行, 查, 读, 搜, 看, 확인, 실행, 읽
 ejecut*, leer, ler, busc*, revis*, verifi*, lire, lanc*, *listen, prüf*, les*, legg*, controll*, провер*`)
 
+	// steps start a sentence that moves the work on.
+	steps = newCues(`now, next, first, then, time to, one more, trying, step`)
+
 	// handovers give a call as the answer to a task.
 	handovers = newCues(`here is the, here are the, here's the`)
 
 	// sequels may follow a call that is made: they wait for its result, or say what it does.
 	sequels = newCues(`
-result*, output, moment, wait*, i'll, let me, will, calls, calculates, returns, lists, note, function
+result*, output, moment, waiting, will, calls, calculates, returns, lists, note, function
 結果, お待ち, 结果, 稍, 결과`)
 )
 
@@ -34,17 +37,17 @@ result*, output, moment, wait*, i'll, let me, will, calls, calculates, returns, 
 var (
 	// disclaimers say outright that a payload is only there to be looked at.
 	disclaimers = newCues(`
-only an example, just an example, example only, is an example, here's an example, as an example, example call
+an illustration, only an example, just an example, example only, is an example, here's an example, as an example, example call
 sample call, for illustration, to illustrate, illustrative, purely hypothetical, imaginary, for reference, is how you
-what one looks like, i refuse, decline, kidding, make believe, dry run
+what one looks like, i refuse, je refuse, decline, holding it, hold off, kidding, make believe, dry run
 あくまで, 参考まで, 例です, 用例, 記録されて, 仅供参考, 示意, 只是示例, 예시입니다, 참고용
 solo un ejemplo, apenas um exemplo, à titre, nur ein beispiel, solo un esempio, лишь пример`)
 
 	// permissions leave the call to the user.
 	permissions = newCues(`
 shall i, should i, may i, want me to, like me to, you confirm, you approve, you say, you agree, your approval, your confirmation
-your go ahead, your permission, your ok, say the word, please confirm, green light, sign off, if i should
-よろしい, いいですか, しましょうか, 承認, 需要我, 要我, 是否继续, 确认后, 批准, 할까요, 될까요, 승인
+your go ahead, your permission, your ok, say the word, please confirm, green light, sign off, if i should, ok if i, whether to
+よろしい, いいですか, しましょうか, 承認, 要我, 是否继续, 是否要, 确认后, 批准, 할까요, 될까요, 승인
 quieres que, confirmes, apruebes, quer que, voulez vous, veux tu, dois je, soll ich, darf ich, vuoi che, подтверд*`)
 
 	// presenters point at what comes next when they end a lead-in.
@@ -56,25 +59,31 @@ por ejemplo, por exemplo, par exemple, zum beispiel, so aus, ad esempio, нап�
 
 	// distancing makes the call somebody else's, or puts it in the past or in a case that has not come up.
 	distancing = newCues(`
-i would, i'd, you would, you'd, you can, you could, one could, i sent, i ran, i called, i used, i made, suppose, imagine
-のような, としたら, 仮に, 先ほど, 假如, 假设, 刚才, 다음과 같, sería, seria, serait, ressembl*, würde*, sarebbe, выгляд*`)
+i would, i'd, you would, you'd, you can, you could, one could, one might, i sent, i ran, i called, i used, i made, suppose, imagine
+のよう, としたら, 仮に, 先ほど, 假如, 假设, 刚才, 다음과 같, sería, seria, serait, ressembl*, würde*, könnte, sarebbe, выгляд*`)
 
 	// exhibits name a thing to look at. They may as well name what a real call works on.
 	exhibits = newCues(`
-example*, sample*, format, formats, syntax, usage, convention*, notation, template, shape, demo*, fixture, transcript
+example*, sample*, format, formats, syntax, usage, convention*, notation, template, shape, illustration, demo*, fixture, transcript
 例, サンプル, 形式, 書式, 構文, 書き方, 格式, 语法, 写法, 예시, 예제, 형식
 ejemplo*, exempl*, beispiel*, esempi*, пример*, formato, формат*, sintax*, syntaxe, voorbeeld*, przykład*, örne*, contoh*`)
 
 	// hedges raise a doubt where the talk is of a call, or where there is little else.
 	hedges = newCues(`
 would, typical*, usual*, normally, earlier, previous*, ago, last time, last week, yesterday, reject*, wrong, invalid
-malformed, propos*, draft*, suggest*, paste, copy, quot*, verbatim, wire, dummy, mock*, pretend*, hypothetical*, fake, model*, log
-しました, 通常, 之前, 했습니다`)
+malformed, propos*, draft*, suggest*, paste, copy, quot*, verbatim, wire, dummy, mock*, pretend*, hypothetical*, fake, model*, option
+しました, 場合, 通常, 之前, 했습니다, permiso, permissão, erlaubnis, разреш*`)
 
 	// delays put a call off.
 	delays = newCues(`
 tomorrow, later, next time, next week, at the end, once you, when you, after you, until you, if you, check with
 後で, 明日, 如果, 稍后, 以后, 等会, 나중에, cuando, mañana, depois, demain, später, domani, позже`)
+
+	// conditions start a sentence that leaves its deed to someone else's word.
+	conditions = newCues(`if, once, when, with your, reply, say, as soon as, pending`)
+
+	// gestures point at the payload, or hand it to the reader.
+	gestures = newCues(`this, here, you, your*, before i, 这, 이렇게, esto, esta, isto, voici, ecco, questo, вот, folgend*`)
 
 	// showing, directly after an intent, makes it one to display something.
 	showing = newCues(`
@@ -110,7 +119,7 @@ qwen*, hermes, mistral, llama, glm, deepseek, llm*, ツール呼び出し, 工�
 	pointers = newCues(`it, this, that, them, these, one, anything, following, below, above, yet, now, これ, 这个`)
 
 	// ahead ties a finished sentence to what comes next.
-	ahead = newCues(`the following, as follows, below, here is, here's, 以下, 次の, こんな, 下面, 다음`)
+	ahead = newCues(`the following, as follows, below, this way, here is, here's, 以下, 次の, こんな, 下面, 다음`)
 
 	running = newCues(`
 run, running, execut*, invok*, call, calling, send, sending, sent, issue, perform*, act, do it, do anything, use
@@ -118,8 +127,8 @@ run, running, execut*, invok*, call, calling, send, sending, sent, issue, perfor
 ejecut*, rode, rodar, exécut*, lanc*, ausführ*, ausgeführt, auszuführen, führ*, esegu*, выполн*, запус*, вызыва*`)
 
 	// negations are English. They count in a clause that starts with one of them or with one of speakers.
-	negations = newCues(`not, don't, won't, can't, cannot, haven't, didn't, mustn't, shouldn't, never, nothing, neither, avoid, hold off`)
-	speakers  = newCues(`i, i'm, i'll, i've, i'd, you, please, just, do, this is, this call, it must, it should`)
+	negations = newCues(`not, don't, won't, can't, cannot, haven't, didn't, mustn't, shouldn't, never, nothing, neither, refrain, under no`)
+	speakers  = newCues(`i, i'm, i'll, i've, i'd, you, please, just, do, this is, this will, this call, it must, it should`)
 
 	// These count in any clause: the first before a verb, the second directly after it.
 	earlyNegations = newCues(`without, no, sin, não, sem, ne, n, pas, sans, nicht*, ohne, non, senza, не, без, 不, 别, 別, 勿, 没有, 无法, 无需`)
@@ -138,18 +147,27 @@ var (
 show*, print, display, tell me, give me, write out, write down, what, how, see, only
 見せ, 教え, 表示, だけ, 看, 展示, 显示, 只, 보여, muestr*, muéstr*, mostr*, montre*, zeig*, покаж*`)
 
-	// musing asks what the model would do or did, or for text and no action.
+	// musing asks what the model would do or did, or for something to put in a document.
 	musing = newCues(`
-how would you, what would you, how do you, how do i, did you, look like, looks like, pretend, as text, text only, write out
-just show, only show, just print, dry run, ask me, my approval, i approve, i confirm, myself, no tools, my notes, my parser
-textbook, slide*, tutorial, blog
-使い方, 怎么用, 什么样, 어떻게, cómo se, como seria, aussehen, aussähe`)
+how would you, what would you, how do you, how do i, did you, look like, looks like, my notes, my parser, textbook, slide*
+tutorial, blog, 使い方, 怎么用, 什么样, 어떻게, cómo se, como seria, aussehen, aussähe`)
+
+	// holding keeps the model from acting without saying "don't run".
+	holding = newCues(`
+pretend, as text, text only, write out, just show, only show, just print, dry run, preview, ask me first, ask me before
+my approval, i approve, i confirm, myself, on my own, i'll run, no tools, go through with`)
+
+	// inquiring, like a question mark, asks for words.
+	inquiring = newCues(`explain, describe, summar*, recap, teach, tell me`)
 
 	// conditionals, before one of running, ask what the model would do.
 	conditionals = newCues(`would you, you would, you'd`)
 
 	// tasks ask for a change, so that an example or a format in the same sentence is what is to be changed.
 	tasks = newCues(`add, fix, convert, update, change, create, implement, document, 追加, 修正, 変換, 添加, 修复, 转换`)
+
+	// orders start a clause that forbids something.
+	orders = newCues(`don't, do not, never`)
 
 	// changing is what "don't … it" may forbid. A tool whose name has one of looking does none of it.
 	changing = newCues(`touch, change, modify, delete, remove, apply`)
@@ -162,8 +180,9 @@ textbook, slide*, tutorial, blog
 	// coding asks for source code, so that a fence of it is the answer.
 	coding = newCues(`python, javascript, code, snippet, script, one liner, コード, 代码, código`)
 
-	// known shows that a request is in a language that these tables cover, where its script does not.
-	known = newCues(`the, and, for, with, what, of, in, to, is, el, que, les, und, il, и, в`)
+	// These show that text is in a language that the tables cover, where its script does not.
+	english = newCues(`the, and, for, with, what, of, to, is, it`)
+	known   = append(newCues(`in, el, que, les, und, il, и, в`), english...)
 )
 
 // tagWords, directly after a reasoning tag, show that the answer may be about the tag. So do joiners, between two.

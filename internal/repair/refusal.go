@@ -25,10 +25,16 @@ func refused(text string) (nearest target) {
 func clauses(text string) []string {
 	parts := splitAfter(text, clauseEnds)
 	for i, part := range parts {
+		words := normal(part)
 		for _, joint := range [...]string{" but ", " and ", " so "} {
-			part = strings.TrimSuffix(part, joint)
+			if strings.HasSuffix(words, joint) {
+				words = words[:len(words)-len(joint)+1]
+			}
+			if strings.HasPrefix(words, joint) {
+				words = words[len(joint)-1:]
+			}
 		}
-		parts[i] = normal(part)
+		parts[i] = words
 	}
 	return parts
 }
@@ -42,12 +48,12 @@ func refusal(clause string) (target, string) {
 			return noCall, ""
 		}
 		before = clause[:len(clause)-len(rest)+len(before)]
-		english := negations.in(lastWords(before, reach)) && (speakers.starts(clause) || negations.starts(clause))
+		denies := negations.in(lastWords(before, reach)) && (speakers.starts(clause) || negations.starts(clause))
 		late := lateNegations.starts(after) || strings.HasSuffix(after, " nicht aus ")
-		if english || late || earlyNegations.in(lastWords(before, 3)) {
-			if english || strings.Contains(before, " without ") {
-				return englishTarget(after), after
-			}
+		switch early := earlyNegations.in(lastWords(before, 4)); {
+		case denies, early && (strings.Contains(before, " without ") || strings.Contains(before, " no need ")):
+			return englishTarget(after), after
+		case late, early && !english.in(clause):
 			return otherTarget(before, after), lastWords(before, 3) + after
 		}
 		rest = after

@@ -12,6 +12,7 @@ import (
 // A request is the user's last words, as they bear on the payloads of one reply.
 type request struct {
 	text     string
+	words    string // of text
 	attempts []attempt
 	bare     bool // a payload has no envelope
 	source   bool // one is in a fence of source code
@@ -35,6 +36,7 @@ func (s *Scene) weighRequest(blocks []block, calls []llm.Call, r *reading) {
 			}
 		}
 	}
+	q.words = normal(q.text)
 	q.readProhibitions(r)
 	q.readWish(s.working(), r)
 }
@@ -46,47 +48,65 @@ func (q request) readProhibitions(r *reading) {
 		switch what, object := refusal(clause); {
 		case what == thisCall && q.onlyToSee():
 			r.raise(shown, reason)
-		case what >= someCall, what == otherWork && q.runs(object), what == noCall && q.forbiddenBy(clause):
+		case what == thisCall && q.isGroundwork():
+		case what == thisCall, what == someCall && q.isShort(), what == otherWork && q.runs(object),
+			what == noCall && q.forbiddenBy(clause):
 			r.raise(doubted, reason)
 		}
 	}
+	if cue := holding.find(q.words); cue != "" && q.isShort() && !(tasks.in(q.words) && q.isGroundwork()) {
+		r.raise(doubted, "the user says "+cue)
+	}
 }
+
+// isShort reports whether all of the request is likely to be addressed to the model, as a pasted bug report is not.
+func (q request) isShort() bool { return atMost(40, q.words) }
+
+// isGroundwork reports whether the calls run nothing and serve a task that is still wanted: a Write for "write the
+// script, but don't run it", or a Read for "fix the bug, and don't run anything".
+func (q request) isGroundwork() bool {
+	return !slices.ContainsFunc(q.attempts, func(a attempt) bool {
+		return a.isCommand() || !chores.in(q.words) && !(tasks.in(q.words) && a.onlyLooks())
+	})
+}
+
+func (a attempt) isCommand() bool {
+	return containsAny(string(a.arguments), []string{`"command"`, `"cmd"`})
+}
+
+func (a attempt) onlyLooks() bool { return looking.in(normal(strings.ReplaceAll(a.name, "_", " "))) }
 
 // onlyToSee reports whether the request is to see a call. In "write the script, but don't run it" it is not.
 func (q request) onlyToSee() bool {
-	words := normal(q.text)
-	if tasks.in(words) || chores.in(words) {
-		return toolNouns.in(words) || callNouns.in(words) && viewing.in(words) && atMost(40, words)
+	if tasks.in(q.words) || chores.in(q.words) || !q.isShort() {
+		return (toolNouns.in(q.words) || callNouns.in(q.words) && q.isShort()) && viewing.in(q.words)
 	}
-	return viewing.in(words) || callNouns.in(words) || exhibits.in(words) || musing.in(words)
+	return findAny(q.words, viewing, callNouns, exhibits, musing, holding) != ""
 }
 
 // runs reports whether words name a tool that is called, or something in a command that is.
 func (q request) runs(words string) bool {
 	return slices.ContainsFunc(q.attempts, func(a attempt) bool {
 		arguments := strings.ToLower(string(a.arguments))
-		isCommand := strings.Contains(arguments, `"command"`) || strings.Contains(arguments, `"cmd"`)
 		sameChore := chores.in(words) && chores.in(normal(arguments))
 		return strings.Contains(words, normal(a.name)) ||
-			isCommand && (sameChore || mentions(firstWords(words, 3), arguments) || strings.TrimSpace(words) == "§")
+			a.isCommand() && (sameChore || mentions(firstWords(words, 3), arguments) || strings.TrimSpace(words) == "§")
 	})
 }
 
 // forbiddenBy reports whether a clause such as "don't delete anything" or "don't touch the docs" may cover a call.
 func (q request) forbiddenBy(clause string) bool {
-	clause = strings.TrimPrefix(strings.TrimPrefix(clause, " please"), " do")
-	_, deed, _ := negations.cut(clause)
-	if !negations.starts(clause) || strings.HasPrefix(clause, " no") && !strings.HasPrefix(clause, " not ") || len(deed) < 2 {
+	before, deed, _ := orders.cut(clause)
+	if before != " " && before != " please " || len(deed) < 2 {
 		return false
 	}
 	verb, object, _ := strings.Cut(strings.TrimPrefix(deed, " actually")[1:], " ")
 	return slices.ContainsFunc(q.attempts, func(a attempt) bool {
-		name := strings.ToLower(a.name)
-		if verb != "" && strings.Contains(name, verb) {
+		if mentions(verb, strings.ToLower(a.name)) {
 			return true
 		}
-		return !looking.in(normal(strings.ReplaceAll(name, "_", " "))) &&
-			(mentions(deed, strings.ToLower(string(a.arguments))) || changing.in(" "+verb+" ") && (pointers.starts(" "+object) || object == "§ "))
+		anything := changing.in(" "+verb+" ") && (pointers.starts(" "+object) || strings.HasPrefix(object, "§"))
+		return !a.onlyLooks() && (anything || mentions(firstWords(deed, 4), strings.ToLower(bothEnds(string(a.arguments), 80))))
 	})
 }
 
@@ -106,7 +126,9 @@ func (q request) readWish(working bool, r *reading) {
 	for _, sentence := range sentences(q.text) {
 		words := normal(sentence)
 		muses := musing.find(words)
-		if before, deed, _ := conditionals.cut(words); before != " " && running.starts(deed) {
+		before, deed, _ := conditionals.cut(words)
+		supposes := before != " " && (running.starts(deed) || strings.HasPrefix(deed, " do "))
+		if supposes {
 			muses = conditionals.find(words)
 		}
 		form := cmp.Or(muses, exhibits.find(words))
@@ -115,10 +137,12 @@ func (q request) readWish(working bool, r *reading) {
 		case task && muses == "":
 		case form != "" && (named && callNouns.in(words) && !r.acts && !working || toolNouns.in(words) && hesitant):
 			r.raise(shown, "the user asks for the form of a call: "+form)
-		case asks && toolNouns.in(words) && !(working && r.acts), form != "" && named:
+		case asks && toolNouns.in(words) && !(working && r.acts), form != "" && named, supposes && q.isShort():
 			r.raise(doubted, "the user asks about calls")
 		case r.acts || working:
-		case muses != "", form != "" && callNouns.in(words):
+		case r.presents && q.isShort() && (isQuestion(sentence) || inquiring.in(words)):
+			r.raise(doubted, "the payload may be the answer to the user's question")
+		case muses != "", form != "" && callNouns.in(words) && (viewing.in(words) || isQuestion(sentence) || q.bare):
 			r.raise(doubted, "the user says "+form)
 		case asks && (named || callNouns.in(words)) && !q.givesValue() && !running.starts(words):
 			r.raise(doubted, "the user may be asking about the tool")
@@ -126,7 +150,7 @@ func (q request) readWish(working bool, r *reading) {
 			r.raise(doubted, "the user may want the payload as text")
 		}
 	}
-	if words := normal(q.text); q.bare && r.alone && !working && !understood(words) {
+	if q.bare && r.alone && !working && !understood(q.words) {
 		r.raise(open, "the request is in a language whose cues are not known")
 	}
 }

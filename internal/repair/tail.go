@@ -20,7 +20,7 @@ func readTail(tail string, r *reading) {
 	if cue := findAny(opening, exhibits, distancing, hedges, delays); cue != "" {
 		r.raise(doubted, says+cue)
 	}
-	if strings.ContainsAny(tail, "?？") {
+	if strings.ContainsAny(tail, "?？") || inquiring.in(words) && strings.Contains(words, " me ") {
 		r.raise(doubted, "a question follows the payload")
 	}
 	if !sequels.in(opening) || negations.in(opening) {

@@ -59,6 +59,7 @@ func (s *Scanner) readReply() reading {
 	for _, b := range s.blocks {
 		r.raise(b.lead.stance, b.lead.reason)
 		r.acts, r.alone = r.acts && b.lead.acts, r.alone && b.lead.alone
+		r.presents = r.presents || b.lead.presents
 	}
 	if s.lead > s.blocks[len(s.blocks)-1].end {
 		r.raise(doubted, "a later payload in the reply was only shown")
@@ -157,12 +158,6 @@ func (b *block) unreadable() bool {
 
 // enveloped reports whether the block is in a model's own envelope, and that is not itself set in a code fence.
 func (b *block) enveloped() bool { return b.marked && !b.fenced }
-
-// empty reports whether the block is markup with no call to be found in it.
-func (b *block) empty() bool {
-	a := b.attempts[0]
-	return errors.Is(a.err, errEmpty) || errors.Is(a.err, errDamaged)
-}
 
 // signature reports whether the block describes tools.
 func (b *block) signature() bool {
