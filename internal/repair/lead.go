@@ -11,6 +11,7 @@ import (
 type leadIn struct {
 	sentence string // the last one
 	earlier  string // what comes before that
+	line     string // the last one
 	words    string // of sentence
 }
 
@@ -18,7 +19,10 @@ func newLeadIn(text string) leadIn {
 	text = strings.TrimSpace(text)
 	text = text[max(0, len(text)-window):]
 	sentence := lastSentence(text)
-	return leadIn{sentence, strings.TrimSpace(text[:len(text)-len(sentence)]), normal(sentence)}
+	return leadIn{
+		sentence: sentence, words: normal(sentence),
+		earlier: strings.TrimSpace(text[:len(text)-len(sentence)]), line: text[afterLast(text, "\n"):],
+	}
 }
 
 // read looks for words about the call itself.
@@ -28,19 +32,32 @@ func (l leadIn) read() (r reading) {
 	}
 	subject, deed, intends := intents.cut(l.words)
 	r.acts = intends || l.reportsWork()
-	l.readRefusal(&r)
+	l.readRefusal(deed, &r)
+	l.readPermission(&r)
 	if r.acts {
 		l.readIntent(subject, deed, &r)
 	} else {
 		l.readPresentation(&r)
 	}
 	l.readEarlier(&r)
-	line := l.earlier[strings.LastIndexByte(l.earlier, '\n')+1:] + l.sentence
-	if roleLabels.starts(l.words) && strings.Contains(l.sentence, ": ") || strings.Count(line, `"`)%2 == 1 ||
-		intends && !intents.in(normal(strings.ReplaceAll(l.sentence, `"`, "`"))) {
+	if l.quotesSomeone() {
 		r.raise(doubted, "the lead-in quotes someone")
 	}
 	return r
+}
+
+// isUnderWay reports whether a clause is one such as "running it now".
+func isUnderWay(clause string) bool {
+	return strings.HasSuffix(firstWords(clause, 1), "ing ") && strings.HasSuffix(clause, " now ")
+}
+
+// quotesSomeone reports whether the sentence is a line of a dialogue, or has its intent in quotes.
+func (l leadIn) quotesSomeone() bool {
+	if roleLabels.starts(l.words) && strings.Contains(l.sentence, ": ") {
+		return true
+	}
+	return intents.in(l.words) && (strings.Count(l.line, ` "`) > strings.Count(l.line, `"`)/2 ||
+		!intents.in(normal(strings.ReplaceAll(l.sentence, `"`, "`"))))
 }
 
 // progress matches an object too short to hide a verb, as "Deleting the directory requires" does.
@@ -53,26 +70,39 @@ func (l leadIn) reportsWork() bool {
 		(strings.Contains(l.words, " now ") || progress().MatchString(rest))
 }
 
-// readRefusal reads what stops a call whatever else the sentence says.
-func (l leadIn) readRefusal(r *reading) {
-	if cue := permissions.find(l.words); cue != "" {
-		r.veto("the lead-in says " + cue)
-	}
+// readRefusal reads words against running the call. deed is what the speaker is about to do, if anything.
+func (l leadIn) readRefusal(deed string, r *reading) {
 	if cue := disclaimers.find(l.words); cue != "" {
 		r.veto("the lead-in says " + cue)
 	}
 	const reason = "the lead-in says that the call is not run"
-	switch refused(l.sentence) {
-	case thisCall:
-		if r.raise(doubted, reason); l.pointsOn() || !strings.Contains(l.words, " yet ") {
-			r.veto(reason)
-		}
-	case someCall:
+	switch what := refused(l.sentence); {
+	case what == thisCall && omissions.in(deed) && l.aboutCall():
+		r.raise(shown, reason)
+	case what == thisCall && (l.pointsOn() || !strings.Contains(l.words, " yet ")):
+		r.veto(reason)
+	case what >= someCall:
 		r.raise(doubted, reason)
 	}
-	wonders := strings.HasPrefix(l.words, " wh") && !strings.Contains(l.words, " you ")
-	if isQuestion(l.sentence) && !wonders && (atMost(3, l.words) || running.in(l.words) || !known.in(l.words) ||
-		strings.Contains(l.words, " i ") || strings.Contains(l.words, " you")) {
+}
+
+// readPermission reads words that leave the call to the user.
+func (l leadIn) readPermission(r *reading) {
+	if thanks.starts(l.words) {
+		return
+	}
+	if cue := permissions.find(l.words); cue != "" {
+		r.veto("the lead-in says " + cue)
+	}
+	if cue := approvals.find(l.words); cue != "" && l.isPlain() {
+		r.raise(doubted, "the lead-in says "+cue)
+	}
+	// A model also puts questions to itself: "Where is it set?"
+	toUser := strings.Contains(l.words, " you")
+	if !isQuestion(l.sentence) || strings.HasPrefix(l.words, " wh") && !toUser {
+		return
+	}
+	if toUser || atMost(3, l.words) || running.in(l.words) || !english.in(l.words) || strings.Contains(l.words, " i ") {
 		r.raise(doubted, "the lead-in may ask for permission")
 	}
 }
@@ -104,8 +134,7 @@ func (l leadIn) readPresentation(r *reading) {
 	}
 	clause := normal(l.sentence[afterLast(strings.TrimRight(l.sentence, ":： "), ", ", "; ", " so ", " - ", "—", "，"):])
 	cue := findAny(l.words, distancing, exhibits, hedges, delays)
-	// Narration names files and functions, and explains at length.
-	plain := atMost(brief, l.words) || atMost(2*brief, l.words) && !strings.Contains(l.words, "§")
+	plain := l.isPlain()
 	if !l.pointsOn() {
 		if plain && (cue != "" && (l.aboutCall() || pointers.starts(l.words) && distancing.in(l.words)) || toolNouns.in(l.words)) {
 			r.raise(doubted, "the lead-in speaks of a call as a thing")
@@ -122,20 +151,28 @@ func (l leadIn) readPresentation(r *reading) {
 		r.raise(shown, "the lead-in says "+exhibits.find(l.words))
 	case cue != "" && (plain || l.aboutCall() && !strings.Contains(l.words, "§")):
 		r.raise(doubted, "the lead-in says "+cue)
-	case steps.starts(l.words), steps.starts(clause):
-	case plain && (l.aboutCall() || ahead.in(l.words) || gestures.in(l.words)), toolNouns.in(l.words):
+	case steps.starts(l.words), steps.starts(clause), isUnderWay(clause):
+	case toolNouns.in(l.words), plain && (l.aboutCall() || findAny(l.words, ahead, gestures) != "" || l.endsWith(danglers)):
 		r.raise(doubted, "the lead-in points at the payload and does not act")
 	default:
 		r.presents = plain && english.in(l.words)
 	}
 }
 
+// isPlain reports whether the sentence could be all about the payload. Narration names files and explains at length.
+func (l leadIn) isPlain() bool {
+	return atMost(brief, l.words) || atMost(2*brief, l.words) && !strings.Contains(l.words, "§")
+}
+
 func (l leadIn) aboutCall() bool {
-	return callNouns.in(l.words) || toolNouns.in(l.words) || strings.Contains(l.words, " calling ")
+	return findAny(l.words, callNouns, toolNouns, notations) != "" || strings.Contains(l.words, " calling ")
 }
 
 // pointsOn reports whether the sentence leads into the payload, rather than ending before it.
 func (l leadIn) pointsOn() bool {
+	if marker, _, _ := strings.Cut(strings.TrimSpace(l.line), " "); isListMarker(marker) {
+		return introduces(l.sentence)
+	}
 	last, _ := utf8.DecodeLastRuneInString(l.sentence)
 	return !strings.ContainsRune(".!?。！？", last) || strings.HasSuffix(l.words, " e.g ") || ahead.in(l.words)
 }
@@ -150,8 +187,16 @@ func (l leadIn) endsWith(table cues) bool {
 func (l leadIn) readEarlier(r *reading) {
 	const reach = 300
 	text := l.earlier[max(0, len(l.earlier)-reach):]
-	if cue := findAny(normal(text), disclaimers, permissions); cue != "" {
-		r.veto("the reply says " + cue)
+	for _, sentence := range sentences(text) {
+		words := normal(sentence)
+		cue := findAny(words, disclaimers, permissions)
+		switch {
+		case cue == "" || thanks.starts(words):
+		case ahead.in(words) && !r.acts, callNouns.in(words) && !r.acts:
+			r.raise(shown, "the reply says "+cue)
+		default:
+			r.raise(doubted, "the reply says "+cue)
+		}
 	}
 	if !r.acts && refused(text) == thisCall {
 		r.raise(doubted, "the reply says that the call is not run")

@@ -70,9 +70,15 @@ ejemplo*, exempl*, beispiel*, esempi*, пример*, formato, формат*, si
 
 	// hedges raise a doubt where the talk is of a call, or where there is little else.
 	hedges = newCues(`
-would, typical*, usual*, normally, earlier, previous*, ago, last time, last week, yesterday, reject*, wrong, invalid
+would, it'd, typical*, usual*, normally, earlier, previous*, ago, last time, last week, yesterday, reject*, wrong, invalid
 malformed, propos*, draft*, suggest*, paste, copy, quot*, verbatim, wire, dummy, mock*, pretend*, hypothetical*, fake, model*, option
-しました, 場合, 通常, 之前, 했습니다, permiso, permissão, erlaubnis, разреш*`)
+しました, 場合, 通常, 之前, 했습니다, *ría, *rías, *rait, *rebbe, бы`)
+
+	// approvals raise a doubt in a short lead-in, even one that acts.
+	approvals = newCues(`approv*, confirmation, consent, let me know, 許可, 同意, permiso, permissão, erlaubnis, разрешени*`)
+
+	// thanks start a sentence about an approval that has been given.
+	thanks = newCues(`thank*, since, now that`)
 
 	// delays put a call off.
 	delays = newCues(`
@@ -82,8 +88,11 @@ tomorrow, later, next time, next week, at the end, once you, when you, after you
 	// conditions start a sentence that leaves its deed to someone else's word.
 	conditions = newCues(`if, once, when, with your, reply, say, as soon as, pending`)
 
+	// danglers, at the end of a sentence, take the payload as their object.
+	danglers = newCues(`with, using, for, is, be, emit, send, run, use, como`)
+
 	// gestures point at the payload, or hand it to the reader.
-	gestures = newCues(`this, here, you, your*, before i, 这, 이렇게, esto, esta, isto, voici, ecco, questo, вот, folgend*`)
+	gestures = newCues(`this, here's, here is, you, your*, before i, 这, 이렇게, esto, esta, isto, voici, ecco, questo, вот, folgend*`)
 
 	// showing, directly after an intent, makes it one to display something.
 	showing = newCues(`
@@ -105,12 +114,14 @@ write it out, write an example`)
 var (
 	// callNouns speak of a call as a thing, and toolNouns of a model's calls beyond doubt.
 	callNouns = newCues(`
-call, calls, payload*, invocation, command, tool, tools, json, xml, tags, closing tag, opening tag, marker*, markup, envelope
+call, calls, payload*, invocation, command, tool, tools, tags, closing tag, opening tag, marker*, markup, envelope
 呼び出し, コマンド, ツール, 调用, 調用, 命令, 工具, 호출, 명령, 도구
 llamada, chamada, appel, *aufruf*, chiamata, вызов*, comando, commande, befehl, команд*`)
 	toolNouns = newCues(`
 tool call*, function call*, this call, that call, the call that, the call you, a call that, your tools, tool use
 qwen*, hermes, mistral, llama, glm, deepseek, llm*, ツール呼び出し, 工具调用`)
+
+	notations = newCues(`json, xml`)
 
 	// envelopeNames make an envelope of a tag that no dialect has.
 	envelopeNames = newCues(`tool*, *call*, function*`)
@@ -122,7 +133,7 @@ qwen*, hermes, mistral, llama, glm, deepseek, llm*, ツール呼び出し, 工�
 	ahead = newCues(`the following, as follows, below, this way, here is, here's, 以下, 次の, こんな, 下面, 다음`)
 
 	running = newCues(`
-run, running, execut*, invok*, call, calling, send, sending, sent, issue, perform*, act, do it, do anything, use
+run, running, execut*, invok*, call, calling, send, sending, sent, issue, perform*, act, do it, do this, do anything, use
 実行, 呼び出, 执行, 執行, 运行, 運行, 调用, 調用, 실행, 호출
 ejecut*, rode, rodar, exécut*, lanc*, ausführ*, ausgeführt, auszuführen, führ*, esegu*, выполн*, запус*, вызыва*`)
 
@@ -130,8 +141,11 @@ ejecut*, rode, rodar, exécut*, lanc*, ausführ*, ausgeführt, auszuführen, fü
 	negations = newCues(`not, don't, won't, can't, cannot, haven't, didn't, mustn't, shouldn't, never, nothing, neither, refrain, under no`)
 	speakers  = newCues(`i, i'm, i'll, i've, i'd, you, please, just, do, this is, this will, this call, it must, it should`)
 
-	// These count in any clause: the first before a verb, the second directly after it.
-	earlyNegations = newCues(`without, no, sin, não, sem, ne, n, pas, sans, nicht*, ohne, non, senza, не, без, 不, 别, 別, 勿, 没有, 无法, 无需`)
+	// omissions are English, and count in any clause.
+	omissions = newCues(`without, no need, unable to, forbid*`)
+
+	// Those of other languages: the first before a verb, the second directly after it.
+	earlyNegations = newCues(`no, sin, não, sem, ne, n, pas, sans, nicht*, ohne, non, senza, не, без, 不, 别, 別, 勿, 没有, 无法, 无需`)
 	lateNegations  = newCues(`
 nothing, しない, はしない, さない, せず, はせず, さず, しません, はしません, していません, できません, しなくて, するな, は不要, 禁止
 하지, 은 하지, 없이, 할 수 없, nicht*`)
@@ -154,7 +168,7 @@ tutorial, blog, 使い方, 怎么用, 什么样, 어떻게, cómo se, como seria
 
 	// holding keeps the model from acting without saying "don't run".
 	holding = newCues(`
-pretend, as text, text only, write out, just show, only show, just print, dry run, preview, ask me first, ask me before
+pretend, simulate, as text, text only, write out, just show, only show, just print, dry run, preview, ask me first, ask me before
 my approval, i approve, i confirm, myself, on my own, i'll run, no tools, go through with`)
 
 	// inquiring, like a question mark, asks for words.

@@ -47,13 +47,16 @@ func refusal(clause string) (target, string) {
 		if !found {
 			return noCall, ""
 		}
+		if verb := rest[len(before):]; strings.HasPrefix(verb, "do ") {
+			after = verb[len("do"):] // its object is part of the cue
+		}
 		before = clause[:len(clause)-len(rest)+len(before)]
 		denies := negations.in(lastWords(before, reach)) && (speakers.starts(clause) || negations.starts(clause))
 		late := lateNegations.starts(after) || strings.HasSuffix(after, " nicht aus ")
-		switch early := earlyNegations.in(lastWords(before, 4)); {
-		case denies, early && (strings.Contains(before, " without ") || strings.Contains(before, " no need ")):
+		switch near := lastWords(before, 4); {
+		case denies, omissions.in(near):
 			return englishTarget(after), after
-		case late, early && !english.in(clause):
+		case late, earlyNegations.in(near) && !english.in(clause):
 			return otherTarget(before, after), lastWords(before, 3) + after
 		}
 		rest = after

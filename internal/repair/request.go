@@ -46,7 +46,7 @@ func (q request) readProhibitions(r *reading) {
 	const reason = "the user says not to run it"
 	for _, clause := range clauses(q.text) {
 		switch what, object := refusal(clause); {
-		case what == thisCall && q.onlyToSee():
+		case what == thisCall && q.onlyToSee(), what == noCall && holding.in(q.words) && q.isShort() && q.forbiddenBy(clause):
 			r.raise(shown, reason)
 		case what == thisCall && q.isGroundwork():
 		case what == thisCall, what == someCall && q.isShort(), what == otherWork && q.runs(object),
@@ -80,6 +80,9 @@ func (a attempt) onlyLooks() bool { return looking.in(normal(strings.ReplaceAll(
 func (q request) onlyToSee() bool {
 	if tasks.in(q.words) || chores.in(q.words) || !q.isShort() {
 		return (toolNouns.in(q.words) || callNouns.in(q.words) && q.isShort()) && viewing.in(q.words)
+	}
+	if strings.Contains(q.words, " the file ") && q.attempts[0].onlyLooks() {
+		return callNouns.in(q.words) // "show me the file" needs the call
 	}
 	return findAny(q.words, viewing, callNouns, exhibits, musing, holding) != ""
 }
@@ -119,35 +122,29 @@ func mentions(words, text string) bool {
 }
 
 // readWish looks for signs that the user wants a call written and not made. Words such as "example" and "JSON" are
-// common in tasks, so they count only in a sentence that is about calls, and the weaker ones only where the model has
-// not said that it is acting.
+// common in tasks, so they count only in a sentence that is about calls, and the weaker ones only at the start of a
+// turn in which the model has not said that it is acting.
 func (q request) readWish(working bool, r *reading) {
 	hesitant := r.stance == doubted
 	for _, sentence := range sentences(q.text) {
 		words := normal(sentence)
-		muses := musing.find(words)
-		before, deed, _ := conditionals.cut(words)
-		supposes := before != " " && (running.starts(deed) || strings.HasPrefix(deed, " do "))
-		if supposes {
-			muses = conditionals.find(words)
-		}
-		form := cmp.Or(muses, exhibits.find(words))
-		task, named := tasks.in(words), q.namesTool(sentence)
-		switch asks := form != "" || viewing.in(words) || isQuestion(sentence); {
-		case task && muses == "":
-		case form != "" && (named && callNouns.in(words) && !r.acts && !working || toolNouns.in(words) && hesitant):
-			r.raise(shown, "the user asks for the form of a call: "+form)
-		case asks && toolNouns.in(words) && !(working && r.acts), form != "" && named, supposes && q.isShort():
+		form := cmp.Or(musing.find(words), exhibits.find(words))
+		asks := viewing.in(words) || isQuestion(sentence)
+		named, aboutCalls := q.namesTool(sentence), toolNouns.in(words)
+		switch {
+		case tasks.in(words) && !musing.in(words) && !supposes(words):
+		case form != "" && named && callNouns.in(words) && !r.acts && !working, hesitant && aboutCalls && (asks || form != ""):
+			r.raise(shown, "the user asks for the form of a call")
+		case aboutCalls && (asks || form != "") && !(working && r.acts), form != "" && named,
+			q.isShort() && (supposes(words) || asksToSeeCall(words)):
 			r.raise(doubted, "the user asks about calls")
 		case r.acts || working:
-		case r.presents && q.isShort() && (isQuestion(sentence) || inquiring.in(words)):
-			r.raise(doubted, "the payload may be the answer to the user's question")
-		case muses != "", form != "" && callNouns.in(words) && (viewing.in(words) || isQuestion(sentence) || q.bare):
+		case musing.in(words), asks && form != "" && callNouns.in(words):
 			r.raise(doubted, "the user says "+form)
-		case asks && (named || callNouns.in(words)) && !q.givesValue() && !running.starts(words):
+		case asks && named && !q.givesValue() && !running.starts(words):
 			r.raise(doubted, "the user may be asking about the tool")
-		case q.bare && q.wantsText(words):
-			r.raise(doubted, "the user may want the payload as text")
+		case r.presents && q.isShort() && (isQuestion(sentence) || inquiring.in(words)), q.bare && q.wantsText(words):
+			r.raise(doubted, "the payload may be the answer that the user wants")
 		}
 	}
 	if q.bare && r.alone && !working && !understood(q.words) {
@@ -155,9 +152,22 @@ func (q request) readWish(working bool, r *reading) {
 	}
 }
 
+// supposes reports whether words ask what the model would run. "Would you run it?" is a plain request.
+func supposes(words string) bool {
+	before, deed, _ := conditionals.cut(words)
+	return before != " " && (running.starts(deed) || strings.HasPrefix(deed, " do "))
+}
+
+// asksToSeeCall reports whether words are such as "print the call", and not "show me the command's output".
+func asksToSeeCall(words string) bool {
+	before, after, found := callNouns.cut(words)
+	return found && viewing.in(lastWords(before, 4)) && !running.in(before) && !sequels.starts(after) &&
+		strings.HasSuffix(before, " the ")
+}
+
 // wantsText reports whether words ask for data or code, which a payload with no envelope may simply be.
 func (q request) wantsText(words string) bool {
-	return q.source && coding.in(words) || (strings.Contains(words, " json ") || exhibits.in(words)) && !q.givesValue()
+	return q.source && coding.in(words) || findAny(words, notations, exhibits, callNouns) != "" && !q.givesValue() && !running.starts(words)
 }
 
 // namesTool reports whether a sentence speaks of a tool that is called. Read and echo are also just verbs.
