@@ -51,6 +51,7 @@ func BenchmarkProse(b *testing.B) {
 func BenchmarkHostile(b *testing.B) {
 	for _, shape := range []string{
 		`{"name":`, `{id:"`, `{id:<escape>`, "echo(", "[", "<", "`", " ", "<tool_call>", "<function=echo>", "<parameter=a>", `<echo a="`, "<echo><a>",
+		"</function>x", "`<tool_call>", "` <tool_call>{", "a.[ARGS]{",
 		"<think>", "</think>", "<|im_end|>", "```\n", "Read\n", "ping()\n", "So: ping() is. ", "I'll run it.\nping()\n",
 	} {
 		for _, times := range []int{10_000, 100_000} {

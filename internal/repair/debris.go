@@ -19,8 +19,11 @@ var tornHeads = []string{"invoke name=", "function=", "parameter="}
 func (s *Scanner) debris() (b block, ok bool) {
 	b = block{start: s.pos, marked: true}
 	before := s.src[max(s.lead, s.pos-window):s.pos]
+	if s.pos < s.mentionEnd || s.place == midSentence && !gluedTo(before) {
+		return b, false
+	}
 	name := ""
-	if s.place == midSentence && !gluedTo(before) || !s.try(func() bool { return s.tornHead(&name) }) && !s.seesDebris(before) {
+	if !s.try(func() bool { return s.tornHead(&name) }) && !s.seesDebris(before) {
 		return b, false
 	}
 	for b.end = s.pos; s.piece(); s.space() {
@@ -32,7 +35,10 @@ func (s *Scanner) debris() (b block, ok bool) {
 		a.err = errEmpty
 	}
 	b.add(a)
-	return b, s.sees(s.atLineEnd)
+	if ok = s.sees(s.atLineEnd); !ok && !s.waiting() {
+		s.mentionEnd = b.end
+	}
+	return b, ok
 }
 
 func (r *reader) tornHead(name *string) bool {
@@ -78,7 +84,8 @@ func (r *reader) piece() bool {
 		return true
 	}
 	t, ok := r.tagIf(func(t tag) bool { return t.role != unknown && t.role != outcome })
-	if ok && !t.closing && !t.empty && (t.role == parameter || t.role == argKey || t.role == argValue) {
+	hasValue := !t.closing && !t.empty && (t.role == parameter || t.role == argKey || t.role == argValue)
+	if ok && hasValue && !r.has(" ") { // a space starts a sentence about the tag
 		r.skipPast(func(t tag) bool { return t.closing && t.role != unknown })
 	}
 	return ok || r.eatAny(stopTokens...)

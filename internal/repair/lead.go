@@ -115,8 +115,8 @@ func (l leadIn) readIntent(subject, deed string, r *reading) {
 		r.raise(doubted, "the lead-in says "+showing.find(deed))
 	case onPayload && delays.in(l.words):
 		r.raise(doubted, "the lead-in says "+delays.find(l.words))
-	case onPayload && conditions.starts(subject):
-		r.raise(doubted, "the lead-in says "+conditions.find(subject))
+	case onPayload && provisos.starts(subject):
+		r.raise(doubted, "the lead-in says "+provisos.find(subject))
 	case strings.Contains(deed, " this as "), strings.Contains(deed, " yourself "):
 		r.raise(doubted, "the lead-in keeps the call for another use")
 	case l.aboutCall() && atMost(2*brief, l.words) && (exhibits.in(lastWords(l.words, 3)) || distancing.in(deed) || l.endsWith(presenters)):
@@ -136,7 +136,8 @@ func (l leadIn) readPresentation(r *reading) {
 	cue := findAny(l.words, distancing, exhibits, hedges, delays)
 	plain := l.isPlain()
 	if !l.pointsOn() {
-		if plain && (cue != "" && (l.aboutCall() || pointers.starts(l.words) && distancing.in(l.words)) || toolNouns.in(l.words)) {
+		if plain && (toolNouns.in(l.words) || l.aboutCall() && findAny(l.words, distancing, exhibits, delays) != "" ||
+			pointers.starts(l.words) && distancing.in(l.words)) {
 			r.raise(doubted, "the lead-in speaks of a call as a thing")
 		}
 		return

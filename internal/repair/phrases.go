@@ -59,7 +59,7 @@ por ejemplo, por exemplo, par exemple, zum beispiel, so aus, ad esempio, нап�
 
 	// distancing makes the call somebody else's, or puts it in the past or in a case that has not come up.
 	distancing = newCues(`
-i would, i'd, you would, you'd, you can, you could, one could, one might, i sent, i ran, i called, i used, i made, suppose, imagine
+i would, i'd, you would, you'd, you can, you could, one could, one might, i sent, i ran, i called, i used, suppose, imagine
 のよう, としたら, 仮に, 先ほど, 假如, 假设, 刚才, 다음과 같, sería, seria, serait, ressembl*, würde*, könnte, sarebbe, выгляд*`)
 
 	// exhibits name a thing to look at. They may as well name what a real call works on.
@@ -85,8 +85,8 @@ malformed, propos*, draft*, suggest*, paste, copy, quot*, verbatim, wire, dummy,
 tomorrow, later, next time, next week, at the end, once you, when you, after you, until you, if you, check with
 後で, 明日, 如果, 稍后, 以后, 等会, 나중에, cuando, mañana, depois, demain, später, domani, позже`)
 
-	// conditions start a sentence that leaves its deed to someone else's word.
-	conditions = newCues(`if, once, when, with your, reply, say, as soon as, pending`)
+	// provisos start a sentence that leaves its deed to someone else's word.
+	provisos = newCues(`if, once, when, with your, reply, say, as soon as, pending`)
 
 	// danglers, at the end of a sentence, take the payload as their object.
 	danglers = newCues(`with, using, for, is, be, emit, send, run, use, como`)

@@ -31,6 +31,7 @@ var fragments = []string{
 	"\n", "\n\n", " ", "\r\n", "\t", `"`, "'", `\`, "`", "```", "```json\n", "```python\n", "\n```\n", "{", "}", "[", "]",
 	"(", ")", "<", ">", ",", ": ", ". ", "。", "> ", "é", "日本", "🚀", "&amp;", "null", "007", "Read", "add", "echo(",
 	"I'll run it now.", "For example:", "Hello", ls, `ping()`, `add(a=1, b=2)`, `{"name": `, "<tool_call>", "</tool_call>",
+	"</function>", "<parameter=a>", `invoke name="Read">`, "<calls>",
 	"<think>", "</think>", "<|im_end|>", "<tool_response>", "Observation:", "Action: ", "[TOOL_CALLS]", "[ARGS]", "<b>",
 }
 

@@ -138,7 +138,7 @@ func (q request) readWish(working bool, r *reading) {
 		case aboutCalls && (asks || form != "") && !(working && r.acts), form != "" && named,
 			q.isShort() && (supposes(words) || asksToSeeCall(words)):
 			r.raise(doubted, "the user asks about calls")
-		case r.acts || working:
+		case r.acts || working, !q.isShort() && !q.bare && !strings.Contains(words, " you "):
 		case musing.in(words), asks && form != "" && callNouns.in(words):
 			r.raise(doubted, "the user says "+form)
 		case asks && named && !q.givesValue() && !running.starts(words):

@@ -29,6 +29,7 @@ type Scanner struct {
 	quotesTokens   bool   // a stop token was mentioned, so none is taken for a leak
 	shown          string // why an earlier payload was only shown, if one was
 	showedEnvelope bool   // and one in an envelope
+	mentionEnd     int    // where the last markup that turned out to be part of a sentence ends
 	weighed        int    // payloads so far, shown ones included
 	blocks         []block
 	invented       int // where the model starts to make up a result; 0 if it does not
