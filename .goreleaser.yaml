@@ -15,7 +15,7 @@ archives:
     formats: [tar.gz]
     format_overrides:
       - {goos: windows, formats: [zip]}
-    files: [LICENSE, README*, docs/*, deploy/*, corpus/README.md, scripts/README.md]
+    files: [LICENSE, README*, CHANGELOG.md, docs/*, deploy/*, corpus/README.md, scripts/README.md]
 
 checksum:
   name_template: checksums.txt
