@@ -95,7 +95,7 @@ func TestBenchLiveScoresBothPaths(t *testing.T) {
 		{"text", addsInText, bench.NoCall, bench.Right, 0},
 		{"mended, but wrong", always(addsInText(script.Request{}, `{"a":1,"b":1}`)), bench.NoCall, bench.Wrong, 0},
 		{"prose", always(script.Say("It is 42.")), bench.NoCall, bench.NoCall, 2},
-		{"broken", always(addsInText(script.Request{}, `{"a":1}`)), bench.NoCall, bench.NoCall, 2},
+		{"broken", always(addsInText(script.Request{}, `{"a":1}`)), bench.NoCall, bench.Failed, 2},
 		{"empty", always(script.Reply{}), bench.NoCall, bench.Failed, 0},
 		{"broken, then prose", func(req script.Request, _ string) script.Reply {
 			if req.Mentions("could not be used") {
