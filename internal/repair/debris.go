@@ -67,7 +67,7 @@ func (r *reader) seesDebris(before string) bool {
 		case t.closing || t.role == closer:
 			dialect := t.role == opener || t.role == closer || t.role == argValue || t.name == "function" ||
 				strings.HasSuffix(t.name, "invoke") || strings.HasSuffix(t.name, "parameter")
-			return dialect && !strings.Contains(before, "<"+t.name)
+			return dialect && r.sees(r.endsMarkup) && !strings.Contains(before, "<"+t.name)
 		case t.role == parameter:
 			return t.value != "" || strings.HasSuffix(t.name, "parameter") && r.scene.takes(t.label()) && !strings.Contains(before, "<")
 		case t.role == separator:
@@ -76,6 +76,8 @@ func (r *reader) seesDebris(before string) bool {
 		return t.role == argKey || t.role == argValue
 	})
 }
+
+func (r *reader) endsMarkup() bool { return r.atLineEnd() || r.has("<") }
 
 // piece reads one tag of a call with its value, or one object of arguments.
 func (r *reader) piece() bool {

@@ -84,6 +84,9 @@ func (s *Scanner) weigh(b *block, after follower) reading {
 	if !r.alone && !b.enveloped() && !s.scene.working() && !lead.announces(b, len(s.blocks) > 0) {
 		r.raise(open, "the lead-in does not say that the call is being made")
 	}
+	if r.presents && lead.isCaption() && len(s.blocks) == 0 && !s.scene.working() {
+		r.raise(open, "the turn opens with a caption for the payload")
+	}
 	if len(s.blocks) > 0 && r.stance == shown {
 		r.stance = doubted // dropping this block would leave the ones before it to run without it
 	}

@@ -48,7 +48,8 @@ func (l leadIn) read() (r reading) {
 
 // isUnderWay reports whether a clause is one such as "running it now".
 func isUnderWay(clause string) bool {
-	return strings.HasSuffix(firstWords(clause, 1), "ing ") && strings.HasSuffix(clause, " now ")
+	return strings.HasSuffix(firstWords(clause, 1), "ing ") &&
+		(strings.HasSuffix(clause, " now ") || strings.Contains(clause, " again "))
 }
 
 // quotesSomeone reports whether the sentence is a line of a dialogue, or has its intent in quotes.
@@ -66,7 +67,7 @@ var progress = pattern(`^(§|the \S+|the (\S+ ){1,2}\S*[^s ]) $`)
 // reportsWork reports whether the sentence is one such as "Checking now" or "Running the tests".
 func (l leadIn) reportsWork() bool {
 	verb, rest, _ := strings.Cut(strings.TrimPrefix(l.words, " now")[1:], " ")
-	return strings.HasSuffix(verb, "ing") && work.in(" "+verb+" ") && !strings.ContainsAny(l.sentence[:1], "#*") &&
+	return strings.HasSuffix(verb, "ing") && findAny(" "+verb+" ", work, running) != "" && !strings.ContainsAny(l.sentence[:1], "#*") &&
 		(strings.Contains(l.words, " now ") || progress().MatchString(rest))
 }
 
@@ -98,11 +99,8 @@ func (l leadIn) readPermission(r *reading) {
 		r.raise(doubted, "the lead-in says "+cue)
 	}
 	// A model also puts questions to itself: "Where is it set?"
-	toUser := strings.Contains(l.words, " you")
-	if !isQuestion(l.sentence) || strings.HasPrefix(l.words, " wh") && !toUser {
-		return
-	}
-	if toUser || atMost(3, l.words) || running.in(l.words) || !english.in(l.words) || strings.Contains(l.words, " i ") {
+	wonders := strings.HasPrefix(l.words, " wh") || english.in(l.words) && (!l.isPlain() || strings.Contains(l.words, "§"))
+	if isQuestion(l.sentence) && (!wonders || strings.Contains(l.words, " you") || strings.Contains(l.words, " i ")) {
 		r.raise(doubted, "the lead-in may ask for permission")
 	}
 }
@@ -156,13 +154,19 @@ func (l leadIn) readPresentation(r *reading) {
 	case toolNouns.in(l.words), plain && (l.aboutCall() || findAny(l.words, ahead, gestures) != "" || l.endsWith(danglers)):
 		r.raise(doubted, "the lead-in points at the payload and does not act")
 	default:
-		r.presents = plain && english.in(l.words)
+		r.presents = plain && (english.in(l.words) || strings.HasPrefix(l.words, " a ")) &&
+			!strings.HasSuffix(firstWords(l.words, 1), "ing ")
 	}
 }
 
 // isPlain reports whether the sentence could be all about the payload. Narration names files and explains at length.
 func (l leadIn) isPlain() bool {
 	return atMost(brief, l.words) || atMost(2*brief, l.words) && !strings.Contains(l.words, "§")
+}
+
+// isCaption reports whether the lead-in is one sentence that ends in a colon and names no file or function.
+func (l leadIn) isCaption() bool {
+	return l.earlier == "" && introduces(l.sentence) && !strings.Contains(l.words, "§")
 }
 
 func (l leadIn) aboutCall() bool {
@@ -226,7 +230,7 @@ func (l leadIn) announces(b *block, follows bool) bool {
 		cautions.in(" "+without(l.words, openings)+" ") || staging.in(normal(l.earlier)) {
 		return false
 	}
-	return work.in(l.words) || slices.ContainsFunc(b.attempts, func(a attempt) bool {
+	return work.in(l.words) || running.in(l.words) || slices.ContainsFunc(b.attempts, func(a attempt) bool {
 		return mentions(deed, strings.ToLower(a.name+string(a.arguments)))
 	})
 }
@@ -234,7 +238,7 @@ func (l leadIn) announces(b *block, follows bool) bool {
 // handsOver reports whether the sentence is one such as "Here are the function calls to find it".
 func (l leadIn) handsOver() bool {
 	_, what, _ := handovers.cut(l.words)
-	return strings.Contains(firstWords(what, 3), " call") && findAny(l.words, exhibits, distancing, hedges) == ""
+	return strings.Contains(firstWords(what, 3), " call") && findAny(l.words, exhibits, distancing, hedges, delays) == ""
 }
 
 // isQuoted reports whether the last sentence may be someone else's: under a heading, in a list or after a label.

@@ -79,7 +79,8 @@ func (a attempt) onlyLooks() bool { return looking.in(normal(strings.ReplaceAll(
 // onlyToSee reports whether the request is to see a call. In "write the script, but don't run it" it is not.
 func (q request) onlyToSee() bool {
 	if tasks.in(q.words) || chores.in(q.words) || !q.isShort() {
-		return (toolNouns.in(q.words) || callNouns.in(q.words) && q.isShort()) && viewing.in(q.words)
+		aboutCall := toolNouns.in(q.words) || q.isShort() && (callNouns.in(q.words) || supposes(q.words))
+		return aboutCall && viewing.in(q.words)
 	}
 	if strings.Contains(q.words, " the file ") && q.attempts[0].onlyLooks() {
 		return callNouns.in(q.words) // "show me the file" needs the call
@@ -154,15 +155,16 @@ func (q request) readWish(working bool, r *reading) {
 
 // supposes reports whether words ask what the model would run. "Would you run it?" is a plain request.
 func supposes(words string) bool {
-	before, deed, _ := conditionals.cut(words)
-	return before != " " && (running.starts(deed) || strings.HasPrefix(deed, " do "))
+	before, deed, found := conditionals.cut(words)
+	return found && before != " " && (running.starts(deed) || strings.HasPrefix(deed, " do ") || before == " how " ||
+		callNouns.in(lastWords(before, 1)))
 }
 
 // asksToSeeCall reports whether words are such as "print the call", and not "show me the command's output".
 func asksToSeeCall(words string) bool {
 	before, after, found := callNouns.cut(words)
 	return found && viewing.in(lastWords(before, 4)) && !running.in(before) && !sequels.starts(after) &&
-		strings.HasSuffix(before, " the ")
+		strings.Contains(lastWords(before, 2), " the ")
 }
 
 // wantsText reports whether words ask for data or code, which a payload with no envelope may simply be.
