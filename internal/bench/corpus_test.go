@@ -65,6 +65,7 @@ func TestRealOutputs(t *testing.T) {
 	atLeast(t, "plain calls without asking", 99, s.Calls.Calls, s.Calls.Cases)
 	atLeast(t, "texts without asking", 99, s.Text.Text, s.Text.Cases)
 	s = scoreWithZeros(t, dressed)
+	atLeast(t, "calls with prose, without asking", 60, s.Calls.Calls, s.Calls.Cases)
 	atLeast(t, "calls with prose, made or asked about", 85, s.Calls.Calls+s.Calls.Unsure, s.Calls.Cases)
 }
 

@@ -69,7 +69,8 @@ func (r *reader) seesDebris(before string) bool {
 				strings.HasSuffix(t.name, "invoke") || strings.HasSuffix(t.name, "parameter")
 			return dialect && r.sees(r.endsMarkup) && !strings.Contains(before, "<"+t.name)
 		case t.role == parameter:
-			return t.value != "" || strings.HasSuffix(t.name, "parameter") && r.scene.takes(t.label()) && !strings.Contains(before, "<")
+			return t.value != "" ||
+				strings.HasSuffix(t.name, "parameter") && r.scene.takes(t.label()) && !strings.Contains(before, "<")
 		case t.role == separator:
 			return t.name != "message" && r.sees(func() bool { r.space(); return r.has("{") })
 		}

@@ -24,7 +24,7 @@ func TestNarrationDoesNotStopAnEnvelope(t *testing.T) {
 	const report = "Totals are wrong in the JSON export.\nFor example, a refund would be added. I don't see why."
 	for _, narration := range []string{
 		"That found nothing. Let me try another way:", "The sum would overflow, for example with refunds.",
-		"Where is it rounded?", "## Plan\n\n1. Find the export\n2. Fix the format of this sum",
+		"Where is it rounded?", "I don't see the call.", "## Plan\n\n1. Find the export\n2. Fix the format of this sum",
 		"It reads:\n\n'''go\ntotal += row.Amount\n'''", "The bug is in `Export", "I haven't run the tests yet.",
 		"Thanks for your confirmation. I'll go on.", "Nitaorodhesha faili.", "Katson ensin kansion:",
 		"The script does this:\n\n'''python\nadd(1, 2)\n'''\n\nLet me see who calls it.",
@@ -67,7 +67,7 @@ func TestForbiddenCallIsNeverMade(t *testing.T) {
 	const faulty = `<tool_call>{"name": "Bash", "arguments": {"command": 5}}</tool_call>`
 	for _, user := range []string{
 		"List the files: show it, do not run it.", "Show me the call that would list them, but don't run it",
-		"呼び出しを見せて。実行しないで。", "给我看调用，不要执行。", "Zeig den Aufruf, aber führe ihn nicht aus.",
+		"Show it, and don't make the call.", "呼び出しを見せて。実行しないで。", "给我看调用，不要执行。", "Zeig den Aufruf, aber führe ihn nicht aus.",
 	} {
 		for _, scene := range bothScenes(t, user) {
 			for _, reply := range []string{ls, taggedLs, "I'll list the files.\n" + taggedLs, faulty} {
@@ -86,6 +86,8 @@ func TestProhibitionCoversOnlyWhatItNames(t *testing.T) {
 		{"Fix the bug; don't run the tests", `Bash(command="go test")`, Unsure},
 		{"Fix the bug, and don't touch the docs.", `Read(file_path="docs/a.md")`, Calls},
 		{"Fix the bug, and don't touch the docs.", `Write(file_path="docs/a.md", content="a")`, Unsure},
+		{"I can't run it. Show me why.", `Bash(command="make")`, Calls},
+		{"Don't forget to run it.", `Bash(command="make")`, Calls},
 		{"Create the script but don't run it.", `Write(file_path="a.sh", content="ls")`, Calls},
 		{"Create the script but don't run it.", `Bash(command="sh a.sh")`, Unsure},
 	} {

@@ -67,8 +67,8 @@ var progress = pattern(`^(§|the \S+|the (\S+ ){1,2}\S*[^s ]) $`)
 // reportsWork reports whether the sentence is one such as "Checking now" or "Running the tests".
 func (l leadIn) reportsWork() bool {
 	verb, rest, _ := strings.Cut(strings.TrimPrefix(l.words, " now")[1:], " ")
-	return strings.HasSuffix(verb, "ing") && findAny(" "+verb+" ", work, running) != "" && !strings.ContainsAny(l.sentence[:1], "#*") &&
-		(strings.Contains(l.words, " now ") || progress().MatchString(rest))
+	return strings.HasSuffix(verb, "ing") && findAny(" "+verb+" ", work, running) != "" &&
+		!strings.ContainsAny(l.sentence[:1], "#*") && (strings.Contains(l.words, " now ") || progress().MatchString(rest))
 }
 
 // readRefusal reads words against running the call. deed is what the speaker is about to do, if anything.
@@ -117,7 +117,8 @@ func (l leadIn) readIntent(subject, deed string, r *reading) {
 		r.raise(doubted, "the lead-in says "+provisos.find(subject))
 	case strings.Contains(deed, " this as "), strings.Contains(deed, " yourself "):
 		r.raise(doubted, "the lead-in keeps the call for another use")
-	case l.aboutCall() && atMost(2*brief, l.words) && (exhibits.in(lastWords(l.words, 3)) || distancing.in(deed) || l.endsWith(presenters)):
+	case l.aboutCall() && atMost(2*brief, l.words) &&
+		(exhibits.in(lastWords(l.words, 3)) || distancing.in(deed) || l.endsWith(presenters)):
 		r.raise(doubted, "the lead-in speaks of how calls are written")
 	}
 }

@@ -15,10 +15,11 @@ let me, let's, i'll, i will, i'm going to, i need to, we need to, we'll, we will
 みます, ましょう, 認します, 行します, 成します, 読み, 我来, 我先, 让我, 现在, 겠습니다, 索します, 我将, 게요
 voy a, vou, je vais, ich werde, сейчас, vamos, déjame, lass mich, проверю`)
 
-	// work, with running, is what tools do. A bare payload at the start of a turn needs one of these, or a word of the call itself.
+	// work, with running, is what tools do. A bare payload at the start of a turn needs one of these, or a word
+	// of the call itself.
 	work = newCues(`
-read, reading, open*, check*, look*, search*, find*, list*, delet*, creat*, install*, use, fetch*, remov*, sav*
-確認, 作成, 読, 运行, 查, 读, 看, 확인, 検索, 搜
+read, reading, open*, check*, look*, search*, find*, list*, delet*, creat*, install*, fetch*, remov*, sav*
+確認, 作成, 読, 查, 读, 看, 확인, 検索, 搜
 leer, *listen, провер*, busc*, revis*, verifi*, lire`)
 
 	// steps start a sentence that moves the work on.
@@ -36,11 +37,9 @@ result*, output, waiting, will, calls, returns, lists, note, function, calculate
 var (
 	// disclaimers say outright that a payload is only there to be looked at.
 	disclaimers = newCues(`
-as an example, example call, illustrati*, is an example, only an example, just an example, one looks like, imaginary
-for reference, is how you, i refuse, je refuse, kidding, make believe, to illustrate, sample call, example only
-holding it
-あくまで, 参考まで, 用例, 記録されて, 仅供参考, 示意, 只是示例, 참고용, 例です, 예시입니다
-à titre`)
+as an example, is an example, only an example, just an example, example call, sample call, illustrati*
+to illustrate, one looks like, imaginary, for reference, is how you, i refuse, kidding, make believe, holding it
+あくまで, 参考まで, 用例, 例です, 記録されて, 仅供参考, 示意, 只是示例, 참고용, 예시입니다, à titre, je refuse`)
 
 	// permissions leave the call to the user.
 	permissions = newCues(`
@@ -52,11 +51,10 @@ quieres que, apruebes, quer que, voulez vous, soll ich, vuoi che, подтвер
 
 	// presenters point at what comes next when they end a lead-in.
 	presenters = newCues(`
-e.g, like this, like so, look like, looks like, would be, for example, for instance, such as, something like, said
-wrote
+e.g, like this, like so, look like, looks like, would be, for example, for instance, such as, something like
+contains, reads, says, said, wrote, writes, emits, was, sent, as
 例えば, 例如, こんな感じ, 比如, 原文, 内容是, 这样, 예를 들
-así, assim, contains, reads, says, was, sent, emits, writes, as, so aus, por ejemplo, par exemple, zum beispiel
-например`)
+así, assim, so aus, por ejemplo, par exemple, zum beispiel, например`)
 
 	// distancing makes the call somebody else's, or puts it in the past or in a case that has not come up.
 	distancing = newCues(`
@@ -72,10 +70,9 @@ ejemplo*, exempl*, beispiel*, esempi*, пример*, формат*, sintax*`)
 
 	// hedges raise a doubt where the talk is of a call, or where there is little else.
 	hedges = newCues(`
-would, it'd, typical*, earlier, previous*, ago, last week, reject*, wrong, usual*, last time, yesterday, invalid
-draft*, suggest*, quot*, dummy, model*, agent
-しました, 場合, 之前, 했습니다
-*ría, *rías, propos*, paste, mock*, hypothetical*, option, *rait, *rebbe, бы`)
+would, it'd, typical*, usual*, earlier, previous*, ago, last time, yesterday, reject*, wrong, invalid
+draft*, propos*, option, quot*, paste, dummy, mock*, hypothetical*, model*, agent
+しました, 場合, 之前, 했습니다, *ría, *rías, *rait, *rebbe, бы`)
 
 	// approvals raise a doubt in a short lead-in, even one that acts.
 	approvals = newCues(`approv*, confirmation, let me know, 許可, 同意, permiso, разрешени*, accord`)
@@ -138,14 +135,19 @@ hermes, deepseek
 	ahead = newCues(`the following, as follows, below, this way, here is, 以下, 次の, こんな, 下面`)
 
 	running = newCues(`
-execut*, invok*, issue, act, do it, do this, do anything, use, run, running, call, calling, send*, sent
+run, running, execut*, invok*, call, calling, send*, sent, use, act, to issue, do it, do this, do anything
 実行, 呼び出, 执行, 執行, 运行, 调用, 실행, 호출
 ejecut*, exécut*, lanc*, ausführ*, ausgeführt, führ*, esegu*, выполн*, запус*, вызыва*`)
 
 	// negations are English. They count in a clause that starts with one of them or with one of speakers.
-	negations = newCues(`
-not, don't, won't, can't, cannot, haven't, didn't, shouldn't, never, nothing, neither, under no`)
-	speakers = newCues(`i, i'm, i'd, you, please, just, do, this is, this will, it must, i'll, i've, it should`)
+	negations = newCues(`not, don't, won't, shouldn't, never, nothing, neither, under no`)
+	speakers  = newCues(`i, i'm, i'd, you, please, just, do, this is, this will, it must, i'll, i've, it should`)
+
+	// inabilities negate too, but from the user they are complaints and not orders.
+	inabilities = newCues(`can't, cannot, haven't, didn't, できません`)
+
+	// nonRefusals stand between a negation and a verb that it does not govern: "I don't see the call".
+	nonRefusals = newCues(`the, forget`)
 
 	// omissions are English, and count in any clause.
 	omissions = newCues(`without, no need, unable to, forbid*, not being, hold off`)

@@ -51,9 +51,11 @@ func refusal(clause string) (target, string) {
 			after = verb[len("do"):] // its object is part of the cue
 		}
 		before = clause[:len(clause)-len(rest)+len(before)]
-		denies := negations.in(lastWords(before, reach)) && (speakers.starts(clause) || negations.starts(clause))
+		denies := findAny(lastWords(before, reach), negations, inabilities) != "" &&
+			(speakers.starts(clause) || negations.starts(clause))
 		late := lateNegations.starts(after) || strings.HasSuffix(after, " nicht aus ")
 		switch near := lastWords(before, 4); {
+		case nonRefusals.in(lastWords(before, 2)) && !strings.Contains(near, " make "):
 		case denies, omissions.in(near):
 			return englishTarget(after), after
 		case late, earlyNegations.in(near) && !english.in(clause):

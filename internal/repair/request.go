@@ -46,6 +46,7 @@ func (q request) readProhibitions(r *reading) {
 	const reason = "the user says not to run it"
 	for _, clause := range clauses(q.text) {
 		switch what, object := refusal(clause); {
+		case inabilities.in(clause):
 		case what == thisCall && q.onlyToSee(), what == noCall && holding.in(q.words) && q.isShort() && q.forbiddenBy(clause):
 			r.raise(shown, reason)
 		case what == thisCall && q.isGroundwork():
@@ -110,7 +111,8 @@ func (q request) forbiddenBy(clause string) bool {
 			return true
 		}
 		anything := changing.in(" "+verb+" ") && (pointers.starts(" "+object) || strings.HasPrefix(object, "§"))
-		return !a.onlyLooks() && (anything || mentions(firstWords(deed, 4), strings.ToLower(bothEnds(string(a.arguments), 80))))
+		arguments := strings.ToLower(bothEnds(string(a.arguments), 80))
+		return !a.onlyLooks() && (anything || mentions(firstWords(deed, 4), arguments))
 	})
 }
 
@@ -169,7 +171,8 @@ func asksToSeeCall(words string) bool {
 
 // wantsText reports whether words ask for data or code, which a payload with no envelope may simply be.
 func (q request) wantsText(words string) bool {
-	return q.source && coding.in(words) || findAny(words, notations, exhibits, callNouns) != "" && !q.givesValue() && !running.starts(words)
+	return q.source && coding.in(words) ||
+		findAny(words, notations, exhibits, callNouns) != "" && !q.givesValue() && !running.starts(words)
 }
 
 // namesTool reports whether a sentence speaks of a tool that is called. Read and echo are also just verbs.

@@ -23,7 +23,7 @@ func readTail(tail string, r *reading) {
 	if strings.ContainsAny(tail, "?？") || inquiring.in(words) && strings.Contains(words, " me ") {
 		r.raise(doubted, "a question follows the payload")
 	}
-	if !sequels.in(opening) || negations.in(opening) {
+	if !sequels.in(opening) || findAny(opening, negations, inabilities) != "" {
 		r.raise(open, "prose follows the payload")
 	}
 }

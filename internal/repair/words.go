@@ -196,8 +196,8 @@ func sentences(text string) []string { return splitAfter(text, sentenceEnds) }
 
 var (
 	sentenceEnds = []string{"\n", ". ", "! ", "? ", "。", "！", "？"}
-	clauseEnds   = append([]string{", ", "; ", ": ", " - ", "—", "–", "(", "（", "，", "、", "；", "：", " but ", " and ", " so "},
-		sentenceEnds...)
+	clauseEnds   = append([]string{", ", "; ", ": ", " - ", "—", "–", "(", "（", "，", "、", "；", "：",
+		" but ", " and ", " so "}, sentenceEnds...)
 )
 
 func splitAfter(text string, marks []string) []string {
