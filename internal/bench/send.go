@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -91,6 +92,12 @@ func (c client) send(ctx context.Context, request chatRequest) (reply, error) {
 	case err != nil:
 		return reply{}, err
 	case c.path == Direct:
+		return c.direct(ctx, body)
+	case strings.HasSuffix(root, "/messages"): // some routers mend calls only on Anthropic's wire
+		if c.model.Backend, err = config.NewBackend(c.path, root); err != nil {
+			return reply{}, err
+		}
+		c.model.Backend.Keys = nil
 		return c.direct(ctx, body)
 	}
 	return c.through(ctx, root, key, body)

@@ -32,7 +32,7 @@ func benchTasksCommand() *cobra.Command {
 	b.addFlags(cmd, &b.Setup, "tsugi-tasks", 512)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&b.Select, "task", nil, "tasks by name, kind or set, as in fix,read-port or tuning (default: all)")
-	flags.StringArrayVar(&b.routers, "router", nil, "another router, as NAME=URL of its OpenAI-compatible API; may be repeated")
+	flags.StringArrayVar(&b.routers, "router", nil, "another router, as NAME=URL of its Chat API or its /v1/messages; may be repeated")
 	flags.StringSliceVar(&b.Paths, "path", nil, "the ways to the model: direct, tsugi, or a router's name (default: all)")
 	flags.StringVar(&b.Temperature, "temperature", "0", "a number, or default for the server's")
 	flags.IntVar(&b.MaxSteps, "max-steps", 8, "the limit of requests in a task")

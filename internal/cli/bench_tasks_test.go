@@ -155,6 +155,16 @@ func TestBenchTasksMeasuresAnotherRouter(t *testing.T) {
 	runBench(t, 0, append(args, "--json"), `"model_calls_per_request": null`, `"tsugi": ""`)
 }
 
+func TestBenchTasksReachesARouterOnAnthropicsWire(t *testing.T) {
+	s := newLiveSetup(t, "", readsPort(readsNatively))
+	router := httptest.NewServer(s.Backend)
+	defer router.Close()
+	wantRows(t, s.tasks("read-port", "--router", "other="+router.URL+"/v1/messages", "--path", "other", "--yes"), "other 1/1.*")
+	if wire := s.Requests()[0].Wire; wire != "anthropic" {
+		t.Errorf("the router was asked on the %s wire", wire)
+	}
+}
+
 func TestBenchTasksSendsNothingUnasked(t *testing.T) {
 	s := newLiveSetup(t, "price: {input: 3, output: 15}", readsPort(readsNatively))
 	router := httptest.NewServer(s.Backend)
