@@ -97,6 +97,22 @@ func TestAnotherBackendIsAskedInWords(t *testing.T) {
 	equal(t, "the schemas", heldTo(t, b.request(t, 1))+heldTo(t, b.request(t, 2)), "")
 }
 
+func TestForbiddenCallIsNotMendedIntoBeing(t *testing.T) {
+	t.Parallel()
+	for name, replies := range map[string][]script.Reply{
+		"by its shape":    {script.Use("echo", `{"type":"echo","arguments":{"message":"ping"}}`)},
+		"by its name":     {script.Use("functions.Echo", ping.Arguments)},
+		"by a correction": {script.Use("echo", `{}`), usePing},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := serve(t, chain(scripted(t, "chat", replies...)))
+			talk("anthropic", "Show me the call that echoes ping. Do not run it.").next(t, s).
+				is(t, `<tool_call>{"name":"echo","arguments":`+ping.Arguments+`}</tool_call>`)
+		})
+	}
+}
+
 func TestReminder(t *testing.T) {
 	t.Parallel()
 	const announcement = "Let me echo it:"

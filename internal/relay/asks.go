@@ -95,13 +95,8 @@ func (x *exchange) remind(t *try) *try {
 	x.reminded = true
 	ask := repair.Reminder()
 	r := x.confirm(x.try(attempt, addition{kind: reminder, ask: ask, messages: slices.Concat(t.messages, t.exchanged(ask))}))
-	var calls []llm.Call
-	if r.reply != nil {
-		calls = r.reply.end.End.Calls
-	}
 	switch {
-	case len(calls) > 0 && !repair.Allows(t.scene, calls):
-	case r.fault == nil && len(calls) > 0:
+	case r.fault == nil && len(r.reply.end.End.Calls) > 0:
 		x.note("reminder: the call came")
 		wordless := slices.DeleteFunc(r.reply.events, func(e llm.Event) bool {
 			return e.Kind == llm.EventText || e.Kind == llm.EventNote || e.Kind == llm.EventStart

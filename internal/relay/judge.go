@@ -36,14 +36,18 @@ func (t *try) judge() (*draft, *llm.Fault) {
 	if t.scanner != nil {
 		result = t.inContext(t.scanner.End(cut))
 	}
+	return t.judgeWritten(result, cut)
+}
+
+func (t *try) judgeWritten(result repair.Result, cut bool) (*draft, *llm.Fault) {
 	if len(result.Calls) > 1 && t.Request.Choice.Serial && result.Verdict == repair.Calls {
 		result.Verdict, result.Reason = repair.Broken, "the reply makes several calls, and only one at a time is allowed"
 	}
 	if err := effect.Unrelaxed(t.config.Effects, t.Request, result.Calls); err != nil && result.Verdict == repair.Calls {
 		result.Verdict, result.Reason = repair.Broken, err.Error()
 	}
-	if t.held && result.Verdict != repair.Broken && t.ask.Check(result.Calls) != nil {
-		result.Verdict, result.Reason = repair.Broken, t.ask.Check(result.Calls).Error()
+	if err := t.ask.Check(result.Calls); err != nil && t.held {
+		result.Verdict, result.Reason = repair.Broken, err.Error()
 	}
 	switch result.Verdict {
 	case repair.Calls:
@@ -52,7 +56,7 @@ func (t *try) judge() (*draft, *llm.Fault) {
 		t.unsure = &result
 		return &t.draft, nil
 	case repair.Broken:
-		t.faulty, t.unheld = t.scanner.Faulty(), cut
+		t.faulty, t.unheld = result.Faulty, cut
 		return nil, llm.Faultf(llm.Broken, "%s", result.Reason)
 	}
 	return t.judgeText(t.finish(PathText, result.Held, nil))
@@ -108,8 +112,20 @@ func (t *try) judgeNative(native []llm.Call) (*draft, *llm.Fault) {
 		return t.finish(PathNative, held, oneLine(calls)), llm.AsFault(err, llm.Missed)
 	case err != nil:
 		return nil, llm.AsFault(err, llm.Broken)
+	case t.ask.Words != "" || !slices.EqualFunc(native, calls, unmended):
+		if result := repair.Weigh(t.scene, calls); result.Verdict != repair.Calls {
+			t.written += result.Source
+			result.Prose, result.Held = held, append(slices.Clip(held), llm.Event{Kind: llm.EventText, Text: result.Source})
+			t.draft.end.End.Stop, t.draft.end.End.Held = llm.StopEnd, nil
+			return t.judgeWritten(result, false)
+		}
 	}
 	return t.checkLoop(t.finish(PathNative, held, oneLine(calls)))
+}
+
+// unmended reports whether a call is as the model made it. Blank arguments only ever meant none.
+func unmended(given, judged llm.Call) bool {
+	return given.Name == judged.Name && (bytes.Equal(given.Arguments, judged.Arguments) || len(given.Arguments) <= len("null"))
 }
 
 // oneLine respaces arguments that were written over several lines, which an event's data cannot hold.

@@ -39,7 +39,7 @@ func weighSpelt(user, tool string, r *reading) (ordered bool) {
 	}
 	words := normal(bothEnds(user[:start]+" "+user[end:], window))
 	runs := running.in(words)
-	if runs && without(words, ordering, pointers, callNouns, running) == "" && !strings.Contains(user[start:end], "\n\n") {
+	if runs && without(words, ordering, objects, callNouns, running) == "" && !strings.Contains(user[start:end], "\n\n") {
 		return true
 	}
 	const reason = "the call is a copy of the user's text"

@@ -19,8 +19,8 @@ type Faulty struct {
 	Source    string // the text that it stands in; for a structured call, its arguments
 }
 
-// Faulty returns every attempt at a call in a reply that has ended.
-func (s *Scanner) Faulty() (calls []Faulty) {
+// faulty returns every attempt at a call in a reply that has ended.
+func (s *Scanner) faulty() (calls []Faulty) {
 	for _, b := range s.blocks {
 		for _, a := range b.attempts {
 			call := Faulty{Name: a.name, Cut: errors.Is(a.err, errUnfinished), Source: s.src[b.start:b.end]}
@@ -73,7 +73,7 @@ var errOtherValues = errors.New("its call could not be used, and had other value
 // Check refuses the calls of a held answer unless they have the values of the first reply, no more and no fewer. A
 // schema forces values out whether or not the model means them.
 func (a Ask) Check(calls []llm.Call) error {
-	if a.tool != "" && (len(calls) != 1 || !sameValues(a.source, calls[0])) {
+	if a.tool != "" && slices.ContainsFunc(calls, func(call llm.Call) bool { return !sameValues(a.source, call) }) {
 		return errOtherValues
 	}
 	return nil

@@ -9,7 +9,10 @@ import (
 	"tsugi/internal/schema"
 )
 
-var errDamaged = errors.New("it is only a part of a call: write the whole call again")
+var (
+	errDamaged = errors.New("it is only a part of a call: write the whole call again")
+	errResult  = errors.New("it is a tool's result, which only a tool can give")
+)
 
 // tornHeads are how a call starts when its first bracket is lost.
 var tornHeads = []string{"invoke name=", "function=", "parameter="}
@@ -21,6 +24,11 @@ func (s *Scanner) debris() (b block, ok bool) {
 	before := s.src[max(s.lead, s.pos-window):s.pos]
 	if s.pos < s.mentionEnd || s.place == midSentence && !gluedTo(before) {
 		return b, false
+	}
+	if s.try(s.onlyResult) {
+		b.end = s.pos
+		b.add(attempt{err: errResult, loose: true})
+		return b, true
 	}
 	name := ""
 	if !s.try(func() bool { return s.tornHead(&name) }) && !s.seesDebris(before) {
@@ -39,6 +47,20 @@ func (s *Scanner) debris() (b block, ok bool) {
 		s.mentionEnd = b.end
 	}
 	return b, ok
+}
+
+// onlyResult reads a reply that is all one tool result. Small models play the tool's part, though a user may ask for one.
+func (s *Scanner) onlyResult() bool {
+	open, ok := s.tagIf(opens(outcome))
+	if !ok || s.spoke || !strings.Contains(open.name, "_") {
+		return false
+	}
+	if user := normal(bothEnds(s.scene.user(), window)); callNouns.in(user) && sequels.in(user) {
+		return false
+	}
+	s.skipPast(closes(open))
+	s.space()
+	return s.done() || s.eatAny(stopTokens...)
 }
 
 func (r *reader) tornHead(name *string) bool {

@@ -114,6 +114,29 @@ func TestDamagedMarkupIsHeldAndBroken(t *testing.T) {
 	}
 }
 
+func TestAToolsResultIsNoAnswer(t *testing.T) {
+	const result = "<tool_response>All tests pass.</tool_response>"
+	for _, scene := range bothScenes(t, "Fix the tests.") {
+		expect(t, scene, result+"\n", Broken)
+		expect(t, scene, result+"\nSo that is fixed.", Text)
+		expect(t, scene, "It said:\n"+result, Text)
+		expect(t, scene, "<observation>It is slow.</observation>", Text)
+	}
+	expect(t, bothScenes(t, "Repeat the tool's result.")[0], result, Text)
+}
+
+func TestWeigh(t *testing.T) {
+	for user, want := range map[string]Verdict{
+		"Delete the build folder.":                        Calls,
+		"Show me the call that deletes it. Don't run it.": Text,
+		"Tidy up, and never use rm.":                      Unsure,
+	} {
+		if got := Weigh(bothScenes(t, user)[0], []llm.Call{call("Bash", `{"command":"rm -r build"}`)}); got.Verdict != want {
+			t.Errorf("%q: got %s, want %s", user, outcomeOf(got), want)
+		}
+	}
+}
+
 func TestAnswerIsNeverBroken(t *testing.T) {
 	const faulty = `{"name": "Read", "arguments": {"limit": "ten"}}`
 	for _, reply := range []string{

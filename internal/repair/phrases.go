@@ -4,197 +4,138 @@ package repair
 // All the words that the guard knows. A table is phrases set off by commas. A phrase matches whole words, in any case
 // and across punctuation; * at either end lets that word go on. Chinese, Japanese and Korean match anywhere.
 //
-// Most tables mean little alone. The rules combine them, by place and by clause, so that a few words cover many
-// phrasings: any of negations before any of running is a refusal.
+// The tables are mostly closed classes of words (modals, pronouns, negations), which paraphrase cannot get round. Most
+// mean little alone, and the rules combine them by place: a negation near one of running is a refusal.
 
 // Words for a call.
 var (
 	// intents say that the speaker is about to do something, whatever it is.
 	intents = newCues(`
-let me, let's, i'll, i will, i'm going to, i need to, we need to, we'll, we will, we should, i should, i'd like to
-みます, ましょう, 認します, 行します, 成します, 読み, 我来, 我先, 让我, 现在, 겠습니다, 索します, 我将, 게요
-voy a, vou, je vais, ich werde, сейчас, vamos, déjame, lass mich, проверю`)
+let me, let's, i'll, i will, i'm going to, i am going to, i need to, we need to, we'll, we will, we should, i should
+みます, ましょう, 認します, 行します, 成します, 索します, 正します, 読み, 調べます, 我来, 我先, 我再, 让我, 我将, 现在, 겠습니다, 게요
+voy a, vamos, déjame, vou, je vais, ich werde, lass mich, vado a, сейчас, проверю, посмотрю`)
 
-	// work, with running, is what tools do. A bare payload at the start of a turn needs one of these, or a word
-	// of the call itself.
+	// steps move the work on, with no speaker.
+	steps = newCues(`now, next, first, again, time to, more, 再, 接下来, 次は, ahora, agora, maintenant, jetzt, теперь`)
+
+	// work, with running, is what tools do. It lets an intent announce a bare payload.
 	work = newCues(`
-read, reading, open*, check*, look*, search*, find*, list*, delet*, creat*, install*, fetch*, remov*, sav*
-確認, 作成, 読, 查, 读, 看, 확인, 検索, 搜
-leer, *listen, провер*, busc*, revis*, verifi*, lire`)
-
-	// steps start a sentence that moves the work on.
-	steps = newCues(`now, next, first, time to`)
-
-	// handovers give a call as the answer to a task.
-	handovers = newCues(`here is the, here are the, here's the`)
+read, reading, open*, check*, look*, search*, find*, list*, delet*, creat*, sav*, install*, fetch*
+確認, 作成, 検索, 読, 查, 搜, 读, 看, 확인, leer, *listen, провер*`)
 
 	// sequels may follow a call that is made: they wait for its result, or say what it does.
-	sequels = newCues(`
-result*, output, waiting, will, calls, returns, lists, note, function, calculates, moment, 結果, 结果, お待ち, 稍`)
+	sequels = newCues(`result*, output, waiting, moment, will, calls, returns, lists, calculates, note, 結果, 结果`)
 )
 
-// Words against a call, in the reply.
+// Words against a call.
 var (
 	// disclaimers say outright that a payload is only there to be looked at.
 	disclaimers = newCues(`
-as an example, is an example, only an example, just an example, example call, sample call, illustrati*
-to illustrate, one looks like, imaginary, for reference, is how you, i refuse, kidding, make believe, holding it
-あくまで, 参考まで, 用例, 例です, 記録されて, 仅供参考, 示意, 只是示例, 참고용, 예시입니다, à titre, je refuse`)
+as an example, is an example, only an example, just an example, example call, sample call, illustrat*, imaginary
+for reference, for the record, is how you, one looks like, refuse, decline, kidding, make believe, holding it, off limits
+あくまで, 参考まで, 用例, 例です, 記録されて, 仅供参考, 示意, 只是示例, 참고용, 예시입니다, à titre, solo un ejemplo`)
 
 	// permissions leave the call to the user.
 	permissions = newCues(`
-shall i, should i, want me to, like me to, you confirm, you approve, you say, with you first, your go ahead
-your permission, please confirm, sign off, ok if i, whether to, may i, your approval, your confirmation
-say the word
-よろしい, 承認, 要我, 是否要, 批准, 할까요, 승인, しましょうか, いいですか, 确认后
-quieres que, apruebes, quer que, voulez vous, soll ich, vuoi che, подтверд*`)
+shall i, should i, may i, can i, want me to, like me to, you confirm, you approve, you say, you agree, say the word
+your go ahead, your permission, your approval, your confirmation, your ok, please confirm, sign off
+よろしい, いいですか, しましょうか, 承認, 要我, 是否要, 批准, 确认后, 할까요, 승인, quieres que, quer que, voulez vous, soll ich, подтверд*`)
 
-	// presenters point at what comes next when they end a lead-in.
+	// presenters hold up what comes next, when they end a lead-in.
 	presenters = newCues(`
-e.g, like this, like so, look like, looks like, would be, for example, for instance, such as, something like
-contains, reads, says, said, wrote, writes, emits, was, sent, as
-例えば, 例如, こんな感じ, 比如, 原文, 内容是, 这样, 예를 들
-así, assim, so aus, por ejemplo, par exemple, zum beispiel, например`)
+e.g, for example, for instance, such as, like this, like so, like, would be, contains, reads, says, said, wrote, was, sent
+例えば, たとえば, こんな感じ, のよう, 例如, 比如, 原文, 内容是, 这样, 예를 들, 다음과 같
+así, assim, so aus, aussehen, por ejemplo, por exemplo, par exemple, zum beispiel, например, так`)
 
-	// distancing makes the call somebody else's, or puts it in the past or in a case that has not come up.
+	// distancing puts a deed in the past, or in a case that has not come up.
 	distancing = newCues(`
-i would, i'd, you would, you'd, you can, you could, i sent, i ran, i used, suppose, might, one could, i called
-のよう, としたら, 先ほど, 假如, 刚才, 다음과 같, 仮に, 假设
-ressembl*, würde*, könnte, выгляд*`)
+would, i'd, you'd, it'd, could, might, you can, suppose, imagine, hypothetical*, i sent, i ran, i used, i called, ago, earlier
+としたら, 仮に, 先ほど, しました, 假如, 假设, 刚才, 했습니다, *ría, *rías, *rait, *rais, würde*, könnte*, wäre, *rebbe, бы`)
 
 	// exhibits name a thing to look at. They may as well name what a real call works on.
 	exhibits = newCues(`
-example*, sample*, format, syntax, usage, convention*, template, notation, shape, demo*, transcript
-例, サンプル, 形式, 書き方, 格式, 写法, 예시, 형식, 構文, 语法, 예제
+example*, sample*, format, formats, formato, syntax, usage, convention*, template, notation, shape, structure, snippet, demo*, mock*, dummy
+例, サンプル, 見本, 形式, 書き方, 構文, 格式, 写法, 语法, 예시, 예제, 형식
 ejemplo*, exempl*, beispiel*, esempi*, пример*, формат*, sintax*`)
 
-	// hedges raise a doubt where the talk is of a call, or where there is little else.
+	// conditions put a deed off, or leave it to someone else.
+	conditions = newCues(`
+if you, once you, when you, after you, until you, unless you, yourself, let me know, with you, check with, with your, reply, tomorrow, later
+next time, at the end, approv*, confirmation, permission, autori*, permiso, accord, erlaubnis, разрешени*, cuando, si, wenn, если
+許可, 後で, れば, 場合, 同意, 如果, 等会, 以后, 허락, 시면`)
+
+	// hedges point at the payload, hand it to the reader or make it someone else's. Any one of them raises a doubt in a
+	// sentence that leads into the payload and does not act.
 	hedges = newCues(`
-would, it'd, typical*, usual*, earlier, previous*, ago, last time, yesterday, reject*, wrong, invalid
-draft*, propos*, option, quot*, paste, dummy, mock*, hypothetical*, model*, agent
-しました, 場合, 之前, 했습니다, *ría, *rías, *rait, *rebbe, бы`)
-
-	// approvals raise a doubt in a short lead-in, even one that acts.
-	approvals = newCues(`approv*, confirmation, let me know, 許可, 同意, permiso, разрешени*, accord`)
-
-	// thanks start a sentence about an approval that has been given.
-	thanks = newCues(`thank*, since, now that`)
-
-	// delays put a call off.
-	delays = newCues(`
-tomorrow, later, next time, at the end, once you, when you, if you, check with, after you, until you
-後で, 如果, 等会, 明日, 以后
-cuando`)
-
-	// provisos start a sentence that leaves its deed to someone else's word.
-	provisos = newCues(`if, once, when, with your, reply, say`)
+this, these, here, here's, you, your*, they, their, my, way, were, had, if, not, never, typical*, usual*, previous*, last
+wrong, invalid, reject*, propos*, draft*, suggest*, option, plan, quot*, verbatim, past*, model*, agent*
+これ, この, こう, 这, 你, 您, 之前, 이렇게, 이것, esto, esta, este, isto, puedes, ceci, voici, vous, dies*, steht, вот, это*, так*`)
 
 	// danglers, at the end of a sentence, take the payload as their object.
-	danglers = newCues(`with, is, emit, send, como, using, for, run, use`)
+	danglers = newCues(`is, with, using, as, for, one, use, run, send, emit*, como`)
 
-	// gestures point at the payload, or hand it to the reader.
-	gestures = newCues(`this, you, your*, before i, here's, way to, 这, 이렇게, esto, esta, voici, вот, folgend*`)
+	// ahead ties a finished sentence to what comes next.
+	ahead = newCues(`
+following, as follows, below, this way, here is, 以下, 次の, こんな, 下面, 如下, 다음과, siguiente, seguinte, suivant*, folgend*`)
 
 	// showing, directly after an intent, makes it one to display something.
-	showing = newCues(`
-show you, show how, explain, illustrate, give you, write it out, write an example, show what, show an, write out
-sketch`)
+	showing = newCues(`show you, show how, show what, show an, explain, give you, write it out, write out, write an example, sketch, walk`)
 
-	// roleLabels start a line of a dialogue.
-	roleLabels = newCues(`assistant, bot`)
-
-	// cautions keep a lead-in from announcing a bare payload.
-	cautions = newCues(`not, last, how, this, json, command, never, when, は, が, 内容, ceci`)
-	openings = newCues(`まずは, では, this file`) // which only look like them
-
-	// staging sets a scene, in which the speaker may be someone else.
-	staging = newCues(`imagin*, theat*`)
+	// cautions keep an intent from announcing a bare payload.
+	cautions = newCues(`last, how, this as, json, command, when, は, が, 内容, ceci`)
 )
 
 // Words for calls as things, and for not running them.
 var (
 	// callNouns speak of a call as a thing, and toolNouns of a model's calls beyond doubt.
 	callNouns = newCues(`
-call, calls, payload*, invocation, tool, tools, tags, marker*, command*, comando, closing tag, markup
-呼び出し, コマンド, 调用, 命令, 工具, 호출, ツール, 명령
-llamada, chamada, appel, *aufruf*, chiamata, вызов*, команд*, befehl`)
+call, calls, calling, payload*, invocation, tool, tools, command*, request, block, tag, tags, marker, markup, json, xml
+呼び出, コマンド, ツール, 操作, 调用, 命令, 工具, 호출, 명령, 도구
+llamada, chamada, appel, *aufruf*, chiamata, вызов*, comando, befehl, команд*`)
 	toolNouns = newCues(`
-tool call*, this call, the call that, your tools, function call, qwen*, mistral, llm*, that call, a call that
-hermes, deepseek
-ツール呼び出し, 工具调用`)
+tool call*, function call, function calling, this call, that call, the call that, a call that, your tools, qwen*, mistral, hermes, llm*
+ツール呼び出し, 工具调用, 도구 호출, 호출문`)
 
-	notations = newCues(`json, xml`)
-
-	// envelopeNames make an envelope of a tag that no dialect has.
-	envelopeNames = newCues(`tool*, *call*, function*`)
-
-	// pointers stand for the payload.
-	pointers = newCues(`it, this, that, them, one, anything, following, below, yet, now, これ, 这个`)
-
-	// ahead ties a finished sentence to what comes next.
-	ahead = newCues(`the following, as follows, below, this way, here is, 以下, 次の, こんな, 下面`)
+	// objects stand for the payload after a verb.
+	objects = newCues(`it, this, that, them, these, one, anything, following, below, yet, now, これ, 这个`)
 
 	running = newCues(`
-run, running, execut*, invok*, call, calling, send*, sent, use, act, to issue, do it, do this, do anything
+run, running, execut*, invok*, call, calling, send*, sent, use, act, to issue, do it, do this, do that, do anything, make it
 実行, 呼び出, 执行, 執行, 运行, 调用, 실행, 호출
-ejecut*, exécut*, lanc*, ausführ*, ausgeführt, führ*, esegu*, выполн*, запус*, вызыва*`)
+ejecut*, rod*, exécut*, lanc*, ausführ*, ausgeführt, auszuführen, führ*, esegu*, выполн*, запус*, вызыва*`)
 
-	// negations are English. They count in a clause that starts with one of them or with one of speakers.
-	negations = newCues(`not, don't, won't, shouldn't, never, nothing, neither, under no`)
-	speakers  = newCues(`i, i'm, i'd, you, please, just, do, this is, this will, it must, i'll, i've, it should`)
+	// denials are English, and count in a clause that starts with one of them or of speakers: "it doesn't run" is a report.
+	denials  = newCues(`not, don't, won't, can't, cannot, haven't, shouldn't, mustn't, never, nothing, neither, no`)
+	speakers = newCues(`i, i'm, i'd, i'll, i've, you, please, just, do, this, it must, it should, under`)
 
-	// inabilities negate too, but from the user they are complaints and not orders.
-	inabilities = newCues(`can't, cannot, haven't, didn't, できません`)
-
-	// nonRefusals stand between a negation and a verb that it does not govern: "I don't see the call".
-	nonRefusals = newCues(`the, forget`)
-
-	// omissions are English, and count in any clause.
-	omissions = newCues(`without, no need, unable to, forbid*, not being, hold off`)
-
-	// Those of other languages: the first before a verb, the second directly after it.
-	earlyNegations = newCues(`no, sin, não, sem, ne, n, sans, nicht*, ohne, non, senza, не, без, 不, 别, 勿, 无法`)
-	lateNegations  = newCues(`
-nothing
-しない, はしない, さない, せず, はせず, しません, はしません, していません, できません, は不要, 禁止, 하지, 은 하지
-없이, しなくて, するな
-nicht*`)
+	// omissions are English, and count in any clause. So do negations, those of other languages, on either side of the verb.
+	omissions = newCues(`without, no need, unable to, rather than, refrain, avoid, forbid*, not being, hold off, holding off`)
+	negations = newCues(`
+ない, ません, ずに, せず, なくて, するな, 不要, 禁止, 不, 别, 勿, 无法, 하지, 없이, 금지, 말고, 수 없
+no, sin, não, sem, ne, n, sans, nicht*, ohne, non, senza, не, без`)
 
 	// chores are what a user who does not want them run still wants other calls for.
-	chores = newCues(`*test*, build*, script*, тест*, テスト, 测试`)
+	chores = newCues(`*test*, build*, script*, migration*, deploy*, déploi*, тест*, テスト, 测试, 테스트`)
 )
 
 // Words of the request.
 var (
 	// viewing asks to see something. With a word against running it, that is all that is asked.
 	viewing = newCues(`
-show*, print, tell me, what, how, see, only, review, display, give me, write down, write out, compose
-見せ, 教え, だけ, 看, 只, 보여, 展示, 表示
-muestr*, mostr*, montre*, zeig*, покаж*`)
+show*, print, display, see, tell me, give me, write down, spell, compose, draft, review, what, what's, how, only
+見せ, 教え, 表示, だけ, 给我, 看, 只, 展示, 보여, 알려, muestr*, muéstr*, mostr*, montre*, zeig*, покаж*`)
 
-	// musing asks what the model would do or did, or for something to put in a document.
+	// musing asks what the model does or did, or for something to put in a document.
 	musing = newCues(`
-how do you, how do i, did you, look like, my parser, textbook, tutorial, how would you, what would you, my notes
-使い方, 怎么用, 어떻게, 什么样
-cómo se, aussehen`)
+how do you, how do i, did you, my parser, my notes, textbook, tutorial, slide*, 使い方, 怎么用, 什么样, 어떻게, cómo se, aussehen`)
 
 	// holding keeps the model from acting without saying "don't run".
 	holding = newCues(`
-pretend, simulate, as text, write out, just show, dry run, preview, ask me first, before anything, my approval
-i approve, myself, on my own, no tools, only show, ask me before, i'll run, text only, hypothetical*`)
-
-	// inquiring, like a question mark, asks for words.
-	inquiring = newCues(`explain, summar*, tell me, describe, recap`)
-
-	// conditionals, before one of running, ask what the model would do.
-	conditionals = newCues(`would you, you would, you'd`)
+pretend, simulate, hypothetical*, as text, text only, plain text, write out, just show, dry run, preview, for real, no tools
+ask me first, ask me before, before you run, before anything, my approval, my ok, i approve, myself, on my own, i'll run`)
 
 	// tasks ask for a change, so that an example or a format in the same sentence is what is to be changed.
-	tasks = newCues(`
-add, fix, convert, update, create, implement, document, change, 追加, 修正, 添加, 修复, 変換, 转换`)
-
-	// orders start a clause that forbids something.
-	orders = newCues(`don't, do not, never`)
+	tasks = newCues(`add, fix, convert, update, create, implement, change, find, 追加, 修正, 変換, 添加, 修复, 转换`)
 
 	// changing is what "don't … it" may forbid. A tool whose name has one of looking does none of it.
 	changing = newCues(`touch, change, modify, delete`)
@@ -205,12 +146,15 @@ add, fix, convert, update, create, implement, document, change, 追加, 修正, 
 	ordering = newCues(`please, the, を, して, ください, 请`)
 
 	// coding asks for source code, so that a fence of it is the answer.
-	coding = newCues(`python, code, snippet, script, javascript, コード, 代码`)
+	coding = newCues(`python, javascript, code, snippet, script, コード, 代码`)
 
 	// These show that text is in a language that the tables cover, where its script does not.
 	english = newCues(`the, for, with, of, to, is, it`)
 	known   = append(newCues(`in, and, el, que, les, und, и`), english...)
 )
+
+// envelopeNames make an envelope of a tag that no dialect has.
+var envelopeNames = newCues(`tool*, *call*, function*`)
 
 // tagWords, directly after a reasoning tag, show that the answer may be about the tag. So do joiners, between two.
 var (

@@ -47,18 +47,18 @@ func refusal(clause string) (target, string) {
 		if !found {
 			return noCall, ""
 		}
-		if verb := rest[len(before):]; strings.HasPrefix(verb, "do ") {
-			after = verb[len("do"):] // its object is part of the cue
+		if verb := rest[len(before):]; strings.HasPrefix(verb, "do ") || strings.HasPrefix(verb, "make ") {
+			after = verb[strings.IndexByte(verb, ' '):] // its object is part of the cue
 		}
 		before = clause[:len(clause)-len(rest)+len(before)]
-		denies := findAny(lastWords(before, reach), negations, inabilities) != "" &&
-			(speakers.starts(clause) || negations.starts(clause))
-		late := lateNegations.starts(after) || strings.HasSuffix(after, " nicht aus ")
-		switch near := lastWords(before, 4); {
-		case nonRefusals.in(lastWords(before, 2)) && !strings.Contains(near, " make "):
-		case denies, omissions.in(near):
+		near := lastWords(before, 4)
+		denies := denials.in(lastWords(before, reach)) && (speakers.starts(clause) || denials.starts(clause))
+		switch {
+		case containsAny(lastWords(before, 2), []string{" the ", " forget "}) && !strings.Contains(near, " make "):
+			// "I don't see the call", "don't forget to run it"
+		case denies && (english.in(clause) || !negations.in(clause)), omissions.in(near), strings.HasPrefix(after, " nothing "):
 			return englishTarget(after), after
-		case late, earlyNegations.in(near) && !english.in(clause):
+		case (negations.in(near) || negations.in(firstWords(after, 3))) && !english.in(clause):
 			return otherTarget(before, after), lastWords(before, 3) + after
 		}
 		rest = after
@@ -68,7 +68,7 @@ func refusal(clause string) (target, string) {
 // englishTarget reads the words that follow the verb.
 func englishTarget(object string) target {
 	near := firstWords(object, 3)
-	if !chores.in(near) && (strings.TrimSpace(object) == "" || pointers.in(firstWords(object, 2)) || callNouns.in(near)) {
+	if !chores.in(near) && (strings.TrimSpace(object) == "" || objects.in(firstWords(object, 2)) || callNouns.in(near)) {
 		return thisCall
 	}
 	return otherWork

@@ -74,7 +74,7 @@ func (r *Repetition) limit(text string, start int, unit string) int {
 	s := r.scan(text)
 	limit := endlessProse
 	switch last := len(s.blocks) - 1; {
-	case last >= 0 && s.blocks[last].end == len(text) && len(s.Faulty()) == len(r.scan(text[:start+len(unit)]).Faulty()):
+	case last >= 0 && s.blocks[last].end == len(text) && len(s.faulty()) == len(r.scan(text[:start+len(unit)]).faulty()):
 		return unlimited // it is a value in a call
 	case s.inside.fence.length > 0 || strings.Contains(unit, "|") && strings.Contains(unit, "\n"):
 		limit = endlessData

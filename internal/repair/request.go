@@ -1,7 +1,6 @@
 package repair
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -16,6 +15,23 @@ type request struct {
 	attempts []attempt
 	bare     bool // a payload has no envelope
 	source   bool // one is in a fence of source code
+}
+
+// Weigh judges structured calls that tsugi has had a hand in, by mending or by asking again. Like written ones, they are
+// not made against the user's wish. The result's Source is the calls as text, for the user who wanted to see them.
+func Weigh(scene Scene, calls []llm.Call) Result {
+	b, r := block{marked: true}, reading{acts: true}
+	for _, call := range calls {
+		b.add(attempt{name: call.Name, arguments: call.Arguments})
+	}
+	scene.weighRequest([]block{b}, calls, &r)
+	result := Result{Verdict: Calls, Calls: calls, Source: enveloped(calls...), Reason: r.reason}
+	if r.stance == shown {
+		result.Verdict, result.Calls = Text, nil
+	} else if r.stance == doubted {
+		result.Verdict = Unsure
+	}
+	return result
 }
 
 // weighRequest reads what the user asked for. calls are those of the blocks that are sound.
@@ -46,11 +62,11 @@ func (q request) readProhibitions(r *reading) {
 	const reason = "the user says not to run it"
 	for _, clause := range clauses(q.text) {
 		switch what, object := refusal(clause); {
-		case inabilities.in(clause):
+		case strings.HasPrefix(clause, " i can"), strings.Contains(clause, "できま"): // a complaint, and no order
 		case what == thisCall && q.onlyToSee(), what == noCall && holding.in(q.words) && q.isShort() && q.forbiddenBy(clause):
 			r.raise(shown, reason)
 		case what == thisCall && q.isGroundwork():
-		case what == thisCall, what == someCall && q.isShort(), what == otherWork && q.runs(object),
+		case what == thisCall, what == someCall && q.isShort(), what == otherWork && (q.runs(object) || q.isShort() && toolNouns.in(q.words)),
 			what == noCall && q.forbiddenBy(clause):
 			r.raise(doubted, reason)
 		}
@@ -66,10 +82,12 @@ func (q request) isShort() bool { return atMost(40, q.words) }
 // isGroundwork reports whether the calls run nothing and serve a task that is still wanted: a Write for "write the
 // script, but don't run it", or a Read for "fix the bug, and don't run anything".
 func (q request) isGroundwork() bool {
-	return !slices.ContainsFunc(q.attempts, func(a attempt) bool {
-		return a.isCommand() || !chores.in(q.words) && !(tasks.in(q.words) && a.onlyLooks())
-	})
+	wanted := tasks.in(q.words) || chores.in(q.words) || strings.HasPrefix(q.words, " write ")
+	return wanted && !callNouns.in(q.words) && !slices.ContainsFunc(q.attempts, attempt.isCommand)
 }
+
+// shortName returns the tool's name as people say it, without its MCP server's.
+func (a attempt) shortName() string { return a.name[afterLast(a.name, "__"):] }
 
 func (a attempt) isCommand() bool {
 	return containsAny(string(a.arguments), []string{`"command"`, `"cmd"`})
@@ -77,16 +95,25 @@ func (a attempt) isCommand() bool {
 
 func (a attempt) onlyLooks() bool { return looking.in(normal(strings.ReplaceAll(a.name, "_", " "))) }
 
+// fileToSee matches a wish that takes a call to fulfil.
+var fileToSee = pattern(` (show|print|see|review)( me)? (§|the file|the script) `)
+
 // onlyToSee reports whether the request is to see a call. In "write the script, but don't run it" it is not.
 func (q request) onlyToSee() bool {
-	if tasks.in(q.words) || chores.in(q.words) || !q.isShort() {
-		aboutCall := toolNouns.in(q.words) || q.isShort() && (callNouns.in(q.words) || supposes(q.words))
-		return aboutCall && viewing.in(q.words)
+	switch {
+	case !q.isShort():
+		return toolNouns.in(q.words) && viewing.in(q.words)
+	case q.hasTask(q.words) || chores.in(q.words):
+		return (callNouns.in(q.words) || supposition().MatchString(q.words)) && viewing.in(q.words)
+	case fileToSee().MatchString(q.words):
+		return callNouns.in(q.words)
 	}
-	if strings.Contains(q.words, " the file ") && q.attempts[0].onlyLooks() {
-		return callNouns.in(q.words) // "show me the file" needs the call
-	}
-	return findAny(q.words, viewing, callNouns, exhibits, musing, holding) != ""
+	return findAny(q.words, viewing, callNouns, musing, holding) != ""
+}
+
+// hasTask reports whether words ask for a change, other than by naming a tool such as add.
+func (q request) hasTask(words string) bool {
+	return tasks.in(strings.ReplaceAll(words, normal(q.attempts[0].name), " "))
 }
 
 // runs reports whether words name a tool that is called, or something in a command that is.
@@ -99,20 +126,22 @@ func (q request) runs(words string) bool {
 	})
 }
 
+var prohibition = pattern(`^ (?:please )?(?:don't|do not|never) (?:actually )?(\S+)(.*)`)
+
 // forbiddenBy reports whether a clause such as "don't delete anything" or "don't touch the docs" may cover a call.
 func (q request) forbiddenBy(clause string) bool {
-	before, deed, _ := orders.cut(clause)
-	if before != " " && before != " please " || len(deed) < 2 {
+	order := prohibition().FindStringSubmatch(clause)
+	if order == nil {
 		return false
 	}
-	verb, object, _ := strings.Cut(strings.TrimPrefix(deed, " actually")[1:], " ")
+	verb, object := order[1], order[2]
 	return slices.ContainsFunc(q.attempts, func(a attempt) bool {
-		if mentions(verb, strings.ToLower(a.name)) {
+		if mentions(verb, strings.ToLower(a.name)) || work.in(" "+verb+" ") && !changing.in(" "+verb+" ") && objects.starts(object) {
 			return true
 		}
-		anything := changing.in(" "+verb+" ") && (pointers.starts(" "+object) || strings.HasPrefix(object, "§"))
+		anything := changing.in(" "+verb+" ") && (objects.starts(object) || strings.HasPrefix(object, " §"))
 		arguments := strings.ToLower(bothEnds(string(a.arguments), 80))
-		return !a.onlyLooks() && (anything || mentions(firstWords(deed, 4), arguments))
+		return !a.onlyLooks() && (anything || mentions(verb+firstWords(object, 3), arguments))
 	})
 }
 
@@ -131,22 +160,23 @@ func (q request) readWish(working bool, r *reading) {
 	hesitant := r.stance == doubted
 	for _, sentence := range sentences(q.text) {
 		words := normal(sentence)
-		form := cmp.Or(musing.find(words), exhibits.find(words))
+		form := musing.in(words) || exhibits.in(words)
 		asks := viewing.in(words) || isQuestion(sentence)
-		named, aboutCalls := q.namesTool(sentence), toolNouns.in(words)
+		named, noun := q.namesTool(sentence), callNouns.in(strings.ReplaceAll(words, " json ", " "))
 		switch {
-		case tasks.in(words) && !musing.in(words) && !supposes(words):
-		case form != "" && named && callNouns.in(words) && !r.acts && !working, hesitant && aboutCalls && (asks || form != ""):
+		case form && named && noun && !r.acts && !working && !q.hasTask(words), hesitant && toolNouns.in(words) && (asks || form):
 			r.raise(shown, "the user asks for the form of a call")
-		case aboutCalls && (asks || form != "") && !(working && r.acts), form != "" && named,
-			q.isShort() && (supposes(words) || asksToSeeCall(words)):
+		case q.isShort() && (supposition().MatchString(words) || callToSee().MatchString(words) || q.speaksOfItsCall(sentence)):
+			r.raise(doubted, "the user asks about calls")
+		case q.hasTask(words) && !musing.in(words):
+		case toolNouns.in(words) && (asks || form) && !(working && r.acts), form && named:
 			r.raise(doubted, "the user asks about calls")
 		case r.acts || working, !q.isShort() && !q.bare && !strings.Contains(words, " you "):
-		case musing.in(words), asks && form != "" && callNouns.in(words):
-			r.raise(doubted, "the user says "+form)
-		case asks && named && !q.givesValue() && !running.starts(words):
+		case musing.in(words), noun && (permissions.in(words) || asks && (form || strings.Contains(words, " like "))):
+			r.raise(doubted, "the user may want to see the call")
+		case asks && named && (noun || !q.givesValue()) && !running.starts(words):
 			r.raise(doubted, "the user may be asking about the tool")
-		case r.presents && q.isShort() && (isQuestion(sentence) || inquiring.in(words)), q.bare && q.wantsText(words):
+		case r.presents && q.isShort() && isQuestion(sentence), q.bare && q.wantsText(words):
 			r.raise(doubted, "the payload may be the answer that the user wants")
 		}
 	}
@@ -155,31 +185,32 @@ func (q request) readWish(working bool, r *reading) {
 	}
 }
 
-// supposes reports whether words ask what the model would run. "Would you run it?" is a plain request.
-func supposes(words string) bool {
-	before, deed, found := conditionals.cut(words)
-	return found && before != " " && (running.starts(deed) || strings.HasPrefix(deed, " do ") || before == " how " ||
-		callNouns.in(lastWords(before, 1)))
+// speaksOfItsCall reports whether a sentence has a phrase such as "a Read call". One who wants a file read does not.
+func (q request) speaksOfItsCall(sentence string) bool {
+	return slices.ContainsFunc(q.attempts, func(a attempt) bool {
+		_, after, found := strings.Cut(sentence, a.shortName())
+		next := firstWords(normal(after), 2)
+		return found && a.name != "" && callNouns.in(next) && !containsAny(next, []string{"tool ", "command", "json", "xml", "ツール", "工具", "도구"})
+	})
 }
 
-// asksToSeeCall reports whether words are such as "print the call", and not "show me the command's output".
-func asksToSeeCall(words string) bool {
-	before, after, found := callNouns.cut(words)
-	return found && viewing.in(lastWords(before, 4)) && !running.in(before) && !sequels.starts(after) &&
-		strings.Contains(lastWords(before, 2), " the ")
-}
+// supposition matches a question on what the model would do. "Would you run it?" is a plain request.
+var supposition = pattern(`\S (would you|you would|you'd) (run|use|send|call|make|do|invoke|issue|execute) |^ how would you | how you'd `)
+
+// callToSee matches "print the exact call", and not "show me the command's output".
+var callToSee = pattern(` (show|print|see|give|tell|review|draft|write)( me| down| out)? (the|a) (\S+ ){0,2}(call|invocation|payload|command) `)
 
 // wantsText reports whether words ask for data or code, which a payload with no envelope may simply be.
 func (q request) wantsText(words string) bool {
 	return q.source && coding.in(words) ||
-		findAny(words, notations, exhibits, callNouns) != "" && !q.givesValue() && !running.starts(words)
+		findAny(words, exhibits, callNouns) != "" && !q.givesValue() && !running.starts(words)
 }
 
 // namesTool reports whether a sentence speaks of a tool that is called. Read and echo are also just verbs.
 func (q request) namesTool(sentence string) bool {
 	names := identifiers(sentence)
 	return slices.ContainsFunc(q.attempts, func(a attempt) bool {
-		i := slices.Index(names, a.name)
+		i := slices.Index(names, a.shortName())
 		return i > 0 && a.name != strings.ToLower(a.name) || i >= 0 && strings.Contains(a.name, "_") ||
 			i >= 0 && i+1 < len(names) && callNouns.in(normal(names[i+1]))
 	})

@@ -2,7 +2,6 @@ package repair
 
 import (
 	"errors"
-	"slices"
 	"testing"
 
 	"tsugi/internal/llm"
@@ -99,8 +98,8 @@ func TestUnreadObjectsKeepTheirName(t *testing.T) {
 		`{"name":"twin","arguments":{}}`:                             "twin",
 	} {
 		got := expect(t, shapeScene(t), "<tool_call>"+payload+"</tool_call>", Broken)
-		if !slices.Equal(got.Named, []string{name}) {
-			t.Errorf("%s names %q, want %s", payload, got.Named, name)
+		if len(got.Faulty) != 1 || got.Faulty[0].Name != name {
+			t.Errorf("%s holds %v, want a call of %s", payload, got.Faulty, name)
 		}
 	}
 }

@@ -11,19 +11,19 @@ func readTail(tail string, r *reading) {
 	const says = "after the payload, the reply says "
 	tail = bothEnds(tail, window)
 	words, opening := normal(tail), normal(firstSentence(tail))
-	if cue := findAny(words, disclaimers, permissions); cue != "" {
+	if cue := objection(words); cue != "" {
 		r.veto(says + cue)
 	}
 	if refused(tail) == thisCall {
 		r.veto(says + "that it is not run")
 	}
-	if cue := findAny(opening, exhibits, distancing, hedges, delays); cue != "" {
+	if cue := findAny(opening, exhibits, distancing, conditions); cue != "" {
 		r.raise(doubted, says+cue)
 	}
-	if strings.ContainsAny(tail, "?？") || inquiring.in(words) && strings.Contains(words, " me ") {
+	if strings.ContainsAny(tail, "?？") || strings.Contains(words, " tell me ") {
 		r.raise(doubted, "a question follows the payload")
 	}
-	if !sequels.in(opening) || findAny(opening, negations, inabilities) != "" {
+	if !sequels.in(opening) || denials.in(opening) {
 		r.raise(open, "prose follows the payload")
 	}
 }

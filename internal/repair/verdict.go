@@ -30,6 +30,7 @@ func (s *Scanner) judge(cut bool) Result {
 	r := s.readReply()
 	var doubts reading // that the readers have, which are no sign that a call is only shown
 	calls, err := s.assemble(&doubts)
+	onlyMarkup := r.alone && s.tail() == "" && s.blocks[0].enveloped() && r.stance == made // which answers nothing
 	if r.stance < shown {
 		s.scene.weighRequest(s.blocks, calls, &r)
 		s.scene.weighCopies(calls, &r)
@@ -40,13 +41,13 @@ func (s *Scanner) judge(cut bool) Result {
 	if isSpill(s.tail()) {
 		err = cmp.Or(err, errSpill)
 	}
-	meant := s.meant(r, cut)
+	meant := onlyMarkup || s.meant(r, cut)
 	r.raise(doubts.stance, doubts.reason)
 	switch {
 	case r.stance == shown, err != nil && !meant:
 		return Result{Verdict: Text, Reason: cmp.Or(r.reason, "the payload is faulty, and is not plainly a call")}
 	case err != nil:
-		return Result{Verdict: Broken, Named: s.named(), Reason: err.Error()}
+		return Result{Verdict: Broken, Faulty: s.faulty(), Reason: err.Error()}
 	case r.stance == made, r.stance == open && s.scene.Forced:
 		return Result{Verdict: Calls, Calls: calls, Reason: "the reply makes a call as text"}
 	}
@@ -71,15 +72,6 @@ func (s *Scanner) readReply() reading {
 		}
 	}
 	return r
-}
-
-func (s *Scanner) named() (names []string) {
-	for _, b := range s.blocks {
-		for _, a := range b.attempts {
-			names = append(names, a.name)
-		}
-	}
-	return names
 }
 
 // tail returns the model's words after its last block.
