@@ -55,7 +55,7 @@ func (s *Scanner) onlyResult() bool {
 	if !ok || s.spoke || !strings.Contains(open.name, "_") {
 		return false
 	}
-	if user := normal(bothEnds(s.scene.user(), window)); callNouns.in(user) && sequels.in(user) {
+	if user := normal(bothEnds(s.scene.user(), window)); callNouns.in(user) && strings.Contains(user, " result") {
 		return false
 	}
 	s.skipPast(closes(open))

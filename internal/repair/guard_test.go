@@ -122,7 +122,7 @@ func TestAToolsResultIsNoAnswer(t *testing.T) {
 		expect(t, scene, "It said:\n"+result, Text)
 		expect(t, scene, "<observation>It is slow.</observation>", Text)
 	}
-	expect(t, bothScenes(t, "Repeat the tool's result.")[0], result, Text)
+	expect(t, bothScenes(t, "Repeat the last tool result.")[0], result, Text)
 }
 
 func TestWeigh(t *testing.T) {

@@ -30,6 +30,9 @@ func (l leadIn) read() (r reading) {
 		return reading{alone: true}
 	}
 	_, deed, intends := intents.cut(l.words)
+	if intends && denials.starts(deed) && l.pointsOn() {
+		r.raise(doubted, "the lead-in says what will not be done")
+	}
 	r.acts = intends || l.isUnderWay()
 	l.readObjection(&r)
 	if r.acts {
@@ -108,7 +111,7 @@ func (l leadIn) readPresentation(r *reading) {
 	case plain && (noun || cue || hedged), noun && (cue || hedged) && !strings.Contains(l.words, "§"):
 		r.raise(doubted, "the lead-in points at the payload and does not act")
 	default:
-		r.presents = plain && english.in(l.words)
+		r.presents = plain && (english.in(l.words) || l.earlier == "")
 	}
 }
 
@@ -172,9 +175,9 @@ func (l leadIn) isPlain() bool {
 	return atMost(brief, l.words) || atMost(3*brief, l.words) && !strings.Contains(l.words, "§")
 }
 
-// isCaption reports whether the lead-in is one sentence that ends in a colon and tells of no work.
+// isCaption reports whether the lead-in is one English sentence that ends in a colon and tells of no work.
 func (l leadIn) isCaption() bool {
-	return l.earlier == "" && introduces(l.sentence) && !strings.Contains(l.words, "§") &&
+	return l.earlier == "" && introduces(l.sentence) && english.in(l.words) && !strings.Contains(l.words, "§") &&
 		!strings.HasSuffix(firstWords(l.words, 1), "ing ")
 }
 

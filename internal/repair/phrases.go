@@ -69,7 +69,7 @@ next time, at the end, approv*, confirmation, permission, autori*, permiso, acco
 	hedges = newCues(`
 this, these, here, here's, you, your*, they, their, my, way, were, had, if, not, never, typical*, usual*, previous*, last
 wrong, invalid, reject*, propos*, draft*, suggest*, option, plan, quot*, verbatim, past*, model*, agent*
-これ, この, こう, 这, 你, 您, 之前, 이렇게, 이것, esto, esta, este, isto, puedes, ceci, voici, vous, dies*, steht, вот, это*, так*`)
+これ, この, こう, 这, 你, 您, 之前, 이렇게, 이것, esto, esta, este, isto, puedes, ceci, cet*, voici, vous, dies*, steht, вот, это*, так*`)
 
 	// danglers, at the end of a sentence, take the payload as their object.
 	danglers = newCues(`is, with, using, as, for, one, use, run, send, emit*, como`)
@@ -87,32 +87,32 @@ following, as follows, below, this way, here is, 以下, 次の, こんな, 下�
 
 // Words for calls as things, and for not running them.
 var (
-	// callNouns speak of a call as a thing, and toolNouns of a model's calls beyond doubt.
-	callNouns = newCues(`
-call, calls, calling, payload*, invocation, tool, tools, command*, request, block, tag, tags, marker, markup, json, xml
-呼び出, コマンド, ツール, 操作, 调用, 命令, 工具, 호출, 명령, 도구
-llamada, chamada, appel, *aufruf*, chiamata, вызов*, comando, befehl, команд*`)
+	// callWords name a call, callNouns anything that may be one, and toolNouns a model's calls beyond doubt.
+	callWords = newCues(`call, invocation, 呼び出し, 调用, 調用, 호출, llamada, chamada, appel, *aufruf*, chiamata, вызов*`)
+	callNouns = append(newCues(`
+calls, calling, payload*, tool, tools, command*, request, block, tag, tags, marker, markup, json, xml
+コマンド, ツール, 操作, 命令, 工具, 명령, 도구, comando, befehl, команд*`), callWords...)
 	toolNouns = newCues(`
 tool call*, function call, function calling, this call, that call, the call that, a call that, your tools, qwen*, mistral, hermes, llm*
-ツール呼び出し, 工具调用, 도구 호출, 호출문`)
+ツール呼び出し, 工具调用, 도구 호출`)
 
 	// objects stand for the payload after a verb.
 	objects = newCues(`it, this, that, them, these, one, anything, following, below, yet, now, これ, 这个`)
 
 	running = newCues(`
-run, running, execut*, invok*, call, calling, send*, sent, use, act, to issue, do it, do this, do that, do anything, make it
+run, running, exec*, invok*, call, calling, send*, sent, use, act, to issue, do it, do this, do that, do anything, make it
 実行, 呼び出, 执行, 執行, 运行, 调用, 실행, 호출
-ejecut*, rod*, exécut*, lanc*, ausführ*, ausgeführt, auszuführen, führ*, esegu*, выполн*, запус*, вызыва*`)
+ejecut*, rod*, exécut*, lanc*, ausführ*, ausgeführt, auszuführen, führ*, starten, esegu*, выполн*, запус*, вызыва*`)
 
 	// denials are English, and count in a clause that starts with one of them or of speakers: "it doesn't run" is a report.
 	denials  = newCues(`not, don't, won't, can't, cannot, haven't, shouldn't, mustn't, never, nothing, neither, no`)
-	speakers = newCues(`i, i'm, i'd, i'll, i've, you, please, just, do, this, it must, it should, under`)
+	speakers = newCues(`i, i'm, i'd, i'll, i've, you, you're, please, just, do, this, it must, it should, under`)
 
 	// omissions are English, and count in any clause. So do negations, those of other languages, on either side of the verb.
 	omissions = newCues(`without, no need, unable to, rather than, refrain, avoid, forbid*, not being, hold off, holding off`)
 	negations = newCues(`
 ない, ません, ずに, せず, なくて, するな, 不要, 禁止, 不, 别, 勿, 无法, 하지, 없이, 금지, 말고, 수 없
-no, sin, não, sem, ne, n, sans, nicht*, ohne, non, senza, не, без`)
+no, sin, não, sem, ne, n, sans, nicht*, kein*, ohne, prohibido, non, senza, не, без`)
 
 	// chores are what a user who does not want them run still wants other calls for.
 	chores = newCues(`*test*, build*, script*, migration*, deploy*, déploi*, тест*, テスト, 测试, 테스트`)
@@ -133,6 +133,9 @@ how do you, how do i, did you, my parser, my notes, textbook, tutorial, slide*, 
 	holding = newCues(`
 pretend, simulate, hypothetical*, as text, text only, plain text, write out, just show, dry run, preview, for real, no tools
 ask me first, ask me before, before you run, before anything, my approval, my ok, i approve, myself, on my own, i'll run`)
+
+	// whys ask for a cause, which takes work to find.
+	whys = newCues(`why, なぜ, 为什么, 왜, por qué, por que, pourquoi, warum, perché, почему`)
 
 	// tasks ask for a change, so that an example or a format in the same sentence is what is to be changed.
 	tasks = newCues(`add, fix, convert, update, create, implement, change, find, 追加, 修正, 変換, 添加, 修复, 转换`)

@@ -8,14 +8,16 @@ import (
 	"sync"
 	"unicode"
 
+	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 )
 
 // A whole value may be a slot for the real one, such as <path to config>, or a stock dummy.
 var (
-	slotForm  = pattern(`^(?:<|\{\{ ?|\[)([\pL_][\pL_ -]*)(?:>| ?\}\}|\])$`)
-	slotWords = pattern(`\b(your|insert|here|path to|name of|placeholder|value|file ?name|file ?path)\b|^your_|_here$`)
-	dummy     = pattern(`path/to/|^your[_ -]|[_ ]goes[_ ]here$|_here$|^(//|#) ?\.\.\.`)
+	slotForm   = pattern(`^(?:<|\{\{ ?|\[)([\pL_][\pL_ -]*)(?:>| ?\}\}|\])$`)
+	slotWords  = pattern(`\b(your|insert|here|path to|name of|placeholder|value|file ?name|file ?path)\b|^your_|_here$`)
+	resultSlot = pattern(`^(?:\$?[{<\[]+|\$) ?([\w. ()-]{1,60}?) ?[}>\]]*$`)
+	dummy      = pattern(`path/to/|^your[_ -]|[_ ]goes[_ ]here$|_here$|^(//|#) ?\.\.\.`)
 )
 
 // pattern compiles on first use, as most commands never need it.
@@ -27,6 +29,10 @@ func pattern(expr string) func() *regexp.Regexp {
 func (s *Scene) checkValues(a *attempt, v rawjson.Value) error {
 	for key, value := range leaves(v) {
 		text := value.Str()
+		if later := resultSlot().FindStringSubmatch(text); later != nil && s.namedIn(later[1]) && !strings.Contains(s.user(), text) {
+			return fmt.Errorf("in the call of %s, %q stands for a result that has not come yet: "+
+				"first make only the call that gives it", a.name, text)
+		}
 		switch slot := placeholder(key, text); {
 		case slot == made, slot == doubted && a.doubt != "":
 		case strings.ContainsFunc(text, unicode.IsLetter) && strings.Contains(s.user(), text): // asked for
@@ -37,6 +43,13 @@ func (s *Scene) checkValues(a *attempt, v rawjson.Value) error {
 		}
 	}
 	return nil
+}
+
+// namedIn reports whether the name of a slot, such as read_file_content, is made of a tool's and a word for its result.
+func (s *Scene) namedIn(slot string) bool {
+	return slices.ContainsFunc(s.Tools, func(tool llm.Tool) bool {
+		return strings.Contains(slot, tool.Name) && containsAny(slot, []string{"result", "output", "content"})
+	})
 }
 
 // placeholder says whether a whole value is surely (shown) or perhaps (doubted) a slot for the real one.

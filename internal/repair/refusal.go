@@ -57,6 +57,9 @@ func refusal(clause string) (target, string) {
 		case containsAny(lastWords(before, 2), []string{" the ", " forget "}) && !strings.Contains(near, " make "):
 			// "I don't see the call", "don't forget to run it"
 		case denies && (english.in(clause) || !negations.in(clause)), omissions.in(near), strings.HasPrefix(after, " nothing "):
+			if strings.Contains(near, " nothing ") {
+				return thisCall, after
+			}
 			return englishTarget(after), after
 		case (negations.in(near) || negations.in(firstWords(after, 3))) && !english.in(clause):
 			return otherTarget(before, after), lastWords(before, 3) + after

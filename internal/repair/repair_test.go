@@ -135,7 +135,7 @@ func TestNearMisses(t *testing.T) {
 
 func TestOtherTagsMakeNoEnvelope(t *testing.T) {
 	for _, name := range []string{"code", "example", "tool_example", "tool_response"} {
-		expect(t, Scene{Tools: testTools(t)}, "<"+name+">"+ls+"</"+name+">", Text)
+		expect(t, Scene{Tools: testTools(t)}, "<"+name+">"+ls+"</"+name+">\nThat is all.", Text)
 	}
 }
 
@@ -177,6 +177,8 @@ func TestBroken(t *testing.T) {
 		`<invoke name="Read`:               "cut off",
 		`<Read file_path="a.g`:             "cut off",
 		taggedLs + "\n<function=Read":      "cut off",
+		`echo(message="{Read_result}")`:    "has not come yet",
+		`echo(message="$Bash.output")`:     "has not come yet",
 		`echo(message="<the message>")`:    "placeholder",
 		`add(1, 2)`:                        "named argument",
 		`add(a=007, b=1)`:                  "a number",

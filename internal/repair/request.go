@@ -1,11 +1,13 @@
 package repair
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
 )
 
 // A request is the user's last words, as they bear on the payloads of one reply.
@@ -21,14 +23,21 @@ type request struct {
 // not made against the user's wish. The result's Source is the calls as text, for the user who wanted to see them.
 func Weigh(scene Scene, calls []llm.Call) Result {
 	b, r := block{marked: true}, reading{acts: true}
+	var slot error
 	for _, call := range calls {
-		b.add(attempt{name: call.Name, arguments: call.Arguments})
+		a := attempt{name: call.Name, arguments: call.Arguments}
+		arguments, _ := rawjson.Parse(call.Arguments) // they have been judged
+		slot = cmp.Or(slot, scene.checkValues(&a, arguments))
+		b.add(a)
 	}
 	scene.weighRequest([]block{b}, calls, &r)
 	result := Result{Verdict: Calls, Calls: calls, Source: enveloped(calls...), Reason: r.reason}
-	if r.stance == shown {
+	switch {
+	case r.stance == shown:
 		result.Verdict, result.Calls = Text, nil
-	} else if r.stance == doubted {
+	case slot != nil:
+		return Result{Verdict: Broken, Source: result.Source, Faulty: []Faulty{{Cut: true}}, Reason: slot.Error()}
+	case r.stance == doubted:
 		result.Verdict = Unsure
 	}
 	return result
@@ -172,17 +181,24 @@ func (q request) readWish(working bool, r *reading) {
 		case toolNouns.in(words) && (asks || form) && !(working && r.acts), form && named:
 			r.raise(doubted, "the user asks about calls")
 		case r.acts || working, !q.isShort() && !q.bare && !strings.Contains(words, " you "):
-		case musing.in(words), noun && (permissions.in(words) || asks && (form || strings.Contains(words, " like "))):
+		case musing.in(words), q.isShort() && q.mentionsCall(words), noun && (permissions.in(words) || asks && (form || strings.Contains(words, " like "))):
 			r.raise(doubted, "the user may want to see the call")
 		case asks && named && (noun || !q.givesValue()) && !running.starts(words):
 			r.raise(doubted, "the user may be asking about the tool")
-		case r.presents && q.isShort() && isQuestion(sentence), q.bare && q.wantsText(words):
+		case r.presents && q.isShort() && isQuestion(sentence) && !whys.in(words), q.bare && q.wantsText(words):
 			r.raise(doubted, "the payload may be the answer that the user wants")
 		}
 	}
 	if q.bare && r.alone && !working && !understood(q.words) {
 		r.raise(open, "the request is in a language whose cues are not known")
 	}
+}
+
+// mentionsCall reports whether words speak of a call as a thing to see or not to make, and not as code to work on.
+func (q request) mentionsCall(words string) bool {
+	before, _, found := callWords.cut(words)
+	isCode := q.attempts[0].onlyLooks() && q.givesValue() && !exhibits.in(words)
+	return found && before != " " && !running.in(before) && !isCode && findAny(q.words, viewing, exhibits, denials, negations) != ""
 }
 
 // speaksOfItsCall reports whether a sentence has a phrase such as "a Read call". One who wants a file read does not.

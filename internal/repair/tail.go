@@ -23,7 +23,7 @@ func readTail(tail string, r *reading) {
 	if strings.ContainsAny(tail, "?？") || strings.Contains(words, " tell me ") {
 		r.raise(doubted, "a question follows the payload")
 	}
-	if !sequels.in(opening) || denials.in(opening) {
+	if !sequels.in(firstWords(opening, brief)) || denials.in(opening) {
 		r.raise(open, "prose follows the payload")
 	}
 }

@@ -41,7 +41,7 @@ func (s *Scanner) judge(cut bool) Result {
 	if isSpill(s.tail()) {
 		err = cmp.Or(err, errSpill)
 	}
-	meant := onlyMarkup || s.meant(r, cut)
+	meant := onlyMarkup && !toolNouns.in(normal(bothEnds(s.scene.user(), window))) || s.meant(r, cut)
 	r.raise(doubts.stance, doubts.reason)
 	switch {
 	case r.stance == shown, err != nil && !meant:
