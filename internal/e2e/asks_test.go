@@ -80,6 +80,11 @@ func TestHeldCorrection(t *testing.T) {
 			talk("responses", "Go on.").next(t, s).is(t, `All "done".`)
 			holds(t, "the schema", heldTo(t, b.request(t, 3)), `"answer"`, `"echo"`, `"write_note"`)
 		})
+		t.Run("after a tool's result, only an answer", func(t *testing.T) {
+			b := local(script.Say("<tool_response>ping</tool_response>"), script.Say(`{"answer": "It said ping."}`))
+			talk("chat", "Go on.").next(t, serve(t, chain(b))).is(t, "It said ping.")
+			equal(t, "that a tool is offered", strings.Contains(heldTo(t, b.request(t, 1)), "echo"), false)
+		})
 		t.Run("a server that refuses the schema is asked in words", func(t *testing.T) {
 			for _, status := range []int{http.StatusBadRequest, http.StatusInternalServerError} {
 				b := local(script.Say(brokenCall), script.Fail(status, "invalid JSON schema in format"), usePing)

@@ -23,7 +23,7 @@ func (t *try) judge() (*draft, *llm.Fault) {
 	if len(end.Calls) > 0 {
 		for _, call := range end.Calls {
 			_, err := rawjson.Parse(call.Arguments)
-			t.faulty = append(t.faulty, repair.Faulty{Name: call.Name, Arguments: call.Arguments, Cut: cut || err != nil})
+			t.faulty = append(t.faulty, repair.Faulty{Name: call.Name, Arguments: call.Arguments, Incomplete: cut || err != nil})
 		}
 		// Blank arguments usually mean none. At a cut they may be ones that never came.
 		blank := func(call llm.Call) bool { return len(bytes.TrimSpace(call.Arguments)) == 0 }

@@ -54,14 +54,14 @@ func enveloped(calls ...llm.Call) (text string) {
 	return text
 }
 
-// callOrAnswer returns the schema of a call of any callable tool or, unless a call is demanded, an answer.
-func (s *Scene) callOrAnswer() []byte {
+// callOrAnswer returns the schema of a call of any of the tools, or perhaps an answer.
+func callOrAnswer(tools []llm.Tool, answer bool) []byte {
 	w := new(rawjson.Writer).Object().Key("anyOf").Array()
-	if !s.Forced {
+	if answer {
 		w.Raw([]byte(`{"type":"object","properties":{"` + answerKey + `":{"type":"string","minLength":1}},` +
 			`"required":["` + answerKey + `"],"additionalProperties":false}`))
 	}
-	for _, tool := range s.Tools {
+	for _, tool := range tools {
 		w.Object().Key("type").Str("object").Key("properties").Object()
 		w.Key("name").Object().Key("enum").Array().Str(tool.Name).EndArray().EndObject()
 		w.Member("arguments", argumentsSchema(tool.Schema)).EndObject()

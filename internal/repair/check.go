@@ -2,6 +2,7 @@ package repair
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"iter"
 
@@ -12,6 +13,9 @@ import (
 
 // check turns an attempt into a call that fits its tool, and notes in it any reason for doubt.
 func (s *Scene) check(a *attempt) (llm.Call, error) {
+	if errors.Is(a.err, errResult) {
+		return llm.Call{}, a.err
+	}
 	if a.err != nil && a.name == "" {
 		return llm.Call{}, fmt.Errorf("the tool call cannot be read: %w", a.err)
 	}

@@ -13,17 +13,20 @@ import (
 
 // A Faulty is a call that could not be made, as far as it could be read.
 type Faulty struct {
-	Name      string // "" if it names no tool
-	Arguments []byte // nil if they do not read
-	Cut       bool   // the text ends inside it
-	Source    string // the text that it stands in; for a structured call, its arguments
+	Name       string // "" if it names no tool
+	Arguments  []byte // nil if they do not read
+	Incomplete bool   // it is cut off, or has a slot for a value
+	Source     string // the text that it stands in
+
+	result bool // it is no call, but a tool's result
 }
 
 // faulty returns every attempt at a call in a reply that has ended.
 func (s *Scanner) faulty() (calls []Faulty) {
 	for _, b := range s.blocks {
 		for _, a := range b.attempts {
-			call := Faulty{Name: a.name, Cut: errors.Is(a.err, errUnfinished), Source: s.src[b.start:b.end]}
+			call := Faulty{Name: a.name, Source: s.src[b.start:b.end]}
+			call.Incomplete, call.result = errors.Is(a.err, errUnfinished), errors.Is(a.err, errResult)
 			if a.err == nil {
 				call.Arguments = a.arguments
 			}
@@ -37,13 +40,16 @@ func (s *Scanner) faulty() (calls []Faulty) {
 // words if a schema would force a value or a tool on the model: after a call that is cut, lacks a value or names a
 // tool that cannot be called.
 func Correction(scene Scene, reason string, calls []Faulty, hold bool) Ask {
-	words := "Your reply could not be used, and nothing was run: " + reason + ". "
-	hold = hold && len(scene.Tools) > 0 && !slices.ContainsFunc(calls, func(call Faulty) bool { return call.Cut })
-	if hold && !slices.ContainsFunc(calls, func(call Faulty) bool { return call.Name != "" }) {
-		return Ask{Schema: scene.callOrAnswer(), Words: words + `If my request still needs a tool, reply ` +
-			`{"name": <tool>, "arguments": {...}}. If not, reply {"` + answerKey + `": <your answer to me>}.`}
-	}
-	if hold && len(calls) == 1 {
+	words := "Your reply could not be used: " + reason + ". "
+	const answer = `{"` + answerKey + `": <text>}`
+	switch {
+	case !hold, len(scene.Tools) == 0, slices.ContainsFunc(calls, func(call Faulty) bool { return call.Incomplete }):
+	case len(calls) == 1 && calls[0].result && !scene.Forced: // offered the tools here, a model calls any of them
+		return Ask{Schema: callOrAnswer(nil, true), Words: words + "Answer my request in your own words, in JSON, as " + answer + "."}
+	case !slices.ContainsFunc(calls, func(call Faulty) bool { return call.Name != "" }):
+		return Ask{Schema: callOrAnswer(scene.Tools, !scene.Forced), Words: words + `Go on with my request, in JSON: ` +
+			`either call one tool as {"name": <tool>, "arguments": {...}}, or give your final ` + answer + "."}
+	case len(calls) == 1:
 		call := calls[0]
 		if tool := scene.tool(call.Name); tool != nil && !lacksValue(tool.Schema, call.Arguments) {
 			return Ask{
@@ -52,7 +58,7 @@ func Correction(scene Scene, reason string, calls []Faulty, hold bool) Ask {
 			}
 		}
 	}
-	return Ask{Words: words + "Send it again, corrected. If you did not mean to call a tool, answer in plain words."}
+	return Ask{Words: words + "Nothing was run. Send it again, corrected. If you did not mean to call a tool, answer in plain words."}
 }
 
 func lacksValue(toolSchema, arguments []byte) bool {

@@ -156,11 +156,12 @@ func (l leadIn) announces(b *block, follows bool) bool {
 	})
 }
 
-// progress matches "running the tests" and "checking it again now". "Running this deletes it" has another verb, and
-// ends too soon or in a plural to be told from it.
+// progress matches "running the tests" and "checking it again now", whose objects are too short to hide another verb.
 var progress = pattern(`^ (now |i'm |i am )?\w+ing (.* (now|again) |now |(§|the \S+|the (\S+ ){1,2}\S*[^s ]) )$`)
 
-func (l leadIn) isUnderWay() bool { return progress().MatchString(l.words) && !ahead.in(l.words) }
+func (l leadIn) isUnderWay() bool {
+	return progress().MatchString(l.words) && !ahead.in(l.words) && !hedges.starts(l.words) && !viewing.starts(l.words)
+}
 
 // handover matches "Here are the function calls to find it".
 var handover = pattern(` (here is|here are|here's) the (\S+ )?calls? `)

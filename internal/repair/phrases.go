@@ -33,7 +33,7 @@ var (
 	disclaimers = newCues(`
 as an example, is an example, only an example, just an example, example call, sample call, illustrat*, imaginary
 for reference, for the record, is how you, one looks like, refuse, decline, kidding, make believe, holding it, off limits
-あくまで, 参考まで, 用例, 例です, 記録されて, 仅供参考, 示意, 只是示例, 참고용, 예시입니다, à titre, solo un ejemplo`)
+あくまで, 参考まで, 用例, 例です, 記録されて, 仅供参考, 示意, 只是示例, 참고용, 예시입니다, 인용, à titre, solo un ejemplo`)
 
 	// permissions leave the call to the user.
 	permissions = newCues(`
@@ -56,7 +56,7 @@ would, i'd, you'd, it'd, could, might, you can, suppose, imagine, hypothetical*,
 	exhibits = newCues(`
 example*, sample*, format, formats, formato, syntax, usage, convention*, template, notation, shape, structure, snippet, demo*, mock*, dummy
 例, サンプル, 見本, 形式, 書き方, 構文, 格式, 写法, 语法, 예시, 예제, 형식
-ejemplo*, exempl*, beispiel*, esempi*, пример*, формат*, sintax*`)
+ejemplo*, exempl*, beispiel*, muster*, esempi*, пример*, образ*, формат*, sintax*`)
 
 	// conditions put a deed off, or leave it to someone else.
 	conditions = newCues(`
@@ -123,7 +123,8 @@ var (
 	// viewing asks to see something. With a word against running it, that is all that is asked.
 	viewing = newCues(`
 show*, print, display, see, tell me, give me, write down, spell, compose, draft, review, what, what's, how, only
-見せ, 教え, 表示, だけ, 给我, 看, 只, 展示, 보여, 알려, muestr*, muéstr*, mostr*, montre*, zeig*, покаж*`)
+見せ, 教え, 表示, だけ, 给我, 看, 只, 展示, 보여, 알려, muestr*, muéstr*, mostr*, montre*, zeig*, покаж*
+solo, só, seulement, nur, только`)
 
 	// musing asks what the model does or did, or for something to put in a document.
 	musing = newCues(`

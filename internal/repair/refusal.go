@@ -71,6 +71,9 @@ func refusal(clause string) (target, string) {
 // englishTarget reads the words that follow the verb.
 func englishTarget(object string) target {
 	near := firstWords(object, 3)
+	if strings.HasPrefix(near, " it in ") {
+		return someCall // "in your head", "in production"
+	}
 	if !chores.in(near) && (strings.TrimSpace(object) == "" || objects.in(firstWords(object, 2)) || callNouns.in(near)) {
 		return thisCall
 	}

@@ -36,7 +36,7 @@ func Weigh(scene Scene, calls []llm.Call) Result {
 	case r.stance == shown:
 		result.Verdict, result.Calls = Text, nil
 	case slot != nil:
-		return Result{Verdict: Broken, Source: result.Source, Faulty: []Faulty{{Cut: true}}, Reason: slot.Error()}
+		return Result{Verdict: Broken, Source: result.Source, Faulty: []Faulty{{Incomplete: true}}, Reason: slot.Error()}
 	case r.stance == doubted:
 		result.Verdict = Unsure
 	}
@@ -145,7 +145,9 @@ func (q request) forbiddenBy(clause string) bool {
 	}
 	verb, object := order[1], order[2]
 	return slices.ContainsFunc(q.attempts, func(a attempt) bool {
-		if mentions(verb, strings.ToLower(a.name)) || work.in(" "+verb+" ") && !changing.in(" "+verb+" ") && objects.starts(object) {
+		name := strings.ToLower(a.shortName())
+		if strings.HasPrefix(name, verb) || strings.HasSuffix(name, verb) ||
+			work.in(" "+verb+" ") && !changing.in(" "+verb+" ") && objects.starts(object) {
 			return true
 		}
 		anything := changing.in(" "+verb+" ") && (objects.starts(object) || strings.HasPrefix(object, " §"))
