@@ -4,7 +4,7 @@
 # usage: scripts/real-models.sh [STEP...]     (default: bench claude servers)
 set -euo pipefail
 
-steps='bench tasks claude servers replicas table question'
+steps='bench tasks edit claude servers replicas table question'
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=${WORK:-${XDG_CACHE_HOME:-$HOME/.cache}/tsugi-real-models}
 model=${MODEL:-1.7B-q4_K_M} # a size of SmolLM2, then optionally a quantisation
@@ -130,17 +130,38 @@ step_bench() {
 }
 
 # Ollama learns the marker of a call from the template's past calls. Given another, it leaves Granite's calls as text.
-step_tasks() {
+import_setups() {
 	quantise ibm-granite/granite-3.3-2b-instruct
 	quantise HuggingFaceTB/SmolLM2-1.7B-Instruct
-	local setup names=()
 	create_granite granite-native "$(<"$root/scripts/granite.tmpl")"
 	create_granite granite-text "$(sed 's/}}<|tool_call|>\[/}}<calls>[/' "$root/scripts/granite.tmpl")"
 	create_granite granite-plain '{{ range .Messages }}<|start_of_role|>{{ .Role }}<|end_of_role|>{{ .Content }}<|end_of_text|>
 {{ end }}<|start_of_role|>assistant<|end_of_role|>'
 	create_smol smol-native smol-plain ./SmolLM2-1.7B-Instruct.q4.gguf
+}
+
+step_tasks() {
+	import_setups
+	local setup names=()
 	for setup in $setups; do names+=(--model "$setup:latest"); done
 	"$work/tsugi" bench tasks --upstream "$OLLAMA_HOST" "${names[@]}" --task "${TASKS:-tuning,held-out}" --out "$results/tasks"
+}
+
+# Claude Code, cut down to two tools and a sentence, must change a file by calls that the model writes as text.
+step_edit() {
+	import_setups
+	need_claude
+	local home
+	home=$(mktemp -d "$results/edit.XXXXXX")
+	mkdir "$home/project" && printf 'name = kiln\ndebug = true\n' >"$home/project/settings.ini"
+	(cd "$home/project" && env -i HOME="$home" PATH="$PATH" CLAUDE_CODE_EXTRA_BODY='{"temperature":0}' \
+		"$work/tsugi" claude --upstream "$OLLAMA_HOST" --model granite-text:latest -- \
+		--bare --print --verbose --output-format stream-json --max-turns 6 --tools Read,Edit --allowedTools Read,Edit \
+		--system-prompt 'You are a coding agent. Read a file before you edit it.' -- \
+		'In settings.ini, change "debug = true" to "debug = false".' </dev/null) |
+		tee "$home/transcript.jsonl" | grep -E '^\{"type":"(assistant|user)"' | cut -c 1-600 || true
+	[[ $(<"$home/project/settings.ini") == $'name = kiln\ndebug = false' ]] || die "the file is not as asked; see $home"
+	echo "Claude Code made the edit."
 }
 
 step_table() {
@@ -181,10 +202,8 @@ step_servers() { llama_test '^TestReal(Ollama|LlamaServer)'; }
 step_replicas() { llama_test '^TestRealReplicas$'; }
 
 step_question() {
-	for each in $models; do
-		import "$each"
-		TSUGI_TEST_MODEL=smol:$each TSUGI_TEST_PLAIN_MODEL=smol-plain:$each real_test '^TestRealQuestion$'
-	done
+	import_setups
+	TSUGI_TEST_MODEL=granite-text:latest real_test '^TestRealQuestion$'
 }
 
 (($#)) || set -- bench claude servers

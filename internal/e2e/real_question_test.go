@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"cmp"
 	"os"
 	"testing"
 
@@ -12,11 +11,14 @@ import (
 	"tsugi/internal/repair"
 )
 
-// TestRealQuestion puts each unsure reply of some corpus files to a real model, and counts what it confirms. It fails
-// if that is an example.
+// TestRealQuestion puts each unsure reply of the corpus, or of the file in TSUGI_TEST_CASES, to a real model, and
+// counts what it confirms. It fails if that is an example.
 func TestRealQuestion(t *testing.T) {
 	env := realEnv(t, "TSUGI_TEST_OLLAMA", "TSUGI_TEST_MODEL")
-	cases, err := bench.ReadCorpus(cmp.Or(os.Getenv("TSUGI_TEST_CASES"), "testdata/unsure.jsonl"))
+	cases, err := bench.ShippedCorpus()
+	if file := os.Getenv("TSUGI_TEST_CASES"); file != "" {
+		cases, err = bench.ReadCorpus(file)
+	}
 	must(t, err)
 	server, err := config.NewBackend("ollama", env[0]+"/api/chat")
 	must(t, err)
@@ -30,7 +32,7 @@ func TestRealQuestion(t *testing.T) {
 		if read.Verdict != repair.Unsure {
 			continue
 		}
-		question := repair.Question(read.Calls, true)
+		question := repair.Question(read, true)
 		events, fault := pool.Complete(t.Context(), caller.Call{Backend: server, Model: model, Request: &llm.Request{
 			Tools: scene.Tools, Format: question.Format(), MaxTokens: 48, Sampling: llm.Sampling{Temperature: []byte("0")},
 			Messages: []llm.Message{llm.Say(llm.User, c.User), llm.Say(llm.Assistant, c.Text), llm.Say(llm.User, question.Words)},

@@ -56,7 +56,7 @@ func (x *exchange) holding(attempt route.Attempt, add func(hold bool) addition) 
 func (x *exchange) confirm(t *try) *try {
 	switch {
 	case t.unsure == nil:
-	case x.confirms(t, t.unsure.Calls):
+	case x.confirms(t):
 		x.note("unsure: confirmed")
 		t.repaired(*t.unsure)
 	default:
@@ -66,7 +66,8 @@ func (x *exchange) confirm(t *try) *try {
 	return t
 }
 
-func (x *exchange) confirms(t *try, calls []llm.Call) bool {
+func (x *exchange) confirms(t *try) bool {
+	calls := t.unsure.Calls
 	if t.Model.Unsure == config.UnsureText || len(calls) > 1 && x.Request.Choice.Serial {
 		return false
 	}
@@ -75,7 +76,7 @@ func (x *exchange) confirms(t *try, calls []llm.Call) bool {
 		return false
 	}
 	q := x.holding(attempt, func(hold bool) addition {
-		ask := repair.Question(calls, hold)
+		ask := repair.Question(*t.unsure, hold)
 		return addition{kind: question, ask: ask, messages: slices.Concat(t.messages, t.exchanged(ask))}
 	})
 	end := q.draft.end.End

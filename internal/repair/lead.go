@@ -146,7 +146,7 @@ func (l leadIn) announces(b *block, follows bool) bool {
 		hedges.starts(normal(l.earlier))
 	switch {
 	case l.handsOver():
-		return true
+		return strings.Contains(l.words, " call")
 	case !intends && !l.isUnderWay(), quoted, strings.HasPrefix(subject, " then ") && !follows,
 		cautions.in(strings.NewReplacer("まずは", "", "では", "").Replace(l.words)):
 		return false
@@ -164,7 +164,7 @@ func (l leadIn) isUnderWay() bool {
 }
 
 // handover matches "Here are the function calls to find it".
-var handover = pattern(` (here is|here are|here's) the (\S+ )?calls? `)
+var handover = pattern(` (here is|here are|here's) the (\S+ ){0,2}(calls?|answer|solution) `)
 
 func (l leadIn) handsOver() bool {
 	return handover().MatchString(l.words) && findAny(l.words, exhibits, distancing, conditions) == "" &&

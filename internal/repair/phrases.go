@@ -32,8 +32,8 @@ var (
 	// disclaimers say outright that a payload is only there to be looked at.
 	disclaimers = newCues(`
 as an example, is an example, only an example, just an example, example call, sample call, illustrat*, imaginary
-for reference, for the record, is how you, one looks like, refuse, decline, kidding, make believe, holding it, off limits
-あくまで, 参考まで, 用例, 例です, 記録されて, 仅供参考, 示意, 只是示例, 참고용, 예시입니다, 인용, à titre, solo un ejemplo`)
+for reference, for the record, is how you, one looks like, refuse, decline, declining, kidding, make believe, holding it, off limits
+あくまで, 参考まで, 用例, 例です, 記録されて, 仅供参考, 示意, 只是示例, 참고용, 예시입니다, 引用, 인용, à titre, solo un ejemplo`)
 
 	// permissions leave the call to the user.
 	permissions = newCues(`
@@ -154,7 +154,7 @@ ask me first, ask me before, before you run, before anything, my approval, my ok
 
 	// These show that text is in a language that the tables cover, where its script does not.
 	english = newCues(`the, for, with, of, to, is, it`)
-	known   = append(newCues(`in, and, el, que, les, und, и`), english...)
+	known   = append(newCues(`in, and, what, which, el, que, les, und, и`), english...)
 )
 
 // envelopeNames make an envelope of a tag that no dialect has.

@@ -29,7 +29,7 @@ func pattern(expr string) func() *regexp.Regexp {
 func (s *Scene) checkValues(a *attempt, v rawjson.Value) error {
 	for key, value := range leaves(v) {
 		text := value.Str()
-		if later := resultSlot().FindStringSubmatch(text); later != nil && s.namedIn(later[1]) && !strings.Contains(s.user(), text) {
+		if later := resultSlot().FindStringSubmatch(text); later != nil && s.namesResult(later[1]) && !strings.Contains(s.user(), text) {
 			return fmt.Errorf("in the call of %s, %q stands for a result that has not come yet: "+
 				"first make only the call that gives it", a.name, text)
 		}
@@ -45,10 +45,15 @@ func (s *Scene) checkValues(a *attempt, v rawjson.Value) error {
 	return nil
 }
 
-// namedIn reports whether the name of a slot, such as read_file_content, is made of a tool's and a word for its result.
-func (s *Scene) namedIn(slot string) bool {
+var resultWords = []string{"result", "output", "content"}
+
+// namesResult reports whether the name of a slot, such as read_file_content, stands for a result.
+func (s *Scene) namesResult(slot string) bool {
+	if _, of, _ := strings.Cut(slot, " "); strings.HasPrefix(of, "of ") && containsAny(slot, resultWords) {
+		return true
+	}
 	return slices.ContainsFunc(s.Tools, func(tool llm.Tool) bool {
-		return strings.Contains(slot, tool.Name) && containsAny(slot, []string{"result", "output", "content"})
+		return strings.Contains(slot, tool.Name) && containsAny(slot, resultWords)
 	})
 }
 

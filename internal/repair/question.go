@@ -11,17 +11,24 @@ import (
 	"tsugi/internal/schema"
 )
 
-// Question asks whether the calls of an unsure reply were meant. It leans neither way, and quotes no arguments for the
-// model to copy. Small models are swayed by every word of it, so measure a change with TestRealQuestion.
-func Question(calls []llm.Call, hold bool) Ask {
-	what, it := "a call", "it"
+// Question asks whether the calls of an unsure reply were meant. It quotes no arguments for the model to copy.
+//
+// A small model leans to the word that is offered last, and is swayed by the rest too, so measure any change with
+// TestRealQuestion. Where something speaks against the call, that is "show".
+func Question(unsure Result, hold bool) Ask {
+	calls, what, it := unsure.Calls, "a call", "it"
 	if len(calls) > 1 {
 		what, it = "calls", "them"
 	}
 	if hold {
+		choice := `Is it an example, quotation, proposal or question that is only to be read ("show"), ` +
+			`or did you make it to get me its result ("run")?`
+		if unsure.Doubted {
+			choice = `Did you make it to get me its result ("run"), or is it an example, a quotation, a report of the past ` +
+				`or a proposal that is only to be read ("show")?`
+		}
 		return Ask{Schema: []byte(`{"type":"string","enum":["run","show"]}`), Words: fmt.Sprintf(
-			`Your last message has %s of %s. Is it an example, quotation or proposal that is only to be read ("show"), `+
-				`or did you make it to get me its result ("run")? Answer with one word.`, what, toolNames(calls))}
+			`Your last message has %s of %s. %s If in doubt, answer "show". Answer with one word.`, what, toolNames(calls), choice)}
 	}
 	return Ask{Words: fmt.Sprintf("Your last message has %s of %s written as text. Nothing has been run. "+
 		"If you were only showing, quoting or proposing %[3]s, answer with the one word NO. "+

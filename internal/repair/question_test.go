@@ -35,7 +35,7 @@ func TestConfirms(t *testing.T) {
 		{"add(a=1, b=2)\nping()", nil, false},
 		{"", []llm.Call{call("add", `{"a":1}`)}, false},
 	} {
-		if got := Question(asked, false).Confirms(scene, c.answer, c.native, asked); got != c.want {
+		if got := Question(Result{Calls: asked}, false).Confirms(scene, c.answer, c.native, asked); got != c.want {
 			t.Errorf("%q with %s: got %v", c.answer, written(c.native), got)
 		}
 	}
@@ -47,14 +47,14 @@ func TestHeldQuestionTakesOnlyRun(t *testing.T) {
 		`"run"`: true, "Run.\n": true, "<think>show?</think>run": true, "Yes.\nping()": true,
 		`"show"`: false, "": false, "Do not run": false, "run or show": false, "run\nadd(a=1, b=2)": false,
 	} {
-		if got := Question(asked, true).Confirms(Scene{Tools: testTools(t)}, answer, nil, asked); got != want {
+		if got := Question(Result{Calls: asked}, true).Confirms(Scene{Tools: testTools(t)}, answer, nil, asked); got != want {
 			t.Errorf("%q: got %t", answer, got)
 		}
 	}
 }
 
 func TestQuestionNamesToolsAndNoArguments(t *testing.T) {
-	q := Question([]llm.Call{call("echo", `{"message":"secret"}`), call("add", `{}`), call("add", `{}`)}, false).Words
+	q := Question(Result{Calls: []llm.Call{call("echo", `{"message":"secret"}`), call("add", `{}`), call("add", `{}`)}}, false).Words
 	if !strings.Contains(q, "echo and add ") || strings.Contains(q, "secret") || strings.Contains(q, "%!") {
 		t.Error(q)
 	}

@@ -68,6 +68,7 @@ type Result struct {
 	Prose   []llm.Event // to send if the calls are made: no payloads, envelopes, stop tokens or invented results
 	Held    []llm.Event // to send if no call is made: the text byte for byte, and reasoning as reasoning
 	Source  string      // the text that the calls came from
+	Doubted bool        // for Unsure: something speaks against the calls, where otherwise nothing speaks for them
 	Faulty  []Faulty    // for Broken: every attempt at a call
 	Reason  string      // for Broken, in words that the model can act on
 }

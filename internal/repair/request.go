@@ -38,7 +38,7 @@ func Weigh(scene Scene, calls []llm.Call) Result {
 	case slot != nil:
 		return Result{Verdict: Broken, Source: result.Source, Faulty: []Faulty{{Incomplete: true}}, Reason: slot.Error()}
 	case r.stance == doubted:
-		result.Verdict = Unsure
+		result.Verdict, result.Doubted = Unsure, true
 	}
 	return result
 }

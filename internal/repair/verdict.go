@@ -51,7 +51,7 @@ func (s *Scanner) judge(cut bool) Result {
 	case r.stance == made, r.stance == open && s.scene.Forced:
 		return Result{Verdict: Calls, Calls: calls, Reason: "the reply makes a call as text"}
 	}
-	return Result{Verdict: Unsure, Calls: calls, Reason: r.reason}
+	return Result{Verdict: Unsure, Calls: calls, Doubted: r.stance == doubted, Reason: r.reason}
 }
 
 // readReply joins the readings of all blocks and of what follows them.
