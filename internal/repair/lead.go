@@ -148,7 +148,7 @@ func (l leadIn) announces(b *block, follows bool) bool {
 	case l.handsOver():
 		return strings.Contains(l.words, " call")
 	case !intends && !l.isUnderWay(), quoted, strings.HasPrefix(subject, " then ") && !follows,
-		cautions.in(strings.NewReplacer("まずは", "", "では", "").Replace(l.words)):
+		cautions.in(withoutOpenings.Replace(l.words)):
 		return false
 	}
 	return work.in(l.words) || running.in(l.words) || slices.ContainsFunc(b.attempts, func(a attempt) bool {

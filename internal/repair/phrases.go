@@ -1,6 +1,8 @@
 //nolint:misspell // the tables are in many languages
 package repair
 
+import "strings"
+
 // All the words that the guard knows. A table is phrases set off by commas. A phrase matches whole words, in any case
 // and across punctuation; * at either end lets that word go on. Chinese, Japanese and Korean match anywhere.
 //
@@ -22,6 +24,9 @@ voy a, vamos, déjame, vou, je vais, ich werde, lass mich, vado a, сейчас,
 	work = newCues(`
 read, reading, open*, check*, look*, search*, find*, list*, delet*, creat*, sav*, install*, fetch*
 確認, 作成, 検索, 読, 查, 搜, 读, 看, 확인, leer, *listen, провер*`)
+
+	// stating makes a statement of what looks like an intent: "this function reads", "it runs now".
+	stating = newCues(`は, 了, 可以, можно`)
 
 	// sequels may follow a call that is made: they wait for its result, or say what it does.
 	sequels = newCues(`result*, output, waiting, moment, will, calls, returns, lists, calculates, note, 結果, 结果`)
@@ -139,7 +144,7 @@ ask me first, ask me before, before you run, before anything, my approval, my ok
 	whys = newCues(`why, なぜ, 为什么, 왜, por qué, por que, pourquoi, warum, perché, почему`)
 
 	// tasks ask for a change, so that an example or a format in the same sentence is what is to be changed.
-	tasks = newCues(`add, fix, convert, update, create, implement, change, find, 追加, 修正, 変換, 添加, 修复, 转换`)
+	tasks = newCues(`add, fix, edit, convert, update, create, implement, change, find, 追加, 修正, 変換, 添加, 修复, 转换`)
 
 	// changing is what "don't … it" may forbid. A tool whose name has one of looking does none of it.
 	changing = newCues(`touch, change, modify, delete`)
@@ -156,6 +161,9 @@ ask me first, ask me before, before you run, before anything, my approval, my ok
 	english = newCues(`the, for, with, of, to, is, it`)
 	known   = append(newCues(`in, and, what, which, el, que, les, und, и`), english...)
 )
+
+// withoutOpenings takes out the Japanese words for "first" and "next", whose は marks no subject.
+var withoutOpenings = strings.NewReplacer("まずは", "", "では", "", "次は", "")
 
 // envelopeNames make an envelope of a tag that no dialect has.
 var envelopeNames = newCues(`tool*, *call*, function*`)

@@ -9,9 +9,6 @@ func Reminder() Ask {
 		"make that call now. If you have finished, or are waiting for me, reply with the one word DONE."}
 }
 
-// idling is what a speaker who is about to do nothing says.
-var idling = newCues(`wait, stop, leave, keep, remember, be, not, never`)
-
 // Announces reports whether a reply with no call stops where its call should have come: its words lead up to one, or
 // the call is in its reasoning.
 func Announces(scene Scene, text, reasoning string) bool {
@@ -23,7 +20,8 @@ func Announces(scene Scene, text, reasoning string) bool {
 		return true
 	}
 	words := normal(lastSentence(text[max(0, len(text)-window):]))
-	if intents.in(words) && findAny(words, conditions, permissions, idling) == "" {
+	deed := findAny(words, work, running, tasks, changing) != ""
+	if intents.in(words) && deed && findAny(withoutOpenings.Replace(words), conditions, permissions, denials, stating) == "" {
 		return true
 	}
 	return reasoning != "" && Read(scene, reasoning, false).Verdict == Calls
