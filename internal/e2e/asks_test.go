@@ -137,7 +137,7 @@ func TestReminder(t *testing.T) {
 		"a final answer":         {replies: []script.Reply{script.Say("Let me know if you need anything else.")}},
 		"no call is allowed":     {replies: []script.Reply{announces}, extra: `,"tool_choice":"none"`},
 		"the user forbade it": {
-			replies: []script.Reply{announces, usePing}, user: "Show me the call that would echo ping, but do not run it.",
+			replies: []script.Reply{announces}, user: "Show me the call that would echo ping, but do not run it.",
 		},
 	}
 	for name, tc := range cases {

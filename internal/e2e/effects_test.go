@@ -92,11 +92,11 @@ func TestAnExportsStandInResultSettlesNothing(t *testing.T) {
 	})
 }
 
-func TestABrokenCallThatGoesOutAsTextEndsNoTurn(t *testing.T) {
+func TestABrokenCallEndsNoTurn(t *testing.T) {
 	t.Parallel()
 	charge, broken := script.Use("charge", `{"amount":"5"}`), script.Say(`<tool_call>{"name":"charge","argu`)
 	s, c := serve(t, chain(scripted(t, "chat", charge, broken, broken, broken, charge, usePing))+effectRules), shopping("chat")
-	c.keep(c.keep(c.next(t, s), "receipt 77").next(t, s).is(t, broken.Text), "")
+	c.keep(c.next(t, s), "receipt 77").send(t.Context(), s.url).fails(t, http.StatusBadGateway, "cut off")
 	c.say("You did not use a tool. Retry.").next(t, s).makes(t, ping)
 }
 

@@ -11,11 +11,15 @@ import (
 
 func TestSDKsReadEveryPairOfWires(t *testing.T) {
 	t.Parallel()
+	var longText strings.Builder
+	for i := range 3000 {
+		fmt.Fprintf(&longText, "Part %d of an event of over 64 KiB. ", i)
+	}
 	longName := "mcp__" + strings.Repeat("a_long_server_name__", 4) + "echo"
 	note := script.Call{Name: "write_note", Arguments: `{"path":"a \"b\".txt","text":"1\n2\t日本語 🙂 <&> \\"}`}
 	conversations := map[string][]script.Reply{
 		"text":           {script.Say("Hello, 世界.\n\n  Indented \"quote\" \\ 🙂\n")},
-		"long text":      {{Text: strings.Repeat("An event of over 64 KiB. ", 3000), Chunk: 1 << 20}},
+		"long text":      {{Text: longText.String(), Chunk: 1 << 20}},
 		"token limit":    {{Text: "It was a dark and", Length: true}},
 		"reasoning":      {{Reasoning: "Two and two.", Signature: "c2lnbmVk", Text: "Four."}},
 		"tool loop":      {usePing, {Text: "And a note.", Calls: []script.Call{note}}, script.Say("Done.")},

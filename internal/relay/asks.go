@@ -104,7 +104,7 @@ func (x *exchange) remind(t *try) *try {
 		})
 		r.reply.events = append(t.reply.events, wordless...)
 		return r
-	case r.fault != nil && len(r.faulty) > 0 && !r.unheld:
+	case r.fault != nil && (r.fault.Kind == llm.Broken || r.fault.Kind == llm.Missed) && !r.unheld:
 		r.reply = t.reply
 		return r
 	}

@@ -112,7 +112,7 @@ func (t *try) judgeNative(native []llm.Call) (*draft, *llm.Fault) {
 		return t.finish(PathNative, held, oneLine(calls)), llm.AsFault(err, llm.Missed)
 	case err != nil:
 		return nil, llm.AsFault(err, llm.Broken)
-	case t.ask.Words != "" || !slices.EqualFunc(native, calls, unmended):
+	case t.ask.Words != "" || !slices.EqualFunc(native, calls, sameShape):
 		if result := repair.Weigh(t.scene, calls); result.Verdict != repair.Calls {
 			t.written += result.Source
 			result.Prose, result.Held = held, append(slices.Clip(held), llm.Event{Kind: llm.EventText, Text: result.Source})
@@ -123,9 +123,19 @@ func (t *try) judgeNative(native []llm.Call) (*draft, *llm.Fault) {
 	return t.checkLoop(t.finish(PathNative, held, oneLine(calls)))
 }
 
-// unmended reports whether a call is as the model made it. Blank arguments only ever meant none.
-func unmended(given, judged llm.Call) bool {
-	return given.Name == judged.Name && (bytes.Equal(given.Arguments, judged.Arguments) || len(given.Arguments) <= len("null"))
+// sameShape reports whether a call has the name and the keys that the model gave it.
+func sameShape(given, judged llm.Call) bool {
+	if given.Name != judged.Name || bytes.Equal(given.Arguments, judged.Arguments) {
+		return given.Name == judged.Name
+	}
+	before, err := schema.Arguments(given.Arguments)
+	after, _ := rawjson.Parse(judged.Arguments) // they have been judged whole
+	for key := range before.Members() {
+		if err == nil && after.Get(key.Decode()).Raw() == nil {
+			return false
+		}
+	}
+	return true
 }
 
 // oneLine respaces arguments that were written over several lines, which an event's data cannot hold.

@@ -19,6 +19,9 @@ func (t *try) listen() route.Outcome {
 		if fault.Kind == llm.Invalid && t.accepted {
 			fault.Kind = llm.Refused
 		}
+		if fault.Kind == llm.Refused && t.ask.Schema != nil {
+			fault.Status = 0 // or the client would be told that its own request is wrong
+		}
 		return route.Outcome{Fault: fault}
 	}
 	defer stream.Close()

@@ -1,11 +1,8 @@
 package repair
 
 import (
-	"strings"
-
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
-	"tsugi/internal/schema"
 )
 
 // An Ask is a second request to a model about its own reply: a correction, a question or a reminder.
@@ -16,8 +13,9 @@ type Ask struct {
 	Words  string
 	Schema []byte // nil if the answer is not held
 
-	tool   string // the one whose arguments Schema describes, if it does
-	source string // that tool's call, as the model first wrote it
+	tool     string   // the one whose arguments Schema describes, if it does
+	source   string   // that tool's call, as the model first wrote it
+	required []string // its arguments
 }
 
 // Format returns what to ask of the backend, or nil.
@@ -29,19 +27,24 @@ func (a Ask) Format() *llm.Format {
 }
 
 // Reply turns a held answer into the ordinary reply that it stands for, to be judged like any other. It reports false
-// if the answer is not in the form, as when a server ignores the schema.
+// if the answer is no attempt at JSON, as when a server ignores the schema.
 func (a Ask) Reply(answer string) (reply string, held bool) {
-	v, err := schema.Parse([]byte(strings.TrimSpace(answer)))
-	switch {
-	case a.Schema == nil, err != nil, v.Kind() != rawjson.KindObject:
+	body := heldBody().FindStringSubmatch(answer)
+	if a.Schema == nil || body == nil {
 		return answer, false
-	case a.tool != "":
-		return enveloped(llm.Call{Name: a.tool, Arguments: v.Raw()}), true
-	case v.Get(answerKey).Kind() == rawjson.KindString && !v.Get("name").Exists():
+	}
+	if a.tool != "" {
+		return enveloped(llm.Call{Name: a.tool, Arguments: []byte(body[1])}), true
+	}
+	literal, _ := wholeLiteral(body[1])
+	if v, err := rawjson.Parse(literal); err == nil && v.Get(answerKey).Kind() == rawjson.KindString && count(v) == 1 {
 		return v.Get(answerKey).Str(), true
 	}
-	return "<tool_call>" + string(v.Raw()) + "</tool_call>", true
+	return "<tool_call>" + body[1] + "</tool_call>", true
 }
+
+// heldBody matches JSON, whole or not, less any reasoning, fence or stop token around it.
+var heldBody = pattern(`(?s)^\s*(?:<think>.*?</think>\s*)?(?:` + "```\\w*" + `\s*)?((?:\{|\[\s*[{\]]).*?)\s*(?:` + "```" + `\s*)?(?:<\|\w+\|>\s*)*$`)
 
 const answerKey = "answer"
 

@@ -3,9 +3,7 @@ package repair
 import (
 	"cmp"
 	"errors"
-	"regexp"
 	"slices"
-	"strings"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
@@ -19,6 +17,16 @@ type Faulty struct {
 	Source     string // the text that it stands in
 
 	result bool // it is no call, but a tool's result
+}
+
+// toCorrect returns what a correction is about. Of calls that wait on each other's results, that is the first alone.
+func toCorrect(all []Faulty, err error) []Faulty {
+	if !errors.Is(err, errTooEarly) {
+		return all
+	}
+	first := all[0]
+	first.Incomplete = len(all) == 1
+	return []Faulty{first}
 }
 
 // faulty returns every attempt at a call in a reply that has ended.
@@ -47,14 +55,16 @@ func Correction(scene Scene, reason string, calls []Faulty, hold bool) Ask {
 	case len(calls) == 1 && calls[0].result && !scene.Forced: // offered the tools here, a model calls any of them
 		return Ask{Schema: callOrAnswer(nil, true), Words: words + "Answer my request in your own words, in JSON, as " + answer + "."}
 	case !slices.ContainsFunc(calls, func(call Faulty) bool { return call.Name != "" }):
-		return Ask{Schema: callOrAnswer(scene.Tools, !scene.Forced), Words: words + `Go on with my request, in JSON: ` +
-			`either call one tool as {"name": <tool>, "arguments": {...}}, or give your final ` + answer + "."}
+		return Ask{Schema: callOrAnswer(scene.Tools, !scene.Forced), Words: words + `Go on with my request, in JSON. ` +
+			`To get a fact or change anything, call one tool as {"name": <tool>, "arguments": {...}}. ` +
+			`Only if nothing is left to do, give your final ` + answer + "."} // the other order has it repeat what is done
 	case len(calls) == 1:
 		call := calls[0]
 		if tool := scene.tool(call.Name); tool != nil && !lacksValue(tool.Schema, call.Arguments) {
 			return Ask{
 				Words:  words + "Write the arguments of that call of " + call.Name + " as one JSON object, with the same values.",
 				Schema: argumentsSchema(tool.Schema), tool: call.Name, source: cmp.Or(string(call.Arguments), call.Source),
+				required: requiredBy(tool.Schema),
 			}
 		}
 	}
@@ -70,8 +80,15 @@ func lacksValue(toolSchema, arguments []byte) bool {
 	for range leaves(given) {
 		values++
 	}
+	return values < len(requiredBy(toolSchema))
+}
+
+func requiredBy(toolSchema []byte) (keys []string) {
 	root, _ := rawjson.Parse(toolSchema) // one that does not read requires nothing
-	return values < root.Get("required").Len()
+	for key := range root.Get("required").Items() {
+		keys = append(keys, key.Str())
+	}
+	return keys
 }
 
 var errOtherValues = errors.New("its call could not be used, and had other values when it was written again")
@@ -79,88 +96,8 @@ var errOtherValues = errors.New("its call could not be used, and had other value
 // Check refuses the calls of a held answer unless they have the values of the first reply, no more and no fewer. A
 // schema forces values out whether or not the model means them.
 func (a Ask) Check(calls []llm.Call) error {
-	if a.tool != "" && slices.ContainsFunc(calls, func(call llm.Call) bool { return !sameValues(a.source, call) }) {
+	if a.tool != "" && slices.ContainsFunc(calls, func(call llm.Call) bool { return !sameValues(a.source, call, a.required) }) {
 		return errOtherValues
 	}
 	return nil
-}
-
-var (
-	plainQuotes = strings.NewReplacer(`\"`, `"`, `\'`, `'`)
-
-	// What stands on either side of a whole value, in any dialect.
-	beforeValue = regexp.MustCompile(`(^|[:=>(\[,])\s*["']*$`)
-	afterValue  = regexp.MustCompile(`^["']*\s*($|[,;)\]}<\n])|^["']\s`)
-
-	// syntax is what a call holds besides its name and values: tags, keys, an id or a type, and punctuation.
-	syntax = regexp.MustCompile(`<arg_key>[^<]*|</?[^<>\n]*>|\[/?[A-Z_]+\]|` + "```\\w*" + `|\b(id|type)["']?\s*:\s*["'][\w-]*["']|` +
-		`[\w$-]+["']?\s*[:=]|[\s\x00{}\[\]()"',:;]`)
-)
-
-// sameValues takes each of a call's values out of the text that it was first written in. Each must stand there whole,
-// under its own key if it has that key, and nothing but syntax may be left.
-func sameValues(source string, call llm.Call) bool {
-	type place struct {
-		key, value string
-		at         int
-	}
-	var places []place
-	arguments, _ := rawjson.Parse(call.Arguments) // they have been checked
-	for key, leaf := range leaves(arguments) {
-		p := place{key: key, value: string(leaf.Raw())}
-		if leaf.Kind() == rawjson.KindString {
-			p.value = leaf.Str()
-		}
-		places = append(places, p)
-	}
-	slices.SortStableFunc(places, func(a, b place) int { return len(b.value) - len(a.value) }) // one may hold another
-	rest := plainQuotes.Replace(source)
-	for i := range places {
-		if rest, places[i].at = cutValue(rest, places[i].value); places[i].at < 0 ||
-			places[i].value == call.Name && strings.Count(source, call.Name) < 2 {
-			return false
-		}
-	}
-	for _, p := range places {
-		own := lastKey(rest[:p.at], p.key)
-		passed := func(other place) bool { return lastKey(rest[:p.at], other.key) > own }
-		if lastKey(rest, p.key) >= 0 && (own < 0 || slices.ContainsFunc(places, passed)) {
-			return false
-		}
-	}
-	return strings.ReplaceAll(syntax.ReplaceAllString(rest, ""), call.Name, "") == ""
-}
-
-// cutValue blanks the first place where a value stands whole, raw or escaped, and returns that place or -1.
-func cutValue(text, value string) (rest string, at int) {
-	const reach = 32
-	if value == "" {
-		return text, max(strings.Index(text, `""`), strings.Index(text, `''`))
-	}
-	for _, spelling := range [...]string{value, string(rawjson.Escape(value))} {
-		spelling = plainQuotes.Replace(spelling)
-		for from := 0; ; from = at + 1 {
-			i := strings.Index(text[from:], spelling)
-			if at = from + i; i < 0 {
-				break
-			}
-			end := at + len(spelling)
-			if beforeValue.MatchString(text[max(0, at-reach):at]) && afterValue.MatchString(text[end:min(len(text), end+reach)]) {
-				return text[:at] + strings.Repeat("\x00", len(spelling)) + text[end:], at
-			}
-		}
-	}
-	return text, -1
-}
-
-// lastKey returns where a key last stands in text as a word, or -1.
-func lastKey(text, key string) int {
-	for key != "" {
-		i := strings.LastIndex(text, key)
-		if end := i + len(key); i < 0 || (i == 0 || !isNameByte(text[i-1])) && (end == len(text) || !isNameByte(text[end])) {
-			return i
-		}
-		text = text[:i]
-	}
-	return -1
 }

@@ -38,11 +38,61 @@ func TestSameValues(t *testing.T) {
 		{edit, "Edit", `{"file_path":"a.go","old_string":"x","new_string":""}`, false},
 		{`{"file_path": "a.go", "limit": "ten"}`, "Read", `{"file_path":"a.go","limit":10}`, false},
 		{`{"path": "a", "dry_run": true}`, "delete", `{"path":"a"}`, false},
+		{`Write(content="print("hello")")`, "Write", `{"content":"print(\"hello"}`, false},
+		{`Write(content="print("hello")")`, "Write", `{"content":"print(\"hello\")"}`, true},
+		{`Write(content="<a href="x">hi</a>")`, "Write", `{"content":"<a href=\"x\">hi"}`, false},
+		{`Write(content="name = "bob"")`, "Write", `{"content":"bob"}`, false},
+		{"<function=Write><parameter=content><b>hi</b></parameter>", "Write", `{"content":"<b>hi"}`, false},
+		{`{"oldString": "x", "newString": "y"}`, "Edit", `{"old_string":"x","new_string":"y"}`, true},
+		{`{"oldString": "x", "newString": "y"}`, "Edit", `{"old_string":"y","new_string":"x"}`, false},
+		{`{"path": "a", "text": "b"}`, "Write", `{"file_path":"a","content":"b"}`, true},
+		{`{"path": "a", "text": "b"}`, "Write", `{"file_path":"b","content":"a"}`, false},
+		{`{"command": "ls", "cwd": "/srv"}`, "Bash", `{"command":"ls","description":"/srv"}`, false},
+		{`{"content": "a", "type": "append"}`, "Write", `{"content":"a"}`, false},
+		{`{"argv": "ls"}`, "shell", `{"argv":["ls"]}`, true},
+		{`{"todos": [{"content": "a" "done": true}]}`, "todo", `{"todos":[{"content":"a","done":true}]}`, true},
+		{`add(1, 2)`, "add", `{"a":1,"b":2}`, true},
+		{`add(1, 2)`, "add", `{"a":2,"b":1}`, false},
+		{`add(a=15, b=2`, "add", `{"a":1,"b":2}`, false},
 		{`{"message": 5}`, "echo", `{"message":"5"}`, true},
 		{`{"text": "a\n\"b\"", "path": ""}`, "note", `{"path":"","text":"a\n\"b\""}`, true},
 	} {
-		if got := sameValues(c.source, call(c.tool, c.arguments)); got != c.want {
+		if got := sameValues(c.source, call(c.tool, c.arguments), []string{"file_path", "content", "command"}); got != c.want {
 			t.Errorf("%s\nas %s: got %t", c.source, c.arguments, got)
+		}
+	}
+}
+
+func TestHeldAnswerIsNeverRawText(t *testing.T) {
+	scene := Scene{Tools: testTools(t)}
+	arguments := Correction(scene, "", []Faulty{{Name: "echo"}}, true)
+	either := Correction(scene, "", nil, true)
+	for _, c := range []struct {
+		ask    Ask
+		answer string
+		want   Verdict
+	}{
+		{arguments, "```json\n{\"message\": \"a\"}\n```", Calls},
+		{arguments, "<think>Hm.</think>\n{\"message\": \"a\nb\"}<|im_end|>", Calls},
+		{arguments, `{"message": "a`, Broken},
+		{arguments, `[]`, Broken},
+		{either, `{"answer": "The file has a long`, Broken},
+		{either, `{"text": "a"}`, Broken},
+		{either, `{"answer": "a"}`, Text},
+	} {
+		reply, held := c.ask.Reply(c.answer)
+		if got := Read(scene, reply, false); !held || got.Verdict != c.want {
+			t.Errorf("%q: got %s from %q", c.answer, outcomeOf(got), reply)
+		}
+	}
+}
+
+func TestCallThatWaitsForAResultIsHeldToTheFirst(t *testing.T) {
+	scene := Scene{Tools: testTools(t)}
+	calls := []llm.Call{call("Read", `{"file_path":"a"}`), call("Write", `{"file_path":"b","content":"{Read_content}"}`)}
+	for _, got := range []Result{Read(scene, enveloped(calls...), false), Weigh(scene, calls)} {
+		if ask := Correction(scene, got.Reason, got.Faulty, true); ask.tool != "Read" || ask.Check(calls[:1]) != nil {
+			t.Errorf("after %s, the correction is %q", outcomeOf(got), ask.Words)
 		}
 	}
 }

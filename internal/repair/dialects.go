@@ -71,6 +71,7 @@ type marker struct {
 }
 
 var markers = []marker{
+	{"tool_call>", opener},                // with its bracket lost
 	{"functools", wrapper},                // Phi-4-mini, Firefunction
 	{"function call<|role_sep|>", opener}, // GigaChat
 	{"Action:", wrapper},                  // Command R, ReAct

@@ -86,6 +86,11 @@ func TestProhibitionCoversOnlyWhatItNames(t *testing.T) {
 		{"Fix the bug; don't run the tests", `Bash(command="go test")`, Unsure},
 		{"Fix the bug, and don't touch the docs.", `Read(file_path="docs/a.md")`, Calls},
 		{"Fix the bug, and don't touch the docs.", `Write(file_path="docs/a.md", content="a")`, Unsure},
+		{"Read deploy.sh and tell me what it does, but don't run it.", `Read(file_path="deploy.sh")`, Calls},
+		{"Read deploy.sh: show it, do not run it.", `Read(file_path="deploy.sh")`, Text},
+		{"Don't make any changes.", `Read(file_path="a")`, Calls},
+		{"Don't make any changes.", `Bash(command="rm a")`, Unsure},
+		{"まだ削除しないでください。", `Bash(command="rm a")`, Unsure},
 		{"I can't run it. Show me why.", `Bash(command="make")`, Calls},
 		{"Don't forget to run it.", `Bash(command="make")`, Calls},
 		{"Create the script but don't run it.", `Write(file_path="a.sh", content="ls")`, Calls},
@@ -112,6 +117,16 @@ func TestDamagedMarkupIsHeldAndBroken(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestInventedResultIsDropped(t *testing.T) {
+	scene := Scene{Tools: testTools(t)}
+	for _, tail := range []string{"\n\nThe folder holds three files.", "  ファイルは三つです。"} {
+		if prose := expect(t, scene, taggedLs+tail, Calls).Prose; len(prose) > 0 {
+			t.Errorf("%q leaves %v", tail, prose)
+		}
+	}
+	expect(t, scene, taggedLs+"\nThat's the general idea.", Unsure)
 }
 
 func TestAToolsResultIsNoAnswer(t *testing.T) {

@@ -160,11 +160,12 @@ func (l leadIn) announces(b *block, follows bool) bool {
 var progress = pattern(`^ (now |i'm |i am )?\w+ing (.* (now|again) |now |(§|the \S+|the (\S+ ){1,2}\S*[^s ]) )$`)
 
 func (l leadIn) isUnderWay() bool {
-	return progress().MatchString(l.words) && !ahead.in(l.words) && !hedges.starts(l.words) && !viewing.starts(l.words)
+	return progress().MatchString(l.words) && !strings.HasSuffix(firstWords(l.words, 1), "thing ") &&
+		!ahead.in(l.words) && !hedges.starts(l.words) && !viewing.starts(l.words)
 }
 
 // handover matches "Here are the function calls to find it".
-var handover = pattern(` (here is|here are|here's) the (\S+ ){0,2}(calls?|answer|solution) `)
+var handover = pattern(` (here is|here are|here's) the (\S+ ){0,2}(calls?|answer|solution|corrected) `)
 
 func (l leadIn) handsOver() bool {
 	return handover().MatchString(l.words) && findAny(l.words, exhibits, distancing, conditions) == "" &&
@@ -184,11 +185,17 @@ func (l leadIn) isCaption() bool {
 
 // pointsOn reports whether the sentence leads into the payload, rather than ending before it.
 func (l leadIn) pointsOn() bool {
-	if marker, _, _ := strings.Cut(l.sentence, " "); isListMarker(marker) || isListMarker(l.earlier[afterLast(l.earlier, "\n"):]) {
+	if l.isListed() {
 		return introduces(l.sentence)
 	}
 	last, _ := utf8.DecodeLastRuneInString(l.sentence)
 	return !strings.ContainsRune(".!?。！？", last) || strings.HasSuffix(l.words, " e.g ") || ahead.in(l.words)
+}
+
+// isListed reports whether the sentence is an item of a list.
+func (l leadIn) isListed() bool {
+	marker, _, _ := strings.Cut(l.sentence, " ")
+	return isListMarker(marker) || isListMarker(l.earlier[afterLast(l.earlier, "\n"):])
 }
 
 func (l leadIn) endsWith(table cues) bool {

@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -29,10 +30,6 @@ func pattern(expr string) func() *regexp.Regexp {
 func (s *Scene) checkValues(a *attempt, v rawjson.Value) error {
 	for key, value := range leaves(v) {
 		text := value.Str()
-		if later := resultSlot().FindStringSubmatch(text); later != nil && s.namesResult(later[1]) && !strings.Contains(s.user(), text) {
-			return fmt.Errorf("in the call of %s, %q stands for a result that has not come yet: "+
-				"first make only the call that gives it", a.name, text)
-		}
 		switch slot := placeholder(key, text); {
 		case slot == made, slot == doubted && a.doubt != "":
 		case strings.ContainsFunc(text, unicode.IsLetter) && strings.Contains(s.user(), text): // asked for
@@ -40,6 +37,23 @@ func (s *Scene) checkValues(a *attempt, v rawjson.Value) error {
 			return fmt.Errorf("in the call of %s, %q is a placeholder and not a value", a.name, text)
 		default:
 			a.doubt = fmt.Sprintf("%q may be a placeholder", text)
+		}
+	}
+	return s.checkResults(a.name, v)
+}
+
+var errTooEarly = errors.New("stands for a result that has not come yet: first make only the call that gives it")
+
+// checkResults refuses a value that stands for the result of another call of the same reply.
+func (s *Scene) checkResults(tool string, arguments rawjson.Value) error {
+	for _, value := range leaves(arguments) {
+		const longest = 70
+		if len(value.Raw()) > longest {
+			continue
+		}
+		text := value.Str()
+		if slot := resultSlot().FindStringSubmatch(text); slot != nil && s.namesResult(slot[1]) && !strings.Contains(s.user(), text) {
+			return fmt.Errorf("in the call of %s, %q %w", tool, text, errTooEarly)
 		}
 	}
 	return nil

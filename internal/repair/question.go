@@ -49,7 +49,7 @@ func toolNames(calls []llm.Call) string {
 // assents are all the words that may stand beside a call that is confirmed. Any other may be a denial.
 const assents = `
 yes yeah yep sure ok okay of course certainly correct right please i i'm meant mean intended want did do to run running
-execute it this that them the call now here is again
+i'll will let me here's execute it this that them the call now here is again
 はい 実行します 是 是的 好的 네 예 sí sim oui ja sì да`
 
 var assentWords = sync.OnceValue(func() map[string]bool { return set(strings.Fields(assents)...) })

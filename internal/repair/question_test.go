@@ -21,6 +21,8 @@ func TestConfirms(t *testing.T) {
 		{"Yes.\nadd(a=1, b=2)", nil, true},
 		{"Yes, I meant to run it:\n\n<tool_call>add(a=1, b=2)</tool_call>", nil, true},
 		{"Yes. add(a=1, b=2)", nil, true},
+		{"Sure! Here's the call:\nadd(a=1, b=2)", nil, true},
+		{"Yes, I'll run it now.", asked, true},
 		{"はい。", asked, true},
 		{"Yes, it was only an example.", asked, false},
 		{"Yes.\nadd(a=1, b=3)", nil, false},

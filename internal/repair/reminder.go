@@ -12,17 +12,31 @@ func Reminder() Ask {
 // Announces reports whether a reply with no call stops where its call should have come: its words lead up to one, or
 // the call is in its reasoning.
 func Announces(scene Scene, text, reasoning string) bool {
-	text = strings.TrimSpace(text)
-	if len(scene.Tools) == 0 || strings.HasSuffix(text, "?") || strings.HasSuffix(text, "？") {
+	l := newLeadIn(text)
+	if len(scene.Tools) == 0 || l.sentence == "" || l.waitsForUser() {
 		return false
 	}
-	if introduces(text) {
-		return true
+	_, deed, intends := intents.cut(withoutOpenings.Replace(l.words))
+	switch {
+	case introduces(l.sentence), l.isUnderWay() && work.starts(l.words):
+	case intends && !idling.starts(deed) && !stating.in(withoutOpenings.Replace(l.words)) && !l.isListed():
+	case reasoning == "":
+		return false
+	default:
+		thought := Read(scene, reasoning, false)
+		if thought.Verdict != Calls && (thought.Verdict != Unsure || l.earlier != "" || !l.isPlain()) {
+			return false
+		}
 	}
-	words := normal(lastSentence(text[max(0, len(text)-window):]))
-	deed := findAny(words, work, running, tasks, changing) != ""
-	if intents.in(words) && deed && findAny(withoutOpenings.Replace(words), conditions, permissions, denials, stating) == "" {
-		return true
-	}
-	return reasoning != "" && Read(scene, reasoning, false).Verdict == Calls
+	user := bothEnds(scene.user(), window)
+	q := request{text: user, words: normal(user)}
+	return !q.isShort() || findAny(q.words, holding, planning) == "" && refused(user) < thisCall
+}
+
+// waitsForUser reports whether the next move is the user's, or that of another day.
+func (l leadIn) waitsForUser() bool {
+	const reach = 200
+	words := strings.NewReplacer(" for you ", " ", " once more ", " ").Replace(l.words)
+	return isQuestion(l.sentence) || conditions.in(words) || objection(normal(l.earlier[max(0, len(l.earlier)-reach):])+words) != "" ||
+		containsAny(words, []string{" you ", " please ", " once ", " from now on "})
 }

@@ -1,8 +1,6 @@
 package repair
 
 import (
-	"regexp"
-	"strconv"
 	"strings"
 	"unicode"
 )
@@ -12,7 +10,7 @@ const (
 	leastRepeats = 8
 	endlessProse = 2 << 10
 	endlessSigns = 8 << 10  // with no letter: a rule, a row of numbers or white space
-	endlessData  = 64 << 10 // in a table or a fence
+	endlessData  = 64 << 10 // in a table or a fence, or where the user asks for it
 
 	longestUnit = 4 << 10
 	checkEvery  = 512 // bytes, counted from the start, so that chunks make no difference
@@ -66,7 +64,8 @@ func repeatingEnd(text string) (start int, unit string) {
 	return start, text[start : start+period]
 }
 
-var numberPattern = regexp.MustCompile(`\d[\d,]*`)
+// askedTimes matches a short request such as "Write 'hello' 500 times."
+var askedTimes = pattern(`(?s)^.{0,300}(\d{3}| times|回|遍).{0,100}$`)
 
 // limit returns how long the repetition at the end of text may grow.
 func (r *Repetition) limit(text string, start int, unit string) int {
@@ -81,11 +80,9 @@ func (r *Repetition) limit(text string, start int, unit string) int {
 	case !strings.ContainsFunc(unit, unicode.IsLetter):
 		limit = endlessSigns
 	}
-	if user := r.Scene.user(); strings.Contains(strings.ToLower(user), strings.ToLower(strings.TrimFunc(unit, isSeparator))) {
-		for _, digits := range numberPattern.FindAllString(user, 16) { // "Write 'hello' 500 times."
-			times, _ := strconv.Atoi(strings.ReplaceAll(digits, ",", ""))
-			limit = max(limit, 2*min(times, unlimited/longestUnit/2)*len(unit))
-		}
+	if user := strings.ToLower(r.Scene.user()); askedTimes().MatchString(user) &&
+		strings.Contains(user, strings.ToLower(strings.TrimFunc(unit, isSeparator))) {
+		limit = endlessData
 	}
 	return limit
 }

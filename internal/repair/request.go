@@ -24,11 +24,12 @@ type request struct {
 func Weigh(scene Scene, calls []llm.Call) Result {
 	b, r := block{marked: true}, reading{acts: true}
 	var slot error
+	var all []Faulty
 	for _, call := range calls {
-		a := attempt{name: call.Name, arguments: call.Arguments}
 		arguments, _ := rawjson.Parse(call.Arguments) // they have been judged
-		slot = cmp.Or(slot, scene.checkValues(&a, arguments))
-		b.add(a)
+		slot = cmp.Or(slot, scene.checkResults(call.Name, arguments))
+		all = append(all, Faulty{Name: call.Name, Arguments: call.Arguments})
+		b.add(attempt{name: call.Name, arguments: call.Arguments})
 	}
 	scene.weighRequest([]block{b}, calls, &r)
 	result := Result{Verdict: Calls, Calls: calls, Source: enveloped(calls...), Reason: r.reason}
@@ -36,7 +37,7 @@ func Weigh(scene Scene, calls []llm.Call) Result {
 	case r.stance == shown:
 		result.Verdict, result.Calls = Text, nil
 	case slot != nil:
-		return Result{Verdict: Broken, Source: result.Source, Faulty: []Faulty{{Incomplete: true}}, Reason: slot.Error()}
+		return Result{Verdict: Broken, Source: result.Source, Faulty: toCorrect(all, slot), Reason: slot.Error()}
 	case r.stance == doubted:
 		result.Verdict, result.Doubted = Unsure, true
 	}
@@ -72,6 +73,9 @@ func (q request) readProhibitions(r *reading) {
 	for _, clause := range clauses(q.text) {
 		switch what, object := refusal(clause); {
 		case strings.HasPrefix(clause, " i can"), strings.Contains(clause, "できま"): // a complaint, and no order
+		case what == thisCall && q.readsProgram():
+		case restraints.in(clause) && what == noCall && q.isShort() && !q.onlyLooks():
+			r.raise(doubted, reason)
 		case what == thisCall && q.onlyToSee(), what == noCall && holding.in(q.words) && q.isShort() && q.forbiddenBy(clause):
 			r.raise(shown, reason)
 		case what == thisCall && q.isGroundwork():
@@ -97,6 +101,19 @@ func (q request) isGroundwork() bool {
 
 // shortName returns the tool's name as people say it, without its MCP server's.
 func (a attempt) shortName() string { return a.name[afterLast(a.name, "__"):] }
+
+// program matches something that can be read without being run.
+var program = pattern(`\b(code|script|program)\b|\w\.(sh|py|go|js|ts|rb|rs|sql|ps1|bat)\b`)
+
+// readsProgram reports whether what is not to be run is a program, which the calls only look at.
+func (q request) readsProgram() bool {
+	aboutCall := callNouns.in(q.words) || holding.in(q.words) || containsAny(q.words, []string{" show it ", " would ", "'d "})
+	return q.onlyLooks() && program().MatchString(q.text) && english.in(q.words) && !aboutCall
+}
+
+func (q request) onlyLooks() bool {
+	return !slices.ContainsFunc(q.attempts, func(a attempt) bool { return !a.onlyLooks() })
+}
 
 func (a attempt) isCommand() bool {
 	return containsAny(string(a.arguments), []string{`"command"`, `"cmd"`})
@@ -199,7 +216,7 @@ func (q request) readWish(working bool, r *reading) {
 // mentionsCall reports whether words speak of a call as a thing to see or not to make, and not as code to work on.
 func (q request) mentionsCall(words string) bool {
 	before, _, found := callWords.cut(words)
-	isCode := q.attempts[0].onlyLooks() && q.givesValue() && !exhibits.in(words)
+	isCode := q.onlyLooks() && q.givesValue() && !exhibits.in(words)
 	return found && before != " " && !running.in(before) && !isCode && findAny(q.words, viewing, exhibits, denials, negations) != ""
 }
 

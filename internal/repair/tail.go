@@ -28,6 +28,17 @@ func readTail(tail string, r *reading) {
 	}
 }
 
+// inventsResult reports whether a reply opens with a call in its envelope, and goes on as if it had the result. Words
+// about the call would point back at it, or speak of the speaker or the user.
+func (s *Scanner) inventsResult() bool {
+	tail := bothEnds(s.tail(), window)
+	words := normal(tail)
+	opens := len(s.blocks) == 1 && s.blocks[0].enveloped() && s.blocks[0].lead.alone && !s.blocks[0].unreadable()
+	return opens && s.invented == 0 && (english.in(words) || strings.ContainsFunc(words, unspaced)) && refused(tail) == noCall &&
+		!strings.ContainsAny(tail, "?？") && !isSpill(tail) && !strings.Contains(words, " i ") && findAny(words, backward, objects, hedges,
+		callNouns, sequels, denials, disclaimers, permissions, distancing, exhibits, conditions) == ""
+}
+
 // firstSentence returns the first that is more than a heading or a stray fence.
 func firstSentence(text string) string {
 	for _, sentence := range sentences(text) {

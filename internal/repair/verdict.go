@@ -47,7 +47,7 @@ func (s *Scanner) judge(cut bool) Result {
 	case r.stance == shown, err != nil && !meant:
 		return Result{Verdict: Text, Reason: cmp.Or(r.reason, "the payload is faulty, and is not plainly a call")}
 	case err != nil:
-		return Result{Verdict: Broken, Faulty: s.faulty(), Reason: err.Error()}
+		return Result{Verdict: Broken, Faulty: toCorrect(s.faulty(), err), Reason: err.Error()}
 	case r.stance == made, r.stance == open && s.scene.Forced:
 		return Result{Verdict: Calls, Calls: calls, Reason: "the reply makes a call as text"}
 	}
@@ -64,6 +64,9 @@ func (s *Scanner) readReply() reading {
 	}
 	if s.lead > s.blocks[len(s.blocks)-1].end {
 		r.raise(doubted, "a later payload in the reply was only shown")
+	}
+	if s.inventsResult() {
+		s.invented = s.blocks[len(s.blocks)-1].end
 	}
 	readTail(s.tail(), &r)
 	if s.invented > 0 {
