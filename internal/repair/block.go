@@ -144,7 +144,8 @@ func (r *reader) glue(b *block, announced bool) role {
 	}
 	t, ok := r.tagIf(func(t tag) bool {
 		bare := t.label() == "" && !r.scene.declares(t.name)
-		return t.ends() || bare && (t.role == opener || t.role == wrapper || t.role == element || t.improvised())
+		misclosed := t.closing && t.role == outcome && len(b.attempts) > 0
+		return t.ends() || misclosed || bare && (t.role == opener || t.role == wrapper || t.role == element || t.improvised())
 	})
 	switch {
 	case !ok:

@@ -71,20 +71,19 @@ var askedTimes = pattern(`(?s)^.{0,300}(\d{3}| times|回|遍).{0,100}$`)
 func (r *Repetition) limit(text string, start int, unit string) int {
 	const unlimited = 1 << 30
 	s := r.scan(text)
-	limit := endlessProse
 	switch last := len(s.blocks) - 1; {
 	case last >= 0 && s.blocks[last].end == len(text) && len(s.faulty()) == len(r.scan(text[:start+len(unit)]).faulty()):
 		return unlimited // it is a value in a call
 	case s.inside.fence.length > 0 || strings.Contains(unit, "|") && strings.Contains(unit, "\n"):
-		limit = endlessData
+		return endlessData
 	case !strings.ContainsFunc(unit, unicode.IsLetter):
-		limit = endlessSigns
+		return endlessSigns
 	}
 	if user := strings.ToLower(r.Scene.user()); askedTimes().MatchString(user) &&
 		strings.Contains(user, strings.ToLower(strings.TrimFunc(unit, isSeparator))) {
-		limit = endlessData
+		return endlessData
 	}
-	return limit
+	return endlessProse
 }
 
 func (r *Repetition) scan(text string) *Scanner {

@@ -178,6 +178,11 @@ func (s *Scanner) End(cut bool) Result {
 	if len(s.blocks) > 0 {
 		result.Source = s.src[s.blocks[0].start:s.blocks[len(s.blocks)-1].end]
 	}
+	if result.Verdict == Unsure && s.invented == 0 && s.blocks[0].lead.alone {
+		// If the call is meant, what follows it was written without its result. In the history it would come first, and
+		// teach the model to answer and then call.
+		s.invented = s.blocks[len(s.blocks)-1].end
+	}
 	if len(result.Calls) > 0 {
 		result.Prose = s.around()
 	}

@@ -5,7 +5,7 @@ import "strings"
 // readTail reads the prose after the last payload. A model that calls a tool stops there, so words after a call must
 // be known to leave it standing: they wait for its result, or say what it does.
 func readTail(tail string, r *reading) {
-	if tail == "" {
+	if strings.Trim(tail, ".。") == "" {
 		return
 	}
 	const says = "after the payload, the reply says "
@@ -28,12 +28,13 @@ func readTail(tail string, r *reading) {
 	}
 }
 
-// inventsResult reports whether a reply opens with a call in its envelope, and goes on as if it had the result. Words
+// inventsResult reports whether a reply opens with a call in an envelope or a tag, and goes on as if it had the result. Words
 // about the call would point back at it, or speak of the speaker or the user.
 func (s *Scanner) inventsResult() bool {
 	tail := bothEnds(s.tail(), window)
 	words := normal(tail)
-	opens := len(s.blocks) == 1 && s.blocks[0].enveloped() && s.blocks[0].lead.alone && !s.blocks[0].unreadable()
+	b := &s.blocks[0]
+	opens := len(s.blocks) == 1 && (b.enveloped() || s.src[b.start] == '<') && b.lead.alone && !b.unreadable()
 	return opens && s.invented == 0 && (english.in(words) || strings.ContainsFunc(words, unspaced)) && refused(tail) == noCall &&
 		!strings.ContainsAny(tail, "?？") && !isSpill(tail) && !strings.Contains(words, " i ") && findAny(words, backward, objects, hedges,
 		callNouns, sequels, denials, disclaimers, permissions, distancing, exhibits, conditions) == ""
