@@ -154,11 +154,16 @@ step_edit() {
 	local home
 	home=$(mktemp -d "$results/edit.XXXXXX")
 	mkdir "$home/project" && printf 'name = kiln\ndebug = true\n' >"$home/project/settings.ini"
+	cat >"$home/tsugi.yaml" <<-YAML # so that no other model stands in
+		backends: {local: {preset: ollama, url: "$OLLAMA_HOST"}}
+		models: {granite: {backend: local, id: "granite-text:latest"}}
+		routes: [{models: [granite]}]
+	YAML
 	(cd "$home/project" && env -i HOME="$home" PATH="$PATH" CLAUDE_CODE_EXTRA_BODY='{"temperature":0}' \
-		"$work/tsugi" claude --upstream "$OLLAMA_HOST" --model granite-text:latest -- \
+		"$work/tsugi" claude --config "$home/tsugi.yaml" -- \
 		--bare --print --verbose --output-format stream-json --max-turns 6 --tools Read,Edit --allowedTools Read,Edit \
 		--system-prompt 'You are a coding agent. Read a file before you edit it.' -- \
-		'In settings.ini, change "debug = true" to "debug = false".' </dev/null) |
+		'Read the file ./settings.ini, then edit it to change "debug = true" to "debug = false".' </dev/null) |
 		tee "$home/transcript.jsonl" | grep -E '^\{"type":"(assistant|user)"' | cut -c 1-600 || true
 	[[ $(<"$home/project/settings.ini") == $'name = kiln\ndebug = false' ]] || die "the file is not as asked; see $home"
 	echo "Claude Code made the edit."
