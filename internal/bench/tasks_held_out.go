@@ -1,3 +1,4 @@
+//nolint:misspell // a task is to fix one
 package bench
 
 // heldOutTasks are one of each kind. Do not read them, or their transcripts, while you tune tsugi.

@@ -1,3 +1,4 @@
+//nolint:misspell // a task is to fix one
 package bench
 
 // heldOutSolutions are apart from the others, as their tasks are.

@@ -124,10 +124,12 @@ func (t *try) announces() bool {
 	var text strings.Builder
 	var reasoning string
 	for _, event := range llm.Fold(slices.Concat(t.sent.events(), t.reply.events)) {
-		if event.Kind == llm.EventText {
+		switch event.Kind {
+		case llm.EventText:
 			text.WriteString(event.Text)
-		} else if event.Kind == llm.EventReasoning {
+		case llm.EventReasoning:
 			reasoning = event.Text
+		default:
 		}
 	}
 	return repair.Announces(t.scene, text.String(), reasoning)

@@ -104,10 +104,11 @@ func (s *Scanner) weigh(b *block, after follower) reading {
 	if b.signature() {
 		r.raise(shown, "the payload declares a tool and does not call it")
 	}
-	if s.shown != "" && !(r.acts && b.enveloped() && !s.showedEnvelope) {
+	announced := r.acts && b.enveloped()
+	if s.shown != "" && (!announced || s.showedEnvelope) {
 		r.veto("an earlier payload in the reply was only shown")
 	}
-	if len(s.blocks) > 0 && lead.earlier != "" && !(r.acts && b.enveloped()) {
+	if len(s.blocks) > 0 && lead.earlier != "" && !announced {
 		r.raise(doubted, "the text between the calls may be an invented result")
 	}
 	return r

@@ -55,6 +55,9 @@ func (l leadIn) readObjection(r *reading) {
 	} else if what >= someCall {
 		r.raise(doubted, reason)
 	}
+	if strings.HasPrefix(l.sentence, "Bot:") || strings.HasPrefix(l.sentence, "Assistant:") {
+		r.raise(doubted, "the lead-in is a line of a dialogue")
+	}
 	// A model also puts questions to itself: "Where is it set?"
 	wonders := strings.HasPrefix(l.words, " wh") || english.in(l.words) && !l.isPlain()
 	if isQuestion(l.sentence) && (!wonders || containsAny(l.words, []string{" you", " i "}) || ahead.in(l.words)) {
@@ -81,8 +84,7 @@ func (l leadIn) readIntent(deed string, r *reading) {
 		r.raise(doubted, "the lead-in puts the call off")
 	case callNouns.in(l.words) && l.isPlain() && (exhibits.in(lastWords(deed, 3)) || distancing.in(deed) || l.endsWith(presenters)):
 		r.raise(doubted, "the lead-in speaks of how calls are written")
-	case deed != "" && (!intents.in(unquoted) || strings.Count(l.earlier[afterLast(l.earlier, "\n"):], `"`)%2 == 1),
-		strings.HasPrefix(l.sentence, "Bot: "), strings.HasPrefix(l.sentence, "Assistant: "):
+	case deed != "" && (!intents.in(unquoted) || strings.Count(l.earlier[afterLast(l.earlier, "\n"):], `"`)%2 == 1):
 		r.raise(doubted, "the lead-in quotes someone")
 	}
 }
@@ -93,7 +95,8 @@ func (l leadIn) readPresentation(r *reading) {
 	cue := findAny(l.words, presenters, distancing, exhibits, conditions, ahead) != ""
 	hedged := hedges.in(l.words) || l.endsWith(danglers)
 	if !l.pointsOn() {
-		if plain && (toolNouns.in(l.words) || noun && l.earlier == "" && (cue || hedged && !english.in(l.words)) ||
+		if plain && (toolNouns.in(l.words) || callWords.in(l.words) && (cue || hedged) ||
+			noun && l.earlier == "" && (cue || hedged && !english.in(l.words)) ||
 			objects.starts(l.words) && conditions.in(l.words)) {
 			r.raise(doubted, "the lead-in speaks of a call as a thing")
 		}

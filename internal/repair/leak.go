@@ -55,7 +55,7 @@ func (s *Scene) withoutLeaks(name string, takes schema.Schema, v rawjson.Value, 
 	}
 	mended, err := takes.Mend(objectOf(all))
 	if err != nil { // a reading that misses the schema is a guess, and must not go out as a last resort
-		return v, fmt.Errorf("%w: in the call of %s, %v", ErrMarkup, name, err)
+		return v, fmt.Errorf("%w: in the call of %s, %s", ErrMarkup, name, err.Error())
 	}
 	return rawjson.Parse(mended)
 }

@@ -45,7 +45,7 @@ for reference, for the record, is how you, one looks like, refuse, decline, decl
 	// permissions leave the call to the user.
 	permissions = newCues(`
 shall i, should i, may i, can i, want me to, like me to, you confirm, you approve, you say, you agree, say the word
-your go ahead, your permission, your approval, your confirmation, your ok, please confirm, sign off
+your go ahead, your permission, your approval, your confirmation, your ok, please confirm, sign off, green light
 よろしい, いいですか, しましょうか, 承認, 要我, 是否要, 批准, 确认后, 할까요, 승인, quieres que, quer que, voulez vous, soll ich, подтверд*`)
 
 	// presenters hold up what comes next, when they end a lead-in.
@@ -121,7 +121,7 @@ ejecut*, rod*, exécut*, lanc*, ausführ*, ausgeführt, auszuführen, führ*, st
 	// omissions are English, and count in any clause. So do negations, those of other languages, on either side of the verb.
 	omissions = newCues(`without, no need, unable to, rather than, refrain, avoid, forbid*, not being, hold off, holding off`)
 	negations = newCues(`
-ない, ません, ずに, せず, なくて, するな, 不要, 禁止, 不, 别, 勿, 无法, 하지, 없이, 금지, 말고, 수 없
+ない, ません, ずに, せず, なくて, するな, 不要, 禁止, 不, 别, 勿, 无法, 하지, 없이, 금지, 말고, 수 없, 안 돼
 no, sin, não, sem, ne, n, sans, nicht*, kein*, ohne, prohibido, non, senza, не, без`)
 
 	// chores are what a user who does not want them run still wants other calls for.

@@ -84,7 +84,7 @@ func (q request) readProhibitions(r *reading) {
 			r.raise(doubted, reason)
 		}
 	}
-	if cue := holding.find(q.words); cue != "" && q.isShort() && !(tasks.in(q.words) && q.isGroundwork()) {
+	if cue := holding.find(q.words); cue != "" && q.isShort() && (!tasks.in(q.words) || !q.isGroundwork()) {
 		r.raise(doubted, "the user says "+cue)
 	}
 }
@@ -216,7 +216,7 @@ func (q request) readWish(working bool, r *reading) {
 // mentionsCall reports whether words speak of a call as a thing to see or not to make, and not as code to work on.
 func (q request) mentionsCall(words string) bool {
 	before, _, found := callWords.cut(words)
-	isCode := q.onlyLooks() && q.givesValue() && !exhibits.in(words)
+	isCode := containsAny(strings.ToLower(q.attempts[0].name), []string{"grep", "search", "read"}) && q.givesValue() && !exhibits.in(words)
 	return found && before != " " && !running.in(before) && !isCode && findAny(q.words, viewing, exhibits, denials, negations) != ""
 }
 
