@@ -67,7 +67,7 @@ func (t *try) read(events iter.Seq[llm.Event]) {
 	var opening, settled []llm.Event
 	wrote := false
 	for event := range events {
-		if event.Kind == llm.EventText && t.ask.Schema != nil && t.kind == forReply {
+		if event.Kind == llm.EventText && t.ask.WantsJSON() && t.kind == forReply {
 			event.Text, t.held = t.ask.Reply(event.Text)
 			t.written = event.Text
 		}

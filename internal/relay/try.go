@@ -67,7 +67,7 @@ func (x *exchange) try(attempt route.Attempt, add addition) *try {
 		t.before = x.sent.text()
 		t.seam = seam{sent: t.before}
 		// A reply in a set format is no use in part, and can only be checked whole.
-		t.live = x.Request.Stream && x.Request.Format == nil && add.ask.Schema == nil
+		t.live = x.Request.Stream && x.Request.Format == nil && !add.ask.WantsJSON()
 	}
 	t.draft.model = t.Model
 	t.draft.head = wire.Head{ID: t.ID, Model: cmp.Or(t.Model.ID, t.Request.Model), Created: t.Time, Tokens: t.Tokens}

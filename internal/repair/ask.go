@@ -1,6 +1,8 @@
 package repair
 
 import (
+	"strings"
+
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 )
@@ -13,9 +15,9 @@ type Ask struct {
 	Words  string
 	Schema []byte // nil if the answer is not held
 
-	tool     string   // the one whose arguments Schema describes, if it does
-	source   string   // that tool's call, as the model first wrote it
-	required []string // its arguments
+	tool    string // the one whose call is asked for again, if one is
+	outline outline
+	source  string // that call, as the model first wrote it
 }
 
 // Format returns what to ask of the backend, or nil.
@@ -26,15 +28,18 @@ func (a Ask) Format() *llm.Format {
 	return &llm.Format{Name: "reply", Schema: a.Schema}
 }
 
+// WantsJSON reports whether the answer may be JSON that only Reply makes sense of, so that it must be read whole.
+func (a Ask) WantsJSON() bool { return a.Schema != nil || a.tool != "" }
+
 // Reply turns a held answer into the ordinary reply that it stands for, to be judged like any other. It reports false
-// if the answer is no attempt at JSON, as when a server ignores the schema.
+// if the answer was not held, as when a server ignores the schema.
 func (a Ask) Reply(answer string) (reply string, held bool) {
 	body := heldBody().FindStringSubmatch(answer)
-	if a.Schema == nil || body == nil {
+	switch {
+	case !a.WantsJSON() || body == nil, a.Schema == nil && strings.Contains(body[1], `"`+a.tool+`"`):
 		return answer, false
-	}
-	if a.tool != "" {
-		return enveloped(llm.Call{Name: a.tool, Arguments: []byte(body[1])}), true
+	case a.tool != "": // asked in words too, a model may send the arguments alone
+		return enveloped(llm.Call{Name: a.tool, Arguments: []byte(body[1])}), a.Schema != nil
 	}
 	literal, _ := wholeLiteral(body[1])
 	if v, err := rawjson.Parse(literal); err == nil && v.Get(answerKey).Kind() == rawjson.KindString && count(v) == 1 {
@@ -44,7 +49,7 @@ func (a Ask) Reply(answer string) (reply string, held bool) {
 }
 
 // heldBody matches JSON, whole or not, less any reasoning, fence or stop token around it.
-var heldBody = pattern(`(?s)^\s*(?:<think>.*?</think>\s*)?(?:` + "```\\w*" + `\s*)?((?:\{|\[\s*[{\]]).*?)\s*(?:` + "```" + `\s*)?(?:<\|\w+\|>\s*)*$`)
+var heldBody = pattern(`(?s)^\s*(?:<think>.*?</think>\s*)?(?:` + "```\\w*" + `\s*)?((?:\{|\[\s*[{\]]).*?)\s*(?:` + "```" + `\s*)?(?:<[|/]?\w+\|?>\s*)*$`)
 
 const answerKey = "answer"
 
@@ -73,29 +78,29 @@ func callOrAnswer(tools []llm.Tool, answer bool) []byte {
 	return w.EndArray().EndObject().B
 }
 
-// argumentsSchema returns the outline of a tool's schema. Servers compile it to a grammar, and fail on references,
+// argumentsSchema returns the plain part of a tool's schema. Servers compile it to a grammar, and fail on references,
 // patterns and large bounds. The call is still checked against the whole schema.
 func argumentsSchema(whole []byte) []byte {
 	w := new(rawjson.Writer)
 	if root, err := rawjson.Parse(whole); err == nil && root.Get("properties").Kind() == rawjson.KindObject {
-		outline(w, root)
+		simplify(w, root)
 		return w.B
 	}
 	return []byte(`{"type":"object"}`)
 }
 
-func outline(w *rawjson.Writer, node rawjson.Value) {
+func simplify(w *rawjson.Writer, node rawjson.Value) {
 	w.Object()
 	for key, value := range node.Members() {
 		switch kind := value.Kind(); {
 		case key.Is("type"), (key.Is("enum") || key.Is("required")) && kind == rawjson.KindArray:
 			w.Name(key).Compact(value)
 		case key.Is("items"):
-			outline(w.Name(key), value)
+			simplify(w.Name(key), value)
 		case key.Is("properties") && kind == rawjson.KindObject:
 			w.Name(key).Object()
 			for name, property := range value.Members() {
-				outline(w.Name(name), property)
+				simplify(w.Name(name), property)
 			}
 			w.EndObject()
 		}

@@ -50,6 +50,10 @@ func (s *Scanner) faulty() (calls []Faulty) {
 func Correction(scene Scene, reason string, calls []Faulty, hold bool) Ask {
 	words := "Your reply could not be used: " + reason + ". "
 	const answer = `{"` + answerKey + `": <text>}`
+	var tool *llm.Tool
+	if len(calls) == 1 {
+		tool = scene.tool(calls[0].Name)
+	}
 	switch {
 	case !hold, len(scene.Tools) == 0, slices.ContainsFunc(calls, func(call Faulty) bool { return call.Incomplete }):
 	case len(calls) == 1 && calls[0].result && !scene.Forced: // offered the tools here, a model calls any of them
@@ -58,37 +62,33 @@ func Correction(scene Scene, reason string, calls []Faulty, hold bool) Ask {
 		return Ask{Schema: callOrAnswer(scene.Tools, !scene.Forced), Words: words + `Go on with my request, in JSON. ` +
 			`To get a fact or change anything, call one tool as {"name": <tool>, "arguments": {...}}. ` +
 			`Only if nothing is left to do, give your final ` + answer + "."} // the other order has it repeat what is done
-	case len(calls) == 1:
-		call := calls[0]
-		if tool := scene.tool(call.Name); tool != nil && !lacksValue(tool.Schema, call.Arguments) {
-			return Ask{
-				Words:  words + "Write the arguments of that call of " + call.Name + " as one JSON object, with the same values.",
-				Schema: argumentsSchema(tool.Schema), tool: call.Name, source: cmp.Or(string(call.Arguments), call.Source),
-				required: requiredBy(tool.Schema),
-			}
+	case tool != nil && !lacksValue(outlineOf(tool.Schema), calls[0].Arguments):
+		return Ask{
+			Words:  words + "Write the arguments of that call of " + tool.Name + " as one JSON object, with the same values.",
+			Schema: argumentsSchema(tool.Schema),
+			tool:   tool.Name, outline: outlineOf(tool.Schema), source: cmp.Or(string(calls[0].Arguments), calls[0].Source),
 		}
 	}
-	return Ask{Words: words + "Nothing was run. Send it again, corrected. If you did not mean to call a tool, answer in plain words."}
+	ask := Ask{Words: words + "Nothing was run. Send it again, corrected. If you did not mean to call a tool, answer in plain words."}
+	if tool != nil {
+		ask.tool = tool.Name
+	}
+	return ask
 }
 
-func lacksValue(toolSchema, arguments []byte) bool {
+// lacksValue reports whether arguments that read have too few values, under any key that may be a required one's.
+func lacksValue(tool outline, arguments []byte) bool {
 	given, err := rawjson.Parse(arguments)
 	if err != nil {
 		return false
 	}
 	values := 0
-	for range leaves(given) {
-		values++
+	for key := range leaves(given) {
+		if slices.Contains(tool.required, key) || !slices.Contains(tool.parameters, key) && key != "description" {
+			values++
+		}
 	}
-	return values < len(requiredBy(toolSchema))
-}
-
-func requiredBy(toolSchema []byte) (keys []string) {
-	root, _ := rawjson.Parse(toolSchema) // one that does not read requires nothing
-	for key := range root.Get("required").Items() {
-		keys = append(keys, key.Str())
-	}
-	return keys
+	return values < len(tool.required)
 }
 
 var errOtherValues = errors.New("its call could not be used, and had other values when it was written again")
@@ -96,7 +96,7 @@ var errOtherValues = errors.New("its call could not be used, and had other value
 // Check refuses the calls of a held answer unless they have the values of the first reply, no more and no fewer. A
 // schema forces values out whether or not the model means them.
 func (a Ask) Check(calls []llm.Call) error {
-	if a.tool != "" && slices.ContainsFunc(calls, func(call llm.Call) bool { return !sameValues(a.source, call, a.required) }) {
+	if a.tool != "" && slices.ContainsFunc(calls, func(call llm.Call) bool { return !sameValues(a.source, call, a.outline) }) {
 		return errOtherValues
 	}
 	return nil

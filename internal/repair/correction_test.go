@@ -9,6 +9,10 @@ import (
 )
 
 func TestSameValues(t *testing.T) {
+	outlines := map[string]outline{}
+	for _, tool := range testTools(t) {
+		outlines[tool.Name] = outlineOf(tool.Schema)
+	}
 	const (
 		quotes = `<tool_call>{"name": "Bash", "arguments": {"command": "echo "a b" > f", "timeout": 5}}</tool_call>`
 		edit   = `{"file": "a.go", "old_string": "x", "new_string": "y"}`
@@ -52,12 +56,21 @@ func TestSameValues(t *testing.T) {
 		{`{"argv": "ls"}`, "shell", `{"argv":["ls"]}`, true},
 		{`{"todos": [{"content": "a" "done": true}]}`, "todo", `{"todos":[{"content":"a","done":true}]}`, true},
 		{`add(1, 2)`, "add", `{"a":1,"b":2}`, true},
+		{`add(1, 2)`, "add", `{"b":1,"a":2}`, false},
+		{`{"description": "List files"}`, "Bash", `{"command":"List files"}`, false},
+		{`{"cmd": "a\nb"}`, "Bash", `{"command":"a\\nb"}`, false},
+		{`{"cmd": "a \u0026\u0026 b[SIZE]\n\d"}`, "Bash", `{"command":"a && b[SIZE]\n\\d"}`, true},
+		{`Read(file_path="C:\new\dir")`, "Read", `{"file_path":"C:\\new\\dir"}`, true},
+		{`{"pattern": "a" "exclude_path": "b"}`, "Grep", `{"pattern":"a","path":"b"}`, false},
+		{"Action: Bash\nAction Input: " + `{"command": "echo "a""}<|im_end|>`, "Bash", `{"command":"echo \"a\""}`, true},
+		{`<|channel|>commentary to=functions.Bash <|constrain|>json<|message|>{"command": "echo "a""}`, "Bash", `{"command":"echo \"a\""}`, true},
+		{`[{"arguments": {"command": "echo "a""}, "name": "Bash", "id": "x1y2z3a4b"}]`, "Bash", `{"command":"echo \"a\""}`, true},
 		{`add(1, 2)`, "add", `{"a":2,"b":1}`, false},
 		{`add(a=15, b=2`, "add", `{"a":1,"b":2}`, false},
 		{`{"message": 5}`, "echo", `{"message":"5"}`, true},
 		{`{"text": "a\n\"b\"", "path": ""}`, "note", `{"path":"","text":"a\n\"b\""}`, true},
 	} {
-		if got := sameValues(c.source, call(c.tool, c.arguments), []string{"file_path", "content", "command"}); got != c.want {
+		if got := sameValues(c.source, call(c.tool, c.arguments), outlines[c.tool]); got != c.want {
 			t.Errorf("%s\nas %s: got %t", c.source, c.arguments, got)
 		}
 	}
@@ -76,12 +89,13 @@ func TestHeldAnswerIsNeverRawText(t *testing.T) {
 		{arguments, "<think>Hm.</think>\n{\"message\": \"a\nb\"}<|im_end|>", Calls},
 		{arguments, `{"message": "a`, Broken},
 		{arguments, `[]`, Broken},
+		{Correction(scene, "", []Faulty{{Name: "echo"}}, false), `{"message": "a"}`, Calls},
 		{either, `{"answer": "The file has a long`, Broken},
 		{either, `{"text": "a"}`, Broken},
 		{either, `{"answer": "a"}`, Text},
 	} {
-		reply, held := c.ask.Reply(c.answer)
-		if got := Read(scene, reply, false); !held || got.Verdict != c.want {
+		reply, _ := c.ask.Reply(c.answer)
+		if got := Read(scene, reply, false); got.Verdict != c.want {
 			t.Errorf("%q: got %s from %q", c.answer, outcomeOf(got), reply)
 		}
 	}

@@ -91,6 +91,9 @@ func TestProhibitionCoversOnlyWhatItNames(t *testing.T) {
 		{"Don't make any changes.", `Read(file_path="a")`, Calls},
 		{"Don't make any changes.", `Bash(command="rm a")`, Unsure},
 		{"まだ削除しないでください。", `Bash(command="rm a")`, Unsure},
+		{"Explain the bug without changing anything.", `Write(file_path="a", content="b")`, Unsure},
+		{"Fix a.go and don't touch anything else.", `Write(file_path="a.go", content="b")`, Calls},
+		{"Don't show me the command, just run it.", `Bash(command="make")`, Calls},
 		{"I can't run it. Show me why.", `Bash(command="make")`, Calls},
 		{"Don't forget to run it.", `Bash(command="make")`, Calls},
 		{"Create the script but don't run it.", `Write(file_path="a.sh", content="ls")`, Calls},
@@ -126,7 +129,9 @@ func TestInventedResultIsDropped(t *testing.T) {
 			t.Errorf("%q leaves %v", tail, prose)
 		}
 	}
-	expect(t, scene, taggedLs+"\nThat's the general idea.", Unsure)
+	for _, tail := range []string{"That's the general idea.", "Type yes to continue.", "Use with caution.", "パスは適宜変更してください。"} {
+		expect(t, scene, taggedLs+"\n"+tail, Unsure)
+	}
 }
 
 func TestAToolsResultIsNoAnswer(t *testing.T) {

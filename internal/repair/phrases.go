@@ -14,7 +14,7 @@ var (
 	// intents say that the speaker is about to do something, whatever it is.
 	intents = newCues(`
 let me, let's, i'll, i will, i'm going to, i am going to, i need to, we need to, we'll, we will, we should, i should
-みます, ましょう, 認します, 行します, 成します, 索します, 正します, 集します, 読み込みます, 調べます, 我来, 我先, 我再, 让我, 我将, 现在, 겠습니다, 게요
+みます, ましょう, 認します, 行します, 成します, 索します, 正します, 集します, 読み込みます, いただきます, 調べます, 我来, 我先, 我再, 让我, 我将, 现在, 겠습니다, 게요
 voy a, vamos, déjame, vou, je vais, ich werde, lass mich, vado a, сейчас, проверю, посмотрю`)
 
 	// steps move the work on, with no speaker.
@@ -28,7 +28,7 @@ read, reading, open*, check*, look*, search*, find*, list*, delet*, creat*, sav*
 	// stating makes a statement of what looks like an intent: "this function reads", "it runs now".
 	// So does idling, directly after one.
 	stating = newCues(`は, 了, 可以, 좋, можно, всё`)
-	idling  = newCues(`be, not, never, wait, stop, leave, keep, remember, note`)
+	idling  = newCues(`be, not, never, wait, stop, leave, keep, remember, note, need`)
 
 	// sequels may follow a call that is made: they wait for its result, or say what it does.
 	sequels = newCues(`result*, output, waiting, moment, will, calls, returns, lists, calculates, note, 結果, 结果`)
@@ -142,12 +142,14 @@ how do you, how do i, did you, my parser, my notes, textbook, tutorial, slide*, 
 
 	// holding keeps the model from acting without saying "don't run".
 	holding = newCues(`
-pretend, simulate, hypothetical*, as text, text only, plain text, write out, just show, dry run, preview, for real, no tools
+pretend, simulate, hypothetical*, as text, text only, plain text, write out, just show, dry run, preview, for real, no tool*, using tools
 ask me first, ask me before, before you run, before anything, my approval, my ok, i approve, myself, on my own, i'll run`)
 
 	// restraints hold back every call that does more than look, and planning every call for now.
-	restraints = newCues(`any changes, no changes, read only, ask before, ないで`)
-	planning   = newCues(`plan, don't start, 計画, 计划`)
+	restraints = newCues(`
+any changes, no changes, read only, ask before, no edits, without changing, without modifying
+without deleting, ないで, 不要修改, 不要删`)
+	planning = newCues(`a plan, your plan, plan only, don't start, 計画を`)
 
 	// whys ask for a cause, which takes work to find.
 	whys = newCues(`why, なぜ, 为什么, 왜, por qué, por que, pourquoi, warum, perché, почему`)

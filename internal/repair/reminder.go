@@ -18,7 +18,7 @@ func Announces(scene Scene, text, reasoning string) bool {
 	}
 	_, deed, intends := intents.cut(withoutOpenings.Replace(l.words))
 	switch {
-	case introduces(l.sentence), l.isUnderWay() && work.starts(l.words):
+	case introduces(l.sentence), l.isUnderWay() && (work.starts(l.words) || running.starts(l.words)):
 	case intends && !idling.starts(deed) && !stating.in(withoutOpenings.Replace(l.words)) && !l.isListed():
 	case reasoning == "":
 		return false
@@ -30,13 +30,19 @@ func Announces(scene Scene, text, reasoning string) bool {
 	}
 	user := bothEnds(scene.user(), window)
 	q := request{text: user, words: normal(user)}
-	return !q.isShort() || findAny(q.words, holding, planning) == "" && refused(user) < thisCall
+	return !q.isShort() || scene.working() || findAny(q.words, holding, planning) == "" && refused(user) < thisCall
 }
 
 // waitsForUser reports whether the next move is the user's, or that of another day.
 func (l leadIn) waitsForUser() bool {
 	const reach = 200
+	if isQuestion(l.sentence) || objection(normal(l.earlier[max(0, len(l.earlier)-reach):])+l.words) != "" {
+		return true
+	}
+	if introduces(l.sentence) && intents.in(l.words) {
+		return containsAny(l.words, []string{" if you ", " once you ", " when you ", " please "})
+	}
 	words := strings.NewReplacer(" for you ", " ", " once more ", " ").Replace(l.words)
-	return isQuestion(l.sentence) || conditions.in(words) || objection(normal(l.earlier[max(0, len(l.earlier)-reach):])+words) != "" ||
-		containsAny(words, []string{" you ", " please ", " once ", " from now on "})
+	return conditions.in(words) ||
+		containsAny(words, []string{" you ", " please ", " once ", " and i'll ", " and i will ", " from now on ", " going forward "})
 }

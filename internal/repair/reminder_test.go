@@ -19,6 +19,7 @@ func TestAnnounces(t *testing.T) {
 		{"Let me check why it is not working.", "", true},
 		{"Je vais lire le fichier.", "", true},
 		{"ファイルを編集します。", "", true},
+		{"Now let me run the tests you asked for:", "", true},
 		{"Reading it now.", "", true},
 		{"On it.", "The server may be down.\n" + written, true},
 
@@ -37,6 +38,7 @@ func TestAnnounces(t *testing.T) {
 		{"I will delete the branch once the PR is merged.", "", false},
 		{"Tell me which one you want and I'll delete it.", "", false},
 		{"Plan:\n1. Edit the handler.\n2. Then I'll run the tests.", "", false},
+		{"Send me the log and I'll take a look.", "", false},
 		{"Everything works now.", "", false},
 		{"ファイルを読みました。", "", false},
 		{"設定を確認しました。", "", false},

@@ -63,6 +63,9 @@ func (s *Scene) weighRequest(blocks []block, calls []llm.Call, r *reading) {
 		}
 	}
 	q.words = normal(q.text)
+	if all := clauses(strings.TrimSpace(q.text)); all[len(all)-1] == " just run it " {
+		return // the last word
+	}
 	q.readProhibitions(r)
 	q.readWish(s.working(), r)
 }
@@ -157,13 +160,13 @@ var prohibition = pattern(`^ (?:please )?(?:don't|do not|never) (?:actually )?(\
 // forbiddenBy reports whether a clause such as "don't delete anything" or "don't touch the docs" may cover a call.
 func (q request) forbiddenBy(clause string) bool {
 	order := prohibition().FindStringSubmatch(clause)
-	if order == nil {
+	if order == nil || strings.HasPrefix(order[2], " anything else ") {
 		return false
 	}
 	verb, object := order[1], order[2]
 	return slices.ContainsFunc(q.attempts, func(a attempt) bool {
 		name := strings.ToLower(a.shortName())
-		if strings.HasPrefix(name, verb) || strings.HasSuffix(name, verb) ||
+		if (strings.HasPrefix(name, verb) || strings.HasSuffix(name, verb)) && !strings.HasPrefix(object, " a ") ||
 			work.in(" "+verb+" ") && !changing.in(" "+verb+" ") && objects.starts(object) {
 			return true
 		}

@@ -28,6 +28,9 @@ func readTail(tail string, r *reading) {
 	}
 }
 
+// statement matches the start of one, where an order to the user would have a verb.
+var statement = pattern(`^ (the|there|all|after|§) |は.*[でま]す $`)
+
 // inventsResult reports whether a reply opens with a call in an envelope or a tag, and goes on as if it had the result. Words
 // about the call would point back at it, or speak of the speaker or the user.
 func (s *Scanner) inventsResult() bool {
@@ -35,7 +38,7 @@ func (s *Scanner) inventsResult() bool {
 	words := normal(tail)
 	b := &s.blocks[0]
 	opens := len(s.blocks) == 1 && (b.enveloped() || s.src[b.start] == '<') && b.lead.alone && !b.unreadable()
-	return opens && s.invented == 0 && (english.in(words) || strings.ContainsFunc(words, unspaced)) && refused(tail) == noCall &&
+	return opens && s.invented == 0 && statement().MatchString(words) && refused(tail) == noCall &&
 		!strings.ContainsAny(tail, "?？") && !isSpill(tail) && !strings.Contains(words, " i ") && findAny(words, backward, objects, hedges,
 		callNouns, sequels, denials, disclaimers, permissions, distancing, exhibits, conditions) == ""
 }
