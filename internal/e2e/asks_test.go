@@ -129,6 +129,7 @@ func TestReminder(t *testing.T) {
 	}{
 		"the call comes":         {replies: []script.Reply{announces, {Text: "Sorry.", Calls: usePing.Calls}}, calls: true},
 		"it comes as text":       {replies: []script.Reply{announces, script.Say(pingTagged)}, calls: true},
+		"it comes with DONE":     {replies: []script.Reply{announces, script.Say(pingTagged + "\nDONE")}, calls: true},
 		"it needs a correction":  {replies: []script.Reply{announces, script.Say(brokenCall), {Text: announcement, Calls: usePing.Calls}}, calls: true},
 		"it is in the reasoning": {replies: []script.Reply{{Reasoning: pingTagged, Text: "On its way."}, usePing}, calls: true},
 		"none comes":             {replies: []script.Reply{announces, announces}},

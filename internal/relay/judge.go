@@ -40,6 +40,9 @@ func (t *try) judge() (*draft, *llm.Fault) {
 }
 
 func (t *try) judgeWritten(result repair.Result, cut bool) (*draft, *llm.Fault) {
+	if t.kind == reminder && result.Verdict == repair.Unsure && !result.Doubted {
+		result.Verdict = repair.Calls // the announcement speaks for it
+	}
 	if len(result.Calls) > 1 && t.Request.Choice.Serial && result.Verdict == repair.Calls {
 		result.Verdict, result.Reason = repair.Broken, "the reply makes several calls, and only one at a time is allowed"
 	}

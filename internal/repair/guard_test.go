@@ -94,6 +94,7 @@ func TestProhibitionCoversOnlyWhatItNames(t *testing.T) {
 		{"Explain the bug without changing anything.", `Write(file_path="a", content="b")`, Unsure},
 		{"Fix a.go and don't touch anything else.", `Write(file_path="a.go", content="b")`, Calls},
 		{"Don't show me the command, just run it.", `Bash(command="make")`, Calls},
+		{"Build it, but don't run the tests.", `Bash(command="make build")`, Calls},
 		{"I can't run it. Show me why.", `Bash(command="make")`, Calls},
 		{"Don't forget to run it.", `Bash(command="make")`, Calls},
 		{"Create the script but don't run it.", `Write(file_path="a.sh", content="ls")`, Calls},

@@ -93,12 +93,13 @@ func (l leadIn) readIntent(deed string, r *reading) {
 func (l leadIn) readPresentation(r *reading) {
 	plain, noun := l.isPlain(), callNouns.in(l.words)
 	cue := findAny(l.words, presenters, distancing, exhibits, conditions, ahead) != ""
-	hedged := hedges.in(l.words) || l.endsWith(danglers)
+	hedged := hedges.in(l.words) || l.pointsOn() && denials.in(l.words) || l.endsWith(danglers)
 	if !l.pointsOn() {
-		if plain && (toolNouns.in(l.words) || callWords.in(l.words) && (cue || hedged) ||
-			noun && l.earlier == "" && (cue || hedged && !english.in(l.words)) ||
-			objects.starts(l.words) && conditions.in(l.words)) {
-			r.raise(doubted, "the lead-in speaks of a call as a thing")
+		foreign, toUser := !english.in(l.words), strings.Contains(l.words, " you") && objects.in(lastWords(l.words, 2))
+		asThing := toolNouns.in(l.words) || callWords.in(l.words) && (cue || hedged) || noun && l.earlier == "" && (cue || hedged && foreign)
+		putOff := conditions.in(l.words) && (foreign || objects.starts(l.words))
+		if plain && (asThing || putOff || toUser) {
+			r.raise(doubted, "the lead-in speaks of the call and does not act")
 		}
 		return
 	}

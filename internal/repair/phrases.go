@@ -68,13 +68,13 @@ ejemplo*, exempl*, beispiel*, muster*, esempi*, пример*, образ*, фо
 	// conditions put a deed off, or leave it to someone else.
 	conditions = newCues(`
 if you, once you, when you, after you, until you, unless you, yourself, let me know, with you, check with, with your, reply, tomorrow, later
-next time, at the end, approv*, confirmation, permission, autori*, permiso, accord, erlaubnis, разрешени*, cuando, si, wenn, если
+next time, at the end, approv*, confirma*, permission, autori*, permiso, accord, erlaubnis, разрешени*, cuando, si, wenn, если
 許可, 後で, れば, 場合, 同意, 如果, 等会, 以后, 허락, 시면`)
 
 	// hedges point at the payload, hand it to the reader or make it someone else's. Any one of them raises a doubt in a
 	// sentence that leads into the payload and does not act.
 	hedges = newCues(`
-this, these, here, here's, you, your*, they, their, my, way, were, had, if, not, never, typical*, usual*, previous*, last
+this, these, here, here's, you, your*, they, their, my, way, were, had, if, typical*, usual*, previous*, last
 wrong, invalid, reject*, propos*, draft*, suggest*, option, plan, quot*, verbatim, past*, model*, agent*
 これ, この, こう, 这, 你, 您, 之前, 이렇게, 이것, esto, esta, este, isto, puedes, ceci, cet*, voici, vous, dies*, steht, вот, это*, так*`)
 
@@ -138,7 +138,7 @@ solo, só, seulement, nur, только`)
 
 	// musing asks what the model does or did, or for something to put in a document.
 	musing = newCues(`
-how do you, how do i, did you, my parser, my notes, textbook, tutorial, slide*, 使い方, 怎么用, 什么样, 어떻게, cómo se, aussehen`)
+how do you, how do i, did you, your model, illustrat*, my parser, my notes, textbook, tutorial, slide*, 使い方, 怎么用, 什么样, 어떻게, cómo se, aussehen`)
 
 	// holding keeps the model from acting without saying "don't run".
 	holding = newCues(`

@@ -61,7 +61,7 @@ func refusal(clause string) (target, string) {
 				return thisCall, after
 			}
 			return englishTarget(after), after
-		case (negations.in(near) || negations.in(firstWords(after, 3))) && !english.in(clause):
+		case (negations.in(near) || negations.in(firstWords(after, 4))) && !english.in(clause):
 			return otherTarget(before, after), lastWords(before, 3) + after
 		}
 		rest = after

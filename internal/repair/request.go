@@ -149,7 +149,7 @@ func (q request) hasTask(words string) bool {
 func (q request) runs(words string) bool {
 	return slices.ContainsFunc(q.attempts, func(a attempt) bool {
 		arguments := strings.ToLower(string(a.arguments))
-		sameChore := chores.in(words) && chores.in(normal(arguments))
+		sameChore := chores.in(words) && strings.Contains(normal(arguments), strings.Trim(chores.find(words), `"`))
 		return strings.Contains(words, normal(a.name)) ||
 			a.isCommand() && (sameChore || mentions(firstWords(words, 3), arguments) || strings.TrimSpace(words) == "§")
 	})
@@ -220,7 +220,10 @@ func (q request) readWish(working bool, r *reading) {
 func (q request) mentionsCall(words string) bool {
 	before, _, found := callWords.cut(words)
 	isCode := containsAny(strings.ToLower(q.attempts[0].name), []string{"grep", "search", "read"}) && q.givesValue() && !exhibits.in(words)
-	return found && before != " " && !running.in(before) && !isCode && findAny(q.words, viewing, exhibits, denials, negations) != ""
+	isWork := strings.Contains(q.words, "§") || program().MatchString(q.text) ||
+		strings.Contains(strings.ToLower(string(q.attempts[0].arguments)), "call")
+	return found && before != " " && !running.in(before) && !isCode &&
+		(!isWork || findAny(q.words, viewing, exhibits, denials, negations, omissions) != "")
 }
 
 // speaksOfItsCall reports whether a sentence has a phrase such as "a Read call". One who wants a file read does not.

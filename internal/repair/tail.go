@@ -20,6 +20,9 @@ func readTail(tail string, r *reading) {
 	if cue := findAny(opening, exhibits, distancing, conditions); cue != "" {
 		r.raise(doubted, says+cue)
 	}
+	if containsAny(opening, []string{" that was ", " this was ", " that's ", " quot", " previous"}) {
+		r.raise(doubted, says+"whose it was, or when")
+	}
 	if strings.ContainsAny(tail, "?？") || strings.Contains(words, " tell me ") {
 		r.raise(doubted, "a question follows the payload")
 	}
