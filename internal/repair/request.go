@@ -200,7 +200,7 @@ func (q request) readWish(working bool, r *reading) {
 		case q.isShort() && (supposition().MatchString(words) || callToSee().MatchString(words) || q.speaksOfItsCall(sentence)):
 			r.raise(doubted, "the user asks about calls")
 		case q.hasTask(words) && !musing.in(words):
-		case toolNouns.in(words) && (asks || form) && !(working && r.acts), form && named:
+		case toolNouns.in(words) && (asks || form) && (!working || !r.acts), form && named:
 			r.raise(doubted, "the user asks about calls")
 		case r.acts || working, !q.isShort() && !q.bare && !strings.Contains(words, " you "):
 		case musing.in(words), q.isShort() && q.mentionsCall(words), noun && (permissions.in(words) || asks && (form || strings.Contains(words, " like "))):

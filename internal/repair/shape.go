@@ -199,7 +199,7 @@ func (r shapeReader) outsideEnvelope(o *object, a attempt) attempt {
 	described := len(o.holders) == 0 && len(o.others) == 1 && o.others[0].key == "description"
 	sound := a.err == nil && o.fits(a.arguments)
 	switch {
-	case o.respelt && !(usualArguments && sound), described:
+	case o.respelt && (!usualArguments || !sound), described:
 		return attempt{err: errNoArguments}
 	case usualArguments && isNameKey(o.nameKey):
 	case !sound && (extra || len(o.names) > 1 || !isNameKey(o.nameKey)):
