@@ -21,16 +21,14 @@ func (t *try) judge() (*draft, *llm.Fault) {
 	end := t.draft.end.End
 	cut := end.Stop == llm.StopLength || end.Stop == llm.StopRefusal
 	if len(end.Calls) > 0 {
-		for _, call := range end.Calls {
-			_, err := rawjson.Parse(call.Arguments)
-			t.faulty = append(t.faulty, repair.Faulty{Name: call.Name, Arguments: call.Arguments, Incomplete: cut || err != nil})
+		reply, fault := t.judgeNative(end.Calls, cut)
+		if fault != nil && t.faulty == nil {
+			for _, call := range end.Calls {
+				_, err := rawjson.Parse(call.Arguments)
+				t.faulty = append(t.faulty, repair.Faulty{Name: call.Name, Arguments: call.Arguments, Incomplete: cut || err != nil})
+			}
 		}
-		// Blank arguments usually mean none. At a cut they may be ones that never came.
-		blank := func(call llm.Call) bool { return len(bytes.TrimSpace(call.Arguments)) == 0 }
-		if end.Stop == llm.StopRefusal || cut && slices.ContainsFunc(end.Calls, blank) {
-			return nil, llm.Faultf(llm.Broken, "the reply was cut off in a call (%s)", stopNames[end.Stop])
-		}
-		return t.judgeNative(end.Calls)
+		return reply, fault
 	}
 	result := repair.Result{Verdict: repair.Text}
 	if t.scanner != nil {
@@ -88,7 +86,12 @@ func (t *try) judgeText(reply *draft) (*draft, *llm.Fault) {
 	return nil, llm.Faultf(llm.Empty, "the reply is empty: it has no text and no tool call")
 }
 
-func (t *try) judgeNative(native []llm.Call) (*draft, *llm.Fault) {
+func (t *try) judgeNative(native []llm.Call, cut bool) (*draft, *llm.Fault) {
+	// Blank arguments usually mean none. At a cut they may be ones that never came.
+	blank := func(call llm.Call) bool { return len(bytes.TrimSpace(call.Arguments)) == 0 }
+	if stop := t.draft.end.End.Stop; stop == llm.StopRefusal || cut && slices.ContainsFunc(native, blank) {
+		return nil, llm.Faultf(llm.Broken, "the reply was cut off in a call (%s)", stopNames[stop])
+	}
 	var held []llm.Event
 	if t.scanner != nil {
 		held = t.scanner.Flush()

@@ -1,8 +1,6 @@
 package repair
 
 import (
-	"strings"
-
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 )
@@ -36,7 +34,7 @@ func (a Ask) WantsJSON() bool { return a.Schema != nil || a.tool != "" }
 func (a Ask) Reply(answer string) (reply string, held bool) {
 	body := heldBody().FindStringSubmatch(answer)
 	switch {
-	case !a.WantsJSON() || body == nil, a.Schema == nil && strings.Contains(body[1], `"`+a.tool+`"`):
+	case !a.WantsJSON() || body == nil, a.Schema == nil && containsAny(body[1], []string{`"` + a.tool + `"`, `"name"`, `"arguments"`}):
 		return answer, false
 	case a.tool != "": // asked in words too, a model may send the arguments alone
 		return enveloped(llm.Call{Name: a.tool, Arguments: []byte(body[1])}), a.Schema != nil

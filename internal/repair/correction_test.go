@@ -90,6 +90,7 @@ func TestHeldAnswerIsNeverRawText(t *testing.T) {
 		{arguments, `{"message": "a`, Broken},
 		{arguments, `[]`, Broken},
 		{Correction(scene, "", []Faulty{{Name: "echo"}}, false), `{"message": "a"}`, Calls},
+		{Correction(scene, "", []Faulty{{Name: "echo"}}, false), `{"name": "ping", "arguments": {}}`, Calls},
 		{either, `{"answer": "The file has a long`, Broken},
 		{either, `{"text": "a"}`, Broken},
 		{either, `{"answer": "a"}`, Text},
