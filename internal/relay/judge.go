@@ -47,8 +47,10 @@ func (t *try) judgeWritten(result repair.Result, cut bool) (*draft, *llm.Fault) 
 	if err := effect.Unrelaxed(t.config.Effects, t.Request, result.Calls); err != nil && result.Verdict == repair.Calls {
 		result.Verdict, result.Reason = repair.Broken, err.Error()
 	}
-	if err := t.ask.Check(result.Calls); err != nil && t.held {
-		result.Verdict, result.Reason = repair.Broken, err.Error()
+	if t.held {
+		if err := t.ask.Check(result.Calls); err != nil {
+			result.Verdict, result.Reason = repair.Broken, err.Error()
+		}
 	}
 	switch result.Verdict {
 	case repair.Calls:

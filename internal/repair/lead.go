@@ -134,7 +134,10 @@ func (l leadIn) readEarlier(r *reading) {
 	if !r.acts && refused(text) == thisCall {
 		r.raise(doubted, "the reply says that the call is not run")
 	}
-	if above := newLeadIn(l.earlier); introduces(l.earlier) && !intents.in(above.words) {
+	if !introduces(l.earlier) {
+		return
+	}
+	if above := newLeadIn(l.earlier); !intents.in(above.words) {
 		// The last sentence may be part of what is presented, as in a sample dialogue.
 		var outer reading
 		above.readPresentation(&outer)

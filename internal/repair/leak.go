@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"tsugi/internal/rawjson"
 	"tsugi/internal/schema"
@@ -155,7 +153,7 @@ func (r *reader) opensArgument(t tag, takes schema.Schema) bool {
 	})
 }
 
-var patternEnd = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`((\.|\\\w|[\])])[*+?]+\)?|[|^])$`) })
+var patternEnd = pattern(`((\.|\\\w|[\])])[*+?]+\)?|[|^])$`)
 
 // isMention reports whether the tag stands in quotes, in a regular expression, or alone as a word.
 func (l *leak) isMention() bool {

@@ -1,10 +1,8 @@
 package repair
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"tsugi/internal/schema"
 )
@@ -86,9 +84,7 @@ func (r *reader) key() string {
 	return key
 }
 
-var namePair = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(\w+)["']?\s*:\s*["']([^"'\s]+)["']`)
-})
+var namePair = pattern(`(\w+)["']?\s*:\s*["']([^"'\s]+)["']`)
 
 // nameIn finds the declared tool that an unreadable object names near either of its ends. In an envelope any key will
 // do, if the object names no other.

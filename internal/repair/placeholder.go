@@ -3,10 +3,8 @@ package repair
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"tsugi/internal/llm"
@@ -20,11 +18,6 @@ var (
 	resultSlot = pattern(`^(?:\$?[{<\[]+|\$) ?([\w. ()-]{1,60}?) ?[}>\]]*$`)
 	dummy      = pattern(`path/to/|^your[_ -]|[_ ]goes[_ ]here$|_here$|^(//|#) ?\.\.\.`)
 )
-
-// pattern compiles on first use, as most commands never need it.
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
 
 // checkValues refuses arguments that hold a placeholder, and notes in the attempt a value that may be one.
 func (s *Scene) checkValues(a *attempt, v rawjson.Value) error {

@@ -59,9 +59,7 @@ var assentWords = sync.OnceValue(func() map[string]bool { return set(strings.Fie
 func (a Ask) Confirms(scene Scene, answer string, native, calls []llm.Call) bool {
 	// The request has been weighed already, and a repeat is now what was asked for.
 	scene.User, scene.Results = nil, nil
-	s := NewScanner(scene)
-	s.src = answer
-	s.Flush()
+	s := scanned(scene, answer)
 	var prose strings.Builder
 	for _, event := range s.around() {
 		if event.Kind == llm.EventText {

@@ -16,10 +16,11 @@ func Announces(scene Scene, text, reasoning string) bool {
 	if len(scene.Tools) == 0 || l.sentence == "" || l.waitsForUser() {
 		return false
 	}
-	_, deed, intends := intents.cut(withoutOpenings.Replace(l.words))
+	words := withoutOpenings.Replace(l.words)
+	_, deed, intends := intents.cut(words)
 	switch {
 	case introduces(l.sentence), l.isUnderWay() && (work.starts(l.words) || running.starts(l.words)):
-	case intends && !idling.starts(deed) && !stating.in(withoutOpenings.Replace(l.words)) && !l.isListed():
+	case intends && !idling.starts(deed) && !stating.in(words) && !l.isListed():
 	case reasoning == "":
 		return false
 	default:
@@ -33,6 +34,9 @@ func Announces(scene Scene, text, reasoning string) bool {
 	return !q.isShort() || scene.working() || findAny(q.words, holding, planning) == "" && refused(user) < thisCall
 }
 
+// withoutCourtesies takes out the phrases whose "you" and "once" wait for nobody.
+var withoutCourtesies = strings.NewReplacer(" for you ", " ", " once more ", " ")
+
 // waitsForUser reports whether the next move is the user's, or that of another day.
 func (l leadIn) waitsForUser() bool {
 	const reach = 200
@@ -42,7 +46,7 @@ func (l leadIn) waitsForUser() bool {
 	if introduces(l.sentence) && intents.in(l.words) {
 		return containsAny(l.words, []string{" if you ", " once you ", " when you ", " please "})
 	}
-	words := strings.NewReplacer(" for you ", " ", " once more ", " ").Replace(l.words)
+	words := withoutCourtesies.Replace(l.words)
 	return conditions.in(words) ||
 		containsAny(words, []string{" you ", " please ", " once ", " and i'll ", " and i will ", " from now on ", " going forward "})
 }

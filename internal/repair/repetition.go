@@ -70,9 +70,9 @@ var askedTimes = pattern(`(?s)^.{0,300}(\d{3}| times|回|遍).{0,100}$`)
 // limit returns how long the repetition at the end of text may grow.
 func (r *Repetition) limit(text string, start int, unit string) int {
 	const unlimited = 1 << 30
-	s := r.scan(text)
+	s := scanned(r.Scene, text)
 	switch last := len(s.blocks) - 1; {
-	case last >= 0 && s.blocks[last].end == len(text) && len(s.faulty()) == len(r.scan(text[:start+len(unit)]).faulty()):
+	case last >= 0 && s.blocks[last].end == len(text) && len(s.faulty()) == len(scanned(r.Scene, text[:start+len(unit)]).faulty()):
 		return unlimited // it is a value in a call
 	case s.inside.fence.length > 0 || strings.Contains(unit, "|") && strings.Contains(unit, "\n"):
 		return endlessData
@@ -84,13 +84,6 @@ func (r *Repetition) limit(text string, start int, unit string) int {
 		return endlessData
 	}
 	return endlessProse
-}
-
-func (r *Repetition) scan(text string) *Scanner {
-	s := NewScanner(r.Scene)
-	s.src = text
-	s.Flush()
-	return s
 }
 
 func isSeparator(r rune) bool { return unicode.IsSpace(r) || unicode.IsPunct(r) }

@@ -80,6 +80,14 @@ func NewScanner(scene Scene) *Scanner {
 	return s
 }
 
+// scanned returns a Scanner that has read a whole text, and has not judged it.
+func scanned(scene Scene, text string) *Scanner {
+	s := NewScanner(scene)
+	s.src, s.final = text, true
+	s.scan()
+	return s
+}
+
 // mayStartWord rules out most words before the names of a hundred tools are gone through.
 func (s *Scanner) mayStartWord(i int) bool {
 	seconds := s.starts[s.src[i]]

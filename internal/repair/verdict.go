@@ -41,12 +41,12 @@ func (s *Scanner) judge(cut bool) Result {
 	if isSpill(s.tail()) {
 		err = cmp.Or(err, errSpill)
 	}
-	meant := onlyMarkup && !toolNouns.in(normal(bothEnds(s.scene.user(), window))) || s.meant(r, cut)
+	broken := err != nil && (onlyMarkup && !toolNouns.in(normal(bothEnds(s.scene.user(), window))) || s.meant(r, cut))
 	r.raise(doubts.stance, doubts.reason)
 	switch {
-	case r.stance == shown, err != nil && !meant:
+	case r.stance == shown, err != nil && !broken:
 		return Result{Verdict: Text, Reason: cmp.Or(r.reason, "the payload is faulty, and is not plainly a call")}
-	case err != nil:
+	case broken:
 		return Result{Verdict: Broken, Faulty: toCorrect(s.faulty(), err), Reason: err.Error()}
 	case r.stance == made, r.stance == open && s.scene.Forced:
 		return Result{Verdict: Calls, Calls: calls, Reason: "the reply makes a call as text"}
