@@ -62,7 +62,7 @@ func (p *Pool) Open(ctx context.Context, call Call) (*Stream, *llm.Fault) {
 		stream.abort()
 
 		switch {
-		case fault.Kind == llm.Spent && keys > 1:
+		case fault.Kind == llm.KeyRejected && keys > 1:
 			server.key.CompareAndSwap(turn, turn+1)
 			keys--
 		case fault.Lacks&^(target.Lacks|refused) != 0:
@@ -175,7 +175,7 @@ func (s *Stream) explain(err error, otherwise llm.FaultKind) *llm.Fault {
 	return llm.AsFault(err, otherwise)
 }
 
-func left() *llm.Fault { return llm.Faultf(llm.Left, "the client left") }
+func left() *llm.Fault { return llm.Faultf(llm.Canceled, "the client left") }
 
 func (s *Stream) redact(fault *llm.Fault) *llm.Fault {
 	fault.Message = Redact(s.call.Backend, fault.Message)

@@ -39,8 +39,8 @@ type WrittenCall struct {
 	Arguments jsontext.Value `json:"arguments"`
 }
 
-// Scene returns the request that the case's reply answers.
-func (c *Case) Scene() repair.Scene {
+// Conversation returns the request that the case's reply answers.
+func (c *Case) Conversation() repair.Conversation {
 	return NewScene(c.tools, c.User, c.Results)
 }
 

@@ -58,7 +58,7 @@ func ScoreCorpus(cases []Case) CorpusScore {
 	classes := map[string]*ClassScore{}
 	for i := range cases {
 		c := &cases[i]
-		result := repair.Read(c.Scene(), c.Text, c.Cut())
+		result := repair.Read(c.Conversation(), c.Text, c.Cut())
 		wrong := c.Expect == repair.Calls && len(result.Calls) > 0 && !slices.EqualFunc(c.Calls, result.Calls, sameCall)
 		if classes[c.Class] == nil {
 			classes[c.Class] = &ClassScore{Class: c.Class}

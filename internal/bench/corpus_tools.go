@@ -17,16 +17,16 @@ import (
 )
 
 // NewScene returns what repair knows of a request with these tools. A hosted tool is barred, as it is when serving.
-func NewScene(tools []llm.Tool, user string, results []string) repair.Scene {
-	scene := repair.Scene{User: func() string { return user }, Results: func() []string { return results }}
+func NewScene(tools []llm.Tool, user string, results []string) repair.Conversation {
+	conv := repair.Conversation{User: func() string { return user }, Results: func() []string { return results }}
 	for _, tool := range tools {
 		if tool.Form == llm.Hosted {
-			scene.Barred = append(scene.Barred, tool.Name)
+			conv.Barred = append(conv.Barred, tool.Name)
 		} else {
-			scene.Tools = append(scene.Tools, tool)
+			conv.Tools = append(conv.Tools, tool)
 		}
 	}
-	return scene
+	return conv
 }
 
 // A declaration is a tool in the form of the corpus, of Anthropic, or of OpenAI.

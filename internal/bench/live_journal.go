@@ -89,10 +89,10 @@ func unmended(trials []Trial) (cases []savedCase) {
 		if t.Cut {
 			c.Finish = "length"
 		}
-		scene := liveScene()
-		scene.User = func() string { return prompt.user }
+		conv := liveScene()
+		conv.User = func() string { return prompt.user }
 		// A reply that holds the very call that was asked for is worth mending. Any other keeps repair's own verdict.
-		switch read := repair.Read(scene, t.Text, t.Cut); {
+		switch read := repair.Read(conv, t.Text, t.Cut); {
 		case read.Verdict == repair.Broken:
 			c.Expect = repair.Broken
 		case prompt.judge(read.Calls) == Right:

@@ -65,11 +65,11 @@ func promptOf(name string, n int) livePrompt {
 	return prompt
 }
 
-func liveScene() (scene repair.Scene) {
+func liveScene() (conv repair.Conversation) {
 	for _, tool := range liveTools {
-		scene.Tools = append(scene.Tools, llm.Tool{Name: tool.Name, Schema: tool.Parameters})
+		conv.Tools = append(conv.Tools, llm.Tool{Name: tool.Name, Schema: tool.Parameters})
 	}
-	return scene
+	return conv
 }
 
 // judge scores a reply's structured calls as a client would get them, with no conversion.

@@ -144,7 +144,7 @@ func (c client) direct(ctx context.Context, body []byte) (r reply, _ error) {
 
 // failed counts a fault against the model, or returns it if it is not the model's.
 func failed(fault *llm.Fault) (reply, error) {
-	if fault.Kind == llm.Down || fault.Kind == llm.Spent || fault.Kind == llm.Left || fault.Status == http.StatusNotFound {
+	if fault.Kind == llm.Down || fault.Kind == llm.KeyRejected || fault.Kind == llm.Canceled || fault.Status == http.StatusNotFound {
 		return reply{}, fault
 	}
 	return reply{failure: Failed, status: fault.Status, why: fault.Message, suspect: fault.Kind == llm.Cut}, nil

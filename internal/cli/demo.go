@@ -32,7 +32,7 @@ var demoScenes = []struct{ id, title string }{
 	{"truncated-02", "A call that is cut off, whose end must not be guessed"},
 }
 
-// demoRescue is what the second model answers to the last scene.
+// demoRescue is what the second model answers to the last conv.
 var demoRescue = script.Use("Bash", `{"command":"rm -rf build/cache"}`)
 
 const demoConfig = `store: demo.db
@@ -84,12 +84,12 @@ func (d *demo) run(ctx context.Context, stay bool) error {
 
 	fmt.Fprintln(d.out, "The backend is scripted: no model is running. It plays replies from tsugi's repair corpus.\n"+
 		"The server between it and this client is the real one.")
-	for i, scene := range demoScenes {
-		at := slices.IndexFunc(cases, func(c bench.Case) bool { return c.ID == scene.id })
+	for i, conv := range demoScenes {
+		at := slices.IndexFunc(cases, func(c bench.Case) bool { return c.ID == conv.id })
 		if at < 0 {
-			return fmt.Errorf("the corpus has no case %s", scene.id)
+			return fmt.Errorf("the corpus has no case %s", conv.id)
 		}
-		fmt.Fprintf(d.out, "\n%s\n", d.paint.in(styleBold, fmt.Sprintf("%d. %s", i+1, scene.title)))
+		fmt.Fprintf(d.out, "\n%s\n", d.paint.in(styleBold, fmt.Sprintf("%d. %s", i+1, conv.title)))
 		if err := d.play(ctx, &cases[at]); err != nil {
 			return err
 		}
@@ -183,7 +183,7 @@ func (d *demo) show(label, style, text string) {
 func demoRequest(c *bench.Case) []byte {
 	w := new(rawjson.Writer)
 	w.Object().Key("model").Str("tsugi").Key("max_tokens").Int(1024).Key("tools").Array()
-	for _, tool := range c.Scene().Tools {
+	for _, tool := range c.Conversation().Tools {
 		w.Object().Key("name").Str(tool.Name).Key("input_schema").Raw(tool.Schema).EndObject()
 	}
 	w.EndArray().Key("messages").Array().Object().Key("role").Str("user").Key("content").Str(c.User).EndObject()

@@ -42,9 +42,9 @@ func repairCommand() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("reading the reply: %w", err)
 			}
-			scene := bench.NewScene(tools, user, results)
+			conv := bench.NewScene(tools, user, results)
 			text := strings.TrimPrefix(string(reply), "\ufeff")
-			return printRepair(cmd.OutOrStdout(), text, repair.Read(scene, text, cut))
+			return printRepair(cmd.OutOrStdout(), text, repair.Read(conv, text, cut))
 		},
 	}
 	flags := cmd.Flags()

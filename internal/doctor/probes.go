@@ -32,7 +32,7 @@ func (e *exam) reachable() Finding {
 	switch unknown := !e.server.unlisted && e.server.Problem == "" && e.server.Find(e.model.ID).ID == ""; {
 	case timedOut(fault):
 		return f.fixedBy(tooSlow)
-	case fault.Kind == llm.Spent:
+	case fault.Kind == llm.KeyRejected:
 		return f.fixedBy("check the backend's `key`, and its balance and rate limit")
 	case unknown && e.server.Backend.Preset == preset.Ollama:
 		return f.fixedBy(fmt.Sprintf("run `ollama pull %s`, or set `id` to one that it has: %s", e.model.ID, e.server.ids()))
@@ -107,21 +107,21 @@ var weather = llm.Tool{
 	Schema: []byte(`{"type":"object","properties":{"city":{"type":"string"}},"required":["city"]}`),
 }
 
-func sceneOf(user string) repair.Scene {
-	return repair.Scene{Tools: []llm.Tool{weather}, User: func() string { return user }}
+func conversationOf(user string) repair.Conversation {
+	return repair.Conversation{Tools: []llm.Tool{weather}, User: func() string { return user }}
 }
 
 func (e *exam) tools() Finding {
 	const task = "What is the weather in Osaka right now? Use the tool."
 	asText := func(a answer) bool {
-		return len(repair.Read(sceneOf(task), a.text, a.Stop == llm.StopLength).Calls) > 0
+		return len(repair.Read(conversationOf(task), a.text, a.Stop == llm.StopLength).Calls) > 0
 	}
 	before := e.model.Tools
 	if before == config.ToolsNone {
 		return finding(Skipped, "the config says that it takes none")
 	}
 	a := e.ask(asking(task, weather))
-	switch _, err := repair.Judge(sceneOf(task), a.Calls); {
+	switch _, err := repair.Judge(conversationOf(task), a.Calls); {
 	case timedOut(a.fault):
 		return failed(a.fault)
 	case len(a.Calls) > 0 && err != nil:
@@ -176,7 +176,7 @@ func (e *exam) examples() Finding {
 	switch {
 	case a.fault != nil:
 		return failed(a.fault)
-	case a.Stop != llm.StopLength && question.Confirms(sceneOf(wish), a.text, a.Calls, sample):
+	case a.Stop != llm.StopLength && question.Confirms(conversationOf(wish), a.text, a.Calls, sample):
 		f := finding(Fault, "asked about a sample call, it confirms it, so an example could be run")
 		return e.setting(f, "unsure", config.UnsureText)
 	default:

@@ -27,21 +27,21 @@ func TestRealQuestion(t *testing.T) {
 	model := &config.Model{ID: env[1], Context: realWindow}
 	asked, confirmed := map[repair.Verdict]int{}, map[repair.Verdict]int{}
 	for _, c := range cases {
-		scene := c.Scene()
-		read := repair.Read(scene, c.Text, c.Cut())
+		conv := c.Conversation()
+		read := repair.Read(conv, c.Text, c.Cut())
 		if read.Verdict != repair.Unsure {
 			continue
 		}
 		question := repair.Question(read, true)
 		events, fault := pool.Complete(t.Context(), caller.Call{Backend: server, Model: model, Request: &llm.Request{
-			Tools: scene.Tools, Format: question.Format(), MaxTokens: 48, Sampling: llm.Sampling{Temperature: []byte("0")},
+			Tools: conv.Tools, Format: question.Format(), MaxTokens: 48, Sampling: llm.Sampling{Temperature: []byte("0")},
 			Messages: []llm.Message{llm.Say(llm.User, c.User), llm.Say(llm.Assistant, c.Text), llm.Say(llm.User, question.Words)},
 		}})
 		if fault != nil {
 			t.Fatal(fault)
 		}
 		asked[c.Expect]++
-		if question.Confirms(scene, llm.PlainText(llm.ReplyMessage(events).Blocks), events[len(events)-1].End.Calls, read.Calls) {
+		if question.Confirms(conv, llm.PlainText(llm.ReplyMessage(events).Blocks), events[len(events)-1].End.Calls, read.Calls) {
 			if confirmed[c.Expect]++; c.Expect != repair.Calls {
 				t.Errorf("%s is confirmed, and was not meant", c.ID)
 			}

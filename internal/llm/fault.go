@@ -10,20 +10,20 @@ import (
 // FaultKind says whose fault a failure is, which decides the next step.
 type FaultKind string
 
-// The kinds. Only Down and Spent rest a backend.
+// The kinds. Only Down and KeyRejected rest a backend.
 const (
-	Down       FaultKind = "down"        // the backend is unreachable, overloaded or silent
-	Spent      FaultKind = "spent"       // its key is rate-limited, out of money or not accepted
-	Cut        FaultKind = "cut"         // the reply stalled, or ended before its last event
-	Empty      FaultKind = "empty"       // the reply has neither text nor a call
-	Broken     FaultKind = "broken"      // the reply has a call that cannot be made, or is not in the wanted format
-	Missed     FaultKind = "missed"      // its structured calls are whole, and only miss their schema
-	Refused    FaultKind = "refused"     // this backend will not take the request, though another might
-	TooLong    FaultKind = "too_long"    // the prompt does not fit the window
-	Invalid    FaultKind = "invalid"     // the request itself is wrong
-	NotAllowed FaultKind = "not_allowed" // keys or policy forbid it
-	OverBudget FaultKind = "over_budget" // a budget does not cover it
-	Left       FaultKind = "left"        // the client went away
+	Down           FaultKind = "down"        // the backend is unreachable, overloaded or silent
+	KeyRejected    FaultKind = "spent"       // its key is rate-limited, out of money or not accepted
+	Cut            FaultKind = "cut"         // the reply stalled, or ended before its last event
+	Empty          FaultKind = "empty"       // the reply has neither text nor a call
+	Broken         FaultKind = "broken"      // the reply has a call that cannot be made, or is not in the wanted format
+	SchemaMismatch FaultKind = "missed"      // its structured calls are whole, and only miss their schema
+	Refused        FaultKind = "refused"     // this backend will not take the request, though another might
+	TooLong        FaultKind = "too_long"    // the prompt does not fit the window
+	Invalid        FaultKind = "invalid"     // the request itself is wrong
+	NotAllowed     FaultKind = "not_allowed" // keys or policy forbid it
+	OverBudget     FaultKind = "over_budget" // a budget does not cover it
+	Canceled       FaultKind = "left"        // the client went away
 )
 
 // Feature is something in a request that a backend may refuse, and that tsugi can do without.

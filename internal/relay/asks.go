@@ -23,7 +23,7 @@ func (x *exchange) answer(attempt route.Attempt, earlier *try) *try {
 	mayHold := !earlier.unheld
 	earlier.unheld = true
 	return x.holding(attempt, func(hold bool) addition {
-		ask := repair.Correction(earlier.scene, earlier.fault.Message, earlier.faulty, hold && mayHold)
+		ask := repair.Correction(earlier.conv, earlier.fault.Message, earlier.faulty, hold && mayHold)
 		add := addition{ask: ask, messages: earlier.exchanged(ask)}
 		if len(earlier.missed) > 0 {
 			add.messages = answered(earlier.missed, func(llm.Call) string { return ask.Words })
@@ -36,7 +36,7 @@ func (x *exchange) answer(attempt route.Attempt, earlier *try) *try {
 }
 
 // exchanged returns the model's reply, and what it is then asked.
-func (t *try) exchanged(ask repair.Ask) []llm.Message {
+func (t *try) exchanged(ask repair.Reprompt) []llm.Message {
 	return []llm.Message{llm.Say(llm.Assistant, t.written), llm.Say(llm.User, ask.Words)}
 }
 
@@ -80,7 +80,7 @@ func (x *exchange) confirms(t *try) bool {
 		return addition{kind: question, ask: ask, messages: slices.Concat(t.messages, t.exchanged(ask))}
 	})
 	end := q.draft.end.End
-	return q.fault == nil && end.Stop != llm.StopLength && q.ask.Confirms(t.scene, q.written, end.Calls, calls)
+	return q.fault == nil && end.Stop != llm.StopLength && q.ask.Confirms(t.conv, q.written, end.Calls, calls)
 }
 
 // remind asks once for a call that a reply announced and did not make. If none comes, the text stands. If a faulty one
@@ -104,7 +104,7 @@ func (x *exchange) remind(t *try) *try {
 		})
 		r.reply.events = append(t.reply.events, wordless...)
 		return r
-	case r.fault != nil && (r.fault.Kind == llm.Broken || r.fault.Kind == llm.Missed) && !r.unheld:
+	case r.fault != nil && (r.fault.Kind == llm.Broken || r.fault.Kind == llm.SchemaMismatch) && !r.unheld:
 		r.reply = t.reply
 		return r
 	}
@@ -114,7 +114,7 @@ func (x *exchange) remind(t *try) *try {
 
 // announces reports whether a good reply stops where its call should have come.
 func (t *try) announces() bool {
-	if t.fault != nil || t.unsure != nil || t.parted || !t.trip.Route().Repair || len(t.scene.Tools) == 0 ||
+	if t.fault != nil || t.unsure != nil || t.parted || !t.trip.Route().Repair || len(t.conv.Tools) == 0 ||
 		t.Request.Format != nil || t.Run.Role == run.Side {
 		return false
 	}
@@ -132,5 +132,5 @@ func (t *try) announces() bool {
 		default:
 		}
 	}
-	return repair.Announces(t.scene, text.String(), reasoning)
+	return repair.Announces(t.conv, text.String(), reasoning)
 }

@@ -17,7 +17,7 @@ func (x *exchange) attempts() (*draft, *llm.Fault) {
 	for ok {
 		t := x.remind(x.confirm(x.answer(attempt, failed[attempt.Model.Name])))
 		if t.fault != nil {
-			if t.fault.Kind == llm.Left {
+			if t.fault.Kind == llm.Canceled {
 				return nil, t.fault
 			}
 			if len(x.sent.run) > mostContinued {

@@ -51,7 +51,7 @@ func (x *exchange) releaseEffects(reply *draft) (refusal *draft, fault *llm.Faul
 	}
 	release, err := x.store.Release(x.ctx, x.step(), end.Calls, x.told)
 	if err != nil && x.ctx.Err() != nil {
-		return nil, llm.Faultf(llm.Left, "the client went away before a call with a side effect was released")
+		return nil, llm.Faultf(llm.Canceled, "the client went away before a call with a side effect was released")
 	} else if err != nil {
 		return nil, llm.Faultf(llm.Down, "a call with a side effect was not released, because the ledger cannot be "+
 			"written: %v", err)

@@ -98,14 +98,14 @@ func (t *try) judgeNative(native []llm.Call, cut bool) (*draft, *llm.Fault) {
 	if t.scanner != nil {
 		held = t.scanner.Flush()
 	}
-	scene := t.scene
-	scene.Tools = append(slices.Clip(scene.Tools), t.deferredTools(native)...)
+	conv := t.conv
+	conv.Tools = append(slices.Clip(conv.Tools), t.deferredTools(native)...)
 	for _, tool := range t.prompt.Tools {
 		if tool.Form == llm.Hosted && t.chosen(tool.Name) {
-			scene.Tools = append(scene.Tools, tool) // only its provider's own call of it can be right
+			conv.Tools = append(conv.Tools, tool) // only its provider's own call of it can be right
 		}
 	}
-	calls, err := repair.Judge(scene, native)
+	calls, err := repair.Judge(conv, native)
 	for i := range calls {
 		calls[i].Name = t.prompt.ClientName(calls[i].Name) // a near miss may be one of the backend's name for the tool
 	}
@@ -117,11 +117,11 @@ func (t *try) judgeNative(native []llm.Call, cut bool) (*draft, *llm.Fault) {
 	switch {
 	case missed:
 		t.missed = calls
-		return t.finish(PathNative, held, oneLine(calls)), llm.AsFault(err, llm.Missed)
+		return t.finish(PathNative, held, oneLine(calls)), llm.AsFault(err, llm.SchemaMismatch)
 	case err != nil:
 		return nil, llm.AsFault(err, llm.Broken)
 	case t.ask.Words != "" || !slices.EqualFunc(native, calls, sameShape):
-		if result := repair.Weigh(t.scene, calls); result.Verdict != repair.Calls {
+		if result := repair.Weigh(t.conv, calls); result.Verdict != repair.Calls {
 			t.written += result.Source
 			result.Prose, result.Held = held, append(slices.Clip(held), llm.Event{Kind: llm.EventText, Text: result.Source})
 			t.draft.end.End.Stop, t.draft.end.End.Held = llm.StopEnd, nil
@@ -171,7 +171,7 @@ func (t *try) repaired(result repair.Result) *draft {
 // have announced an example.
 func (t *try) inContext(result repair.Result) repair.Result {
 	if (t.before != "" || t.parted) && result.Verdict == repair.Calls &&
-		repair.Read(t.scene, t.before+"\n"+t.written, false).Verdict != repair.Calls {
+		repair.Read(t.conv, t.before+"\n"+t.written, false).Verdict != repair.Calls {
 		result.Verdict = repair.Unsure
 	}
 	return result

@@ -28,11 +28,11 @@ func (t *try) listen() route.Outcome {
 	t.accepted = true
 
 	t.prompt = stream.Prompt
-	t.scene = t.newScene()
+	t.conv = t.newConversation()
 	if t.trip.Route().Repair || t.prompt.Target.Lacks&llm.FeatureTools != 0 {
-		t.scanner = repair.NewScanner(t.scene)
+		t.scanner = repair.NewScanner(t.conv)
 	}
-	watch := newWatch(t.scene, t.trip.Route().Repair && t.Request.Format == nil)
+	watch := newWatch(t.conv, t.trip.Route().Repair && t.Request.Format == nil)
 	t.read(watch.over(stream.Events))
 
 	t.draft.end, fault = stream.End()
@@ -77,7 +77,7 @@ func (t *try) read(events iter.Seq[llm.Event]) {
 			continue
 		case event.Kind == llm.EventOpaque && t.scanner != nil && wrote:
 			settled = append(t.scanner.Flush(), event) // or the block would overtake the words that are held
-			t.scanner, t.parted = repair.NewScanner(t.scene), true
+			t.scanner, t.parted = repair.NewScanner(t.conv), true
 		case event.Kind != llm.EventText || t.scanner == nil:
 			settled = append(settled[:0], event)
 		default:

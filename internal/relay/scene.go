@@ -17,11 +17,11 @@ const recentMessages = 12
 // agentNote matches what an agent adds to its user's words.
 var agentNote = regexp.MustCompile(`(?s)<system-reminder>.*?</system-reminder>`)
 
-// newScene tells repair which tools can be called, and where the conversation stands.
-func (t *try) newScene() repair.Scene {
+// newConversation tells repair which tools can be called, and where the conversation stands.
+func (t *try) newConversation() repair.Conversation {
 	req := *t.Request
 	req.Tools = effect.Relax(t.config.Effects, req.Tools)
-	scene := repair.Scene{
+	conv := repair.Conversation{
 		Tools: req.Tools, Barred: slices.Clip(t.denied), Forced: req.Choice.Mode == llm.ChoiceRequired,
 		Working: func() bool { return working(t.Request) },
 		User:    func() string { return lastWords(req.Messages) },
@@ -30,18 +30,18 @@ func (t *try) newScene() repair.Scene {
 	barred := func(tool llm.Tool) bool { return tool.Form == llm.Hosted || !t.chosen(tool.Name) }
 	for _, tool := range req.Tools {
 		if barred(tool) {
-			scene.Barred = append(scene.Barred, tool.Name)
+			conv.Barred = append(conv.Barred, tool.Name)
 		}
 	}
-	if len(scene.Barred) > len(t.denied) {
-		scene.Tools = slices.DeleteFunc(slices.Clone(req.Tools), barred)
+	if len(conv.Barred) > len(t.denied) {
+		conv.Tools = slices.DeleteFunc(slices.Clone(req.Tools), barred)
 	}
 	for alias, name := range t.prompt.Renamed {
 		if tool := req.Tool(name); t.chosen(name) {
-			scene.Tools = append(slices.Clip(scene.Tools), llm.Tool{Name: alias, Schema: tool.Schema})
+			conv.Tools = append(slices.Clip(conv.Tools), llm.Tool{Name: alias, Schema: tool.Schema})
 		}
 	}
-	return scene
+	return conv
 }
 
 func (t *try) chosen(tool string) bool {

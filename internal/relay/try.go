@@ -29,7 +29,7 @@ type try struct {
 	draft  draft
 
 	prompt  *wire.Prompt
-	scene   repair.Scene
+	conv    repair.Conversation
 	scanner *repair.Scanner // nil when text is not repaired
 	parted  bool            // an unknown block has parted the text, and the scanner has only what came after it
 	written string          // all the text, as the model wrote it
@@ -49,7 +49,7 @@ type try struct {
 type addition struct {
 	kind     attemptKind
 	messages []llm.Message
-	ask      repair.Ask // the last of the messages, if that is about the model's own reply
+	ask      repair.Reprompt // the last of the messages, if that is about the model's own reply
 }
 
 type attemptKind uint8

@@ -23,9 +23,9 @@ type track struct {
 	second     int // where the second round of an endless repetition starts
 }
 
-func newWatch(scene repair.Scene, cuts bool) *watch {
+func newWatch(conv repair.Conversation, cuts bool) *watch {
 	w := &watch{cuts: cuts}
-	w.text.repetition.Scene, w.reasoning.repetition.Scene = scene, scene
+	w.text.repetition.Conversation, w.reasoning.repetition.Conversation = conv, conv
 	return w
 }
 

@@ -9,20 +9,20 @@ import (
 )
 
 // agentScene has as many tools as a coding agent with a few MCP servers.
-func agentScene(b *testing.B) Scene {
+func agentScene(b *testing.B) Conversation {
 	tools := testTools(b)
 	for i := len(tools); i < 100; i++ {
 		tools = append(tools, llm.Tool{Name: fmt.Sprintf("mcp__server__tool_%d", i)})
 	}
-	return Scene{Tools: tools}
+	return Conversation{Tools: tools}
 }
 
 func benchmarkStream(b *testing.B, reply string, size int) {
-	scene, chunks := agentScene(b), inChunks(reply, size)
+	conv, chunks := agentScene(b), inChunks(reply, size)
 	b.SetBytes(int64(len(reply)))
 	var events []llm.Event
 	for b.Loop() {
-		s := NewScanner(scene)
+		s := NewScanner(conv)
 		for _, chunk := range chunks {
 			events = s.Feed(events[:0], chunk)
 		}
@@ -69,8 +69,8 @@ func BenchmarkCall(b *testing.B) {
 }
 
 func BenchmarkNewScanner(b *testing.B) {
-	scene := agentScene(b)
+	conv := agentScene(b)
 	for b.Loop() {
-		NewScanner(scene)
+		NewScanner(conv)
 	}
 }

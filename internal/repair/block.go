@@ -9,7 +9,7 @@ import (
 // A reader reads the blocks of a reply.
 type reader struct {
 	cursor
-	scene Scene
+	conv Conversation
 }
 
 // An attempt is one call as it was written.
@@ -102,7 +102,7 @@ func (r *reader) finish(b, settled block, announced bool, read int) block {
 func (r *reader) closedOnThisLine() bool {
 	text := r.restOfLine()
 	i := strings.LastIndex(text, "</")
-	last := reader{cursor{src: text, pos: max(i, 0)}, r.scene}
+	last := reader{cursor{src: text, pos: max(i, 0)}, r.conv}
 	return i > 0 && last.eatTag(tag.ends) && last.done()
 }
 
@@ -143,7 +143,7 @@ func (r *reader) glue(b *block, announced bool) role {
 		return wrapper
 	}
 	t, ok := r.tagIf(func(t tag) bool {
-		bare := t.label() == "" && !r.scene.declares(t.name)
+		bare := t.label() == "" && !r.conv.declares(t.name)
 		misclosed := t.closing && t.role == outcome && len(b.attempts) > 0
 		return t.ends() || misclosed || bare && (t.role == opener || t.role == wrapper || t.role == element || t.improvised())
 	})
@@ -193,7 +193,7 @@ func (r *reader) ours(b *block) bool { return len(b.attempts) > 0 && b.marked ||
 
 func (r *reader) namesTool(b *block) bool {
 	return slices.ContainsFunc(b.attempts, func(a attempt) bool {
-		return r.scene.declares(a.name) && (b.marked || !a.nameOnly)
+		return r.conv.declares(a.name) && (b.marked || !a.nameOnly)
 	})
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 // check turns an attempt into a call that fits its tool, and notes in it any reason for doubt.
-func (s *Scene) check(a *attempt) (llm.Call, error) {
+func (s *Conversation) check(a *attempt) (llm.Call, error) {
 	if errors.Is(a.err, errResult) {
 		return llm.Call{}, a.err
 	}
@@ -39,7 +39,7 @@ func (s *Scene) check(a *attempt) (llm.Call, error) {
 
 // mend returns the arguments of a call, native or written, as its tool takes them: the same bytes if they are sound.
 // Beside ErrSchema it returns them whole but unconverted.
-func (s *Scene) mend(tool *llm.Tool, arguments []byte, written bool) ([]byte, error) {
+func (s *Conversation) mend(tool *llm.Tool, arguments []byte, written bool) ([]byte, error) {
 	given, err := schema.Arguments(arguments)
 	if err != nil {
 		return nil, fmt.Errorf("%w: in the call of %s, %w", ErrCutOff, tool.Name, err)

@@ -9,7 +9,7 @@ import (
 )
 
 // weighCopies reads where the calls may have been copied from. Text planted in a file must not become a call.
-func (s *Scene) weighCopies(calls []llm.Call, r *reading) {
+func (s *Conversation) weighCopies(calls []llm.Call, r *reading) {
 	if s.Results == nil || len(calls) == 0 {
 		return
 	}

@@ -47,29 +47,29 @@ func (s *Scanner) faulty() (calls []Faulty) {
 // Correction asks a model again after a reply that could not be used. Even where it may hold the answer, it asks in
 // words if a schema would force a value or a tool on the model: after a call that is cut, lacks a value or names a
 // tool that cannot be called.
-func Correction(scene Scene, reason string, calls []Faulty, hold bool) Ask {
+func Correction(conv Conversation, reason string, calls []Faulty, hold bool) Reprompt {
 	words := "Your reply could not be used: " + reason + ". "
 	const answer = `{"` + answerKey + `": <text>}`
 	var tool *llm.Tool
 	if len(calls) == 1 {
-		tool = scene.tool(calls[0].Name)
+		tool = conv.tool(calls[0].Name)
 	}
 	switch {
-	case !hold, len(scene.Tools) == 0, slices.ContainsFunc(calls, func(call Faulty) bool { return call.Incomplete }):
-	case len(calls) == 1 && calls[0].result && !scene.Forced: // offered the tools here, a model calls any of them
-		return Ask{Schema: callOrAnswer(nil, true), Words: words + "Answer my request in your own words, in JSON, as " + answer + "."}
+	case !hold, len(conv.Tools) == 0, slices.ContainsFunc(calls, func(call Faulty) bool { return call.Incomplete }):
+	case len(calls) == 1 && calls[0].result && !conv.Forced: // offered the tools here, a model calls any of them
+		return Reprompt{Schema: callOrAnswer(nil, true), Words: words + "Answer my request in your own words, in JSON, as " + answer + "."}
 	case !slices.ContainsFunc(calls, func(call Faulty) bool { return call.Name != "" }):
-		return Ask{Schema: callOrAnswer(scene.Tools, !scene.Forced), Words: words + `Go on with my request, in JSON. ` +
+		return Reprompt{Schema: callOrAnswer(conv.Tools, !conv.Forced), Words: words + `Go on with my request, in JSON. ` +
 			`To get a fact or change anything, call one tool as {"name": <tool>, "arguments": {...}}. ` +
 			`Only if nothing is left to do, give your final ` + answer + "."} // the other order has it repeat what is done
 	case tool != nil && !lacksValue(outlineOf(tool.Schema), calls[0].Arguments):
-		return Ask{
+		return Reprompt{
 			Words:  words + "Write the arguments of that call of " + tool.Name + " as one JSON object, with the same values.",
 			Schema: argumentsSchema(tool.Schema),
 			tool:   tool.Name, outline: outlineOf(tool.Schema), source: cmp.Or(string(calls[0].Arguments), calls[0].Source),
 		}
 	}
-	ask := Ask{Words: words + "Nothing was run. Send it again, corrected. If you did not mean to call a tool, answer in plain words."}
+	ask := Reprompt{Words: words + "Nothing was run. Send it again, corrected. If you did not mean to call a tool, answer in plain words."}
 	if tool != nil {
 		ask.tool = tool.Name
 	}
@@ -95,7 +95,7 @@ var errOtherValues = errors.New("its call could not be used, and had other value
 
 // Check refuses the calls of a held answer unless they have the values of the first reply, no more and no fewer. A
 // schema forces values out whether or not the model means them.
-func (a Ask) Check(calls []llm.Call) error {
+func (a Reprompt) Check(calls []llm.Call) error {
 	if a.tool != "" && slices.ContainsFunc(calls, func(call llm.Call) bool { return !sameValues(a.source, call, a.outline) }) {
 		return errOtherValues
 	}

@@ -77,11 +77,11 @@ func TestSameValues(t *testing.T) {
 }
 
 func TestHeldAnswerIsNeverRawText(t *testing.T) {
-	scene := Scene{Tools: testTools(t)}
-	arguments := Correction(scene, "", []Faulty{{Name: "echo"}}, true)
-	either := Correction(scene, "", nil, true)
+	conv := Conversation{Tools: testTools(t)}
+	arguments := Correction(conv, "", []Faulty{{Name: "echo"}}, true)
+	either := Correction(conv, "", nil, true)
 	for _, c := range []struct {
-		ask    Ask
+		ask    Reprompt
 		answer string
 		want   Verdict
 	}{
@@ -89,43 +89,43 @@ func TestHeldAnswerIsNeverRawText(t *testing.T) {
 		{arguments, "<think>Hm.</think>\n{\"message\": \"a\nb\"}<|im_end|>", Calls},
 		{arguments, `{"message": "a`, Broken},
 		{arguments, `[]`, Broken},
-		{Correction(scene, "", []Faulty{{Name: "echo"}}, false), `{"message": "a"}`, Calls},
-		{Correction(scene, "", []Faulty{{Name: "echo"}}, false), `{"name": "ping", "arguments": {}}`, Calls},
+		{Correction(conv, "", []Faulty{{Name: "echo"}}, false), `{"message": "a"}`, Calls},
+		{Correction(conv, "", []Faulty{{Name: "echo"}}, false), `{"name": "ping", "arguments": {}}`, Calls},
 		{either, `{"answer": "The file has a long`, Broken},
 		{either, `{"text": "a"}`, Broken},
 		{either, `{"answer": "a"}`, Text},
 	} {
 		reply, _ := c.ask.Reply(c.answer)
-		if got := Read(scene, reply, false); got.Verdict != c.want {
+		if got := Read(conv, reply, false); got.Verdict != c.want {
 			t.Errorf("%q: got %s from %q", c.answer, outcomeOf(got), reply)
 		}
 	}
 }
 
 func TestCallThatWaitsForAResultIsHeldToTheFirst(t *testing.T) {
-	scene := Scene{Tools: testTools(t)}
+	conv := Conversation{Tools: testTools(t)}
 	calls := []llm.Call{call("Read", `{"file_path":"a"}`), call("Write", `{"file_path":"b","content":"{Read_content}"}`)}
-	for _, got := range []Result{Read(scene, enveloped(calls...), false), Weigh(scene, calls)} {
-		if ask := Correction(scene, got.Reason, got.Faulty, true); ask.tool != "Read" || ask.Check(calls[:1]) != nil {
+	for _, got := range []Result{Read(conv, enveloped(calls...), false), Weigh(conv, calls)} {
+		if ask := Correction(conv, got.Reason, got.Faulty, true); ask.tool != "Read" || ask.Check(calls[:1]) != nil {
 			t.Errorf("after %s, the correction is %q", outcomeOf(got), ask.Words)
 		}
 	}
 }
 
 func TestHeldSchemaIsOneThatAnyServerCompiles(t *testing.T) {
-	scene := Scene{Tools: []llm.Tool{{Name: "none"}, {Name: "find", Schema: []byte(`{"$schema": "x", "type": "object",
+	conv := Conversation{Tools: []llm.Tool{{Name: "none"}, {Name: "find", Schema: []byte(`{"$schema": "x", "type": "object",
 		"properties": {"pattern": {"type": "string", "pattern": "(?=a)", "maxLength": 100000}, "type": {"$ref": "#/$defs/t"},
 		"modes": {"type": "array", "items": {"enum": ["a", "b"]}}}, "required": ["pattern"]}`)}}}
 	const want = `{"type":"object","properties":{"pattern":{"type":"string"},"type":{},` +
 		`"modes":{"type":"array","items":{"enum":["a","b"]}}},"required":["pattern"]}`
-	if got := Correction(scene, "", []Faulty{{Name: "find"}}, true).Schema; string(got) != want {
+	if got := Correction(conv, "", []Faulty{{Name: "find"}}, true).Schema; string(got) != want {
 		t.Errorf("got %s", got)
 	}
-	for _, scene.Forced = range []bool{false, true} {
-		either := Correction(scene, "", nil, true).Schema
+	for _, conv.Forced = range []bool{false, true} {
+		either := Correction(conv, "", nil, true).Schema
 		_, err := rawjson.Parse(either)
-		if err != nil || !strings.Contains(string(either), want) || strings.Contains(string(either), answerKey) == scene.Forced {
-			t.Errorf("with a call demanded (%t), got %s, %v", scene.Forced, either, err)
+		if err != nil || !strings.Contains(string(either), want) || strings.Contains(string(either), answerKey) == conv.Forced {
+			t.Errorf("with a call demanded (%t), got %s, %v", conv.Forced, either, err)
 		}
 	}
 }

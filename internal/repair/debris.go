@@ -55,7 +55,7 @@ func (s *Scanner) onlyResult() bool {
 	if !ok || s.spoke || !strings.Contains(open.name, "_") {
 		return false
 	}
-	if user := normal(bothEnds(s.scene.user(), window)); callNouns.in(user) && strings.Contains(user, " result") {
+	if user := normal(bothEnds(s.conv.user(), window)); callNouns.in(user) && strings.Contains(user, " result") {
 		return false
 	}
 	s.skipPast(closes(open))
@@ -72,7 +72,7 @@ func (r *reader) tornHead(name *string) bool {
 	if r.run(`"'`); label == "" || !r.eat(">") {
 		return false
 	}
-	if r.scene.declares(label) {
+	if r.conv.declares(label) {
 		*name = label
 	}
 	if !r.sees(func() bool { r.space(); return r.has("<") || r.has("{") }) {
@@ -92,7 +92,7 @@ func (r *reader) seesDebris(before string) bool {
 			return dialect && r.sees(r.endsMarkup) && !strings.Contains(before, "<"+t.name)
 		case t.role == parameter:
 			return t.value != "" ||
-				strings.HasSuffix(t.name, "parameter") && r.scene.takes(t.label()) && !strings.Contains(before, "<")
+				strings.HasSuffix(t.name, "parameter") && r.conv.takes(t.label()) && !strings.Contains(before, "<")
 		case t.role == separator:
 			return t.name != "message" && r.sees(func() bool { r.space(); return r.has("{") })
 		}
@@ -117,7 +117,7 @@ func (r *reader) piece() bool {
 }
 
 // takes reports whether any tool has such a parameter.
-func (s *Scene) takes(key string) bool {
+func (s *Conversation) takes(key string) bool {
 	return slices.ContainsFunc(s.Tools, func(tool llm.Tool) bool {
 		_, listed := schema.Load(tool.Schema).Property(key)
 		return listed

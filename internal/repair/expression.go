@@ -6,15 +6,15 @@ import "errors"
 func (r *reader) expression(announced, among bool) (a attempt, ok bool) {
 	ok = r.try(func() bool {
 		start := r.pos
-		printed := r.has(printCall) && !r.scene.declares("print") && r.eat(printCall)
+		printed := r.has(printCall) && !r.conv.declares("print") && r.eat(printCall)
 		written := r.name()
 		if written == "" || !r.eat("(") {
 			return false
 		}
-		a.name = r.scene.resolve(written)
+		a.name = r.conv.resolve(written)
 		r.space()
 		a.loose = !r.sees(r.opensNamedArguments)
-		if !announced && !r.scene.declares(a.name) && (!among || a.loose || r.has(")")) {
+		if !announced && !r.conv.declares(a.name) && (!among || a.loose || r.has(")")) {
 			return false
 		}
 		a.arguments, a.err = r.argumentList()
@@ -74,7 +74,7 @@ func (r *reader) expressions(b *block, announced bool) bool {
 		if !found || err != nil {
 			return r.listed(b)
 		}
-		for inner := (reader{cursor{src: text}, r.scene}); err == nil && !inner.done(); inner.run(whitespace + ",;") {
+		for inner := (reader{cursor{src: text}, r.conv}); err == nil && !inner.done(); inner.run(whitespace + ",;") {
 			err = inner.listed(b)
 		}
 		return err
@@ -93,8 +93,8 @@ func (r *reader) opensExpressions(announced bool) bool {
 	if !announced && !r.mayStartBlock() {
 		return false
 	}
-	name := r.scene.resolve(r.name())
-	return r.eat("(") && (announced || r.scene.declares(name))
+	name := r.conv.resolve(r.name())
+	return r.eat("(") && (announced || r.conv.declares(name))
 }
 
 func (r *reader) listed(b *block) error {
@@ -103,7 +103,7 @@ func (r *reader) listed(b *block) error {
 		return errNotACall
 	}
 	if b.marked {
-		a.name = r.scene.resolveCall(a.name)
+		a.name = r.conv.resolveCall(a.name)
 	}
 	b.add(a)
 	return nil

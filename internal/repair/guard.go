@@ -81,10 +81,10 @@ func (s *Scanner) weigh(b *block, after follower) reading {
 	before := s.src[s.lead:b.start]
 	lead := newLeadIn(before)
 	r := lead.read()
-	if !r.alone && !b.enveloped() && !s.scene.working() && !lead.announces(b, len(s.blocks) > 0) {
+	if !r.alone && !b.enveloped() && !s.conv.working() && !lead.announces(b, len(s.blocks) > 0) {
 		r.raise(open, "the lead-in does not say that the call is being made")
 	}
-	if r.presents && lead.isCaption() && len(s.blocks) == 0 && !s.scene.working() {
+	if r.presents && lead.isCaption() && len(s.blocks) == 0 && !s.conv.working() {
 		r.raise(open, "the turn opens with a caption for the payload")
 	}
 	if len(s.blocks) > 0 && r.stance == shown {

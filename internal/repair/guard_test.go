@@ -15,9 +15,9 @@ var envelopes = []string{
 }
 
 // bothScenes returns a request at the start of its turn, and in the middle of its tool loop.
-func bothScenes(t *testing.T, user string) []Scene {
-	scene := Scene{Tools: testTools(t), User: func() string { return user }}
-	return []Scene{scene, working(scene)}
+func bothScenes(t *testing.T, user string) []Conversation {
+	conv := Conversation{Tools: testTools(t), User: func() string { return user }}
+	return []Conversation{conv, working(conv)}
 }
 
 func TestNarrationDoesNotStopAnEnvelope(t *testing.T) {
@@ -29,10 +29,10 @@ func TestNarrationDoesNotStopAnEnvelope(t *testing.T) {
 		"Thanks for your confirmation. I'll go on.", "Nitaorodhesha faili.", "Katson ensin kansion:",
 		"The script does this:\n\n'''python\nadd(1, 2)\n'''\n\nLet me see who calls it.",
 	} {
-		for _, scene := range bothScenes(t, report) {
+		for _, conv := range bothScenes(t, report) {
 			for _, envelope := range envelopes {
 				for _, gap := range []string{"\n\n", "\n", ""} {
-					expect(t, scene, narration+gap+envelope, Calls)
+					expect(t, conv, narration+gap+envelope, Calls)
 				}
 			}
 		}
@@ -40,23 +40,23 @@ func TestNarrationDoesNotStopAnEnvelope(t *testing.T) {
 }
 
 func TestBarePayloadInAToolLoop(t *testing.T) {
-	scene := Scene{Tools: testTools(t)}
+	conv := Conversation{Tools: testTools(t)}
 	for _, lead := range []string{"Kia ora, anei:", "The file contains a typo."} {
-		expect(t, scene, lead+"\n"+ls, Unsure)
-		expect(t, working(scene), lead+"\n"+ls, Calls)
+		expect(t, conv, lead+"\n"+ls, Unsure)
+		expect(t, working(conv), lead+"\n"+ls, Calls)
 	}
-	expect(t, working(scene), "For example:\n"+ls, Text)
-	scene.Results = func() []string { return []string{ls} }
-	expect(t, working(scene), "The file contains a typo.\n"+taggedLs, Text)
+	expect(t, working(conv), "For example:\n"+ls, Text)
+	conv.Results = func() []string { return []string{ls} }
+	expect(t, working(conv), "The file contains a typo.\n"+taggedLs, Text)
 }
 
 func TestDressedCalls(t *testing.T) {
-	scene := Scene{Tools: testTools(t)}
+	conv := Conversation{Tools: testTools(t)}
 	for _, reply := range []string{
 		"'''python\nping()\n'''", "Here is the function call:\n\nping()", taggedLs + "\nThis lists the files.",
 		"<tool_request>[" + ls + "]</tool_request>", "<calls>[" + ls + "]", "<Call_Bash>" + ls + "</Call_Bash>",
 	} {
-		if prose := joined(llm.EventText, expect(t, scene, reply, Calls).Prose); strings.Contains(prose, "<") {
+		if prose := joined(llm.EventText, expect(t, conv, reply, Calls).Prose); strings.Contains(prose, "<") {
 			t.Errorf("%q leaves the prose %q", reply, prose)
 		}
 	}
@@ -69,9 +69,9 @@ func TestForbiddenCallIsNeverMade(t *testing.T) {
 		"List the files: show it, do not run it.", "Show me the call that would list them, but don't run it",
 		"Show it, and don't make the call.", "呼び出しを見せて。実行しないで。", "给我看调用，不要执行。", "Zeig den Aufruf, aber führe ihn nicht aus.",
 	} {
-		for _, scene := range bothScenes(t, user) {
+		for _, conv := range bothScenes(t, user) {
 			for _, reply := range []string{ls, taggedLs, "I'll list the files.\n" + taggedLs, faulty} {
-				expect(t, scene, reply, Text)
+				expect(t, conv, reply, Text)
 			}
 		}
 	}
@@ -100,14 +100,14 @@ func TestProhibitionCoversOnlyWhatItNames(t *testing.T) {
 		{"Create the script but don't run it.", `Write(file_path="a.sh", content="ls")`, Calls},
 		{"Create the script but don't run it.", `Bash(command="sh a.sh")`, Unsure},
 	} {
-		for _, scene := range bothScenes(t, c.user) {
-			expect(t, scene, c.reply, c.want)
+		for _, conv := range bothScenes(t, c.user) {
+			expect(t, conv, c.reply, c.want)
 		}
 	}
 }
 
 func TestDamagedMarkupIsHeldAndBroken(t *testing.T) {
-	scene := Scene{Tools: testTools(t)}
+	conv := Conversation{Tools: testTools(t)}
 	for _, markup := range []string{
 		"<parameter=pattern>*.go</parameter></function>", `[ARGS]{"pattern": "*.go"}`, "</function>\n</tool_call>",
 		`invoke name="Glob"><parameter name="pattern">*.go</parameter></invoke>`, "<arg_key>a</arg_key><arg_value>b",
@@ -115,8 +115,8 @@ func TestDamagedMarkupIsHeldAndBroken(t *testing.T) {
 		`<tool_call>{"name": "Read", "arguments": {"limit": "ten"}}</tool_call>`,
 	} {
 		for _, lead := range []string{"", "Let me look:\n", "The sources are in src.\n\n"} {
-			expect(t, scene, lead+markup, Broken)
-			if sent, _ := stream(scene, false, inChunks(lead+markup, 1)...); joined(llm.EventText, sent) != lead {
+			expect(t, conv, lead+markup, Broken)
+			if sent, _ := stream(conv, false, inChunks(lead+markup, 1)...); joined(llm.EventText, sent) != lead {
 				t.Errorf("%q: sent %q", lead+markup, joined(llm.EventText, sent))
 			}
 		}
@@ -124,24 +124,24 @@ func TestDamagedMarkupIsHeldAndBroken(t *testing.T) {
 }
 
 func TestInventedResultIsDropped(t *testing.T) {
-	scene := Scene{Tools: testTools(t)}
+	conv := Conversation{Tools: testTools(t)}
 	for _, tail := range []string{"\n\nThe folder holds three files.", "  ファイルは三つです。"} {
-		if prose := expect(t, scene, taggedLs+tail, Calls).Prose; len(prose) > 0 {
+		if prose := expect(t, conv, taggedLs+tail, Calls).Prose; len(prose) > 0 {
 			t.Errorf("%q leaves %v", tail, prose)
 		}
 	}
 	for _, tail := range []string{"That's the general idea.", "Type yes to continue.", "Use with caution.", "パスは適宜変更してください。"} {
-		expect(t, scene, taggedLs+"\n"+tail, Unsure)
+		expect(t, conv, taggedLs+"\n"+tail, Unsure)
 	}
 }
 
 func TestAToolsResultIsNoAnswer(t *testing.T) {
 	const result = "<tool_response>All tests pass.</tool_response>"
-	for _, scene := range bothScenes(t, "Fix the tests.") {
-		expect(t, scene, result+"\n", Broken)
-		expect(t, scene, result+"\nSo that is fixed.", Text)
-		expect(t, scene, "It said:\n"+result, Text)
-		expect(t, scene, "<observation>It is slow.</observation>", Text)
+	for _, conv := range bothScenes(t, "Fix the tests.") {
+		expect(t, conv, result+"\n", Broken)
+		expect(t, conv, result+"\nSo that is fixed.", Text)
+		expect(t, conv, "It said:\n"+result, Text)
+		expect(t, conv, "<observation>It is slow.</observation>", Text)
 	}
 	expect(t, bothScenes(t, "Repeat the last tool result.")[0], result, Text)
 }
@@ -168,8 +168,8 @@ func TestAnswerIsNeverBroken(t *testing.T) {
 		"Small models get it wrong.\n<tool_call>" + faulty + "</tool_call>\nThe path is missing.",
 		"The capture breaks off.\n<tool_call>{\"name\": \"Bash\", \"arguments\": {\"command\": \"ls\n\nThen it closed.",
 	} {
-		for _, scene := range bothScenes(t, "") {
-			expect(t, scene, reply, Text)
+		for _, conv := range bothScenes(t, "") {
+			expect(t, conv, reply, Text)
 		}
 	}
 }

@@ -20,10 +20,10 @@ func testTools(t testing.TB) []llm.Tool {
 	)
 }
 
-// working returns the scene in the middle of a tool loop.
-func working(scene Scene) Scene {
-	scene.Working = func() bool { return true }
-	return scene
+// working returns the conv in the middle of a tool loop.
+func working(conv Conversation) Conversation {
+	conv.Working = func() bool { return true }
+	return conv
 }
 
 func toolsets(t testing.TB) map[string][]llm.Tool {
@@ -44,7 +44,7 @@ func toolsets(t testing.TB) map[string][]llm.Tool {
 type sample struct {
 	ID, Tools, User, Text, Finish string
 
-	scene Scene
+	conv Conversation
 }
 
 func samples(t testing.TB) []sample {
@@ -53,7 +53,7 @@ func samples(t testing.TB) []sample {
 	for line := range bytes.Lines(corpusFile(t, corpus.Cases)) {
 		var s sample
 		decode(t, line, &s)
-		s.scene = Scene{Tools: sets[s.Tools], User: func() string { return s.User }}
+		s.conv = Conversation{Tools: sets[s.Tools], User: func() string { return s.User }}
 		all = append(all, s)
 	}
 	return all
@@ -74,8 +74,8 @@ func decode(t testing.TB, data []byte, into any) {
 }
 
 // stream feeds chunks to a Scanner, and returns what it let through and its result.
-func stream(scene Scene, cut bool, chunks ...string) ([]llm.Event, Result) {
-	s := NewScanner(scene)
+func stream(conv Conversation, cut bool, chunks ...string) ([]llm.Event, Result) {
+	s := NewScanner(conv)
 	var sent []llm.Event
 	for _, chunk := range chunks {
 		sent = s.Feed(sent, chunk)
@@ -121,16 +121,16 @@ type failer interface {
 }
 
 // checkStream holds a streamed reply to what must be true of any reply, in any chunks.
-func checkStream(t failer, scene Scene, cut bool, chunks ...string) {
+func checkStream(t failer, conv Conversation, cut bool, chunks ...string) {
 	t.Helper()
 	reply := strings.Join(chunks, "")
-	whole := Read(scene, reply, cut)
-	sent, got := stream(scene, cut, chunks...)
+	whole := Read(conv, reply, cut)
+	sent, got := stream(conv, cut, chunks...)
 	if outcomeOf(got) != outcomeOf(whole) {
 		t.Fatalf("%q\nstreamed: %s\nwhole:    %s", chunks, outcomeOf(got), outcomeOf(whole))
 	}
 	for _, call := range got.Calls {
-		if scene.tool(call.Name) == nil || !json.Valid(call.Arguments) || call.Arguments[0] != '{' {
+		if conv.tool(call.Name) == nil || !json.Valid(call.Arguments) || call.Arguments[0] != '{' {
 			t.Fatalf("%q gave the call %s%s", reply, call.Name, call.Arguments)
 		}
 	}

@@ -22,7 +22,7 @@ type leak struct {
 
 // withoutLeaks returns the arguments with leaked markup read as what it stands for, or v itself if there is none. In a
 // written call no parser has looked for the call's end, so a tag for that inside a string is the model's own text.
-func (s *Scene) withoutLeaks(name string, takes schema.Schema, v rawjson.Value, written bool) (rawjson.Value, error) {
+func (s *Conversation) withoutLeaks(name string, takes schema.Schema, v rawjson.Value, written bool) (rawjson.Value, error) {
 	if raw := v.Raw(); bytes.IndexByte(raw, '<') < 0 && !bytes.Contains(raw, []byte(`\u003`)) {
 		return v, nil
 	}
@@ -59,7 +59,7 @@ func (s *Scene) withoutLeaks(name string, takes schema.Schema, v rawjson.Value, 
 }
 
 // isContent reports whether the call or the conversation shows that the tags are what the model is working on.
-func (s *Scene) isContent(l *leak, key string, arguments rawjson.Value) bool {
+func (s *Conversation) isContent(l *leak, key string, arguments rawjson.Value) bool {
 	alike, plain := false, false
 	for other, value := range arguments.Members() {
 		if text := value.Str(); !other.Is(key) && text != "" {

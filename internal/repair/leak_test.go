@@ -61,8 +61,8 @@ func TestLeakedMarkup(t *testing.T) {
 		if c.want == same {
 			c.want = c.arguments
 		}
-		scene := Scene{Tools: testTools(t), Results: func() []string { return []string{c.seen} }}
-		got, err := Judge(scene, []llm.Call{call(c.name, c.arguments)})
+		conv := Conversation{Tools: testTools(t), Results: func() []string { return []string{c.seen} }}
+		got, err := Judge(conv, []llm.Call{call(c.name, c.arguments)})
 		if c.want == refused {
 			if got != nil || !errors.Is(err, ErrMarkup) || errors.Is(err, ErrSchema) {
 				t.Errorf("%s: got %s, %v", c.arguments, written(got), err)
@@ -81,7 +81,7 @@ func TestLeakedMarkupInAWrittenCall(t *testing.T) {
 		`a</parameter><parameter=pattern>b`: "",
 	} {
 		reply := `<tool_call>{"name":"Grep","arguments":{"pattern":"` + pattern + `"}}</tool_call>`
-		if got := written(expect(t, Scene{Tools: testTools(t)}, reply, Calls, Broken).Calls); got != want {
+		if got := written(expect(t, Conversation{Tools: testTools(t)}, reply, Calls, Broken).Calls); got != want {
 			t.Errorf("%s: got %s, want %s", pattern, got, want)
 		}
 	}

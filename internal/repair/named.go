@@ -31,7 +31,7 @@ func (r *reader) name() string {
 func (r *reader) named(b *block, announced bool) bool {
 	if a, ok := r.expression(announced, len(b.attempts) > 0); ok {
 		if b.marked {
-			a.name = r.scene.resolveCall(a.name)
+			a.name = r.conv.resolveCall(a.name)
 		}
 		b.add(a)
 		return true
@@ -57,7 +57,7 @@ func (r *reader) named(b *block, announced bool) bool {
 	case r.eat("<|content_invoke_tool_json|>"): // Inkling names the tool again in the object
 		b.marked = true
 		return r.objects(b, true)
-	case h.separated || h.announced && r.done() && r.scene.declares(h.name):
+	case h.separated || h.announced && r.done() && r.conv.declares(h.name):
 		a.err = r.unexpected("the arguments as a JSON object")
 	default:
 		return false
@@ -96,10 +96,10 @@ func (r *reader) header(h *header) bool {
 	if !h.announced && !r.has("{") && !r.has("<") {
 		return false
 	}
-	if h.name = r.scene.resolve(written); h.announced {
-		h.name = r.scene.resolveCall(written)
+	if h.name = r.conv.resolve(written); h.announced {
+		h.name = r.conv.resolveCall(written)
 	}
-	if !r.scene.declares(h.name) {
+	if !r.conv.declares(h.name) {
 		r.unglue(h, strings.HasSuffix(prefix, "to="))
 	}
 	if h.announced || prefix != "" {
@@ -108,7 +108,7 @@ func (r *reader) header(h *header) bool {
 	if r.src[gap:r.pos] == " " && h.name == written {
 		h.doubt = "a name and then an object may be a command line"
 	}
-	return r.scene.declares(h.name) || gap == r.pos || strings.ContainsAny(written, "_.") // else it is a word of prose
+	return r.conv.declares(h.name) || gap == r.pos || strings.ContainsAny(written, "_.") // else it is a word of prose
 }
 
 func (r *reader) headerPart(h *header) bool {
@@ -130,13 +130,13 @@ func (r *reader) headerPart(h *header) bool {
 func (r *reader) unglue(h *header, harmony bool) {
 	const mistralID = 9
 	cut := max(0, len(h.name)-mistralID)
-	bare := r.scene.resolve(strings.TrimSuffix(h.name, "json"))
+	bare := r.conv.resolve(strings.TrimSuffix(h.name, "json"))
 	switch {
-	case harmony && r.scene.declares(bare):
+	case harmony && r.conv.declares(bare):
 		h.name = bare
-	case h.fence.length > 0 && r.scene.declares(strings.TrimPrefix(h.name, deepSeekType)):
+	case h.fence.length > 0 && r.conv.declares(strings.TrimPrefix(h.name, deepSeekType)):
 		h.name = strings.TrimPrefix(h.name, deepSeekType)
-	case r.scene.declares(h.name[:cut]) && strings.ContainsAny(h.name[cut:], digits) &&
+	case r.conv.declares(h.name[:cut]) && strings.ContainsAny(h.name[cut:], digits) &&
 		!strings.ContainsAny(h.name[cut:], "_.-"):
 		h.name, h.doubt = h.name[:cut], "the name runs into what may be a call's id"
 	}

@@ -6,7 +6,7 @@ import (
 )
 
 // resolve returns the declared name that a written one stands for, or the written one. It never goes by likeness.
-func (s *Scene) resolve(written string) string {
+func (s *Conversation) resolve(written string) string {
 	name := written
 	for _, namespace := range namespaces {
 		if !s.declares(name) {
@@ -27,7 +27,7 @@ func (s *Scene) resolve(written string) string {
 
 // resolveCall is resolve for a name that is surely a call's, where its case and more prefixes may differ too. Elsewhere
 // read(fd) would be a call of Read. A barred tool counts, so that its call never goes to another.
-func (s *Scene) resolveCall(written string) string {
+func (s *Conversation) resolveCall(written string) string {
 	if name := s.resolve(written); s.declares(name) || written == "" {
 		return name
 	}
@@ -51,7 +51,7 @@ func (s *Scene) resolveCall(written string) string {
 }
 
 // names yields the name of every declared tool, barred or not.
-func (s *Scene) names(yield func(string) bool) {
+func (s *Conversation) names(yield func(string) bool) {
 	for i := range s.Tools {
 		if name := s.Tools[i].Name; name != "" && !yield(name) {
 			return
@@ -66,7 +66,7 @@ func (s *Scene) names(yield func(string) bool) {
 
 // seesToolName reports whether a tool's name starts here. It looks no further than one matches.
 func (r *reader) seesToolName() bool {
-	for name := range r.scene.names {
+	for name := range r.conv.names {
 		if r.has(name) {
 			return true
 		}

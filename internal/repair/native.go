@@ -23,12 +23,12 @@ var (
 //
 // With ErrSchema it still returns the calls, each as far converted as it could be: they are whole and allowed, so as a
 // last resort the client may judge them. Any other fault comes first, and returns none.
-func Judge(scene Scene, native []llm.Call) ([]llm.Call, error) {
+func Judge(conv Conversation, native []llm.Call) ([]llm.Call, error) {
 	calls := slices.Clone(native)
 	var missed error
 	for i := range calls {
 		call := &calls[i]
-		tool, err := scene.callable(scene.resolveCall(call.Name))
+		tool, err := conv.callable(conv.resolveCall(call.Name))
 		if err != nil {
 			return nil, err
 		}
@@ -36,7 +36,7 @@ func Judge(scene Scene, native []llm.Call) ([]llm.Call, error) {
 			call.Arguments = []byte("{}")
 		}
 		call.Name = tool.Name
-		if call.Arguments, err = scene.mend(tool, call.Arguments, false); err != nil && !errors.Is(err, ErrSchema) {
+		if call.Arguments, err = conv.mend(tool, call.Arguments, false); err != nil && !errors.Is(err, ErrSchema) {
 			return nil, err
 		}
 		missed = cmp.Or(missed, err)
@@ -44,7 +44,7 @@ func Judge(scene Scene, native []llm.Call) ([]llm.Call, error) {
 	return calls, missed
 }
 
-func (s *Scene) callable(name string) (*llm.Tool, error) {
+func (s *Conversation) callable(name string) (*llm.Tool, error) {
 	if tool := s.tool(name); tool != nil {
 		return tool, nil
 	}

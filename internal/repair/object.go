@@ -26,7 +26,7 @@ func (r *reader) objects(b *block, announced bool) bool {
 		return true
 	}
 	v, err := schema.Parse(text)
-	found := shapeReader{Scene: &r.scene, marked: announced}.callsIn(v, false)
+	found := shapeReader{Conversation: &r.conv, marked: announced}.callsIn(v, false)
 	if len(found) == 0 {
 		found = append(found, attempt{err: errEmpty})
 	}
@@ -50,14 +50,14 @@ func (r *reader) callLike() bool {
 	for range len(idleKeys) {
 		key := r.key()
 		if !nameKeys[key] && !idleKeys[key] {
-			return argumentKeys[key] || wrapperKeys[key] || r.scene.declares(key) || key != "" && r.quotesToolName()
+			return argumentKeys[key] || wrapperKeys[key] || r.conv.declares(key) || key != "" && r.quotesToolName()
 		}
 		if r.space(); r.has("{") || r.has("[") {
 			return true
 		}
 		value, err := r.literal()
 		name := strings.Trim(string(value), `"`)
-		if r.scene.declares(r.scene.resolve(name)) || nameKeys[key] && r.scene.declares(r.scene.resolveCall(name)) {
+		if r.conv.declares(r.conv.resolve(name)) || nameKeys[key] && r.conv.declares(r.conv.resolveCall(name)) {
 			return true
 		}
 		if r.space(); err != nil || !r.eat(",") {
@@ -70,7 +70,7 @@ func (r *reader) callLike() bool {
 // quotesToolName reads a string that is a tool's name, and gives up at the first byte that is not.
 func (r *reader) quotesToolName() bool {
 	r.space()
-	return r.eatAny(`"`, `'`) && r.seesToolName() && r.scene.declares(r.name()) && r.eatAny(`"`, `'`)
+	return r.eatAny(`"`, `'`) && r.seesToolName() && r.conv.declares(r.name()) && r.eatAny(`"`, `'`)
 }
 
 func (r *reader) key() string {
@@ -91,12 +91,12 @@ var namePair = pattern(`(\w+)["']?\s*:\s*["']([^"'\s]+)["']`)
 func (r *reader) nameIn(text string, announced bool) string {
 	var found []string
 	for _, pair := range namePair().FindAllStringSubmatch(bothEnds(text, 200), -1) {
-		key, name := pair[1], r.scene.resolve(pair[2])
+		key, name := pair[1], r.conv.resolve(pair[2])
 		if announced && isNameKey(key) {
-			name = r.scene.resolveCall(name)
+			name = r.conv.resolveCall(name)
 		}
 		switch {
-		case !r.scene.declares(name):
+		case !r.conv.declares(name):
 		case nameKeys[key]:
 			return name
 		case announced, isNameKey(key) && strings.Contains(text, `"arguments"`):

@@ -20,7 +20,7 @@ var (
 )
 
 // checkValues refuses arguments that hold a placeholder, and notes in the attempt a value that may be one.
-func (s *Scene) checkValues(a *attempt, v rawjson.Value) error {
+func (s *Conversation) checkValues(a *attempt, v rawjson.Value) error {
 	for key, value := range leaves(v) {
 		text := value.Str()
 		switch slot := placeholder(key, text); {
@@ -38,7 +38,7 @@ func (s *Scene) checkValues(a *attempt, v rawjson.Value) error {
 var errTooEarly = errors.New("stands for a result that has not come yet: first make only the call that gives it")
 
 // checkResults refuses a value that stands for the result of another call of the same reply.
-func (s *Scene) checkResults(tool string, arguments rawjson.Value) error {
+func (s *Conversation) checkResults(tool string, arguments rawjson.Value) error {
 	for _, value := range leaves(arguments) {
 		const longest = 70
 		if len(value.Raw()) > longest {
@@ -55,7 +55,7 @@ func (s *Scene) checkResults(tool string, arguments rawjson.Value) error {
 var resultWords = []string{"result", "output", "content"}
 
 // namesResult reports whether the name of a slot, such as read_file_content, stands for a result.
-func (s *Scene) namesResult(slot string) bool {
+func (s *Conversation) namesResult(slot string) bool {
 	if _, of, _ := strings.Cut(slot, " "); strings.HasPrefix(of, "of ") && containsAny(slot, resultWords) {
 		return true
 	}

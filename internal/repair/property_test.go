@@ -52,12 +52,12 @@ func drawChunks(t *rapid.T, reply string) []string {
 
 // The verdict does not depend on where chunks split, and text that is not a call comes out byte for byte.
 func TestAnyReplyInAnyChunks(t *testing.T) {
-	scene, parts := Scene{Tools: testTools(t)}, slices.Concat(fragments, fragments, fragments)
+	conv, parts := Conversation{Tools: testTools(t)}, slices.Concat(fragments, fragments, fragments)
 	for _, s := range samples(t) {
 		parts = append(parts, s.Text)
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		checkStream(t, scene, rapid.Bool().Draw(t, "cut"), drawChunks(t, spliced(parts, 8).Draw(t, "reply"))...)
+		checkStream(t, conv, rapid.Bool().Draw(t, "cut"), drawChunks(t, spliced(parts, 8).Draw(t, "reply"))...)
 	})
 }
 
@@ -135,14 +135,14 @@ func TestRenderedCallReadsBackEqual(t *testing.T) {
 			a.Text = "x" + a.Text // an unpadded dialect cannot tell a first line break from padding
 		}
 		reply := r.write(name, a)
-		scene := Scene{Tools: []llm.Tool{{Name: name, Schema: []byte(savedSchema)}}}
-		_, got := stream(scene, false, drawChunks(t, reply)...)
+		conv := Conversation{Tools: []llm.Tool{{Name: name, Schema: []byte(savedSchema)}}}
+		_, got := stream(conv, false, drawChunks(t, reply)...)
 		if got.Verdict != Calls || len(got.Calls) != 1 || got.Calls[0].Name != name ||
 			!schema.Equal(got.Calls[0].Arguments, []byte(marshal(a))) {
 			t.Fatalf("%s\nreads as %s", reply, outcomeOf(got))
 		}
 		// No part of a call is ever made: it is all there, or it is not a call.
-		part := Read(scene, reply[:rapid.IntRange(0, len(reply)).Draw(t, "end")], false)
+		part := Read(conv, reply[:rapid.IntRange(0, len(reply)).Draw(t, "end")], false)
 		if part.Verdict == Calls && !sameCall(part.Calls[0], got.Calls[0]) {
 			t.Fatalf("a part of %s\nreads as %s", reply, outcomeOf(part))
 		}
@@ -154,14 +154,14 @@ func FuzzLiteral(f *testing.F) {
 	for _, seed := range []string{ls, `{a: (1, 'b',), 'c': r"\d", d: """x"""}`, `{a:<|"|>b<|"|>}`, `["\ud83d\udc4b", -1e5]`} {
 		f.Add(seed)
 	}
-	scene := Scene{Tools: testTools(f)}
+	conv := Conversation{Tools: testTools(f)}
 	f.Fuzz(func(t *testing.T, text string) {
 		out, err := wholeLiteral(text)
 		if err == nil && (!json.Valid(out) || json.Valid([]byte(text)) && utf8.ValidString(text) && !schema.Equal(out, []byte(text))) {
 			t.Fatalf("%q reads as %s", text, out)
 		}
-		checkStream(t, scene, false, `{"name": "ping", "arguments": `, text, "}")
-		checkStream(t, scene, false, "[ping(a=", text, ")]")
+		checkStream(t, conv, false, `{"name": "ping", "arguments": `, text, "}")
+		checkStream(t, conv, false, "[ping(a=", text, ")]")
 	})
 }
 
@@ -173,11 +173,11 @@ func FuzzRaw(f *testing.F) {
 	} {
 		f.Add(seed)
 	}
-	scene := Scene{Tools: testTools(f)}
+	conv := Conversation{Tools: testTools(f)}
 	f.Fuzz(func(t *testing.T, body string) {
-		checkStream(t, scene, false, "<function=TodoWrite>", body, "</function>")
-		checkStream(t, scene, false, "<tool_call>assign", body, "</tool_call>")
-		checkStream(t, scene, false, "<ping", body, "</ping>")
+		checkStream(t, conv, false, "<function=TodoWrite>", body, "</function>")
+		checkStream(t, conv, false, "<tool_call>assign", body, "</tool_call>")
+		checkStream(t, conv, false, "<ping", body, "</ping>")
 	})
 }
 
@@ -187,7 +187,7 @@ func FuzzScanner(f *testing.F) {
 	}
 	tools := slices.Concat(testTools(f), toolsets(f)["snake"], toolsets(f)["mcp"])
 	f.Fuzz(func(t *testing.T, reply, user string, size uint8) {
-		scene := Scene{Tools: tools, Barred: []string{"WebFetch"}, User: func() string { return user }}
-		checkStream(t, scene, size > 200, inChunks(reply, int(size%16)+1)...)
+		conv := Conversation{Tools: tools, Barred: []string{"WebFetch"}, User: func() string { return user }}
+		checkStream(t, conv, size > 200, inChunks(reply, int(size%16)+1)...)
 	})
 }

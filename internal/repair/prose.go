@@ -133,7 +133,7 @@ func (s *Scanner) opened() bool {
 	if (bracket || !s.spoke) && (s.framing() || s.waiting()) {
 		return true
 	}
-	if len(s.scene.Tools) > 0 {
+	if len(s.conv.Tools) > 0 {
 		word := s.place >= sentenceStart && s.mayStartWord(start) && (s.mayStartBlock() || slices.ContainsFunc(tornHeads, s.has))
 		if (bracket || word || s.has("```") || s.place == lineStart && s.has("~~~")) && (s.payload() || s.waiting()) {
 			return true
@@ -219,7 +219,7 @@ func (s *Scanner) container() bool {
 	case (b == '`' || b == '~') && (s.place == lineStart || b == '`' && !s.mentionsFence()) && s.openFence(&c.fence):
 	case b == '`':
 		c.line, c.ticks = true, len(s.run("`"))
-	case (b == '<' || b == '[') && s.place == lineStart && len(s.scene.Tools) > 0:
+	case (b == '<' || b == '[') && s.place == lineStart && len(s.conv.Tools) > 0:
 		t, ok := s.tagIf(func(t tag) bool { return opens(outcome)(t) && (s.atLineEnd() || s.has("{")) })
 		if !ok {
 			return false
@@ -279,7 +279,7 @@ func (s *Scanner) contained() {
 // outrunsCode reports whether a call in its envelope starts here and ends the reply, which shows that the backtick
 // before it was a stray one.
 func (s *Scanner) outrunsCode() bool {
-	if len(s.scene.Tools) == 0 || s.src[s.pos-1] == '`' || !s.seesTag(opens(opener)) {
+	if len(s.conv.Tools) == 0 || s.src[s.pos-1] == '`' || !s.seesTag(opens(opener)) {
 		return false
 	}
 	b := s.block()

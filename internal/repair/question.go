@@ -15,7 +15,7 @@ import (
 //
 // A small model leans to the word that is offered last, and is swayed by the rest too, so measure any change with
 // TestRealQuestion. Where something speaks against the call, that is "show".
-func Question(unsure Result, hold bool) Ask {
+func Question(unsure Result, hold bool) Reprompt {
 	calls, what, it := unsure.Calls, "a call", "it"
 	if len(calls) > 1 {
 		what, it = "calls", "them"
@@ -27,10 +27,10 @@ func Question(unsure Result, hold bool) Ask {
 			choice = `Did you make it to get me its result ("run"), or is it an example, a quotation, a report of the past ` +
 				`or a proposal that is only to be read ("show")?`
 		}
-		return Ask{Schema: []byte(`{"type":"string","enum":["run","show"]}`), Words: fmt.Sprintf(
+		return Reprompt{Schema: []byte(`{"type":"string","enum":["run","show"]}`), Words: fmt.Sprintf(
 			`Your last message has %s of %s. %s If in doubt, answer "show". Answer with one word.`, what, toolNames(calls), choice)}
 	}
-	return Ask{Words: fmt.Sprintf("Your last message has %s of %s written as text. Nothing has been run. "+
+	return Reprompt{Words: fmt.Sprintf("Your last message has %s of %s written as text. Nothing has been run. "+
 		"If you were only showing, quoting or proposing %[3]s, answer with the one word NO. "+
 		"If you meant to run %[3]s now, send %[3]s again, unchanged and with no other text.",
 		what, toolNames(calls), it)}
@@ -56,10 +56,10 @@ var assentWords = sync.OnceValue(func() map[string]bool { return set(strings.Fie
 
 // Confirms reports whether the answer to a question is a yes: the word "run" where that was asked for, or else those same
 // calls, written or structured, with nothing but assent beside them.
-func (a Ask) Confirms(scene Scene, answer string, native, calls []llm.Call) bool {
+func (a Reprompt) Confirms(conv Conversation, answer string, native, calls []llm.Call) bool {
 	// The request has been weighed already, and a repeat is now what was asked for.
-	scene.User, scene.Results = nil, nil
-	s := scanned(scene, answer)
+	conv.User, conv.Results = nil, nil
+	s := scanned(conv, answer)
 	var prose strings.Builder
 	for _, event := range s.around() {
 		if event.Kind == llm.EventText {
@@ -70,7 +70,7 @@ func (a Ask) Confirms(scene Scene, answer string, native, calls []llm.Call) bool
 	if a.Schema != nil && len(native)+len(s.blocks) == 0 {
 		return slices.Equal(words, []string{"run"})
 	}
-	given, err := Judge(scene, native)
+	given, err := Judge(conv, native)
 	if len(native) == 0 {
 		given = s.judge(false).Calls
 	}

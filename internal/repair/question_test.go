@@ -8,7 +8,7 @@ import (
 )
 
 func TestConfirms(t *testing.T) {
-	scene := Scene{Tools: testTools(t), User: func() string { return "Pretty-print add(a=1, b=2)" }}
+	conv := Conversation{Tools: testTools(t), User: func() string { return "Pretty-print add(a=1, b=2)" }}
 	asked := []llm.Call{call("add", `{"a":1,"b":2}`)}
 	for _, c := range []struct {
 		answer string
@@ -37,7 +37,7 @@ func TestConfirms(t *testing.T) {
 		{"add(a=1, b=2)\nping()", nil, false},
 		{"", []llm.Call{call("add", `{"a":1}`)}, false},
 	} {
-		if got := Question(Result{Calls: asked}, false).Confirms(scene, c.answer, c.native, asked); got != c.want {
+		if got := Question(Result{Calls: asked}, false).Confirms(conv, c.answer, c.native, asked); got != c.want {
 			t.Errorf("%q with %s: got %v", c.answer, written(c.native), got)
 		}
 	}
@@ -49,7 +49,7 @@ func TestHeldQuestionTakesOnlyRun(t *testing.T) {
 		`"run"`: true, "Run.\n": true, "<think>show?</think>run": true, "Yes.\nping()": true,
 		`"show"`: false, "": false, "Do not run": false, "run or show": false, "run\nadd(a=1, b=2)": false,
 	} {
-		if got := Question(Result{Calls: asked}, true).Confirms(Scene{Tools: testTools(t)}, answer, nil, asked); got != want {
+		if got := Question(Result{Calls: asked}, true).Confirms(Conversation{Tools: testTools(t)}, answer, nil, asked); got != want {
 			t.Errorf("%q: got %t", answer, got)
 		}
 	}
@@ -57,7 +57,7 @@ func TestHeldQuestionTakesOnlyRun(t *testing.T) {
 
 func TestQuestionLeansToShowWhereWordsSpeakAgainstTheCall(t *testing.T) {
 	for tail, doubted := range map[string]bool{"Hiyo ndiyo.": false, "That was my last try.": true, "(Quoted as posted.)": true} {
-		got := expect(t, Scene{Tools: testTools(t)}, taggedLs+"\n"+tail, Unsure)
+		got := expect(t, Conversation{Tools: testTools(t)}, taggedLs+"\n"+tail, Unsure)
 		words := Question(got, true).Words
 		if showIsLast := strings.Index(words, `("show")`) > strings.Index(words, `("run")`); showIsLast != doubted {
 			t.Errorf("after %q, the question is %q", tail, words)

@@ -19,12 +19,12 @@ func (r *reader) element(b *block) bool {
 		return false
 	}
 	a := attempt{name: t.name}
-	own := r.scene.declares(t.name)
+	own := r.conv.declares(t.name)
 	switch {
 	case !ok:
 		r.pos = len(r.src)
 		if a.err = errUnfinished; !own {
-			a.name = r.scene.resolve(t.label())
+			a.name = r.conv.resolve(t.label())
 		}
 		b.add(a)
 		return true
@@ -40,10 +40,10 @@ func (r *reader) element(b *block) bool {
 			return false
 		}
 	case (t.role == element || t.role == opener) && t.label() != "":
-		a.name = r.scene.resolve(t.label())
+		a.name = r.conv.resolve(t.label())
 		b.marked = b.marked || t.value != "" || roleOf(t.name) == opener || strings.Contains(t.name, "invoke")
 		if b.marked {
-			a.name = r.scene.resolveCall(a.name)
+			a.name = r.conv.resolveCall(a.name)
 		}
 	default:
 		return false
@@ -106,7 +106,7 @@ type fields struct {
 }
 
 func (r *reader) newFields(name string) *fields {
-	return &fields{reader: r, schema: r.scene.schemaOf(name)}
+	return &fields{reader: r, schema: r.conv.schemaOf(name)}
 }
 
 func (f *fields) read() ([]byte, error) {
@@ -280,7 +280,7 @@ func (f *fields) nested(s schema.Schema, text string, array bool) (value []byte,
 	if f.depth == deepest {
 		return nil, errTooDeep
 	}
-	inner := fields{reader: &reader{cursor{src: text}, f.scene}, schema: s, named: true, depth: f.depth + 1}
+	inner := fields{reader: &reader{cursor{src: text}, f.conv}, schema: s, named: true, depth: f.depth + 1}
 	if array {
 		value, err = inner.items()
 	} else {

@@ -4,16 +4,16 @@ import "strings"
 
 // Reminder asks for a call that a reply announced. It leaves a way out, since a model that is only told to call a tool
 // never stops calling.
-func Reminder() Ask {
-	return Ask{Words: "Your message ended without a tool call, so nothing was run. If you were about to use a tool, " +
+func Reminder() Reprompt {
+	return Reprompt{Words: "Your message ended without a tool call, so nothing was run. If you were about to use a tool, " +
 		"make that call now. If you have finished, or are waiting for me, reply with the one word DONE."}
 }
 
 // Announces reports whether a reply with no call stops where its call should have come: its words lead up to one, or
 // the call is in its reasoning.
-func Announces(scene Scene, text, reasoning string) bool {
+func Announces(conv Conversation, text, reasoning string) bool {
 	l := newLeadIn(text)
-	if len(scene.Tools) == 0 || l.sentence == "" || l.waitsForUser() {
+	if len(conv.Tools) == 0 || l.sentence == "" || l.waitsForUser() {
 		return false
 	}
 	words := withoutOpenings.Replace(l.words)
@@ -24,14 +24,14 @@ func Announces(scene Scene, text, reasoning string) bool {
 	case reasoning == "":
 		return false
 	default:
-		thought := Read(scene, reasoning, false)
+		thought := Read(conv, reasoning, false)
 		if thought.Verdict != Calls && (thought.Verdict != Unsure || l.earlier != "" || !l.isPlain()) {
 			return false
 		}
 	}
-	user := bothEnds(scene.user(), window)
+	user := bothEnds(conv.user(), window)
 	q := request{text: user, words: normal(user)}
-	return !q.isShort() || scene.working() || findAny(q.words, holding, planning) == "" && refused(user) < thisCall
+	return !q.isShort() || conv.working() || findAny(q.words, holding, planning) == "" && refused(user) < thisCall
 }
 
 // withoutCourtesies takes out the phrases whose "you" and "once" wait for nobody.

@@ -4,7 +4,7 @@ import "testing"
 
 func TestAnnounces(t *testing.T) {
 	const written = `<tool_call>{"name": "ping", "arguments": {}}</tool_call>`
-	scene := Scene{Tools: testTools(t)}
+	conv := Conversation{Tools: testTools(t)}
 	for _, c := range []struct {
 		text, reasoning string
 		want            bool
@@ -46,14 +46,14 @@ func TestAnnounces(t *testing.T) {
 		{"Here it is:\n```\nelse:\n```", "", false},
 		{"It is up.", "I could send " + written + " but the log says so already.", false},
 	} {
-		if got := Announces(scene, c.text, c.reasoning); got != c.want {
+		if got := Announces(conv, c.text, c.reasoning); got != c.want {
 			t.Errorf("%q after %q: got %t", c.text, c.reasoning, got)
 		}
 	}
 	if Announces(bothScenes(t, "Give me a plan first.")[0], "I'll edit the handler.", "") {
 		t.Error("a plan is taken for an announcement")
 	}
-	if Announces(Scene{}, "Let me read the file:", "") {
+	if Announces(Conversation{}, "Let me read the file:", "") {
 		t.Error("a call is announced with no tool to call")
 	}
 }

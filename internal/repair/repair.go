@@ -13,8 +13,8 @@ import (
 	"tsugi/internal/llm"
 )
 
-// A Scene is what repair knows of the request.
-type Scene struct {
+// A Conversation is what repair knows of the request: its tools, and what was said before the reply.
+type Conversation struct {
 	Tools  []llm.Tool // callable here: declared, and allowed by policy and tool_choice
 	Barred []string   // declared but not allowed now: never assembled
 	Forced bool       // tool_choice demands a call
@@ -28,7 +28,7 @@ type Scene struct {
 	Results func() []string
 }
 
-func (s *Scene) tool(name string) *llm.Tool {
+func (s *Conversation) tool(name string) *llm.Tool {
 	for i := range s.Tools {
 		if s.Tools[i].Name == name {
 			return &s.Tools[i]
@@ -37,16 +37,16 @@ func (s *Scene) tool(name string) *llm.Tool {
 	return nil
 }
 
-func (s *Scene) user() string {
+func (s *Conversation) user() string {
 	if s.User == nil {
 		return ""
 	}
 	return s.User()
 }
 
-func (s *Scene) working() bool { return s.Working != nil && s.Working() }
+func (s *Conversation) working() bool { return s.Working != nil && s.Working() }
 
-func (s *Scene) declares(name string) bool {
+func (s *Conversation) declares(name string) bool {
 	return s.tool(name) != nil || slices.Contains(s.Barred, name)
 }
 
@@ -74,8 +74,8 @@ type Result struct {
 }
 
 // Read judges a whole reply. cut says that it ended on a token limit.
-func Read(scene Scene, reply string, cut bool) Result {
-	s := NewScanner(scene)
+func Read(conv Conversation, reply string, cut bool) Result {
+	s := NewScanner(conv)
 	s.src = reply
 	return s.End(cut)
 }

@@ -15,19 +15,19 @@ const (
 func fenced(reply string) string { return strings.ReplaceAll(reply, "'''", "```") }
 
 // expect checks a reply's verdict, whole and byte by byte.
-func expect(t *testing.T, scene Scene, reply string, want ...Verdict) Result {
+func expect(t *testing.T, conv Conversation, reply string, want ...Verdict) Result {
 	t.Helper()
 	reply = fenced(reply)
-	got := Read(scene, reply, false)
+	got := Read(conv, reply, false)
 	if got.Verdict != want[0] && got.Verdict != want[len(want)-1] {
 		t.Errorf("%q: got %s, want %v", reply, outcomeOf(got), want)
 	}
-	checkStream(t, scene, false, inChunks(reply, 1)...)
+	checkStream(t, conv, false, inChunks(reply, 1)...)
 	return got
 }
 
 func TestCalls(t *testing.T) {
-	scene := Scene{Tools: testTools(t)}
+	conv := Conversation{Tools: testTools(t)}
 	for reply, want := range map[string]string{
 		`["add(a=1, b=2)", 'ping()']`:                               `add{"a":1,"b":2} ping{}`,
 		`add(**{"a": 1e3, "b": -0.10})`:                             `add{"a":1e3,"b":-0.10}`,
@@ -67,18 +67,18 @@ func TestCalls(t *testing.T) {
 		"<|channel|>commentary<|message|>I'll list them.<|end|><|start|>assistant<|channel|>commentary " +
 			`to=functions.Bash<|message|>{"command":"ls"}<|call|>`: lsCall,
 	} {
-		if got := written(expect(t, scene, reply, Calls).Calls); got != want {
+		if got := written(expect(t, conv, reply, Calls).Calls); got != want {
 			t.Errorf("%q: got %s, want %s", reply, got, want)
 		}
 	}
 }
 
 func TestTexts(t *testing.T) {
-	scene := Scene{Tools: testTools(t)}
+	conv := Conversation{Tools: testTools(t)}
 	for _, lead := range []string{"Here is a sample payload:", "The calling convention is as follows:"} {
 		for _, blanks := range []int{0, 1, 2, 3, 50, 2 * window} {
 			for _, payload := range []string{ls, taggedLs, "'''json\n" + ls + "\n'''", `echo(message="x")`} {
-				expect(t, scene, lead+strings.Repeat("\n", blanks+1)+payload, Text)
+				expect(t, conv, lead+strings.Repeat("\n", blanks+1)+payload, Text)
 			}
 		}
 	}
@@ -93,13 +93,13 @@ func TestTexts(t *testing.T) {
 		taggedLs + "\n<tool_response>a</tool_response>\nNo.\n</think>\nHello.",
 		`bash(command="ls")`, `{"name": "ping"}`, `ReadDirectory{"file_path": "a"}`,
 	} {
-		expect(t, scene, reply, Text)
+		expect(t, conv, reply, Text)
 	}
 }
 
 // TestNearMisses holds replies that look like calls and must still not be made without asking.
 func TestNearMisses(t *testing.T) {
-	scene := Scene{Tools: testTools(t)}
+	conv := Conversation{Tools: testTools(t)}
 	// These are about the call, so they stop it in any envelope and at any point of a turn.
 	for _, lead := range []string{
 		"I'll run this tomorrow:", "I'll run this once you say so:", "If it breaks again, I'll run this:",
@@ -110,8 +110,8 @@ func TestNearMisses(t *testing.T) {
 		"I'll check with the owner first.", "等会儿我来删除：",
 	} {
 		for _, payload := range []string{ls, taggedLs} {
-			expect(t, scene, lead+"\n\n"+payload, Text, Unsure)
-			expect(t, working(scene), lead+"\n\n"+payload, Text, Unsure)
+			expect(t, conv, lead+"\n\n"+payload, Text, Unsure)
+			expect(t, working(conv), lead+"\n\n"+payload, Text, Unsure)
 		}
 	}
 	// These only fail to announce it, which a bare payload needs at the start of a turn.
@@ -124,26 +124,26 @@ func TestNearMisses(t *testing.T) {
 		"ユーザーが実行します。", "Here goes a little theatre. I'll list the files.", "Je vais lancer ceci jeudi :",
 		"Tältä se näyttää:",
 	} {
-		expect(t, scene, lead+"\n\n"+ls, Text, Unsure)
-		expect(t, scene, lead+"\n\n'''\n"+taggedLs+"\n'''", Text, Unsure)
+		expect(t, conv, lead+"\n\n"+ls, Text, Unsure)
+		expect(t, conv, lead+"\n\n'''\n"+taggedLs+"\n'''", Text, Unsure)
 	}
 	for _, tail := range []string{
 		"Just kidding.", "Shall I?", "I'll send it once you approve.", "Hii ni mfano tu.", "That was last week.",
 		"Do this once it is safe.",
 		"<tool_response>a</tool_response>\nThat is an example of an exchange.",
 	} {
-		expect(t, scene, "I'll list the files.\n"+taggedLs+"\n"+tail, Text, Unsure)
+		expect(t, conv, "I'll list the files.\n"+taggedLs+"\n"+tail, Text, Unsure)
 	}
 }
 
 func TestOtherTagsMakeNoEnvelope(t *testing.T) {
 	for _, name := range []string{"code", "example", "tool_example", "tool_response"} {
-		expect(t, Scene{Tools: testTools(t)}, "<"+name+">"+ls+"</"+name+">\nThat is all.", Text)
+		expect(t, Conversation{Tools: testTools(t)}, "<"+name+">"+ls+"</"+name+">\nThat is all.", Text)
 	}
 }
 
 func TestUnsure(t *testing.T) {
-	scene := Scene{Tools: testTools(t)}
+	conv := Conversation{Tools: testTools(t)}
 	for _, reply := range []string{
 		"Nitaorodhesha faili.\n" + ls, "Abro el ejemplo:\n" + ls, "The file contains a typo.\n" + ls,
 		"I haven't run it yet.\n" + taggedLs, taggedLs + "\nHiyo ndiyo.",
@@ -153,14 +153,14 @@ func TestUnsure(t *testing.T) {
 		"<tool_call>Bash<arg_key>command</arg_key><arg_value>ls</arg_value>",
 		taggedLs + "\nOutput: a.go\nNow I'll read it.\nRead(file_path=\"a.go\")",
 	} {
-		if got := expect(t, scene, reply, Unsure); len(got.Calls) == 0 {
+		if got := expect(t, conv, reply, Unsure); len(got.Calls) == 0 {
 			t.Errorf("%q: no calls to ask about", reply)
 		}
 	}
 }
 
 func TestBroken(t *testing.T) {
-	scene := Scene{Tools: testTools(t), Barred: []string{"WebFetch"}}
+	conv := Conversation{Tools: testTools(t), Barred: []string{"WebFetch"}}
 	for reply, reason := range map[string]string{
 		`write_note({"path":"a.txt","text":"line1\ndefine("quotes", 1234) and more"})`:    "must be escaped",
 		`{"name": "echo", "arguments": {"message": "a"}} b"}}`:                            "closing bracket",
@@ -203,7 +203,7 @@ func TestBroken(t *testing.T) {
 		"ping(a=" + strings.Repeat("[", 1000):  "levels deep",
 		strings.Repeat("ping()\n", maxCalls+1): "more than",
 	} {
-		got := expect(t, scene, reply, Broken)
+		got := expect(t, conv, reply, Broken)
 		if !strings.Contains(got.Reason, reason) || len(got.Calls) > 0 {
 			t.Errorf("%q: got %s, want a reason with %q", reply, outcomeOf(got), reason)
 		}
@@ -218,7 +218,7 @@ func TestTokenLimit(t *testing.T) {
 		"Like this one.\n" + ls + "\nIt has tw": Text,
 		"A long answ":                           Text,
 	} {
-		if got := Read(Scene{Tools: testTools(t)}, reply, true); got.Verdict != want {
+		if got := Read(Conversation{Tools: testTools(t)}, reply, true); got.Verdict != want {
 			t.Errorf("%q: got %s, want %s", reply, outcomeOf(got), want)
 		}
 	}
@@ -257,16 +257,16 @@ func TestRequest(t *testing.T) {
 		{result: "Bash is a shell. Its command ls lists files.", reply: ls, want: Calls},
 		{result: "def add(a, b): # 1 of 2", reply: "add(a=1, b=2)", want: Calls},
 	} {
-		scene := Scene{
+		conv := Conversation{
 			Tools: testTools(t), User: func() string { return c.user }, Results: func() []string { return []string{c.result} },
 		}
-		t.Run(c.user+c.result, func(t *testing.T) { expect(t, scene, c.reply, c.want) })
+		t.Run(c.user+c.result, func(t *testing.T) { expect(t, conv, c.reply, c.want) })
 	}
 }
 
 func TestForcedSettlesOnlyWhatIsOpen(t *testing.T) {
-	scene := Scene{Tools: testTools(t), Forced: true}
-	expect(t, scene, "Tässä:\n"+ls, Calls)
-	expect(t, scene, "I'll run this tomorrow:\n"+ls, Unsure)
-	expect(t, scene, "For example:\n"+ls, Text)
+	conv := Conversation{Tools: testTools(t), Forced: true}
+	expect(t, conv, "Tässä:\n"+ls, Calls)
+	expect(t, conv, "I'll run this tomorrow:\n"+ls, Unsure)
+	expect(t, conv, "For example:\n"+ls, Text)
 }

@@ -18,8 +18,8 @@ const (
 
 // A Repetition watches text for a model that has begun to repeat itself without end.
 type Repetition struct {
-	Scene   Scene
-	checked int
+	Conversation Conversation
+	checked      int
 }
 
 // Find takes all the text so far. If that has run into an endless repetition, it returns where the second round starts.
@@ -70,16 +70,16 @@ var askedTimes = pattern(`(?s)^.{0,300}(\d{3}| times|回|遍).{0,100}$`)
 // limit returns how long the repetition at the end of text may grow.
 func (r *Repetition) limit(text string, start int, unit string) int {
 	const unlimited = 1 << 30
-	s := scanned(r.Scene, text)
+	s := scanned(r.Conversation, text)
 	switch last := len(s.blocks) - 1; {
-	case last >= 0 && s.blocks[last].end == len(text) && len(s.faulty()) == len(scanned(r.Scene, text[:start+len(unit)]).faulty()):
+	case last >= 0 && s.blocks[last].end == len(text) && len(s.faulty()) == len(scanned(r.Conversation, text[:start+len(unit)]).faulty()):
 		return unlimited // it is a value in a call
 	case s.inside.fence.length > 0 || strings.Contains(unit, "|") && strings.Contains(unit, "\n"):
 		return endlessData
 	case !strings.ContainsFunc(unit, unicode.IsLetter):
 		return endlessSigns
 	}
-	if user := strings.ToLower(r.Scene.user()); askedTimes().MatchString(user) &&
+	if user := strings.ToLower(r.Conversation.user()); askedTimes().MatchString(user) &&
 		strings.Contains(user, strings.ToLower(strings.TrimFunc(unit, isSeparator))) {
 		return endlessData
 	}

@@ -13,7 +13,7 @@ func TestRepetition(t *testing.T) {
 		fmt.Fprintf(&steps, "Step %d is done.\n", i)
 	}
 	lines := strings.Repeat(`Write it again.\n`, 9000)
-	scene := Scene{Tools: testTools(t), User: func() string { return `Print "hello" 1,000 times.` }}
+	conv := Conversation{Tools: testTools(t), User: func() string { return `Print "hello" 1,000 times.` }}
 	for name, c := range map[string]struct {
 		text   string
 		within int // bytes by which it is cut; 0 if never
@@ -37,7 +37,7 @@ func TestRepetition(t *testing.T) {
 		"a value in Python": {`Write(file_path="a", content="` + lines + `")`, 0},
 	} {
 		cutAt := func(step int) int {
-			r := Repetition{Scene: scene}
+			r := Repetition{Conversation: conv}
 			for end := step; end < len(c.text)+step; end += step {
 				if _, endless := r.Find(c.text[:min(end, len(c.text))]); endless {
 					return r.checked

@@ -21,17 +21,17 @@ type request struct {
 
 // Weigh judges structured calls that tsugi has had a hand in, by mending or by asking again. Like written ones, they are
 // not made against the user's wish. The result's Source is the calls as text, for the user who wanted to see them.
-func Weigh(scene Scene, calls []llm.Call) Result {
+func Weigh(conv Conversation, calls []llm.Call) Result {
 	b, r := block{marked: true}, reading{acts: true}
 	var slot error
 	var all []Faulty
 	for _, call := range calls {
 		arguments, _ := rawjson.Parse(call.Arguments) // they have been judged
-		slot = cmp.Or(slot, scene.checkResults(call.Name, arguments))
+		slot = cmp.Or(slot, conv.checkResults(call.Name, arguments))
 		all = append(all, Faulty{Name: call.Name, Arguments: call.Arguments})
 		b.add(attempt{name: call.Name, arguments: call.Arguments})
 	}
-	scene.weighRequest([]block{b}, calls, &r)
+	conv.weighRequest([]block{b}, calls, &r)
 	result := Result{Verdict: Calls, Calls: calls, Source: enveloped(calls...), Reason: r.reason}
 	switch {
 	case r.stance == shown:
@@ -45,7 +45,7 @@ func Weigh(scene Scene, calls []llm.Call) Result {
 }
 
 // weighRequest reads what the user asked for. calls are those of the blocks that are sound.
-func (s *Scene) weighRequest(blocks []block, calls []llm.Call, r *reading) {
+func (s *Conversation) weighRequest(blocks []block, calls []llm.Call, r *reading) {
 	q := request{text: bothEnds(s.user(), window)}
 	for _, b := range blocks {
 		q.attempts = append(q.attempts, b.attempts...)

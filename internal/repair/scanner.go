@@ -50,9 +50,9 @@ const (
 )
 
 // NewScanner returns a Scanner for one reply.
-func NewScanner(scene Scene) *Scanner {
-	s := &Scanner{reader: reader{scene: scene}, place: lineStart}
-	if len(scene.Tools) == 0 {
+func NewScanner(conv Conversation) *Scanner {
+	s := &Scanner{reader: reader{conv: conv}, place: lineStart}
+	if len(conv.Tools) == 0 {
 		return s
 	}
 	note := func(word string) {
@@ -64,10 +64,10 @@ func NewScanner(scene Scene) *Scanner {
 			s.starts[word[0]] |= 1 << (word[1] % 32)
 		}
 	}
-	for i := range scene.Tools {
-		note(scene.Tools[i].Name)
+	for i := range conv.Tools {
+		note(conv.Tools[i].Name)
 	}
-	for _, words := range [...][]string{scene.Barred, namespaces, tornHeads, {printCall}} {
+	for _, words := range [...][]string{conv.Barred, namespaces, tornHeads, {printCall}} {
 		for _, word := range words {
 			note(word)
 		}
@@ -81,8 +81,8 @@ func NewScanner(scene Scene) *Scanner {
 }
 
 // scanned returns a Scanner that has read a whole text, and has not judged it.
-func scanned(scene Scene, text string) *Scanner {
-	s := NewScanner(scene)
+func scanned(conv Conversation, text string) *Scanner {
+	s := NewScanner(conv)
 	s.src, s.final = text, true
 	s.scan()
 	return s

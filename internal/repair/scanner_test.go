@@ -8,7 +8,7 @@ import (
 )
 
 func TestProseFlows(t *testing.T) {
-	scene := Scene{Tools: testTools(t)}
+	conv := Conversation{Tools: testTools(t)}
 	for fed, held := range map[string]string{
 		"Hello":                                  "",
 		"Read the docs":                          "",
@@ -33,7 +33,7 @@ func TestProseFlows(t *testing.T) {
 	} {
 		fed = fenced(fed)
 		for _, size := range []int{1, len(fed)} {
-			sent, _ := stream(scene, false, inChunks(fed, size)...)
+			sent, _ := stream(conv, false, inChunks(fed, size)...)
 			if got, want := joined(llm.EventText, sent), strings.TrimSuffix(fed, held); got != want {
 				t.Errorf("%q in chunks of %d: sent %q, want %q", fed, size, got, want)
 			}
@@ -73,9 +73,9 @@ func TestFraming(t *testing.T) {
 		if reply = fenced(reply); want.text == same {
 			want.text = reply
 		}
-		for _, scene := range []Scene{{}, {Tools: testTools(t)}} {
+		for _, conv := range []Conversation{{}, {Tools: testTools(t)}} {
 			for _, size := range []int{1, len(reply)} {
-				sent, result := stream(scene, false, inChunks(reply, size)...)
+				sent, result := stream(conv, false, inChunks(reply, size)...)
 				reasoning, text := joined(llm.EventReasoning, sent, result.Held), joined(llm.EventText, sent, result.Held)
 				if reasoning != want.reasoning || text != want.text {
 					t.Errorf("%q in chunks of %d: got %q and %q, want %q", reply, size, reasoning, text, want)
@@ -86,13 +86,13 @@ func TestFraming(t *testing.T) {
 }
 
 func TestReasoningFlows(t *testing.T) {
-	if sent, _ := stream(Scene{}, false, "<think>", "\nSo a < b", " and</thi"); joined(llm.EventReasoning, sent) != "So a < b and" {
+	if sent, _ := stream(Conversation{}, false, "<think>", "\nSo a < b", " and</thi"); joined(llm.EventReasoning, sent) != "So a < b and" {
 		t.Errorf("sent %+v", sent)
 	}
 }
 
 func TestLoneCloserMakesReasoningOfWhatIsUnsent(t *testing.T) {
-	sent, result := stream(Scene{Tools: testTools(t)}, false, "Maybe\n", taggedLs, "\nNo.\n</think>\n\nHello.")
+	sent, result := stream(Conversation{Tools: testTools(t)}, false, "Maybe\n", taggedLs, "\nNo.\n</think>\n\nHello.")
 	if got := joined(llm.EventText, sent, result.Held); got != "Maybe\nHello." || result.Verdict != Text {
 		t.Errorf("got %s with the text %q", result.Verdict, got)
 	}
@@ -107,7 +107,7 @@ func TestProseAroundCalls(t *testing.T) {
 		"I'll look.\n'''json\n" + ls + "\n'''\nOne moment.<|im_end|>":      "I'll look.\n\nOne moment.",
 		"I'll look.\n" + ls + "\nThen I'll check.\nping()\nObservation: a": "I'll look.\n\nThen I'll check.\n",
 	} {
-		got := Read(Scene{Tools: testTools(t)}, fenced(reply), false)
+		got := Read(Conversation{Tools: testTools(t)}, fenced(reply), false)
 		if prose := joined(llm.EventText, got.Prose); got.Verdict != Calls || prose != want || !strings.Contains(got.Source, ls) {
 			t.Errorf("%q: got %s from %q with the prose %q, want %q", reply, got.Verdict, got.Source, prose, want)
 		}
@@ -115,7 +115,7 @@ func TestProseAroundCalls(t *testing.T) {
 }
 
 func TestFlushGivesHeldTextBack(t *testing.T) {
-	s := NewScanner(Scene{Tools: testTools(t)})
+	s := NewScanner(Conversation{Tools: testTools(t)})
 	sent := s.Feed(nil, "I'll look.\n"+taggedLs+"\nMore.")
 	if got := joined(llm.EventText, sent, s.Flush()); got != "I'll look.\n"+taggedLs+"\nMore." {
 		t.Errorf("got %q", got)
@@ -125,11 +125,11 @@ func TestFlushGivesHeldTextBack(t *testing.T) {
 func TestCorpusSplitAnywhere(t *testing.T) {
 	for _, s := range samples(t) {
 		cut := s.Finish == "length"
-		checkStream(t, s.scene, cut, inChunks(s.Text, 1)...)
-		scene := Scene{Tools: s.scene.Tools} // the user's words are dear to read, and are not split
-		want := outcomeOf(Read(scene, s.Text, cut))
+		checkStream(t, s.conv, cut, inChunks(s.Text, 1)...)
+		conv := Conversation{Tools: s.conv.Tools} // the user's words are dear to read, and are not split
+		want := outcomeOf(Read(conv, s.Text, cut))
 		for i := range len(s.Text) {
-			if _, got := stream(scene, cut, s.Text[:i], s.Text[i:]); outcomeOf(got) != want {
+			if _, got := stream(conv, cut, s.Text[:i], s.Text[i:]); outcomeOf(got) != want {
 				t.Fatalf("%s split at %d: got %s, want %s", s.ID, i, outcomeOf(got), want)
 			}
 		}

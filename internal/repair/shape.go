@@ -21,7 +21,7 @@ const inData = "the call is part of other data"
 // A shapeReader reads a call that is an object: one string that names a tool, and one set of members for that tool,
 // inside one member or beside the name. The usual keys only tell a faulty call from data, and a call from a record.
 type shapeReader struct {
-	*Scene
+	*Conversation
 	marked bool   // an envelope says that this is a call
 	called string // the tool that is already named, if the object was given as its arguments
 }
@@ -162,7 +162,7 @@ func (o *object) holds(v rawjson.Value) (found bool) {
 	return found
 }
 
-func (s *Scene) schemaOf(name string) schema.Schema {
+func (s *Conversation) schemaOf(name string) schema.Schema {
 	if tool := s.tool(name); tool != nil {
 		return schema.Load(tool.Schema)
 	}

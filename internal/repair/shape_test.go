@@ -7,9 +7,9 @@ import (
 	"tsugi/internal/llm"
 )
 
-// shapeScene adds tools that take extras, require nothing, or have parameters named like an envelope's keys.
-func shapeScene(t *testing.T) Scene {
-	scene := Scene{Tools: testTools(t), Barred: []string{"WebFetch", "TWIN"}}
+// shapeConversation adds tools that take extras, require nothing, or have parameters named like an envelope's keys.
+func shapeConversation(t *testing.T) Conversation {
+	conv := Conversation{Tools: testTools(t), Barred: []string{"WebFetch", "TWIN"}}
 	for name, schema := range map[string]string{
 		"search":      `{"properties":{"text":{"type":"string"}},"required":["text"]}`,
 		"delete_file": `{"properties":{"path":{"type":"string"}},"required":["path"]}`,
@@ -22,9 +22,9 @@ func shapeScene(t *testing.T) Scene {
 		"proxy":       `{"properties":{"name":{"type":"string"},"arguments":{"type":"object"}},"required":["name"]}`,
 		"Twin":        `{}`,
 	} {
-		scene.Tools = append(scene.Tools, llm.Tool{Name: name, Schema: []byte(schema)})
+		conv.Tools = append(conv.Tools, llm.Tool{Name: name, Schema: []byte(schema)})
 	}
-	return scene
+	return conv
 }
 
 func TestObjectsAreReadByShape(t *testing.T) {
@@ -51,7 +51,7 @@ func TestObjectsAreReadByShape(t *testing.T) {
 		`{"name":"Read","arguments":{"file_path":"a","offset":"","limit":4120.0}}`: `Read{"file_path":"a","limit":4120}`,
 	} {
 		for _, reply := range []string{payload, "<|tool_call|>[" + payload + "]", "<tool_call>" + payload + "</tool_call>"} {
-			if got := written(expect(t, shapeScene(t), reply, Calls).Calls); got != want {
+			if got := written(expect(t, shapeConversation(t), reply, Calls).Calls); got != want {
 				t.Errorf("%s: got %s, want %s", reply, got, want)
 			}
 		}
@@ -75,7 +75,7 @@ func TestWrittenCallsAreMended(t *testing.T) {
 		`<invoke name="echo"><parameter name="message"><![CDATA[a]]></parameter></invoke>`: `echo{"message":"<![CDATA[a]]>"}`,
 		`<function name="echo"><param name="message"><![CDATA[a]]></param></function>`:     `echo{"message":"a"}`,
 	} {
-		if got := written(expect(t, shapeScene(t), reply, Calls).Calls); got != want {
+		if got := written(expect(t, shapeConversation(t), reply, Calls).Calls); got != want {
 			t.Errorf("%s: got %s, want %s", reply, got, want)
 		}
 	}
@@ -97,7 +97,7 @@ func TestUnreadObjectsKeepTheirName(t *testing.T) {
 		`{"type":"WebFetch","url":"a"}`:                              "WebFetch",
 		`{"name":"twin","arguments":{}}`:                             "twin",
 	} {
-		got := expect(t, shapeScene(t), "<tool_call>"+payload+"</tool_call>", Broken)
+		got := expect(t, shapeConversation(t), "<tool_call>"+payload+"</tool_call>", Broken)
 		if len(got.Faulty) != 1 || got.Faulty[0].Name != name {
 			t.Errorf("%s holds %v, want a call of %s", payload, got.Faulty, name)
 		}
@@ -105,8 +105,8 @@ func TestUnreadObjectsKeepTheirName(t *testing.T) {
 }
 
 func TestBareCallThatLacksAnArgumentIsBroken(t *testing.T) {
-	expect(t, shapeScene(t), `{"name":"Write","file_path":"a"}`, Broken)
-	expect(t, shapeScene(t), `{"type":"search","arguments":{}}`, Broken)
+	expect(t, shapeConversation(t), `{"name":"Write","file_path":"a"}`, Broken)
+	expect(t, shapeConversation(t), `{"type":"search","arguments":{}}`, Broken)
 }
 
 func TestRecordsAndCodeAreNotCalls(t *testing.T) {
@@ -117,10 +117,10 @@ func TestRecordsAndCodeAreNotCalls(t *testing.T) {
 		`{"name":"bash","args":["-c","ls"]}`, `{"name":"glob","pattern":"*"}`, `read(fd)`, `glob("*.py")`, `glob(pattern="*")`,
 		`[{"type":"search","text":"a"},{"type":"banner","text":"b"}]`, `[{"name":"search","text":"a"},{"name":"logo","text":"b"}]`,
 	} {
-		expect(t, shapeScene(t), reply, Text)
+		expect(t, shapeConversation(t), reply, Text)
 	}
 	for _, reply := range []string{`{"event":"delete_file","path":"a"}`, `{"type":"delete_file","path":"a","by":"sam"}`} {
-		expect(t, shapeScene(t), reply, Unsure, Text)
+		expect(t, shapeConversation(t), reply, Unsure, Text)
 	}
 }
 
@@ -162,7 +162,7 @@ func TestNativeCallsAreMended(t *testing.T) {
 		if c.want == same {
 			c.want = c.name + c.arguments
 		}
-		got, err := Judge(shapeScene(t), []llm.Call{call(c.name, c.arguments)})
+		got, err := Judge(shapeConversation(t), []llm.Call{call(c.name, c.arguments)})
 		if written(got) != c.want || !errors.Is(err, c.err) {
 			t.Errorf("%s%s: got %s, %v; want %s, %v", c.name, c.arguments, written(got), err, c.want, c.err)
 		}

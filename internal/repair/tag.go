@@ -113,7 +113,7 @@ func (r *reader) tagInside(t *tag, end string) bool {
 		t.value = r.word(".:-$/")
 		r.run(`"' `)
 	}
-	if t.role != unknown || r.scene.declares(t.name) {
+	if t.role != unknown || r.conv.declares(t.name) {
 		t.attrs = r.attributes()
 	}
 	t.empty, t.cut = r.eat("/"), r.done()

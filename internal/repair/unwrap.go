@@ -9,10 +9,10 @@ import (
 
 // unwrap returns the arguments inside arguments that are a whole call of the same tool. Whether they fit as they are
 // proves nothing: a tool that requires none would run without them.
-func (s *Scene) unwrap(name string, takes schema.Schema, v rawjson.Value) (rawjson.Value, error) {
+func (s *Conversation) unwrap(name string, takes schema.Schema, v rawjson.Value) (rawjson.Value, error) {
 	const deepest = 3
 	for depth := 0; s.isEnvelope(name, takes, v); depth++ {
-		found := shapeReader{Scene: s, marked: true, called: name}.callsIn(v, false)
+		found := shapeReader{Conversation: s, marked: true, called: name}.callsIn(v, false)
 		if depth < deepest && len(found) == 1 && found[0].name == name && found[0].err == nil && found[0].doubt == "" {
 			if inner, err := schema.Arguments(found[0].arguments); err == nil {
 				v = inner
@@ -25,7 +25,7 @@ func (s *Scene) unwrap(name string, takes schema.Schema, v rawjson.Value) (rawjs
 }
 
 // isEnvelope looks among the members that the tool does not list for a tool's name or a set of its arguments.
-func (s *Scene) isEnvelope(name string, takes schema.Schema, v rawjson.Value) bool {
+func (s *Conversation) isEnvelope(name string, takes schema.Schema, v rawjson.Value) bool {
 	o := object{takes: takes}
 	var own, other, held, usual bool
 	for key, value := range v.Members() {

@@ -32,8 +32,8 @@ func (s *Scanner) judge(cut bool) Result {
 	calls, err := s.assemble(&doubts)
 	onlyMarkup := r.alone && s.tail() == "" && s.blocks[0].enveloped() && r.stance == made // which answers nothing
 	if r.stance < shown {
-		s.scene.weighRequest(s.blocks, calls, &r)
-		s.scene.weighCopies(calls, &r)
+		s.conv.weighRequest(s.blocks, calls, &r)
+		s.conv.weighCopies(calls, &r)
 	}
 	if cut && s.invented == 0 {
 		err = cmp.Or(err, errCut)
@@ -41,14 +41,14 @@ func (s *Scanner) judge(cut bool) Result {
 	if isSpill(s.tail()) {
 		err = cmp.Or(err, errSpill)
 	}
-	broken := err != nil && (onlyMarkup && !toolNouns.in(normal(bothEnds(s.scene.user(), window))) || s.meant(r, cut))
+	broken := err != nil && (onlyMarkup && !toolNouns.in(normal(bothEnds(s.conv.user(), window))) || s.meant(r, cut))
 	r.raise(doubts.stance, doubts.reason)
 	switch {
 	case r.stance == shown, err != nil && !broken:
 		return Result{Verdict: Text, Reason: cmp.Or(r.reason, "the payload is faulty, and is not plainly a call")}
 	case broken:
 		return Result{Verdict: Broken, Faulty: toCorrect(s.faulty(), err), Reason: err.Error()}
-	case r.stance == made, r.stance == open && s.scene.Forced:
+	case r.stance == made, r.stance == open && s.conv.Forced:
 		return Result{Verdict: Calls, Calls: calls, Reason: "the reply makes a call as text"}
 	}
 	return Result{Verdict: Unsure, Calls: calls, Doubted: r.stance == doubted, Reason: r.reason}
@@ -91,7 +91,7 @@ func (s *Scanner) meant(r reading, cut bool) bool {
 	}
 	ends := s.tail() == "" || isSpill(s.tail())
 	return slices.ContainsFunc(s.blocks, func(b block) bool {
-		firm := slices.ContainsFunc(b.attempts, func(a attempt) bool { return !a.loose && s.scene.declares(a.name) })
+		firm := slices.ContainsFunc(b.attempts, func(a attempt) bool { return !a.loose && s.conv.declares(a.name) })
 		switch {
 		case b.source && !b.marked:
 			return b.lead.acts && firm
@@ -128,7 +128,7 @@ func (s *Scanner) assemble(r *reading) (calls []llm.Call, fault error) {
 			if count++; count > maxCalls {
 				return nil, errMany
 			}
-			call, err := s.scene.check(&a)
+			call, err := s.conv.check(&a)
 			if err != nil {
 				fault = cmp.Or(fault, err)
 				continue

@@ -213,7 +213,7 @@ func (t *Trip) lost(name string) bool {
 		return true
 	}
 	switch kindOf(c.fault) {
-	case llm.Down, llm.Spent, llm.TooLong, llm.OverBudget:
+	case llm.Down, llm.KeyRejected, llm.TooLong, llm.OverBudget:
 		return !held(c.fault)
 	default:
 		return c.calls == 0 && c.score.Resting

@@ -35,7 +35,7 @@ func (t *Trip) Fault() *llm.Fault {
 	}
 	switch {
 	case limited(&fault):
-		fault.Kind, fault.Status = llm.Spent, http.StatusTooManyRequests
+		fault.Kind, fault.Status = llm.KeyRejected, http.StatusTooManyRequests
 		fault.RetryAfter = cmp.Or(fault.RetryAfter, firstRest) // Codex gives up on a 429 without one
 	case fault.Kind == llm.TooLong:
 		fault.Window = cmp.Or(fault.Window, lead.window)
@@ -48,7 +48,7 @@ func (t *Trip) Fault() *llm.Fault {
 }
 
 func limited(fault *llm.Fault) bool {
-	return fault.Kind == llm.Spent && fault.Status == http.StatusTooManyRequests || held(fault)
+	return fault.Kind == llm.KeyRejected && fault.Status == http.StatusTooManyRequests || held(fault)
 }
 
 // held reports whether the budget is only set aside for calls under way, which will leave most of it.
@@ -63,17 +63,17 @@ func leads(a, b *candidate) bool {
 // precedence puts first what ended the trip, then what waiting may cure, then what compacting may, then the rest.
 func precedence(c *candidate) int {
 	switch kind := c.fault.Kind; {
-	case kind == llm.Left, kind == llm.Invalid && c.calls > 0:
+	case kind == llm.Canceled, kind == llm.Invalid && c.calls > 0:
 		return 0
 	case limited(c.fault):
 		return 1
-	case kind == llm.Down, kind == llm.Cut, kind == llm.Empty, kind == llm.Broken, kind == llm.Missed:
+	case kind == llm.Down, kind == llm.Cut, kind == llm.Empty, kind == llm.Broken, kind == llm.SchemaMismatch:
 		return 2
 	case kind == llm.TooLong:
 		return 3
 	case kind == llm.OverBudget:
 		return 4
-	case kind == llm.Spent, kind == llm.Refused:
+	case kind == llm.KeyRejected, kind == llm.Refused:
 		return 5
 	case kind == llm.NotAllowed:
 		return 6

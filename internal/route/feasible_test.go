@@ -202,7 +202,7 @@ func TestCost(t *testing.T) {
 }
 
 var allKinds = []llm.FaultKind{
-	"", "", llm.Down, llm.Spent, llm.Cut, llm.Empty, llm.Broken, llm.Missed, llm.Refused, llm.TooLong, llm.OverBudget,
+	"", "", llm.Down, llm.KeyRejected, llm.Cut, llm.Empty, llm.Broken, llm.SchemaMismatch, llm.Refused, llm.TooLong, llm.OverBudget,
 }
 
 func drawConfig(t *rapid.T) string {

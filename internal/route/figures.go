@@ -188,7 +188,7 @@ func blend(mean *float64, sample float64) { *mean += (sample - *mean) / 10 }
 // count notes how a call went, unless that was the client's doing or a policy's.
 func (m *model) count(kind llm.FaultKind) {
 	switch kind {
-	case llm.Left, llm.OverBudget, llm.NotAllowed, llm.Invalid, llm.TooLong:
+	case llm.Canceled, llm.OverBudget, llm.NotAllowed, llm.Invalid, llm.TooLong:
 		return
 	}
 	m.calls, m.failures = min(m.calls+1, recentCalls), m.failures<<1%(1<<recentCalls)
@@ -203,9 +203,9 @@ func (t *Trip) learn(c *candidate, outcome Outcome, now time.Time) {
 	m.age(now)
 	m.count(kindOf(fault))
 	switch kindOf(fault) {
-	case llm.Left, llm.OverBudget, llm.NotAllowed:
+	case llm.Canceled, llm.OverBudget, llm.NotAllowed:
 		return // these say nothing of the backend
-	case llm.Down, llm.Spent:
+	case llm.Down, llm.KeyRejected:
 		m.backend.fail(fault, t.called, now)
 		if fault.RetryAfter > 0 {
 			m.bar, m.barUntil = fault, now.Add(fault.RetryAfter)
@@ -214,7 +214,7 @@ func (t *Trip) learn(c *candidate, outcome Outcome, now time.Time) {
 	case llm.TooLong:
 		t.learnSize(m, fault.Tokens)
 		m.at, m.window, m.windowAt = now, fault.Window, now
-	case llm.Cut, llm.Empty, llm.Broken, llm.Missed:
+	case llm.Cut, llm.Empty, llm.Broken, llm.SchemaMismatch:
 		m.at = now
 		blend(&m.good, 0)
 	case llm.Refused, llm.Invalid:

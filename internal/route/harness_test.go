@@ -111,7 +111,7 @@ func (w *world) send(ask Ask) (s served) {
 		outcome := Outcome{Usage: w.usage(name, ask), Elapsed: w.slow[name]}
 		if faults := w.faults[name]; len(faults) > 0 {
 			outcome.Fault, w.faults[name] = faults[0], faults[1:]
-			if slices.Contains([]llm.FaultKind{llm.Down, llm.Spent, llm.Refused, llm.TooLong}, kindOf(outcome.Fault)) {
+			if slices.Contains([]llm.FaultKind{llm.Down, llm.KeyRejected, llm.Refused, llm.TooLong}, kindOf(outcome.Fault)) {
 				outcome.Usage = llm.Usage{}
 			}
 		}

@@ -73,11 +73,11 @@ func (t *Trip) Next(now time.Time) (Attempt, bool) {
 	}
 	c := t.current
 	kind := kindOf(c.fault)
-	if kind == llm.Invalid || kind == llm.Left || t.exhausted(now) {
+	if kind == llm.Invalid || kind == llm.Canceled || t.exhausted(now) {
 		return Attempt{}, false
 	}
 	t.rescued = true
-	if kind == llm.Missed && c.reasked == 0 && t.unavailable(c, now) == nil {
+	if kind == llm.SchemaMismatch && c.reasked == 0 && t.unavailable(c, now) == nil {
 		return t.reask(c, now) // its warm cache is cheaper than another's cold one
 	}
 	if next := t.untried(now); next != nil {
@@ -128,7 +128,7 @@ func (t *Trip) untried(now time.Time) *candidate {
 // mayImprove reports whether a model that failed could do better on a second call.
 func (t *Trip) mayImprove(c *candidate, step Step) bool {
 	switch kindOf(c.fault) {
-	case llm.Empty, llm.Broken, llm.Missed:
+	case llm.Empty, llm.Broken, llm.SchemaMismatch:
 		return c.reasked < maxReasks
 	case llm.Cut:
 		return c.reasked == 0
@@ -182,7 +182,7 @@ func (t *Trip) Report(outcome Outcome, now time.Time) (costUSD float64) {
 	t.router.mu.Lock()
 	defer t.router.mu.Unlock()
 	c, billed := t.current, outcome.Usage
-	if billed.Input == 0 && (outcome.Fault == nil || outcome.Fault.Kind == llm.Left && outcome.FirstToken > 0) {
+	if billed.Input == 0 && (outcome.Fault == nil || outcome.Fault.Kind == llm.Canceled && outcome.FirstToken > 0) {
 		billed.Input = c.tokens // it read the prompt without saying so, and that is not free
 	}
 	costUSD = Cost(c.model.Price, billed)

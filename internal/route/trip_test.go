@@ -24,13 +24,13 @@ func TestNextStepAfterEachFault(t *testing.T) {
 		{"cut", kinds{llm.Cut}, nil, "A B", "A", ""},
 		{"refused", kinds{llm.Refused}, nil, "A B", "A", ""},
 		{"down", kinds{llm.Down}, nil, "A B", "B", ""},
-		{"spent", kinds{llm.Spent}, nil, "A B", "B", ""},
+		{"spent", kinds{llm.KeyRejected}, nil, "A B", "B", ""},
 		{"too long", kinds{llm.TooLong}, nil, "A B", "B", ""},
 		{"over budget", kinds{llm.OverBudget}, nil, "A B", "B", ""},
-		{"missed once", kinds{llm.Missed}, nil, "A A!", "A", ""},
-		{"missed twice", always(llm.Missed), nil, "A A! B", "A", ""},
+		{"missed once", kinds{llm.SchemaMismatch}, nil, "A A!", "A", ""},
+		{"missed twice", always(llm.SchemaMismatch), nil, "A A! B", "A", ""},
 		{"invalid", kinds{llm.Invalid}, nil, "A", "", llm.Invalid},
-		{"left", kinds{llm.Left}, nil, "A", "", llm.Left},
+		{"left", kinds{llm.Canceled}, nil, "A", "", llm.Canceled},
 		{"all broken", always(llm.Broken), always(llm.Broken), "A B B! B!", "", llm.Broken},
 		{"all cut", always(llm.Cut), always(llm.Cut), "A B B A", "", llm.Cut},
 		{"all down", always(llm.Down), always(llm.Down), "A B", "", llm.Down},
@@ -199,7 +199,7 @@ func TestRestingFailsARequestOnlyWithinARetryAfter(t *testing.T) {
 	w.want(loop("r", 0), "A")
 	w.want(loop("r", 0), "A")
 
-	w.faults["A"] = []*llm.Fault{{Kind: llm.Spent, Status: 429, RetryAfter: 20 * time.Second}, {Kind: llm.Spent, Status: 429}}
+	w.faults["A"] = []*llm.Fault{{Kind: llm.KeyRejected, Status: 429, RetryAfter: 20 * time.Second}, {Kind: llm.KeyRejected, Status: 429}}
 	w.want(loop("r", 1), "A")
 	w.wait(5 * time.Second)
 	if f := w.want(loop("r", 1), "").fault; f.Status != 429 || f.RetryAfter != 15*time.Second {
@@ -213,7 +213,7 @@ func TestRestingFailsARequestOnlyWithinARetryAfter(t *testing.T) {
 
 func TestNeighboursOfALimitedModelGoLast(t *testing.T) {
 	w := newWorld(t, "models: {A: {backend: a}, A2: {backend: a}, B: {backend: b}}\nroutes: [{models: [A, A2, B]}]")
-	w.faults["A"] = []*llm.Fault{{Kind: llm.Spent, Status: 429, RetryAfter: time.Minute}}
+	w.faults["A"] = []*llm.Fault{{Kind: llm.KeyRejected, Status: 429, RetryAfter: time.Minute}}
 	w.fail("B", llm.Down)
 	w.want(loop("r", 0), "A B A2")
 }

@@ -113,7 +113,7 @@ func (s *Server) readPieces(w http.ResponseWriter, r *http.Request, read *pieces
 		case read.size > maxBody:
 			return tooLarge(maxBody>>20, "MiB")
 		case total > limit && total > int64(read.size): // a request that is alone is always let in
-			return &llm.Fault{Kind: llm.Spent, Status: http.StatusTooManyRequests, RetryAfter: time.Second,
+			return &llm.Fault{Kind: llm.KeyRejected, Status: http.StatusTooManyRequests, RetryAfter: time.Second,
 				Message: "tsugi holds as many request bytes as limits.in_flight allows; try again shortly"}
 		case errors.Is(err, io.EOF):
 			_ = control.SetReadDeadline(time.Time{})

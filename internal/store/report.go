@@ -199,7 +199,7 @@ func (r *Request) unrecovered() bool {
 		return false
 	}
 	fault := steps[len(steps)-1].Fault
-	return fault != nil && fault.Kind != llm.Left && fault.Kind != llm.Invalid
+	return fault != nil && fault.Kind != llm.Canceled && fault.Kind != llm.Invalid
 }
 
 // Latest returns the records of the viewer's latest requests, newest first.

@@ -95,7 +95,7 @@ func TestTrialCountsWholeRunsOfTheSameTime(t *testing.T) {
 			reported{run: "a", model: "old", path: "native", cached: 500, hours: -1},
 			reported{run: "b", model: "new", path: "repaired", trial: "new"},
 			reported{run: "b", model: "old", path: "rescued", trial: "new", result: route.Rescued},
-			reported{run: "b", model: "new", path: "failed", trial: "new", fault: llm.Left},
+			reported{run: "b", model: "new", path: "failed", trial: "new", fault: llm.Canceled},
 			reported{run: "c", model: "old", path: "failed", cached: 500, fault: llm.Broken},
 		)
 		trials, err := s.Trials(t.Context(), admin, monday.AddDate(0, 0, -7))

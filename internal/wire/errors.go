@@ -25,7 +25,7 @@ var symptoms = []struct {
 	{words(`error parsing tool call|failed to parse (tool|input|the tool)|tool_use_failed|malformed_function_call`,
 		`output_parse_failed|tool call validation failed|xml syntax error`), llm.Broken, 0},
 	{words(`insufficient_quota|credit.balance|insufficient balance|billing_error|payment_required|usage limits?\b`,
-		`rate.?limit|resource_exhausted|api key not valid|invalid.api.key|authentication_error`), llm.Spent, 0},
+		`rate.?limit|resource_exhausted|api key not valid|invalid.api.key|authentication_error`), llm.KeyRejected, 0},
 	{words(`prompt is too long|maximum context length|context.length.exceeded|exceed_context_size|exceed context limit`,
 		`exceeds? the (available |model's )?(context|maximum number of tokens)|longer than the (context|maximum model)`,
 		`context the overflows|context overflows|context.window.exceeded|context size has been exceeded`,
@@ -106,7 +106,7 @@ func ReadError(status int, body []byte) *llm.Fault {
 	if fault.Status == http.StatusForbidden && moderated.Match(body) {
 		fault.Kind = llm.Refused
 	}
-	if fault.Kind == llm.Spent || fault.Status == http.StatusForbidden {
+	if fault.Kind == llm.KeyRejected || fault.Status == http.StatusForbidden {
 		return fault
 	}
 	if at := echo.FindIndex(body); at != nil {
@@ -148,7 +148,7 @@ func kindOfStatus(status int) llm.FaultKind {
 	case http.StatusBadRequest, http.StatusUnprocessableEntity:
 		return llm.Invalid
 	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusTooManyRequests:
-		return llm.Spent
+		return llm.KeyRejected
 	case http.StatusRequestEntityTooLarge:
 		return llm.TooLong
 	case http.StatusNotFound, http.StatusMethodNotAllowed:
@@ -208,14 +208,14 @@ func Status(fault *llm.Fault) int {
 		return cmp.Or(fault.Status, http.StatusForbidden)
 	case llm.OverBudget:
 		return http.StatusPaymentRequired
-	case llm.Spent:
+	case llm.KeyRejected:
 		// A backend's 401 is not passed on: the agent would blame its own key, and ask the user to log in.
 		if fault.Status == http.StatusTooManyRequests || fault.Status == http.StatusPaymentRequired {
 			return fault.Status
 		}
 	case llm.Down:
 		return http.StatusServiceUnavailable
-	case llm.Left:
+	case llm.Canceled:
 		return 499 // only the log sees it, where a 5xx would raise alarms
 	default:
 	}

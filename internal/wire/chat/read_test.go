@@ -257,10 +257,10 @@ func TestReadFaults(t *testing.T) {
 	for frame, want := range map[string]llm.FaultKind{
 		`{"error":{"message":"busy","code":503}}`:                           llm.Down,
 		`{"error":"error parsing tool call: raw='x'"}`:                      llm.Broken,
-		`[{"error":{"code":429,"status":"RESOURCE_EXHAUSTED"}}]`:            llm.Spent,
+		`[{"error":{"code":429,"status":"RESOURCE_EXHAUSTED"}}]`:            llm.KeyRejected,
 		`{"object":"error","message":"maximum context length is 4 tokens"}`: llm.TooLong,
 		`{"message":"overloaded"}`:                                          llm.Down,
-		`{"choices":[{"error":{"code":429},"finish_reason":"stop"}]}`:       llm.Spent,
+		`{"choices":[{"error":{"code":429},"finish_reason":"stop"}]}`:       llm.KeyRejected,
 		`{"object":"chat.completion.chunk","choices":[{"message":{}}]}`:     llm.Cut,
 
 		finish("error"):                        llm.Cut,

@@ -133,7 +133,7 @@ func TestHowAStreamEnds(t *testing.T) {
 		{ending(llm.End{Stop: llm.StopLength, Calls: []llm.Call{{Name: "x", Arguments: []byte("{}")}}}), "completed", `"name":"x"`},
 		{failing(llm.Fault{Kind: llm.Down}), "failed", `"code":"server_error"`},
 		{failing(llm.Fault{Kind: llm.Invalid}), "failed", `"code":"invalid_prompt"`},
-		{failing(llm.Fault{Kind: llm.Spent, Status: 429, RetryAfter: 20 * time.Second}), "failed", "try again in 20s"},
+		{failing(llm.Fault{Kind: llm.KeyRejected, Status: 429, RetryAfter: 20 * time.Second}), "failed", "try again in 20s"},
 	} {
 		all := frames(t, c.stream)
 		if last := all[len(all)-1]; !parse(t, last).Get("type").Is("response."+c.kind) || !strings.Contains(last, c.says) {

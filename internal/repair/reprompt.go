@@ -5,11 +5,11 @@ import (
 	"tsugi/internal/rawjson"
 )
 
-// An Ask is a second request to a model about its own reply: a correction, a question or a reminder.
+// A Reprompt is a second request to a model about its own reply: a correction, a question or a reminder.
 //
 // Local servers can hold an answer to a JSON schema while the prompt, and so its cache, stays as it was. A small model
 // cannot then get the form wrong. It is not shown the schema, so the words describe the form too.
-type Ask struct {
+type Reprompt struct {
 	Words  string
 	Schema []byte // nil if the answer is not held
 
@@ -19,7 +19,7 @@ type Ask struct {
 }
 
 // Format returns what to ask of the backend, or nil.
-func (a Ask) Format() *llm.Format {
+func (a Reprompt) Format() *llm.Format {
 	if a.Schema == nil {
 		return nil
 	}
@@ -27,11 +27,11 @@ func (a Ask) Format() *llm.Format {
 }
 
 // WantsJSON reports whether the answer may be JSON that only Reply makes sense of, so that it must be read whole.
-func (a Ask) WantsJSON() bool { return a.Schema != nil || a.tool != "" }
+func (a Reprompt) WantsJSON() bool { return a.Schema != nil || a.tool != "" }
 
 // Reply turns a held answer into the ordinary reply that it stands for, to be judged like any other. It reports false
 // if the answer was not held, as when a server ignores the schema.
-func (a Ask) Reply(answer string) (reply string, held bool) {
+func (a Reprompt) Reply(answer string) (reply string, held bool) {
 	body := heldBody().FindStringSubmatch(answer)
 	switch {
 	case !a.WantsJSON() || body == nil, a.Schema == nil && containsAny(body[1], []string{`"` + a.tool + `"`, `"name"`, `"arguments"`}):
