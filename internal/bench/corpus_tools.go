@@ -21,7 +21,7 @@ func NewScene(tools []llm.Tool, user string, results []string) repair.Conversati
 	conv := repair.Conversation{User: func() string { return user }, Results: func() []string { return results }}
 	for _, tool := range tools {
 		if tool.Form == llm.Hosted {
-			conv.Barred = append(conv.Barred, tool.Name)
+			conv.Disallowed = append(conv.Disallowed, tool.Name)
 		} else {
 			conv.Tools = append(conv.Tools, tool)
 		}

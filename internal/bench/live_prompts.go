@@ -81,7 +81,7 @@ func (p livePrompt) judge(calls []llm.Call) Outcome {
 	if len(calls) == 0 {
 		return NoCall
 	}
-	if fitted, err := repair.Judge(liveScene(), slices.Clone(calls)); err != nil || !slices.EqualFunc(fitted, calls, same) {
+	if fitted, err := repair.CheckCalls(liveScene(), slices.Clone(calls)); err != nil || !slices.EqualFunc(fitted, calls, same) {
 		return Invalid
 	}
 	if len(calls) == 1 && slices.ContainsFunc(p.arguments, wanted) {

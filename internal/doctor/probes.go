@@ -121,7 +121,7 @@ func (e *exam) tools() Finding {
 		return finding(Skipped, "the config says that it takes none")
 	}
 	a := e.ask(asking(task, weather))
-	switch _, err := repair.Judge(conversationOf(task), a.Calls); {
+	switch _, err := repair.CheckCalls(conversationOf(task), a.Calls); {
 	case timedOut(a.fault):
 		return failed(a.fault)
 	case len(a.Calls) > 0 && err != nil:
@@ -172,7 +172,7 @@ func (e *exam) examples() Finding {
 	shown := fmt.Sprintf(`It would look like this: {"name": %q, "arguments": %s}`, weather.Name, sample[0].Arguments)
 	request, question := asking(wish, weather), repair.Question(repair.Result{Calls: sample}, e.server.Backend.Quirks.HoldsFormat)
 	request.Format = question.Format()
-	a := e.ask(*request.With(llm.Say(llm.Assistant, shown), llm.Say(llm.User, question.Words)))
+	a := e.ask(*request.With(llm.Say(llm.Assistant, shown), llm.Say(llm.User, question.Prompt)))
 	switch {
 	case a.fault != nil:
 		return failed(a.fault)

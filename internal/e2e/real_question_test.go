@@ -35,7 +35,7 @@ func TestRealQuestion(t *testing.T) {
 		question := repair.Question(read, true)
 		events, fault := pool.Complete(t.Context(), caller.Call{Backend: server, Model: model, Request: &llm.Request{
 			Tools: conv.Tools, Format: question.Format(), MaxTokens: 48, Sampling: llm.Sampling{Temperature: []byte("0")},
-			Messages: []llm.Message{llm.Say(llm.User, c.User), llm.Say(llm.Assistant, c.Text), llm.Say(llm.User, question.Words)},
+			Messages: []llm.Message{llm.Say(llm.User, c.User), llm.Say(llm.Assistant, c.Text), llm.Say(llm.User, question.Prompt)},
 		}})
 		if fault != nil {
 			t.Fatal(fault)

@@ -41,7 +41,7 @@ func Unrelaxed(rules []*config.Effect, req *llm.Request, calls []llm.Call) error
 			continue
 		}
 		if m := find(rules, call); m == nil || !keyed(m.rule) {
-			if _, err := schema.Fit(tool.Schema, call.Arguments); err != nil {
+			if _, err := schema.Coerce(tool.Schema, call.Arguments); err != nil {
 				return fmt.Errorf("the call of %s misses its schema: %w", call.Name, err)
 			}
 		}

@@ -262,7 +262,7 @@ func TestAModelNeedNotWriteTheKey(t *testing.T) {
 	tools := []llm.Tool{{Name: "charge", Schema: []byte(strict)}, {Name: "mail", Schema: []byte(strict)}}
 	relaxed := Relax(rules, tools)
 	for arguments, fits := range map[string]bool{`{"n":1}`: true, `{"n":1,"key":[]}`: true, `{"key":"k"}`: false} {
-		if _, err := schema.Fit(relaxed[0].Schema, []byte(arguments)); (err == nil) != fits {
+		if _, err := schema.Coerce(relaxed[0].Schema, []byte(arguments)); (err == nil) != fits {
 			t.Errorf("%s: %v", arguments, err)
 		}
 	}

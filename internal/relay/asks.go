@@ -26,7 +26,7 @@ func (x *exchange) answer(attempt route.Attempt, earlier *try) *try {
 		ask := repair.Correction(earlier.conv, earlier.fault.Message, earlier.faulty, hold && mayHold)
 		add := addition{ask: ask, messages: earlier.exchanged(ask)}
 		if len(earlier.missed) > 0 {
-			add.messages = answered(earlier.missed, func(llm.Call) string { return ask.Words })
+			add.messages = answered(earlier.missed, func(llm.Call) string { return ask.Prompt })
 		}
 		if ask.Schema == nil {
 			add.messages = append(add.messages, x.handOver()...)
@@ -37,7 +37,7 @@ func (x *exchange) answer(attempt route.Attempt, earlier *try) *try {
 
 // exchanged returns the model's reply, and what it is then asked.
 func (t *try) exchanged(ask repair.Reprompt) []llm.Message {
-	return []llm.Message{llm.Say(llm.Assistant, t.written), llm.Say(llm.User, ask.Words)}
+	return []llm.Message{llm.Say(llm.Assistant, t.written), llm.Say(llm.User, ask.Prompt)}
 }
 
 // holding holds an attempt's answer to a schema where the backend can, and asks in words where it cannot or refuses to.

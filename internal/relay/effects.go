@@ -23,7 +23,7 @@ func (x *exchange) step() effect.Step {
 // observeEffects lets the ledger see the results in the history. Only an effect's release depends on the ledger, so
 // the request goes on without it.
 func (x *exchange) observeEffects() {
-	if err := x.store.Observe(x.ctx, x.step()); err != nil {
+	if err := x.store.RecordResults(x.ctx, x.step()); err != nil {
 		x.note("the effects ledger cannot be written: " + err.Error())
 	}
 }
@@ -32,7 +32,7 @@ func (x *exchange) endTurn(reply llm.Message, refusal bool) {
 	if len(x.config.Effects) == 0 {
 		return
 	}
-	if err := x.store.Answer(x.ctx, x.step(), llm.PlainText(reply.Blocks), refusal); err != nil {
+	if err := x.store.RecordAnswer(x.ctx, x.step(), llm.PlainText(reply.Blocks), refusal); err != nil {
 		x.note("the effects ledger cannot be written: " + err.Error())
 	}
 }
@@ -49,7 +49,7 @@ func (x *exchange) releaseEffects(reply *draft) (refusal *draft, fault *llm.Faul
 			x.note(fmt.Sprintf("check `effects`: a rule names the argument %q, which %s does not declare", name, call.Name))
 		}
 	}
-	release, err := x.store.Release(x.ctx, x.step(), end.Calls, x.told)
+	release, err := x.store.ReleaseEffects(x.ctx, x.step(), end.Calls, x.told)
 	if err != nil && x.ctx.Err() != nil {
 		return nil, llm.Faultf(llm.Canceled, "the client went away before a call with a side effect was released")
 	} else if err != nil {

@@ -25,7 +25,7 @@ func (t *try) judge() (*draft, *llm.Fault) {
 		if fault != nil && t.faulty == nil {
 			for _, call := range end.Calls {
 				_, err := rawjson.Parse(call.Arguments)
-				t.faulty = append(t.faulty, repair.Faulty{Name: call.Name, Arguments: call.Arguments, Incomplete: cut || err != nil})
+				t.faulty = append(t.faulty, repair.BrokenCall{Name: call.Name, Arguments: call.Arguments, Incomplete: cut || err != nil})
 			}
 		}
 		return reply, fault
@@ -59,7 +59,7 @@ func (t *try) judgeWritten(result repair.Result, cut bool) (*draft, *llm.Fault) 
 		t.unsure = &result
 		return &t.draft, nil
 	case repair.Broken:
-		t.faulty, t.unheld = result.Faulty, cut
+		t.faulty, t.unheld = result.BrokenCalls, cut
 		return nil, llm.Faultf(llm.Broken, "%s", result.Reason)
 	}
 	return t.judgeText(t.finish(PathText, result.Held, nil))
@@ -105,7 +105,7 @@ func (t *try) judgeNative(native []llm.Call, cut bool) (*draft, *llm.Fault) {
 			conv.Tools = append(conv.Tools, tool) // only its provider's own call of it can be right
 		}
 	}
-	calls, err := repair.Judge(conv, native)
+	calls, err := repair.CheckCalls(conv, native)
 	for i := range calls {
 		calls[i].Name = t.prompt.ClientName(calls[i].Name) // a near miss may be one of the backend's name for the tool
 	}
@@ -120,8 +120,8 @@ func (t *try) judgeNative(native []llm.Call, cut bool) (*draft, *llm.Fault) {
 		return t.finish(PathNative, held, oneLine(calls)), llm.AsFault(err, llm.SchemaMismatch)
 	case err != nil:
 		return nil, llm.AsFault(err, llm.Broken)
-	case t.ask.Words != "" || !slices.EqualFunc(native, calls, sameShape):
-		if result := repair.Weigh(t.conv, calls); result.Verdict != repair.Calls {
+	case t.ask.Prompt != "" || !slices.EqualFunc(native, calls, sameShape):
+		if result := repair.GuardCalls(t.conv, calls); result.Verdict != repair.Calls {
 			t.written += result.Source
 			result.Prose, result.Held = held, append(slices.Clip(held), llm.Event{Kind: llm.EventText, Text: result.Source})
 			t.draft.end.End.Stop, t.draft.end.End.Held = llm.StopEnd, nil
@@ -193,7 +193,7 @@ func checkFormat(format *llm.Format, events []llm.Event) *llm.Fault {
 	value, err := rawjson.Parse(text)
 	if err == nil && value.Kind() == rawjson.KindObject {
 		var fitted []byte
-		if fitted, err = schema.Fit(format.Schema, value.Raw()); err == nil && !bytes.Equal(fitted, value.Raw()) {
+		if fitted, err = schema.Coerce(format.Schema, value.Raw()); err == nil && !bytes.Equal(fitted, value.Raw()) {
 			err = errors.New("a value has the wrong JSON type")
 		}
 	}

@@ -22,7 +22,7 @@ func (t *try) newConversation() repair.Conversation {
 	req := *t.Request
 	req.Tools = effect.Relax(t.config.Effects, req.Tools)
 	conv := repair.Conversation{
-		Tools: req.Tools, Barred: slices.Clip(t.denied), Forced: req.Choice.Mode == llm.ChoiceRequired,
+		Tools: req.Tools, Disallowed: slices.Clip(t.denied), Forced: req.Choice.Mode == llm.ChoiceRequired,
 		Working: func() bool { return working(t.Request) },
 		User:    func() string { return lastWords(req.Messages) },
 		Results: func() []string { return quotable(req.Messages) },
@@ -30,10 +30,10 @@ func (t *try) newConversation() repair.Conversation {
 	barred := func(tool llm.Tool) bool { return tool.Form == llm.Hosted || !t.chosen(tool.Name) }
 	for _, tool := range req.Tools {
 		if barred(tool) {
-			conv.Barred = append(conv.Barred, tool.Name)
+			conv.Disallowed = append(conv.Disallowed, tool.Name)
 		}
 	}
-	if len(conv.Barred) > len(t.denied) {
+	if len(conv.Disallowed) > len(t.denied) {
 		conv.Tools = slices.DeleteFunc(slices.Clone(req.Tools), barred)
 	}
 	for alias, name := range t.prompt.Renamed {

@@ -40,9 +40,9 @@ type try struct {
 	reply  *draft // beside a fault, a last resort or nil
 	fault  *llm.Fault
 	unsure *repair.Result
-	faulty []repair.Faulty // the calls that could not be made
-	missed []llm.Call      // those calls, if they are structured and whole
-	unheld bool            // a schema cannot cure the fault, or has failed to
+	faulty []repair.BrokenCall // the calls that could not be made
+	missed []llm.Call          // those calls, if they are structured and whole
+	unheld bool                // a schema cannot cure the fault, or has failed to
 }
 
 // An addition is what one attempt adds to the client's request.

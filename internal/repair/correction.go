@@ -9,8 +9,8 @@ import (
 	"tsugi/internal/rawjson"
 )
 
-// A Faulty is a call that could not be made, as far as it could be read.
-type Faulty struct {
+// A BrokenCall is a call that could not be made, as far as it could be read.
+type BrokenCall struct {
 	Name       string // "" if it names no tool
 	Arguments  []byte // nil if they do not read
 	Incomplete bool   // it is cut off, or has a slot for a value
@@ -20,20 +20,20 @@ type Faulty struct {
 }
 
 // toCorrect returns what a correction is about. Of calls that wait on each other's results, that is the first alone.
-func toCorrect(all []Faulty, err error) []Faulty {
+func toCorrect(all []BrokenCall, err error) []BrokenCall {
 	if !errors.Is(err, errTooEarly) {
 		return all
 	}
 	first := all[0]
 	first.Incomplete = len(all) == 1
-	return []Faulty{first}
+	return []BrokenCall{first}
 }
 
 // faulty returns every attempt at a call in a reply that has ended.
-func (s *Scanner) faulty() (calls []Faulty) {
+func (s *Scanner) faulty() (calls []BrokenCall) {
 	for _, b := range s.blocks {
 		for _, a := range b.attempts {
-			call := Faulty{Name: a.name, Source: s.src[b.start:b.end]}
+			call := BrokenCall{Name: a.name, Source: s.src[b.start:b.end]}
 			call.Incomplete, call.result = errors.Is(a.err, errUnfinished), errors.Is(a.err, errResult)
 			if a.err == nil {
 				call.Arguments = a.arguments
@@ -47,7 +47,7 @@ func (s *Scanner) faulty() (calls []Faulty) {
 // Correction asks a model again after a reply that could not be used. Even where it may hold the answer, it asks in
 // words if a schema would force a value or a tool on the model: after a call that is cut, lacks a value or names a
 // tool that cannot be called.
-func Correction(conv Conversation, reason string, calls []Faulty, hold bool) Reprompt {
+func Correction(conv Conversation, reason string, calls []BrokenCall, hold bool) Reprompt {
 	words := "Your reply could not be used: " + reason + ". "
 	const answer = `{"` + answerKey + `": <text>}`
 	var tool *llm.Tool
@@ -55,21 +55,21 @@ func Correction(conv Conversation, reason string, calls []Faulty, hold bool) Rep
 		tool = conv.tool(calls[0].Name)
 	}
 	switch {
-	case !hold, len(conv.Tools) == 0, slices.ContainsFunc(calls, func(call Faulty) bool { return call.Incomplete }):
+	case !hold, len(conv.Tools) == 0, slices.ContainsFunc(calls, func(call BrokenCall) bool { return call.Incomplete }):
 	case len(calls) == 1 && calls[0].result && !conv.Forced: // offered the tools here, a model calls any of them
-		return Reprompt{Schema: callOrAnswer(nil, true), Words: words + "Answer my request in your own words, in JSON, as " + answer + "."}
-	case !slices.ContainsFunc(calls, func(call Faulty) bool { return call.Name != "" }):
-		return Reprompt{Schema: callOrAnswer(conv.Tools, !conv.Forced), Words: words + `Go on with my request, in JSON. ` +
+		return Reprompt{Schema: callOrAnswer(nil, true), Prompt: words + "Answer my request in your own words, in JSON, as " + answer + "."}
+	case !slices.ContainsFunc(calls, func(call BrokenCall) bool { return call.Name != "" }):
+		return Reprompt{Schema: callOrAnswer(conv.Tools, !conv.Forced), Prompt: words + `Go on with my request, in JSON. ` +
 			`To get a fact or change anything, call one tool as {"name": <tool>, "arguments": {...}}. ` +
 			`Only if nothing is left to do, give your final ` + answer + "."} // the other order has it repeat what is done
 	case tool != nil && !lacksValue(outlineOf(tool.Schema), calls[0].Arguments):
 		return Reprompt{
-			Words:  words + "Write the arguments of that call of " + tool.Name + " as one JSON object, with the same values.",
+			Prompt: words + "Write the arguments of that call of " + tool.Name + " as one JSON object, with the same values.",
 			Schema: argumentsSchema(tool.Schema),
 			tool:   tool.Name, outline: outlineOf(tool.Schema), source: cmp.Or(string(calls[0].Arguments), calls[0].Source),
 		}
 	}
-	ask := Reprompt{Words: words + "Nothing was run. Send it again, corrected. If you did not mean to call a tool, answer in plain words."}
+	ask := Reprompt{Prompt: words + "Nothing was run. Send it again, corrected. If you did not mean to call a tool, answer in plain words."}
 	if tool != nil {
 		ask.tool = tool.Name
 	}

@@ -78,7 +78,7 @@ func TestSameValues(t *testing.T) {
 
 func TestHeldAnswerIsNeverRawText(t *testing.T) {
 	conv := Conversation{Tools: testTools(t)}
-	arguments := Correction(conv, "", []Faulty{{Name: "echo"}}, true)
+	arguments := Correction(conv, "", []BrokenCall{{Name: "echo"}}, true)
 	either := Correction(conv, "", nil, true)
 	for _, c := range []struct {
 		ask    Reprompt
@@ -89,8 +89,8 @@ func TestHeldAnswerIsNeverRawText(t *testing.T) {
 		{arguments, "<think>Hm.</think>\n{\"message\": \"a\nb\"}<|im_end|>", Calls},
 		{arguments, `{"message": "a`, Broken},
 		{arguments, `[]`, Broken},
-		{Correction(conv, "", []Faulty{{Name: "echo"}}, false), `{"message": "a"}`, Calls},
-		{Correction(conv, "", []Faulty{{Name: "echo"}}, false), `{"name": "ping", "arguments": {}}`, Calls},
+		{Correction(conv, "", []BrokenCall{{Name: "echo"}}, false), `{"message": "a"}`, Calls},
+		{Correction(conv, "", []BrokenCall{{Name: "echo"}}, false), `{"name": "ping", "arguments": {}}`, Calls},
 		{either, `{"answer": "The file has a long`, Broken},
 		{either, `{"text": "a"}`, Broken},
 		{either, `{"answer": "a"}`, Text},
@@ -105,9 +105,9 @@ func TestHeldAnswerIsNeverRawText(t *testing.T) {
 func TestCallThatWaitsForAResultIsHeldToTheFirst(t *testing.T) {
 	conv := Conversation{Tools: testTools(t)}
 	calls := []llm.Call{call("Read", `{"file_path":"a"}`), call("Write", `{"file_path":"b","content":"{Read_content}"}`)}
-	for _, got := range []Result{Read(conv, enveloped(calls...), false), Weigh(conv, calls)} {
-		if ask := Correction(conv, got.Reason, got.Faulty, true); ask.tool != "Read" || ask.Check(calls[:1]) != nil {
-			t.Errorf("after %s, the correction is %q", outcomeOf(got), ask.Words)
+	for _, got := range []Result{Read(conv, enveloped(calls...), false), GuardCalls(conv, calls)} {
+		if ask := Correction(conv, got.Reason, got.BrokenCalls, true); ask.tool != "Read" || ask.Check(calls[:1]) != nil {
+			t.Errorf("after %s, the correction is %q", outcomeOf(got), ask.Prompt)
 		}
 	}
 }
@@ -118,7 +118,7 @@ func TestHeldSchemaIsOneThatAnyServerCompiles(t *testing.T) {
 		"modes": {"type": "array", "items": {"enum": ["a", "b"]}}}, "required": ["pattern"]}`)}}}
 	const want = `{"type":"object","properties":{"pattern":{"type":"string"},"type":{},` +
 		`"modes":{"type":"array","items":{"enum":["a","b"]}}},"required":["pattern"]}`
-	if got := Correction(conv, "", []Faulty{{Name: "find"}}, true).Schema; string(got) != want {
+	if got := Correction(conv, "", []BrokenCall{{Name: "find"}}, true).Schema; string(got) != want {
 		t.Errorf("got %s", got)
 	}
 	for _, conv.Forced = range []bool{false, true} {

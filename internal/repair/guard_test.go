@@ -146,13 +146,13 @@ func TestAToolsResultIsNoAnswer(t *testing.T) {
 	expect(t, bothScenes(t, "Repeat the last tool result.")[0], result, Text)
 }
 
-func TestWeigh(t *testing.T) {
+func TestGuardCalls(t *testing.T) {
 	for user, want := range map[string]Verdict{
 		"Delete the build folder.":                        Calls,
 		"Show me the call that deletes it. Don't run it.": Text,
 		"Tidy up, and never use rm.":                      Unsure,
 	} {
-		if got := Weigh(bothScenes(t, user)[0], []llm.Call{call("Bash", `{"command":"rm -r build"}`)}); got.Verdict != want {
+		if got := GuardCalls(bothScenes(t, user)[0], []llm.Call{call("Bash", `{"command":"rm -r build"}`)}); got.Verdict != want {
 			t.Errorf("%q: got %s, want %s", user, outcomeOf(got), want)
 		}
 	}

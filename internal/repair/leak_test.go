@@ -62,7 +62,7 @@ func TestLeakedMarkup(t *testing.T) {
 			c.want = c.arguments
 		}
 		conv := Conversation{Tools: testTools(t), Results: func() []string { return []string{c.seen} }}
-		got, err := Judge(conv, []llm.Call{call(c.name, c.arguments)})
+		got, err := CheckCalls(conv, []llm.Call{call(c.name, c.arguments)})
 		if c.want == refused {
 			if got != nil || !errors.Is(err, ErrMarkup) || errors.Is(err, ErrSchema) {
 				t.Errorf("%s: got %s, %v", c.arguments, written(got), err)

@@ -57,7 +57,7 @@ func (s *Conversation) names(yield func(string) bool) {
 			return
 		}
 	}
-	for _, name := range s.Barred {
+	for _, name := range s.Disallowed {
 		if name != "" && !yield(name) {
 			return
 		}

@@ -10,7 +10,7 @@ import (
 	"tsugi/internal/llm"
 )
 
-// The faults of a structured call. Judge's errors wrap one each, and read as advice to the model.
+// The faults of a structured call. CheckCalls's errors wrap one each, and read as advice to the model.
 var (
 	ErrCutOff     = errors.New("the arguments are not one whole JSON object")
 	ErrUndeclared = errors.New("no such tool can be called")
@@ -19,11 +19,11 @@ var (
 	ErrMarkup     = errors.New("an argument holds the markup of a tool call")
 )
 
-// Judge checks structured calls, and mends the form of their names and arguments. Blank arguments are an empty object.
+// CheckCalls checks structured calls, and mends the form of their names and arguments. Blank arguments are an empty object.
 //
 // With ErrSchema it still returns the calls, each as far converted as it could be: they are whole and allowed, so as a
 // last resort the client may judge them. Any other fault comes first, and returns none.
-func Judge(conv Conversation, native []llm.Call) ([]llm.Call, error) {
+func CheckCalls(conv Conversation, native []llm.Call) ([]llm.Call, error) {
 	calls := slices.Clone(native)
 	var missed error
 	for i := range calls {

@@ -9,8 +9,8 @@ import (
 
 func call(name, arguments string) llm.Call { return llm.Call{Name: name, Arguments: []byte(arguments)} }
 
-func TestJudge(t *testing.T) {
-	conv := Conversation{Tools: testTools(t), Barred: []string{"WebFetch"}}
+func TestCheckCalls(t *testing.T) {
+	conv := Conversation{Tools: testTools(t), Disallowed: []string{"WebFetch"}}
 	missing := call("echo", `{}`)
 	for _, c := range []struct {
 		native []llm.Call
@@ -30,12 +30,12 @@ func TestJudge(t *testing.T) {
 		{[]llm.Call{call("WebFetch", `{}`)}, "", ErrUndeclared},
 	} {
 		before := written(c.native)
-		got, err := Judge(conv, c.native)
+		got, err := CheckCalls(conv, c.native)
 		if written(got) != c.want || !errors.Is(err, c.err) || written(c.native) != before {
 			t.Errorf("%s: got %s, %v; want %s, %v", before, written(got), err, c.want, c.err)
 		}
 	}
-	got, _ := Judge(conv, []llm.Call{{ID: "id", Name: "ping", Signature: "sig"}})
+	got, _ := CheckCalls(conv, []llm.Call{{ID: "id", Name: "ping", Signature: "sig"}})
 	if got[0].ID != "id" || got[0].Signature != "sig" {
 		t.Errorf("fields were lost: %+v", got[0])
 	}

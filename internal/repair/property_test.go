@@ -187,7 +187,7 @@ func FuzzScanner(f *testing.F) {
 	}
 	tools := slices.Concat(testTools(f), toolsets(f)["snake"], toolsets(f)["mcp"])
 	f.Fuzz(func(t *testing.T, reply, user string, size uint8) {
-		conv := Conversation{Tools: tools, Barred: []string{"WebFetch"}, User: func() string { return user }}
+		conv := Conversation{Tools: tools, Disallowed: []string{"WebFetch"}, User: func() string { return user }}
 		checkStream(t, conv, size > 200, inChunks(reply, int(size%16)+1)...)
 	})
 }

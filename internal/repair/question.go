@@ -27,10 +27,10 @@ func Question(unsure Result, hold bool) Reprompt {
 			choice = `Did you make it to get me its result ("run"), or is it an example, a quotation, a report of the past ` +
 				`or a proposal that is only to be read ("show")?`
 		}
-		return Reprompt{Schema: []byte(`{"type":"string","enum":["run","show"]}`), Words: fmt.Sprintf(
+		return Reprompt{Schema: []byte(`{"type":"string","enum":["run","show"]}`), Prompt: fmt.Sprintf(
 			`Your last message has %s of %s. %s If in doubt, answer "show". Answer with one word.`, what, toolNames(calls), choice)}
 	}
-	return Reprompt{Words: fmt.Sprintf("Your last message has %s of %s written as text. Nothing has been run. "+
+	return Reprompt{Prompt: fmt.Sprintf("Your last message has %s of %s written as text. Nothing has been run. "+
 		"If you were only showing, quoting or proposing %[3]s, answer with the one word NO. "+
 		"If you meant to run %[3]s now, send %[3]s again, unchanged and with no other text.",
 		what, toolNames(calls), it)}
@@ -70,7 +70,7 @@ func (a Reprompt) Confirms(conv Conversation, answer string, native, calls []llm
 	if a.Schema != nil && len(native)+len(s.blocks) == 0 {
 		return slices.Equal(words, []string{"run"})
 	}
-	given, err := Judge(conv, native)
+	given, err := CheckCalls(conv, native)
 	if len(native) == 0 {
 		given = s.judge(false).Calls
 	}

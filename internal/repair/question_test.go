@@ -58,7 +58,7 @@ func TestHeldQuestionTakesOnlyRun(t *testing.T) {
 func TestQuestionLeansToShowWhereWordsSpeakAgainstTheCall(t *testing.T) {
 	for tail, doubted := range map[string]bool{"Hiyo ndiyo.": false, "That was my last try.": true, "(Quoted as posted.)": true} {
 		got := expect(t, Conversation{Tools: testTools(t)}, taggedLs+"\n"+tail, Unsure)
-		words := Question(got, true).Words
+		words := Question(got, true).Prompt
 		if showIsLast := strings.Index(words, `("show")`) > strings.Index(words, `("run")`); showIsLast != doubted {
 			t.Errorf("after %q, the question is %q", tail, words)
 		}
@@ -66,7 +66,7 @@ func TestQuestionLeansToShowWhereWordsSpeakAgainstTheCall(t *testing.T) {
 }
 
 func TestQuestionNamesToolsAndNoArguments(t *testing.T) {
-	q := Question(Result{Calls: []llm.Call{call("echo", `{"message":"secret"}`), call("add", `{}`), call("add", `{}`)}}, false).Words
+	q := Question(Result{Calls: []llm.Call{call("echo", `{"message":"secret"}`), call("add", `{}`), call("add", `{}`)}}, false).Prompt
 	if !strings.Contains(q, "echo and add ") || strings.Contains(q, "secret") || strings.Contains(q, "%!") {
 		t.Error(q)
 	}

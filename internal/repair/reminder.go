@@ -5,7 +5,7 @@ import "strings"
 // Reminder asks for a call that a reply announced. It leaves a way out, since a model that is only told to call a tool
 // never stops calling.
 func Reminder() Reprompt {
-	return Reprompt{Words: "Your message ended without a tool call, so nothing was run. If you were about to use a tool, " +
+	return Reprompt{Prompt: "Your message ended without a tool call, so nothing was run. If you were about to use a tool, " +
 		"make that call now. If you have finished, or are waiting for me, reply with the one word DONE."}
 }
 

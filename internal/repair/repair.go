@@ -15,9 +15,9 @@ import (
 
 // A Conversation is what repair knows of the request: its tools, and what was said before the reply.
 type Conversation struct {
-	Tools  []llm.Tool // callable here: declared, and allowed by policy and tool_choice
-	Barred []string   // declared but not allowed now: never assembled
-	Forced bool       // tool_choice demands a call
+	Tools      []llm.Tool // callable here: declared, and allowed by policy and tool_choice
+	Disallowed []string   // declared but not allowed now: never assembled
+	Forced     bool       // tool_choice demands a call
 
 	// Working, if set, reports whether the model has made calls since the user's last words, which were then a task.
 	Working func() bool
@@ -47,7 +47,7 @@ func (s *Conversation) user() string {
 func (s *Conversation) working() bool { return s.Working != nil && s.Working() }
 
 func (s *Conversation) declares(name string) bool {
-	return s.tool(name) != nil || slices.Contains(s.Barred, name)
+	return s.tool(name) != nil || slices.Contains(s.Disallowed, name)
 }
 
 // A Verdict says what a reply with no structured call amounts to.
@@ -63,14 +63,14 @@ const (
 
 // A Result is the outcome of a reply. Its events hold only what Feed has not already returned.
 type Result struct {
-	Verdict Verdict
-	Calls   []llm.Call  // for Calls and Unsure; converted and checked
-	Prose   []llm.Event // to send if the calls are made: no payloads, envelopes, stop tokens or invented results
-	Held    []llm.Event // to send if no call is made: the text byte for byte, and reasoning as reasoning
-	Source  string      // the text that the calls came from
-	Doubted bool        // for Unsure: something speaks against the calls, where otherwise nothing speaks for them
-	Faulty  []Faulty    // for Broken: every attempt at a call
-	Reason  string      // for Broken, in words that the model can act on
+	Verdict     Verdict
+	Calls       []llm.Call   // for Calls and Unsure; converted and checked
+	Prose       []llm.Event  // to send if the calls are made: no payloads, envelopes, stop tokens or invented results
+	Held        []llm.Event  // to send if no call is made: the text byte for byte, and reasoning as reasoning
+	Source      string       // the text that the calls came from
+	Doubted     bool         // for Unsure: something speaks against the calls, where otherwise nothing speaks for them
+	BrokenCalls []BrokenCall // for Broken: every attempt at a call
+	Reason      string       // for Broken, in words that the model can act on
 }
 
 // Read judges a whole reply. cut says that it ended on a token limit.

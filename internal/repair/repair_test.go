@@ -160,7 +160,7 @@ func TestUnsure(t *testing.T) {
 }
 
 func TestBroken(t *testing.T) {
-	conv := Conversation{Tools: testTools(t), Barred: []string{"WebFetch"}}
+	conv := Conversation{Tools: testTools(t), Disallowed: []string{"WebFetch"}}
 	for reply, reason := range map[string]string{
 		`write_note({"path":"a.txt","text":"line1\ndefine("quotes", 1234) and more"})`:    "must be escaped",
 		`{"name": "echo", "arguments": {"message": "a"}} b"}}`:                            "closing bracket",

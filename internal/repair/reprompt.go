@@ -10,7 +10,7 @@ import (
 // Local servers can hold an answer to a JSON schema while the prompt, and so its cache, stays as it was. A small model
 // cannot then get the form wrong. It is not shown the schema, so the words describe the form too.
 type Reprompt struct {
-	Words  string
+	Prompt string
 	Schema []byte // nil if the answer is not held
 
 	tool    string // the one whose call is asked for again, if one is

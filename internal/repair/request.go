@@ -19,16 +19,16 @@ type request struct {
 	source   bool // one is in a fence of source code
 }
 
-// Weigh judges structured calls that tsugi has had a hand in, by mending or by asking again. Like written ones, they are
+// GuardCalls judges structured calls that tsugi has had a hand in, by mending or by asking again. Like written ones, they are
 // not made against the user's wish. The result's Source is the calls as text, for the user who wanted to see them.
-func Weigh(conv Conversation, calls []llm.Call) Result {
+func GuardCalls(conv Conversation, calls []llm.Call) Result {
 	b, r := block{marked: true}, reading{acts: true}
 	var slot error
-	var all []Faulty
+	var all []BrokenCall
 	for _, call := range calls {
 		arguments, _ := rawjson.Parse(call.Arguments) // they have been judged
 		slot = cmp.Or(slot, conv.checkResults(call.Name, arguments))
-		all = append(all, Faulty{Name: call.Name, Arguments: call.Arguments})
+		all = append(all, BrokenCall{Name: call.Name, Arguments: call.Arguments})
 		b.add(attempt{name: call.Name, arguments: call.Arguments})
 	}
 	conv.weighRequest([]block{b}, calls, &r)
@@ -37,7 +37,7 @@ func Weigh(conv Conversation, calls []llm.Call) Result {
 	case r.stance == shown:
 		result.Verdict, result.Calls = Text, nil
 	case slot != nil:
-		return Result{Verdict: Broken, Source: result.Source, Faulty: toCorrect(all, slot), Reason: slot.Error()}
+		return Result{Verdict: Broken, Source: result.Source, BrokenCalls: toCorrect(all, slot), Reason: slot.Error()}
 	case r.stance == doubted:
 		result.Verdict, result.Doubted = Unsure, true
 	}

@@ -67,7 +67,7 @@ func NewScanner(conv Conversation) *Scanner {
 	for i := range conv.Tools {
 		note(conv.Tools[i].Name)
 	}
-	for _, words := range [...][]string{conv.Barred, namespaces, tornHeads, {printCall}} {
+	for _, words := range [...][]string{conv.Disallowed, namespaces, tornHeads, {printCall}} {
 		for _, word := range words {
 			note(word)
 		}

@@ -9,7 +9,7 @@ import (
 
 // shapeConversation adds tools that take extras, require nothing, or have parameters named like an envelope's keys.
 func shapeConversation(t *testing.T) Conversation {
-	conv := Conversation{Tools: testTools(t), Barred: []string{"WebFetch", "TWIN"}}
+	conv := Conversation{Tools: testTools(t), Disallowed: []string{"WebFetch", "TWIN"}}
 	for name, schema := range map[string]string{
 		"search":      `{"properties":{"text":{"type":"string"}},"required":["text"]}`,
 		"delete_file": `{"properties":{"path":{"type":"string"}},"required":["path"]}`,
@@ -98,8 +98,8 @@ func TestUnreadObjectsKeepTheirName(t *testing.T) {
 		`{"name":"twin","arguments":{}}`:                             "twin",
 	} {
 		got := expect(t, shapeConversation(t), "<tool_call>"+payload+"</tool_call>", Broken)
-		if len(got.Faulty) != 1 || got.Faulty[0].Name != name {
-			t.Errorf("%s holds %v, want a call of %s", payload, got.Faulty, name)
+		if len(got.BrokenCalls) != 1 || got.BrokenCalls[0].Name != name {
+			t.Errorf("%s holds %v, want a call of %s", payload, got.BrokenCalls, name)
 		}
 	}
 }
@@ -162,7 +162,7 @@ func TestNativeCallsAreMended(t *testing.T) {
 		if c.want == same {
 			c.want = c.name + c.arguments
 		}
-		got, err := Judge(shapeConversation(t), []llm.Call{call(c.name, c.arguments)})
+		got, err := CheckCalls(shapeConversation(t), []llm.Call{call(c.name, c.arguments)})
 		if written(got) != c.want || !errors.Is(err, c.err) {
 			t.Errorf("%s%s: got %s, %v; want %s, %v", c.name, c.arguments, written(got), err, c.want, c.err)
 		}

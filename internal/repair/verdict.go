@@ -47,7 +47,7 @@ func (s *Scanner) judge(cut bool) Result {
 	case r.stance == shown, err != nil && !broken:
 		return Result{Verdict: Text, Reason: cmp.Or(r.reason, "the payload is faulty, and is not plainly a call")}
 	case broken:
-		return Result{Verdict: Broken, Faulty: toCorrect(s.faulty(), err), Reason: err.Error()}
+		return Result{Verdict: Broken, BrokenCalls: toCorrect(s.faulty(), err), Reason: err.Error()}
 	case r.stance == made, r.stance == open && s.conv.Forced:
 		return Result{Verdict: Calls, Calls: calls, Reason: "the reply makes a call as text"}
 	}

@@ -32,7 +32,7 @@ func drawValue(t *rapid.T, depth int) string {
 	return fmt.Sprintf(shape, drawValue(t, depth-1), drawValue(t, depth-1))
 }
 
-// drawSchema draws from the keywords that Fit checks, and with loose also from those that it leaves to the client.
+// drawSchema draws from the keywords that Coerce checks, and with loose also from those that it leaves to the client.
 func drawSchema(t *rapid.T, depth int, loose bool) string {
 	simple := []string{
 		`true`, `false`, `{}`, `{"type":"string"}`, `{"type":"integer"}`, `{"type":"number"}`, `{"type":"boolean"}`,
@@ -69,9 +69,9 @@ func oracle(t *rapid.T, schema string) func(arguments string) bool {
 	return func(arguments string) bool { return compiled.Validate(read(arguments)) == nil }
 }
 
-// What a JSON Schema library accepts, Fit leaves as it is. On the keywords that Fit checks, the library accepts
-// whatever Fit returns.
-func TestFitAgainstALibrary(t *testing.T) {
+// What a JSON Schema library accepts, Coerce leaves as it is. On the keywords that Coerce checks, the library accepts
+// whatever Coerce returns.
+func TestCoerceAgainstALibrary(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		loose := rapid.Bool().Draw(t, "loose")
 		schema := `{"$defs":{"tree":{"type":["array","integer"],"items":{"$ref":"#/$defs/tree"}}},"properties":{"a":` +
@@ -79,7 +79,7 @@ func TestFitAgainstALibrary(t *testing.T) {
 		valid := oracle(t, schema)
 		for range 10 {
 			arguments := `{"a":` + drawValue(t, 2) + `}`
-			got, err := Fit([]byte(schema), []byte(arguments))
+			got, err := Coerce([]byte(schema), []byte(arguments))
 			if valid(arguments) && string(got) != arguments || !loose && err == nil && !valid(string(got)) {
 				t.Fatalf("%s under %s: got %s, %v", arguments, schema, got, err)
 			}

@@ -30,7 +30,7 @@ func stepOf(id run.Identity, messages ...llm.Message) effect.Step {
 
 func release(t *testing.T, s *Store, id run.Identity) effect.Release {
 	t.Helper()
-	got, err := s.Release(t.Context(), stepOf(id), deploy, nil)
+	got, err := s.ReleaseEffects(t.Context(), stepOf(id), deploy, nil)
 	if err != nil {
 		t.Error(err)
 	}
@@ -48,7 +48,7 @@ func TestReplicasRaceForAnEffect(t *testing.T) {
 		keys := make([]string, 16)
 		race(len(keys), func(i int) {
 			released.Add(int32(len(release(t, replicas[i%2], id).Calls)))
-			got, err := replicas[i%2].Release(t.Context(), stepOf(id), []llm.Call{{Name: "charge", Arguments: []byte(`{}`)}}, nil)
+			got, err := replicas[i%2].ReleaseEffects(t.Context(), stepOf(id), []llm.Call{{Name: "charge", Arguments: []byte(`{}`)}}, nil)
 			if err != nil {
 				t.Error(err)
 				return
@@ -65,7 +65,7 @@ func TestLedgerOutlivesARestart(t *testing.T) {
 	both(t, func(t *testing.T, location string) {
 		s, id := open(t, location), newAgent("ann", "r").id
 		id.Turn = "1"
-		ok(t, s.Observe(t.Context(), stepOf(id, succeeded(release(t, s, id).Calls[0]))))
+		ok(t, s.RecordResults(t.Context(), stepOf(id, succeeded(release(t, s, id).Calls[0]))))
 		ok(t, s.Close())
 		s = open(t, location)
 		if got := release(t, s, id); len(got.Withheld) != 1 || !strings.Contains(got.Withheld[0].Told, "receipt 7") {
@@ -76,7 +76,7 @@ func TestLedgerOutlivesARestart(t *testing.T) {
 		}
 		next := id
 		next.Turn = "2"
-		ok(t, s.Observe(t.Context(), stepOf(next)))
+		ok(t, s.RecordResults(t.Context(), stepOf(next)))
 		if late, now := release(t, s, id), release(t, s, next); late.Calls != nil || now.Calls == nil {
 			t.Errorf("a late retry got %+v, and the next turn %+v", late, now)
 		}
@@ -89,9 +89,9 @@ func TestAnAnswerCountsThoughItsClientHungUp(t *testing.T) {
 		history := []llm.Message{succeeded(release(t, s, id).Calls[0])}
 		gone, cancel := context.WithCancel(t.Context())
 		cancel()
-		ok(t, s.Answer(gone, stepOf(id, history...), "Done.", false))
+		ok(t, s.RecordAnswer(gone, stepOf(id, history...), "Done.", false))
 		next := stepOf(id, append(history, llm.Say(llm.Assistant, "Done."), llm.Say(llm.User, "Again."))...)
-		if got, err := s.Release(t.Context(), next, deploy, nil); got.Calls == nil {
+		if got, err := s.ReleaseEffects(t.Context(), next, deploy, nil); got.Calls == nil {
 			t.Errorf("the next turn got %+v, %v", got, err)
 		}
 	})
@@ -103,12 +103,12 @@ func TestNestedSubagentsShareTheLedger(t *testing.T) {
 		under := func(id, parent string) run.Identity {
 			return run.Identity{ID: id, Root: parent, Parent: parent, Role: run.Subagent, Named: true}
 		}
-		ok(t, s.Observe(t.Context(), stepOf(under("child", "r"))))
+		ok(t, s.RecordResults(t.Context(), stepOf(under("child", "r"))))
 		if release(t, s, under("grandchild", "child")).Calls == nil || release(t, s, root).Calls != nil {
 			t.Error("the root repeated its grandchild's effect")
 		}
-		ok(t, s.Observe(t.Context(), stepOf(under("a", "b"))))
-		ok(t, s.Observe(t.Context(), stepOf(under("b", "a")))) // a circle ends
+		ok(t, s.RecordResults(t.Context(), stepOf(under("a", "b"))))
+		ok(t, s.RecordResults(t.Context(), stepOf(under("b", "a")))) // a circle ends
 	})
 }
 
@@ -117,10 +117,10 @@ func TestPrivateEffectsKeepNoContent(t *testing.T) {
 		s, a := open(t, location), newAgent("", "r")
 		step := stepOf(a.id)
 		step.Private = true
-		got, err := s.Release(t.Context(), step, deploy, nil)
+		got, err := s.ReleaseEffects(t.Context(), step, deploy, nil)
 		ok(t, err)
 		step.Request.Messages = []llm.Message{succeeded(got.Calls[0])}
-		ok(t, s.Observe(t.Context(), step))
+		ok(t, s.RecordResults(t.Context(), step))
 		s.Record(a.request(), nil)
 		r, err := s.Run(t.Context(), admin, "r")
 		if ok(t, err); len(r.Effects) != 1 || r.Effects[0].State != effect.Succeeded || r.Effects[0].Content != (effect.Content{}) {

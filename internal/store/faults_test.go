@@ -164,7 +164,7 @@ func TestNothingIsWrittenAfterDamageIsFound(t *testing.T) {
 
 	a.turn(s, "")
 	wantMessage(t, s.flush(t.Context()), path, "damaged")
-	_, err := s.Release(t.Context(), stepOf(a.id), deploy, nil)
+	_, err := s.ReleaseEffects(t.Context(), stepOf(a.id), deploy, nil)
 	wantMessage(t, err, "damaged")
 	wantMessage(t, s.Close(), "damaged")
 	if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
@@ -184,7 +184,7 @@ func outage(t *testing.T, location, want string, start func(*Store) (end func())
 	defer cancel()
 	huge := append(deploy[:0:0], deploy...)
 	huge[0].Arguments = fmt.Appendf(nil, `{"notes":%q}`, prose(8000))
-	got, err := s.Release(ctx, stepOf(a.id), huge, nil)
+	got, err := s.ReleaseEffects(ctx, stepOf(a.id), huge, nil)
 	if wantMessage(t, err, want); got.Calls != nil {
 		t.Error("an effect was released")
 	}

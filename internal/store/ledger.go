@@ -13,13 +13,13 @@ import (
 	"tsugi/internal/llm"
 )
 
-// Observe records what a request's history shows: the results of effects, and the end of a turn.
-func (s *Store) Observe(ctx context.Context, step effect.Step) error {
+// RecordResults records what a request's history shows: the results of effects, and the end of a turn.
+func (s *Store) RecordResults(ctx context.Context, step effect.Step) error {
 	return s.note(ctx, step, func(ledger *effect.Ledger) { ledger.Observe(step) })
 }
 
-// Answer records a reply without a call, before the client sees it.
-func (s *Store) Answer(ctx context.Context, step effect.Step, text string, refusal bool) error {
+// RecordAnswer records a reply without a call, before the client sees it.
+func (s *Store) RecordAnswer(ctx context.Context, step effect.Step, text string, refusal bool) error {
 	if !step.Leads() || step.Run.Turn != "" {
 		return nil
 	}
@@ -56,9 +56,9 @@ func (s *Store) note(ctx context.Context, step effect.Step, change func(*effect.
 	return err
 }
 
-// Release claims the effects among a reply's calls, atomically and durably. told holds the Effect of each call that
+// ReleaseEffects claims the effects among a reply's calls, atomically and durably. told holds the Effect of each call that
 // was withheld earlier in this request. If it fails, none of the calls may go out.
-func (s *Store) Release(ctx context.Context, step effect.Step, calls []llm.Call, told []string) (effect.Release, error) {
+func (s *Store) ReleaseEffects(ctx context.Context, step effect.Step, calls []llm.Call, told []string) (effect.Release, error) {
 	release := effect.Release{Calls: calls}
 	identities := effect.Identities(step.Rules, calls)
 	if len(identities) == 0 {

@@ -13,7 +13,7 @@ import (
 
 func withA(member string) []byte { return []byte(`{"properties":{"a":` + member + `}}`) }
 
-func TestFitConverts(t *testing.T) {
+func TestCoerceConverts(t *testing.T) {
 	for _, c := range []struct{ member, given, want string }{
 		{`{"type":"integer"}`, `"9007199254740993"`, `9007199254740993`},
 		{`{"type":"number"}`, `"1.10"`, `1.10`},
@@ -24,14 +24,14 @@ func TestFitConverts(t *testing.T) {
 		{`{"properties":{"z":{"type":"integer"}}}`, `{"z":"1","b":"\ud83d"}`, `{"z":1,"b":"\ud83d"}`},
 		{`{"prefixItems":[{"type":"string"},{"type":"integer"}]}`, `["1","1"]`, `["1",1]`},
 	} {
-		got, err := Fit(withA(c.member), []byte(`{"a":`+c.given+`}`))
+		got, err := Coerce(withA(c.member), []byte(`{"a":`+c.given+`}`))
 		if want := `{"a":` + c.want + `}`; string(got) != want {
 			t.Errorf("%s under %s: got %s, %v; want %s", c.given, c.member, got, err, want)
 		}
 	}
 }
 
-func TestFitLeavesAlone(t *testing.T) {
+func TestCoerceLeavesAlone(t *testing.T) {
 	secret := filepath.Join(t.TempDir(), "schema.json")
 	if err := os.WriteFile(secret, []byte("false"), 0o600); err != nil {
 		t.Fatal(err)
@@ -51,13 +51,13 @@ func TestFitLeavesAlone(t *testing.T) {
 		`not JSON`: `1`,
 	} {
 		arguments := []byte(`{ "a" : ` + given + ` }`)
-		if got, err := Fit(withA(member), arguments); err != nil || &got[0] != &arguments[0] || len(got) != len(arguments) {
+		if got, err := Coerce(withA(member), arguments); err != nil || &got[0] != &arguments[0] || len(got) != len(arguments) {
 			t.Errorf("%s under %s: got %s, %v", given, member, got, err)
 		}
 	}
 }
 
-func TestFitRefuses(t *testing.T) {
+func TestCoerceRefuses(t *testing.T) {
 	for _, c := range []struct{ member, given, want string }{
 		{`{"type":"integer"}`, `2.5`, `the argument "a" must be a whole number, not 2.5`},
 		{`{"type":"integer"}`, `"30s"`, `not the string "30s"`},
@@ -74,7 +74,7 @@ func TestFitRefuses(t *testing.T) {
 		{`{}`, `{"b":1,"b":2}`, `"b" appears twice`},
 		{`{}`, `"open`, `do not read as JSON`},
 	} {
-		_, err := Fit(withA(c.member), []byte(`{"a":`+c.given+`}`))
+		_, err := Coerce(withA(c.member), []byte(`{"a":`+c.given+`}`))
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s under %s: got %v, want %q", c.given, c.member, err, c.want)
 		}
@@ -87,7 +87,7 @@ func TestReferencesThatMultiplyEnd(t *testing.T) {
 		defs = append(defs, fmt.Sprintf(`"d%d":{"allOf":[{"$ref":"#/$defs/d%d"},{"$ref":"#/$defs/d%[2]d"}]}`, i, i+1))
 	}
 	raw := []byte(`{"$ref":"#/$defs/d0","$defs":{` + strings.Join(defs, ",") + `}}`)
-	if _, err := Fit(raw, []byte(`{}`)); err != nil {
+	if _, err := Coerce(raw, []byte(`{}`)); err != nil {
 		t.Error(err)
 	}
 	if _, listed := Load(raw).Property("a"); listed {
@@ -115,7 +115,7 @@ func BenchmarkFit(b *testing.B) {
 		"required":["file_path"],"additionalProperties":false}`)
 	arguments := []byte(`{"file_path":"internal/schema/fit.go","offset":10}`)
 	for b.Loop() {
-		if _, err := Fit(raw, arguments); err != nil {
+		if _, err := Coerce(raw, arguments); err != nil {
 			b.Fatal(err)
 		}
 	}

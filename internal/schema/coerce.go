@@ -12,17 +12,14 @@ import (
 	"tsugi/internal/rawjson"
 )
 
-// Fit converts arguments losslessly and checks them. Arguments that already fit come back as the same bytes. Key order
+// Coerce converts arguments losslessly and checks them. Arguments that already fit come back as the same bytes. Key order
 // and number digits are kept. The error names the path and the cause in words that a model can act on. An unreadable
 // schema blocks nothing.
 //
 // There is one conversion: where the schema takes no string, a string that holds JSON becomes that JSON.
-func Fit(schema, arguments []byte) ([]byte, error) { return Load(schema).Fit(arguments) }
+func Coerce(schema, arguments []byte) ([]byte, error) { return Load(schema).run(walk{}, arguments) }
 
-// Fit is the function of that name, for a schema that is already loaded.
-func (s Schema) Fit(arguments []byte) ([]byte, error) { return s.run(walk{}, arguments) }
-
-// Mend is Fit with two more conversions, for a call that a strictly typed client must read. Where the schema takes an
+// Mend is Coerce with two more conversions, for a call that a strictly typed client must read. Where the schema takes an
 // integer and no other number, 4120.0 becomes 4120. A blank string that an optional member cannot be is left out.
 func (s Schema) Mend(arguments []byte) ([]byte, error) { return s.run(walk{mend: true}, arguments) }
 
