@@ -15,6 +15,7 @@ import (
 	"tsugi/internal/buffer"
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
+	"tsugi/internal/quirk"
 	"tsugi/internal/wire"
 )
 
@@ -34,19 +35,23 @@ type Call struct {
 	MaxTokens int    // the highest output limit to ask for; 0 for the model's own
 	CacheKey  string // set to ask for caching on behalf of a client that did not
 
+	// Quirks are assumed on top of those that are stated and learnt. If the backend accepts the call, they are learnt.
+	Quirks quirk.Set
+
 	// Waiting, if set, is called just before each wait for more of the reply: the moment to flush what came so far.
 	Waiting func()
 }
 
-// Open waits its turn and sends a call. It goes on to the backend's next key when one is spent, and does without a
-// feature that the backend refuses. The caller closes the stream.
+// Open waits its turn and makes one call of the model, with the backend's next key if one is rejected. A fault has
+// Quirks only if a call that assumed them would differ from this one. The caller closes the stream.
 func (p *Pool) Open(ctx context.Context, call Call) (*Stream, *llm.Fault) {
 	server := p.server(call.Backend)
 	if !server.enter(ctx) {
 		return nil, left()
 	}
-	memory, target := p.memory.Of(call.Run), call.target(server.learnt(call.Model.ID))
-	for keys, refused := len(call.Backend.Keys), llm.Feature(0); ; {
+	learnt := server.quirks.get(call.Model.ID)
+	memory, target := p.memory.Of(call.Run), call.target(learnt)
+	for keys := len(call.Backend.Keys); ; keys-- {
 		stream := newStream(ctx, call, server, memory, wire.Fit(call.Request, target, memory))
 		turn, key := server.key.Load(), ""
 		if all := call.Backend.Keys; len(all) > 0 {
@@ -54,62 +59,45 @@ func (p *Pool) Open(ctx context.Context, call Call) (*Stream, *llm.Fault) {
 		}
 		fault := p.send(stream, key)
 		if fault == nil {
-			if learnt := refused &^ llm.FeatureSignatures; learnt != 0 {
-				server.lacks.Store(call.Model.ID, server.learnt(call.Model.ID)|learnt) // only now that it proved true
-			}
+			stream.Learnt = renewed(learnt, call.Quirks)
+			server.quirks.learn(call.Model.ID, call.Quirks)
 			return stream, nil
 		}
 		stream.abort()
-
-		switch {
-		case fault.Kind == llm.KeyRejected && keys > 1:
+		if fault.Kind == llm.KeyRejected && keys > 1 {
 			server.key.CompareAndSwap(turn, turn+1)
-			keys--
-		case fault.Lacks&^(target.Lacks|refused) != 0:
-			refused, target.Lacks = refused|fault.Lacks, target.Lacks|fault.Lacks
-			if fault.Lacks == llm.FeatureSignatures {
-				memory.Disown(call.Backend.Name, call.Request)
-			}
-		default:
-			server.leave()
-			return nil, stream.redact(fault)
+			continue
 		}
+		server.leave()
+		if fault.Quirks = target.Quirks.Missing(fault.Quirks); fault.Quirks.Has(quirk.NoSignatures) {
+			memory.Disown(call.Backend.Name, call.Request)
+		}
+		return nil, stream.redact(fault)
 	}
 }
 
-// Complete makes a call and returns its whole reply, folded. The last event is the EventEnd, also beside a fault.
-func (p *Pool) Complete(ctx context.Context, call Call) ([]llm.Event, *llm.Fault) {
-	stream, fault := p.Open(ctx, call)
-	if fault != nil {
-		return []llm.Event{{Kind: llm.EventEnd, End: new(llm.End)}}, fault
+// OpenWithRetry is Open for a caller with no attempt loop of its own: it calls again for as long as a refusal names
+// a new quirk.
+func (p *Pool) OpenWithRetry(ctx context.Context, call Call) (*Stream, *llm.Fault) {
+	for {
+		stream, fault := p.Open(ctx, call)
+		if fault == nil || fault.Quirks.IsZero() {
+			return stream, fault
+		}
+		call.Quirks = call.Quirks.With(fault.Quirks)
 	}
-	defer stream.Close()
-	var events []llm.Event
-	for event := range stream.Events {
-		events = append(events, event)
-	}
-	end, fault := stream.End()
-	return llm.Fold(append(events, end)), fault
 }
 
-func (c Call) target(learnt llm.Feature) wire.Target {
-	target := wire.Target{
-		Wire: c.Backend.Wire, Backend: c.Backend.Name, Quirks: c.Backend.Quirks, Lacks: learnt,
+func (c Call) target(learnt []quirk.Learnt) wire.Target {
+	quirks := c.Model.Quirks(c.Backend).With(c.Quirks)
+	for _, l := range learnt {
+		quirks = quirks.With(quirk.Set{l.Name})
+	}
+	return wire.Target{
+		Wire: c.Backend.Wire, Backend: c.Backend.Name, Quirks: quirks,
 		Model: cmp.Or(c.Model.ID, c.Request.Model), Context: c.Model.Context, CacheKey: c.CacheKey,
-		MaxTokens: cmp.Or(c.MaxTokens, c.Model.MaxOutput),
+		MaxTokens: cmp.Or(c.MaxTokens, c.Model.MaxOutput), Reasons: c.Model.Reasoning != nil && *c.Model.Reasoning,
 	}
-	if highest := c.Backend.Quirks.MaxOutput; c.Model.MaxOutput == 0 && highest > 0 {
-		target.MaxTokens = min(target.MaxTokens, highest)
-	}
-	if c.Model.Tools == config.ToolsPrompt {
-		target.Lacks |= llm.FeatureTools
-	}
-	if c.Model.Reasoning != nil {
-		if target.Reasons = *c.Model.Reasoning; !target.Reasons {
-			target.Lacks |= llm.FeatureEffort
-		}
-	}
-	return target
 }
 
 func (p *Pool) send(s *Stream, key string) *llm.Fault {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"tsugi/internal/config"
-	"tsugi/internal/llm"
+	"tsugi/internal/quirk"
 	"tsugi/internal/wire"
 	"tsugi/internal/wire/anthropic"
 	"tsugi/internal/wire/chat"
@@ -44,9 +44,9 @@ type serverID struct {
 }
 
 type server struct {
-	slots chan struct{} // nil for no limit. Senders wait in the order that they came
-	key   atomic.Uint32 // counts the keys that have run out
-	lacks sync.Map      // llm.Feature by model id, as learnt from refusals
+	slots  chan struct{} // nil for no limit. Senders wait in the order that they came
+	key    atomic.Uint32 // counts the keys that have run out
+	quirks learntQuirks
 }
 
 // New returns a Pool.
@@ -75,7 +75,8 @@ func (p *Pool) server(b *config.Backend) *server {
 	defer p.mu.Unlock()
 	s := p.servers[id]
 	if s == nil {
-		if s = new(server); b.Concurrency > 0 {
+		s = &server{quirks: learntQuirks{models: map[string][]quirk.Learnt{}}}
+		if b.Concurrency > 0 {
 			s.slots = make(chan struct{}, b.Concurrency)
 		}
 		p.servers[id] = s
@@ -99,10 +100,4 @@ func (s *server) leave() {
 	if s.slots != nil {
 		<-s.slots
 	}
-}
-
-func (s *server) learnt(model string) llm.Feature {
-	stored, _ := s.lacks.Load(model)
-	lacks, _ := stored.(llm.Feature)
-	return lacks
 }

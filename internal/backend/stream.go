@@ -10,6 +10,7 @@ import (
 
 	"tsugi/internal/buffer"
 	"tsugi/internal/llm"
+	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/sse"
 	"tsugi/internal/wire"
@@ -24,7 +25,8 @@ const (
 // A Stream is a reply on its way. It belongs to one goroutine.
 type Stream struct {
 	Prompt     *wire.Prompt
-	FirstToken time.Duration // from the request until the model began to write; 0 if it has not
+	Learnt     []quirk.Learnt // the learnt quirks that the call was made with, those that it assumed too
+	FirstToken time.Duration  // from the request until the model began to write; 0 if it has not
 
 	call   Call
 	server *server
@@ -153,6 +155,7 @@ func (s *Stream) End() (llm.Event, *llm.Fault) {
 	event, err := s.reader.End()
 	switch {
 	case s.failed != nil:
+		s.failed.Quirks = nil // the backend accepted the call
 		return event, s.redact(s.failed)
 	case err != nil && s.ended != nil:
 		return event, s.redact(s.ended)

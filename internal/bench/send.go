@@ -18,6 +18,7 @@ import (
 	"tsugi/internal/backend"
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
+	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire/chat"
 )
@@ -115,12 +116,12 @@ func (c client) direct(ctx context.Context, body []byte) (r reply, _ error) {
 	}
 	native := *c.model.Model
 	native.Tools = config.ToolsNative
-	stream, fault := c.pool.Open(ctx, backend.Call{Backend: c.model.Backend, Model: &native, Request: request, Run: c.run})
+	stream, fault := c.pool.OpenWithRetry(ctx, backend.Call{Backend: c.model.Backend, Model: &native, Request: request, Run: c.run})
 	if fault != nil {
 		return failed(fault)
 	}
 	defer stream.Close()
-	if len(request.Tools) > 0 && stream.Prompt.Target.Lacks&llm.FeatureTools != 0 {
+	if len(request.Tools) > 0 && stream.Prompt.Target.Quirks.Has(quirk.NoTools) {
 		// The pool did without them, which no agent would.
 		return reply{failure: Failed, status: http.StatusBadRequest, why: "the server refuses tools for this model"}, nil
 	}

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"time"
 
-	"tsugi/internal/preset"
+	"tsugi/internal/quirk"
 )
 
 // Config is the whole file.
@@ -74,9 +74,9 @@ type Backend struct {
 	Concurrency int      `yaml:"concurrency"` // 0 for no limit
 	Timeouts    Timeouts `yaml:"timeouts"`
 
-	Quirks preset.Quirks `yaml:"-"`
-	Paid   bool          `yaml:"-"` // its models cost money even where no price is stated
-	Detect bool          `yaml:"-"` // nothing states its wire, so it is Chat until discovery finds better
+	Quirks quirk.Set `yaml:"-"`
+	Paid   bool      `yaml:"-"` // its models cost money even where no price is stated
+	Detect bool      `yaml:"-"` // nothing states its wire, so it is Chat until discovery finds better
 }
 
 // Timeouts say how long a backend may be silent.

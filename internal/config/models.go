@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tsugi/internal/preset"
+	"tsugi/internal/quirk"
 )
 
 // pricedCacheTTL is the shortest lifetime that providers give a cached prefix.
@@ -47,6 +48,21 @@ func (m Model) on(b *Backend) *Model {
 		m.Cache.MinTokens = known.CacheMinTokens
 	}
 	return &m
+}
+
+// Quirks returns those that a model's backend states and its own settings imply.
+func (m *Model) Quirks(b *Backend) quirk.Set {
+	quirks := b.Quirks
+	if m.MaxOutput > 0 {
+		quirks = quirks.Without(quirk.MaxOutput) // a preset's cap is for a model that states none
+	}
+	if m.Tools == ToolsPrompt {
+		quirks = quirks.With(quirk.Set{quirk.NoTools})
+	}
+	if m.Reasoning != nil && !*m.Reasoning {
+		quirks = quirks.With(quirk.Set{quirk.NoEffort})
+	}
+	return quirks
 }
 
 // OrderedBackends returns the backends as the file orders them.

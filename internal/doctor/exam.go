@@ -12,6 +12,7 @@ import (
 	"tsugi/internal/backend"
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
+	"tsugi/internal/quirk"
 )
 
 // An exam is the probes of one model. They call it directly, so that no repair or rescue hides what it does.
@@ -114,7 +115,7 @@ func (e *exam) ask(request llm.Request) answer {
 	request.Model, request.Stream, request.MaxTokens = e.model.Name, true, cmp.Or(request.MaxTokens, limit)
 	request.Sampling.Temperature = []byte("0")
 	a := answer{request: &request}
-	stream, fault := e.pool.Open(e.ctx, backend.Call{
+	stream, fault := e.pool.OpenWithRetry(e.ctx, backend.Call{
 		Backend: e.server.Backend, Model: &e.model, Request: &request, Run: "doctor", CacheKey: "doctor",
 	})
 	if a.fault = fault; fault != nil {
@@ -129,7 +130,7 @@ func (e *exam) ask(request llm.Request) answer {
 	}
 	end, fault := stream.End()
 	a.End, a.text, a.wait, a.fault = *end.End, text.String(), stream.FirstToken, fault
-	if stream.Prompt.Target.Lacks&llm.FeatureTools != 0 {
+	if stream.Prompt.Target.Quirks.Has(quirk.NoTools) {
 		e.model.Tools = config.ToolsPrompt
 	}
 	e.written += a.text

@@ -14,6 +14,7 @@ import (
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/preset"
+	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/repair"
 )
@@ -170,7 +171,7 @@ func (e *exam) examples() Finding {
 	}
 	sample := []llm.Call{{Name: weather.Name, Arguments: []byte(`{"city": "Lisbon"}`)}}
 	shown := fmt.Sprintf(`It would look like this: {"name": %q, "arguments": %s}`, weather.Name, sample[0].Arguments)
-	request, question := asking(wish, weather), repair.Question(repair.Result{Calls: sample}, e.server.Backend.Quirks.HoldsFormat)
+	request, question := asking(wish, weather), repair.Question(repair.Result{Calls: sample}, e.server.Backend.Quirks.Has(quirk.HoldsFormat))
 	request.Format = question.Format()
 	a := e.ask(*request.With(llm.Say(llm.Assistant, shown), llm.Say(llm.User, question.Prompt)))
 	switch {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"slices"
 	"testing"
 
 	caller "tsugi/internal/backend"
@@ -33,15 +34,20 @@ func TestRealQuestion(t *testing.T) {
 			continue
 		}
 		question := repair.Question(read, true)
-		events, fault := pool.Complete(t.Context(), caller.Call{Backend: server, Model: model, Request: &llm.Request{
+		stream, fault := pool.OpenWithRetry(t.Context(), caller.Call{Backend: server, Model: model, Request: &llm.Request{
 			Tools: conv.Tools, Format: question.Format(), MaxTokens: 48, Sampling: llm.Sampling{Temperature: []byte("0")},
 			Messages: []llm.Message{llm.Say(llm.User, c.User), llm.Say(llm.Assistant, c.Text), llm.Say(llm.User, question.Prompt)},
 		}})
 		if fault != nil {
 			t.Fatal(fault)
 		}
+		events := slices.Collect(stream.Events)
+		end, fault := stream.End()
+		if stream.Close(); fault != nil {
+			t.Fatal(fault)
+		}
 		asked[c.Expect]++
-		if question.Confirms(conv, llm.PlainText(llm.ReplyMessage(events).Blocks), events[len(events)-1].End.Calls, read.Calls) {
+		if question.Confirms(conv, llm.PlainText(llm.ReplyMessage(events).Blocks), end.End.Calls, read.Calls) {
 			if confirmed[c.Expect]++; c.Expect != repair.Calls {
 				t.Errorf("%s is confirmed, and was not meant", c.ID)
 			}

@@ -9,7 +9,8 @@ import (
 
 // tiers is the layout of docs/architecture.md, lowest first. A package imports only from earlier rows.
 var tiers = [][]string{
-	{"rawjson", "buffer", "preset", "store/pgtest"},
+	{"rawjson", "buffer", "quirk", "store/pgtest"},
+	{"preset"},
 	{"llm", "schema", "config", "sse"},
 	{"wire", "repair", "route", "run", "effect", "script"},
 	{"wire/anthropic", "wire/chat", "wire/responses", "wire/ollama"},
@@ -19,7 +20,7 @@ var tiers = [][]string{
 	{"cli", "e2e"},
 }
 
-var pure = slices.Concat([]string{"rawjson", "llm", "schema", "wire", "repair", "route", "run", "effect"}, tiers[3])
+var pure = slices.Concat([]string{"rawjson", "quirk", "llm", "schema", "wire", "repair", "route", "run", "effect"}, tiers[4])
 
 func TestPackagesImportOnlyLowerTiers(t *testing.T) {
 	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "tsugi/internal/...").Output()

@@ -3,8 +3,9 @@ package llm
 import (
 	"errors"
 	"fmt"
-	"math/bits"
 	"time"
+
+	"tsugi/internal/quirk"
 )
 
 // FaultKind says whose fault a failure is, which decides the next step.
@@ -26,49 +27,13 @@ const (
 	Canceled       FaultKind = "left"        // the client went away
 )
 
-// Feature is something in a request that a backend may refuse, and that tsugi can do without.
-type Feature uint32
-
-// The features. They are bits, so that a Feature is also a set.
-const (
-	FeatureTools         Feature = 1 << iota // structured tools
-	FeatureEffort                            // a thinking switch
-	FeatureSampling                          // temperature and its kin
-	FeatureSignatures                        // the signed reasoning in this history
-	FeatureLateSystem                        // system messages after the first user message
-	FeatureLooseRoles                        // turns that do not alternate
-	FeatureBareCalls                         // past calls without their reasoning
-	FeatureUnsignedCalls                     // past calls without a thought signature
-	FeatureAnyID                             // call ids of any length
-	FeatureKeywords                          // the rarer keywords of JSON Schema
-	FeatureExtras                            // what agents send for one vendor's sake
-	FeatureMarks                             // cache_control
-	FeatureStreamOptions                     // stream_options
-	FeatureMaxTokens                         // the older name of the output limit
-
-	longReplies // an output limit over LeastOutput; each later bit is one over twice as much
-)
-
-// LeastOutput is the lowest cap on output that a Feature can state.
-const LeastOutput = 1024
-
-// OutputOver returns the feature that a backend lacks if it caps its output at a limit, which is rounded down to a
-// power of two.
-func OutputOver(limit int) Feature { return longReplies << (bits.Len(uint(limit/LeastOutput)) - 1) }
-
-// OutputCap returns the lowest cap in a set of lacking features, or 0 if there is none.
-func (f Feature) OutputCap() int {
-	caps := f / longReplies
-	return int(caps&-caps) * LeastOutput
-}
-
 // A Fault is any failure of a request or of one attempt at it.
 type Fault struct {
 	Kind       FaultKind     `json:"kind"`
 	Message    string        `json:"message"`
 	Status     int           `json:"status,omitempty"` // the HTTP status, if the kind does not settle it
 	Field      string        `json:"field,omitempty"`  // for Invalid: the field at fault
-	Lacks      Feature       `json:"-"`                // for Refused: what the backend named
+	Quirks     quirk.Set     `json:"-"`                // for Refused and TooLong: what to assume in a retry
 	Tokens     int           `json:"tokens,omitempty"` // for TooLong: the prompt's size, if known
 	Window     int           `json:"window,omitempty"` // for TooLong: what fits, if known
 	RetryAfter time.Duration `json:"-"`

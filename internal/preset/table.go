@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"tsugi/internal/quirk"
 )
 
 // The presets of local servers, which discovery recognises.
@@ -16,71 +18,51 @@ const (
 )
 
 // agentFields are sent by agents for one vendor's sake. A provider that checks for unknown fields refuses them.
-var agentFields = []string{"store", "metadata", "client_metadata", "safety_identifier", "verbosity", "top_k"}
+var agentFields = quirk.NoField.Of("store", "metadata", "client_metadata", "safety_identifier", "verbosity", "top_k")
 
-// RareKeywords are those of JSON Schema that Gemini refuses. An enum is among them only if it is not of strings.
-var RareKeywords = []string{
-	"$schema", "$id", "$comment", "additionalProperties", "const", "enum", "exclusiveMinimum", "exclusiveMaximum",
-	"multipleOf", "patternProperties", "propertyNames", "uniqueItems", "examples", "deprecated",
-}
-
-// GeminiStandIn is the signature that Gemini takes for a call that it did not make.
-const GeminiStandIn = "skip_thought_signature_validator"
-
-var localQuirks = Quirks{FunctionsOnly: true, HoldsFormat: true}
+var localQuirks = quirk.Set{quirk.FunctionsOnly, quirk.HoldsFormat}
 
 // All is the table. Its URLs are API roots, to which a codec appends its path.
 var All = []Preset{
 	{
 		Name: "anthropic", Wire: "anthropic", URL: "https://api.anthropic.com/v1", KeyEnv: "ANTHROPIC_API_KEY",
 		CacheTTL: 5 * time.Minute, CacheMinTokens: 1024,
-		Quirks: Quirks{Reference: true, CacheMarks: true},
+		Quirks: quirk.Set{quirk.Reference, quirk.CacheMarks},
 	},
 	{
 		Name: "openai", Wire: "responses", URL: "https://api.openai.com/v1", KeyEnv: "OPENAI_API_KEY",
 		CacheTTL: 30 * time.Minute, CacheMinTokens: 1024,
-		Quirks: Quirks{
-			Reference: true, LateSystem: true, PlainRoots: true, MaxTokensField: "max_completion_tokens", CacheKey: true,
-			RefusedFields: []string{"top_k"},
-		},
+		Quirks: quirk.Set{quirk.Reference, quirk.LateSystem, quirk.PlainRoots, quirk.MaxCompletionTokens, quirk.CacheKey}.
+			With(quirk.NoField.Of("top_k")),
 	},
 	{
 		Name: "gemini", Wire: "chat", URL: "https://generativelanguage.googleapis.com/v1beta/openai",
 		KeyEnv: "GEMINI_API_KEY", CacheTTL: 3 * time.Minute, CacheMinTokens: 4096,
-		Quirks: Quirks{
-			ForeignSignature: GeminiStandIn,
-			FunctionsOnly:    true,
-			RefusedSchemas:   RareKeywords,
-			RefusedFields:    slices.Concat(agentFields, []string{"seed", "frequency_penalty", "logit_bias", "prompt_cache_key"}),
-			MaxOutput:        65536,
-		},
+		Quirks: quirk.Set{quirk.SignedCalls, quirk.FunctionsOnly, quirk.NoRareKeywords}.With(quirk.MaxOutput.Of("65536")).
+			With(agentFields).With(quirk.NoField.Of("seed", "frequency_penalty", "logit_bias", "prompt_cache_key")),
 	},
 	{
 		Name: "deepseek", Wire: "chat", URL: "https://api.deepseek.com/v1", KeyEnv: "DEEPSEEK_API_KEY",
 		CacheTTL: 2 * time.Hour,
-		Quirks:   Quirks{ReplayReasoning: true, FunctionsOnly: true, Effort: EffortSwitch},
+		Quirks:   quirk.Set{quirk.ReplayReasoning, quirk.FunctionsOnly, quirk.EffortSwitch},
 	},
 	{
 		Name: "mistral", Wire: "chat", URL: "https://api.mistral.ai/v1", KeyEnv: "MISTRAL_API_KEY",
 		CacheTTL: 5 * time.Minute,
-		Quirks: Quirks{
-			IDs: IDsNine, AlternatingRoles: true, FunctionsOnly: true, CacheKey: true,
-			Effort:        EffortAbsent, // only some models take it, and those only some levels
-			RefusedFields: slices.Concat(agentFields, []string{"stream_options", "user", "seed", "logit_bias"}),
-		},
+		// Only some of its models take an effort, and those only some levels.
+		Quirks: quirk.Set{quirk.ShortIDs, quirk.AlternatingRoles, quirk.FunctionsOnly, quirk.CacheKey, quirk.NoEffortField}.
+			With(agentFields).With(quirk.NoField.Of("stream_options", "user", "seed", "logit_bias")),
 	},
 	{
 		Name: "groq", Wire: "chat", URL: "https://api.groq.com/openai/v1", KeyEnv: "GROQ_API_KEY",
 		CacheTTL: 2 * time.Hour,
-		Quirks: Quirks{
-			FunctionsOnly: true, MaxTokensField: "max_completion_tokens",
-			RefusedFields: slices.Concat(agentFields, []string{"logprobs", "top_logprobs", "logit_bias", "prompt_cache_key"}),
-		},
+		Quirks: quirk.Set{quirk.FunctionsOnly, quirk.MaxCompletionTokens}.
+			With(agentFields).With(quirk.NoField.Of("logprobs", "top_logprobs", "logit_bias", "prompt_cache_key")),
 	},
 	{
 		Name: "openrouter", Wire: "chat", URL: "https://openrouter.ai/api/v1", KeyEnv: "OPENROUTER_API_KEY",
 		CacheTTL: 5 * time.Minute, CacheMinTokens: 1024,
-		Quirks: Quirks{FunctionsOnly: true, Effort: EffortObject, CacheMarks: true, CacheKey: true},
+		Quirks: quirk.Set{quirk.FunctionsOnly, quirk.EffortObject, quirk.CacheMarks, quirk.CacheKey},
 	},
 	{
 		Name: Ollama, Wire: "ollama", URL: "http://127.0.0.1:11434", Local: true,
@@ -118,13 +100,14 @@ func find(fits func(Preset) bool) (Preset, bool) {
 
 // QuirksOn returns the provider's quirks on one of its wires. Only Chat has a place for the signature of a call, and
 // local servers may ignore a format on the wires that they only imitate.
-func (p Preset) QuirksOn(wire string) Quirks {
-	quirks := p.Quirks
-	if wire != "chat" {
-		quirks.ForeignSignature = ""
+func (p Preset) QuirksOn(wire string) quirk.Set {
+	switch wire {
+	case "chat":
+		return p.Quirks
+	case p.Wire:
+		return p.Quirks.Without(quirk.SignedCalls)
 	}
-	quirks.HoldsFormat = quirks.HoldsFormat && (wire == "chat" || wire == p.Wire)
-	return quirks
+	return p.Quirks.Without(quirk.SignedCalls).Without(quirk.HoldsFormat)
 }
 
 // Names lists the presets.

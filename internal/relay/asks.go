@@ -7,6 +7,7 @@ import (
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
+	"tsugi/internal/quirk"
 	"tsugi/internal/repair"
 	"tsugi/internal/route"
 	"tsugi/internal/run"
@@ -42,7 +43,7 @@ func (t *try) exchanged(ask repair.Reprompt) []llm.Message {
 
 // holding holds an attempt's answer to a schema where the backend can, and asks in words where it cannot or refuses to.
 func (x *exchange) holding(attempt route.Attempt, add func(hold bool) addition) *try {
-	hold := x.config.Backends[attempt.Model.Backend].Quirks.HoldsFormat && x.Request.Format == nil
+	hold := x.config.Backends[attempt.Model.Backend].Quirks.Has(quirk.HoldsFormat) && x.Request.Format == nil
 	t := x.try(attempt, add(hold))
 	if t.ask.Schema != nil && t.fault != nil && t.fault.Kind == llm.Refused {
 		if again, ok := x.trip.Again("ask in words", time.Now()); ok {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"tsugi/internal/llm"
+	"tsugi/internal/quirk"
 	"tsugi/internal/repair"
 	"tsugi/internal/route"
 )
@@ -14,7 +15,7 @@ import (
 func (t *try) listen() route.Outcome {
 	call := t.call()
 	call.Waiting = func() { _ = t.sink.Flush() } // a client that is gone also ends the context
-	stream, fault := t.pool.Open(t.ctx, call)
+	stream, fault := t.pool.OpenWithRetry(t.ctx, call)
 	if fault != nil {
 		if fault.Kind == llm.Invalid && t.accepted {
 			fault.Kind = llm.Refused
@@ -29,7 +30,7 @@ func (t *try) listen() route.Outcome {
 
 	t.prompt = stream.Prompt
 	t.conv = t.newConversation()
-	if t.trip.Route().Repair || t.prompt.Target.Lacks&llm.FeatureTools != 0 {
+	if t.trip.Route().Repair || t.prompt.Target.Quirks.Has(quirk.NoTools) {
 		t.scanner = repair.NewScanner(t.conv)
 	}
 	watch := newWatch(t.conv, t.trip.Route().Repair && t.Request.Format == nil)

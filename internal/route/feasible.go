@@ -151,7 +151,7 @@ func (t *Trip) tokensFor(name string, m *model) int {
 
 // outputLimit returns the longest reply that the client, the model, its window and the budget all allow, or 0.
 func (t *Trip) outputLimit(c *candidate) int {
-	limit := least(t.ask.Request.MaxTokens, cmp.Or(c.model.MaxOutput, c.backend.Quirks.MaxOutput))
+	limit := least(t.ask.Request.MaxTokens, cmp.Or(c.model.MaxOutput, c.backend.Quirks.MaxOutput()))
 	if price := c.model.Price; t.budgeted() && price != nil && price.Output > 0 {
 		affords := (t.budgetLeft() - c.mostCost(0)) / price.Output * million
 		limit = max(1, int(min(float64(cmp.Or(limit, unstatedLimit)), affords)))

@@ -5,68 +5,69 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"math/bits"
 	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"tsugi/internal/llm"
+	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
 )
 
-// symptoms sort errors by their words, because backends give the same trouble different statuses: a missing chat
+// errorPatterns sort errors by their words, because backends give the same trouble different statuses: a missing chat
 // template is a 500 from one and a 400 from another. The first row that matches wins.
-var symptoms = []struct {
+var errorPatterns = []struct {
 	words *regexp.Regexp
 	kind  llm.FaultKind
-	lacks llm.Feature
+	quirk quirk.Quirk // what to assume in a retry, if there is a way to do without what was refused
 }{
 	// First, since these quote the model's output, which may hold any words.
 	{words(`error parsing tool call|failed to parse (tool|input|the tool)|tool_use_failed|malformed_function_call`,
-		`output_parse_failed|tool call validation failed|xml syntax error`), llm.Broken, 0},
+		`output_parse_failed|tool call validation failed|xml syntax error`), llm.Broken, ""},
 	{words(`insufficient_quota|credit.balance|insufficient balance|billing_error|payment_required|usage limits?\b`,
-		`rate.?limit|resource_exhausted|api key not valid|invalid.api.key|authentication_error`), llm.KeyRejected, 0},
+		`rate.?limit|resource_exhausted|api key not valid|invalid.api.key|authentication_error`), llm.KeyRejected, ""},
 	{words(`prompt is too long|maximum context length|context.length.exceeded|exceed_context_size|exceed context limit`,
 		`exceeds? the (available |model's )?(context|maximum number of tokens)|longer than the (context|maximum model)`,
 		`context the overflows|context overflows|context.window.exceeded|context size has been exceeded`,
-		`reduce the length of the messages|too large for model|maximum prompt length|input is too long`), llm.TooLong, 0},
+		`reduce the length of the messages|too large for model|maximum prompt length|input is too long`), llm.TooLong, ""},
 	{words(`does not support tools|tools param requires|tool choice requires|support tool use`,
-		`(tools?|function).? ?(calling|use)?.? (is|are) not (supported|enabled)`), llm.Refused, llm.FeatureTools},
+		`(tools?|function).? ?(calling|use)?.? (is|are) not (supported|enabled)`), llm.Refused, quirk.NoTools},
 	{words(`reasoning_content.{0,40}(is missing|must be passed back|is required)|missing .?reasoning_content`),
-		llm.Refused, llm.FeatureBareCalls},
-	{words(`missing (a |its )?thought.signature`), llm.Refused, llm.FeatureUnsignedCalls},
+		llm.Refused, quirk.ReplayReasoning},
+	{words(`missing (a |its )?thought.signature`), llm.Refused, quirk.SignedCalls},
 	{words(`invalid .?signature|invalid_encrypted_content|encrypted content .* could not be`,
 		`(invalid|corrupted) thought.signature|thought.signature is not valid|first block must be .?thinking`,
-		`thinking.{0,60} cannot be modified|without its required following item`), llm.Refused, llm.FeatureSignatures},
+		`thinking.{0,60} cannot be modified|without its required following item`), llm.Refused, quirk.NoSignatures},
 	{words(`does not support (thinking|reasoning|the effort)|(thinking|effort).{0,40} (is )?not (supported|enabled)`,
 		`reasoning.effort|think value|thinking.type|reasoning is mandatory|encrypted content is not supported`,
-		unknown(`output_config|\bthinking\W`)), llm.Refused, llm.FeatureEffort},
+		unknown(`output_config|\bthinking\W`)), llm.Refused, quirk.NoEffort},
 	{words(`(temperature|top_p|top_k).{0,40}(deprecated|not support|cannot both)`,
-		`unsupported (parameter|value): .(temperature|top_p|top_k)`), llm.Refused, llm.FeatureSampling},
+		`unsupported (parameter|value): .(temperature|top_p|top_k)`), llm.Refused, quirk.NoSampling},
 	{words(`system message must be at the beginning|(unexpected|unsupported) (message )?role:? .?(system|developer)`,
 		`unknown variant .developer|role .system. must (precede|follow)|system messages are not allowed`,
-		`role .?system.? is not supported|role: input should be .user. or .assistant`), llm.Refused, llm.FeatureLateSystem},
-	{words(`roles must alternate|unexpected role .user. after|must alternate`), llm.Refused, llm.FeatureLooseRoles},
-	{words(`call id.{0,120}length of 9`), llm.Refused, llm.FeatureAnyID},
-	{words(`use .?max_completion_tokens`), llm.Refused, llm.FeatureMaxTokens},
+		`role .?system.? is not supported|role: input should be .user. or .assistant`), llm.Refused, quirk.NoLateSystem},
+	{words(`roles must alternate|unexpected role .user. after|must alternate`), llm.Refused, quirk.AlternatingRoles},
+	{words(`call id.{0,120}length of 9`), llm.Refused, quirk.ShortIDs},
+	{words(`use .?max_completion_tokens`), llm.Refused, quirk.MaxCompletionTokens},
 	{words(`function_?declarations.{0,20}parameters`, unknown(`exclusiveM(in|ax)imum|\$schema|propertyNames|\Wconst\W`)),
-		llm.Refused, llm.FeatureKeywords},
-	{words(unknown(`stream_options`)), llm.Refused, llm.FeatureStreamOptions},
+		llm.Refused, quirk.NoRareKeywords},
+	{words(unknown(`stream_options`)), llm.Refused, quirk.NoField + "=stream_options"},
 	{words(unknown(`context_management|input_examples|defer_loading|eager_input_streaming|cache_control\.\w+|`+
 		`client_metadata|prompt_cache_key|reasoning_details|top_k`), `tools?.{0,40}must be .{0,2}function`,
-		`unknown variant .(custom|namespace|web_search)`), llm.Refused, llm.FeatureExtras},
-	{words(unknown(`cache_control`)), llm.Refused, llm.FeatureMarks},
-	{outputCapped, llm.Refused, 0},
+		`unknown variant .(custom|namespace|web_search)`), llm.Refused, quirk.NoExtras},
+	{words(unknown(`cache_control`)), llm.Refused, quirk.NoCacheMarks},
+	{words(`max_(completion_|output_)?tokens.{0,40}(too large|maximum|less than|at most|<=|range)`,
+		`max_(completion_|output_)?tokens.{0,40}(exceeds|cannot be greater)|range of max_tokens`), llm.Refused, quirk.MaxOutput},
 	{words(`does not support|not supported|unsupported|unrecognized request argument|extra inputs are not permitted`,
 		`model.{0,80}(not found|does not exist)|model_not_found|not a valid model|invalid model`,
 		`failed to load model|insufficient system resources|no models? loaded|grammar|schema conversion`,
 		`not a multimodal model|unknown (name|parameter|field)|invalid schema for|array too long`,
-		`must be explicitly set to false|json.schema|required for format`), llm.Refused, 0},
+		`must be explicitly set to false|json.schema|required for format`), llm.Refused, ""},
 }
 
 var (
-	outputCapped = words(`max_(completion_|output_)?tokens.{0,40}(too large|maximum|less than|at most|<=|range)`,
-		`max_(completion_|output_)?tokens.{0,40}(exceeds|cannot be greater)|range of max_tokens`)
 	number = regexp.MustCompile(`[\w-]*\d[\w-]*`) // with what clings to it, as in a model's name
 
 	// moderated is the 403 that is about the prompt, and not about the key.
@@ -112,11 +113,12 @@ func ReadError(status int, body []byte) *llm.Fault {
 	if at := echo.FindIndex(body); at != nil {
 		body = body[:at[0]]
 	}
-	for _, symptom := range symptoms {
-		if symptom.words.Match(body) {
-			fault.Kind, fault.Lacks = symptom.kind, symptom.lacks
-			if symptom.words == outputCapped {
-				fault.Lacks = outputCap(message)
+	for _, row := range errorPatterns {
+		if row.words.Match(body) {
+			if fault.Kind = row.kind; row.quirk == quirk.MaxOutput {
+				fault.Quirks = statedCap(message)
+			} else if row.quirk != "" {
+				fault.Quirks = quirk.Set{row.quirk}
 			}
 			break
 		}
@@ -125,22 +127,30 @@ func ReadError(status int, body []byte) *llm.Fault {
 		fault.Tokens, fault.Window = overflowSizes(body)
 		// vLLM stops counting where the prompt meets the room kept for the reply, so the prompt alone may well fit.
 		most := fault.Window / 4
-		if bytes.Contains(body, []byte("contains at least")) && most >= llm.LeastOutput && fault.Window-fault.Tokens > most {
-			fault.Lacks = llm.OutputOver(most)
+		if bytes.Contains(body, []byte("contains at least")) && most >= leastOutput && fault.Window-fault.Tokens > most {
+			fault.Quirks = outputCap(most)
 		}
 	}
 	return fault
 }
 
-// outputCap finds the cap in a complaint about the output limit. It is the least of the numbers that could be one.
-func outputCap(message string) (lacks llm.Feature) {
+// leastOutput is the lowest number that is taken for a cap on output.
+const leastOutput = 1024
+
+// statedCap finds the cap in a complaint about the output limit. It is the least of the numbers that could be one.
+func statedCap(message string) (quirks quirk.Set) {
 	least := math.MaxInt
 	for _, word := range number.FindAllString(message, 16) {
-		if n, err := strconv.Atoi(word); err == nil && n >= llm.LeastOutput && n < least {
-			least, lacks = n, llm.OutputOver(n)
+		if n, err := strconv.Atoi(word); err == nil && n >= leastOutput && n < least {
+			least, quirks = n, outputCap(n)
 		}
 	}
-	return lacks
+	return quirks
+}
+
+// outputCap rounds down to a power of two, so a backend that names a new number each time costs few retries.
+func outputCap(limit int) quirk.Set {
+	return quirk.MaxOutput.Of(strconv.Itoa(1 << (bits.Len(uint(limit)) - 1)))
 }
 
 func kindOfStatus(status int) llm.FaultKind {

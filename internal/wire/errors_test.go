@@ -1,10 +1,12 @@
 package wire
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
 	"tsugi/internal/llm"
+	"tsugi/internal/quirk"
 )
 
 func TestReadError(t *testing.T) {
@@ -12,7 +14,7 @@ func TestReadError(t *testing.T) {
 		status         int
 		body           string
 		kind           llm.FaultKind
-		lacks          llm.Feature
+		quirk          quirk.Quirk
 		tokens, window int
 	}{
 		{status: 529, body: `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, kind: llm.Down},
@@ -25,19 +27,19 @@ func TestReadError(t *testing.T) {
 		{status: 400, body: `{"error":{"message":"messages.1: bad"}}`, kind: llm.Invalid},
 		{status: 404, body: `{"error":"model 'x' not found"}`, kind: llm.Refused},
 		{status: 500, body: `{"error":"error parsing tool call: raw='rate limit, prompt is too long'"}`, kind: llm.Broken},
-		{status: 400, body: `{"error":"gemma does not support tools"}`, kind: llm.Refused, lacks: llm.FeatureTools},
-		{status: 500, body: `{"error":{"message":"tools param requires --jinja flag"}}`, kind: llm.Refused, lacks: llm.FeatureTools},
-		{status: 400, body: `{"error":"\"q\" does not support thinking"}`, kind: llm.Refused, lacks: llm.FeatureEffort},
-		{status: 400, body: "{\"error\":\"Invalid `signature` in `thinking` block\"}", kind: llm.Refused, lacks: llm.FeatureSignatures},
-		{status: 400, body: "{\"error\":\"`temperature` is deprecated for this model\"}", kind: llm.Refused, lacks: llm.FeatureSampling},
-		{status: 500, body: `{"error":"System message must be at the beginning."}`, kind: llm.Refused, lacks: llm.FeatureLateSystem},
-		{status: 400, body: `{"error":"role 'system' must precede an 'assistant' message"}`, kind: llm.Refused, lacks: llm.FeatureLateSystem},
-		{status: 400, body: `{"error":"Corrupted thought signature."}`, kind: llm.Refused, lacks: llm.FeatureSignatures},
-		{status: 400, body: `{"error":"Reasoning is mandatory for this endpoint"}`, kind: llm.Refused, lacks: llm.FeatureEffort},
+		{status: 400, body: `{"error":"gemma does not support tools"}`, kind: llm.Refused, quirk: quirk.NoTools},
+		{status: 500, body: `{"error":{"message":"tools param requires --jinja flag"}}`, kind: llm.Refused, quirk: quirk.NoTools},
+		{status: 400, body: `{"error":"\"q\" does not support thinking"}`, kind: llm.Refused, quirk: quirk.NoEffort},
+		{status: 400, body: "{\"error\":\"Invalid `signature` in `thinking` block\"}", kind: llm.Refused, quirk: quirk.NoSignatures},
+		{status: 400, body: "{\"error\":\"`temperature` is deprecated for this model\"}", kind: llm.Refused, quirk: quirk.NoSampling},
+		{status: 500, body: `{"error":"System message must be at the beginning."}`, kind: llm.Refused, quirk: quirk.NoLateSystem},
+		{status: 400, body: `{"error":"role 'system' must precede an 'assistant' message"}`, kind: llm.Refused, quirk: quirk.NoLateSystem},
+		{status: 400, body: `{"error":"Corrupted thought signature."}`, kind: llm.Refused, quirk: quirk.NoSignatures},
+		{status: 400, body: `{"error":"Reasoning is mandatory for this endpoint"}`, kind: llm.Refused, quirk: quirk.NoEffort},
 		{status: 403, body: `{"error":{"message":"m requires moderation. Your input was flagged"}}`, kind: llm.Refused},
 		{status: 400, body: `{"error":"Field required, 'input': [rate limit]"}`, kind: llm.Invalid},
 		{status: 400, body: `{"error":"max_tokens is too large for gpt-4-1106"}`, kind: llm.Refused},
-		{status: 400, body: `{"error":"max_tokens: 128000 > 64000, which is the maximum"}`, kind: llm.Refused, lacks: llm.OutputOver(32768)},
+		{status: 400, body: `{"error":"max_tokens: 128000 > 64000, which is the maximum"}`, kind: llm.Refused, quirk: "max_output=32768"},
 		{
 			status: 400, kind: llm.TooLong, tokens: 900, window: 1000,
 			body: `{"error":"maximum context length is 1000 tokens. However, you requested about 1400 tokens ` +
@@ -55,7 +57,7 @@ func TestReadError(t *testing.T) {
 		},
 	} {
 		got := ReadError(tc.status, []byte(tc.body))
-		if got.Kind != tc.kind || got.Lacks != tc.lacks || got.Tokens != tc.tokens || got.Window != tc.window {
+		if got.Kind != tc.kind || cmp.Or(got.Quirks...) != tc.quirk || got.Tokens != tc.tokens || got.Window != tc.window {
 			t.Errorf("%s: got %+v", tc.body, *got)
 		}
 		if strings.ContainsAny(got.Message, "{\n") {

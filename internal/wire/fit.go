@@ -7,19 +7,20 @@ import (
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
+	"tsugi/internal/quirk"
 )
 
 // Fit prepares a request for a target. It changes nothing in the request, and what it makes of a message does not
 // depend on later ones, so each turn's prompt begins with the one before. The memory may be nil.
 func Fit(req *llm.Request, target Target, memory *Memory) *Prompt {
-	p := &Prompt{Request: *req, Target: target.withLearnt()}
+	p := &Prompt{Request: *req, Target: target}
 	p.Verbatim = req.Wire == target.Wire && !p.needsRewriting()
 
 	p.fitSettings()
 	p.fitTools()
 	p.cleanHistory(memory)
 	p.pairCalls(memory)
-	if p.lacks(llm.FeatureTools) {
+	if p.has(quirk.NoTools) {
 		p.describeTools()
 	}
 	if !p.Verbatim {
@@ -37,23 +38,26 @@ func (p *Prompt) needsRewriting() bool {
 	badName := p.Wire == config.WireResponses && slices.ContainsFunc(p.Tools, func(tool llm.Tool) bool {
 		return tool.Form == llm.Function && tool.Namespace == "" && !isPlain(tool.Name, maxToolName)
 	})
-	return p.Target.Quirks.FunctionsOnly && !plainChat || badName || p.Target.Quirks.AlternatingRoles ||
-		p.lacks(llm.FeatureTools|llm.FeatureExtras|llm.FeatureMarks)
+	return p.has(quirk.FunctionsOnly) && !plainChat || badName || p.has(quirk.AlternatingRoles) ||
+		p.has(quirk.NoTools) || p.has(quirk.NoExtras) || p.has(quirk.NoCacheMarks)
 }
 
-func (p *Prompt) lacks(feature llm.Feature) bool { return p.Target.Lacks&feature != 0 }
+func (p *Prompt) has(q quirk.Quirk) bool { return p.Target.Quirks.Has(q) }
 
 func (p *Prompt) fitSettings() {
-	if limit := cmp.Or(p.Target.MaxTokens, p.Target.Quirks.MaxOutput); limit > 0 && p.MaxTokens > limit {
+	if most := p.Target.Quirks.MaxOutput(); most > 0 {
+		p.Target.MaxTokens = min(most, cmp.Or(p.Target.MaxTokens, most))
+	}
+	if limit := p.Target.MaxTokens; limit > 0 && p.MaxTokens > limit {
 		p.MaxTokens = limit
 	}
-	if p.lacks(llm.FeatureEffort) {
+	if p.has(quirk.NoEffort) {
 		if p.Effort != llm.EffortUnset {
 			p.LeaveOut("effort")
 		}
 		p.Effort, p.ThinkingBudget, p.EffortChanged = llm.EffortUnset, 0, true
 	}
-	if p.lacks(llm.FeatureSampling) {
+	if p.has(quirk.NoSampling) {
 		p.LeaveOut("sampling settings")
 		p.Sampling.Temperature, p.Sampling.TopP, p.Sampling.TopK = nil, nil, nil
 	}
@@ -68,7 +72,7 @@ func (p *Prompt) fitSettings() {
 }
 
 func (p *Prompt) takesMarks() bool {
-	return (p.Target.Wire == config.WireAnthropic || p.Target.Quirks.CacheMarks) && !p.lacks(llm.FeatureMarks)
+	return (p.Target.Wire == config.WireAnthropic || p.has(quirk.CacheMarks)) && !p.has(quirk.NoCacheMarks)
 }
 
 // markCache asks for caching on behalf of a client that did not, where nothing is cached unasked.

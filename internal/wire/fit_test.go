@@ -8,7 +8,7 @@ import (
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
-	"tsugi/internal/preset"
+	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
 )
 
@@ -85,17 +85,17 @@ func TestHistories(t *testing.T) {
 		},
 		"an image in a result, for strict roles": {
 			history: []llm.Message{hi, assistant(call("a"), call("b")), user(result("a", image), result("b"))},
-			target:  Target{Quirks: preset.Quirks{AlternatingRoles: true}},
+			target:  Target{Quirks: quirk.Set{quirk.AlternatingRoles}},
 			want:    "user: hi assistant: call0 call1 user: result0 result1 assistant: OK. user: image",
 		},
 		"reasoning that must come back": {
 			history: []llm.Message{hi, assistant(thought("theirs"), text("a")), hi},
-			target:  Target{Quirks: preset.Quirks{ReplayReasoning: true}},
+			target:  Target{Quirks: quirk.Set{quirk.ReplayReasoning}},
 			want:    "user: hi assistant: reasoning a user: hi",
 		},
 		"no tool support": {
 			history: []llm.Message{hi, assistant(call("a")), user(result("a", text("x"), image))},
-			target:  Target{Lacks: llm.FeatureTools},
+			target:  Target{Quirks: quirk.Set{quirk.NoTools}},
 			want:    "user: hi assistant: <tool_call> user: <tool_response> image",
 		},
 	} {
@@ -155,7 +155,7 @@ func TestCallsGetTheirIssuersIDAndSignatureBack(t *testing.T) {
 	if own.ID != "functions.f:0" || string(own.Signature) != "sig" {
 		t.Errorf("its issuer got %q, %q", own.ID, own.Signature)
 	}
-	other := Fit(req, Target{Wire: config.WireChat, Quirks: preset.Quirks{IDs: preset.IDsNine}}, memory).Messages[3].Blocks[0]
+	other := Fit(req, Target{Wire: config.WireChat, Quirks: quirk.Set{quirk.ShortIDs}}, memory).Messages[3].Blocks[0]
 	if len(other.ID) != 9 || other.Signature != nil {
 		t.Errorf("another got %q, %q", other.ID, other.Signature)
 	}
@@ -167,7 +167,7 @@ func TestTools(t *testing.T) {
 	p := Fit(&llm.Request{
 		Tools:  []llm.Tool{{Name: long + "a", Schema: []byte(schema)}, {Name: long + "b"}, {Name: "web", Form: llm.Hosted}},
 		Choice: llm.Choice{Mode: llm.ChoiceRequired, Only: []string{long + "b"}},
-	}, Target{Wire: config.WireChat, Quirks: preset.Quirks{RefusedSchemas: []string{"$schema", "const", "enum"}}}, nil)
+	}, Target{Wire: config.WireChat, Quirks: quirk.Set{quirk.NoRareKeywords}}, nil)
 
 	if want := `{"properties":{"const":{"default":{"const":2}},"n":{"anyOf":[{},{"enum":["a"]}]}}}`; string(p.Tools[0].Schema) != want {
 		t.Errorf("the schema became %s", p.Tools[0].Schema)

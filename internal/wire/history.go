@@ -5,6 +5,7 @@ import (
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
+	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
 )
 
@@ -47,7 +48,7 @@ func (p *Prompt) mustRespell(message llm.Message) bool {
 	if message.Role == llm.System { // a server that knows only the core of its wire may not know this role
 		return !p.takesLateSystem() && message.Source.Get("role").Is("developer")
 	}
-	return p.Target.Quirks.ReplayReasoning && p.Wire == config.WireChat && message.Has(llm.BlockCall) &&
+	return p.has(quirk.ReplayReasoning) && p.Wire == config.WireChat && message.Has(llm.BlockCall) &&
 		!message.Source.Get("reasoning_content").Exists()
 }
 
@@ -60,8 +61,7 @@ func (p *Prompt) countBlocks() int {
 }
 
 func (p *Prompt) takesLateSystem() bool {
-	quirks := p.Target.Quirks
-	return (quirks.LateSystem || p.Verbatim && !quirks.FunctionsOnly) && !p.lacks(llm.FeatureLateSystem)
+	return (p.has(quirk.LateSystem) || p.Verbatim && !p.has(quirk.FunctionsOnly)) && !p.has(quirk.NoLateSystem)
 }
 
 type cleaner struct {
@@ -84,7 +84,7 @@ func (c *cleaner) appendClean(dst, blocks []llm.Block) (_ []llm.Block, changed b
 			if edited || !c.Verbatim {
 				c.rewriteBlock(&block)
 			}
-			block.Mark = block.Mark && !c.lacks(llm.FeatureMarks)
+			block.Mark = block.Mark && !c.has(quirk.NoCacheMarks)
 			dst = append(dst, block)
 		}
 		changed = changed || edited || !keep
@@ -140,7 +140,7 @@ func (c *cleaner) reasoning(block *llm.Block) (keep, edited bool) {
 		}
 		block.Signature, edited = nil, true
 	}
-	if keep = c.Target.Quirks.ReplayReasoning && len(block.Text) > 0; !keep {
+	if keep = c.has(quirk.ReplayReasoning) && len(block.Text) > 0; !keep {
 		c.LeaveOut("earlier reasoning")
 	}
 	return keep, edited
@@ -170,7 +170,7 @@ func (p *Prompt) orderRoles() {
 			message.Blocks = liftMedia(message.Blocks)
 		}
 		results := leadingResults(message.Blocks)
-		if p.Target.Quirks.AlternatingRoles && results > 0 && results < len(message.Blocks) {
+		if p.has(quirk.AlternatingRoles) && results > 0 && results < len(message.Blocks) {
 			p.Messages = append(p.Messages, llm.Message{Blocks: message.Blocks[:results]}, llm.Say(llm.Assistant, "OK."))
 			message.Blocks = message.Blocks[results:]
 		}

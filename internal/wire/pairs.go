@@ -6,7 +6,7 @@ import (
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
-	"tsugi/internal/preset"
+	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
 )
 
@@ -92,12 +92,12 @@ func (p *pairer) fitCall(call *llm.Block) (edited bool) {
 	issue, known := p.memory.call(id)
 	issuer := known && issue.backend == p.Target.Backend
 	switch {
-	case issuer && issue.signature != "" && !p.lacks(llm.FeatureSignatures):
+	case issuer && issue.signature != "" && !p.has(quirk.NoSignatures):
 		call.Signature = rawjson.Escape(issue.signature)
-	case known || !p.Verbatim || len(signature) == 0 || p.lacks(llm.FeatureSignatures):
+	case known || !p.Verbatim || len(signature) == 0 || p.has(quirk.NoSignatures):
 		call.Signature = nil
-		if standIn := p.Target.Quirks.ForeignSignature; standIn != "" {
-			call.Signature = rawjson.String(standIn)
+		if p.has(quirk.SignedCalls) {
+			call.Signature = rawjson.String("skip_thought_signature_validator") // Gemini's stand-in, for another's call
 		}
 	}
 	if issuer && issue.id != "" && !p.used[issue.id] {
@@ -111,7 +111,7 @@ func (p *pairer) fitCall(call *llm.Block) (edited bool) {
 
 func (p *pairer) takesID(id string) bool {
 	switch {
-	case p.Target.Quirks.IDs == preset.IDsNine:
+	case p.has(quirk.ShortIDs):
 		return len(id) == 9 && isAlphanumeric(id)
 	case p.Target.Wire == config.WireChat:
 		return isPlain(id, maxID)
@@ -123,7 +123,7 @@ func (p *pairer) takesID(id string) bool {
 func (p *pairer) deriveID(id string) string {
 	for seed := id + " " + strconv.Itoa(len(p.used)); ; seed += "+" {
 		derived := digest(seed, 9)
-		if p.Target.Quirks.IDs != preset.IDsNine {
+		if !p.has(quirk.ShortIDs) {
 			derived = "call_" + digest(seed, 16)
 		}
 		if !p.used[derived] {

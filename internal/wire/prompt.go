@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"tsugi/internal/llm"
-	"tsugi/internal/preset"
+	"tsugi/internal/quirk"
 )
 
 // A Target is the model that a request is about to be sent to.
@@ -14,12 +14,11 @@ type Target struct {
 	Wire      string
 	Backend   string // its name, which is what a signature is issued by
 	Model     string // the backend's id for it
-	Quirks    preset.Quirks
-	Context   int         // its window; 0 if unknown
-	MaxTokens int         // the highest output limit to ask for; 0 if unknown
-	Reasons   bool        // it is known to take an effort setting
-	Lacks     llm.Feature // what it is known not to take
-	CacheKey  string      // for a client that sent none
+	Quirks    quirk.Set
+	Context   int    // its window; 0 if unknown
+	MaxTokens int    // the highest output limit to ask for; 0 if unknown
+	Reasons   bool   // it is known to take an effort setting
+	CacheKey  string // for a client that sent none
 }
 
 // A Prompt is a request fitted to a target, so that an encoder only has to spell it. In the fitted request:

@@ -90,8 +90,14 @@ func (s *stripper) copy(schema rawjson.Value) {
 	}
 }
 
+// rareKeywords are those that Gemini refuses. An enum is among them only if it is not of strings.
+var rareKeywords = []string{
+	"$schema", "$id", "$comment", "additionalProperties", "const", "enum", "exclusiveMinimum", "exclusiveMaximum",
+	"multipleOf", "patternProperties", "propertyNames", "uniqueItems", "examples", "deprecated",
+}
+
 func (s *stripper) member(keyword rawjson.String, value rawjson.Value) {
-	refused := slices.ContainsFunc(s.prompt.Target.Quirks.RefusedSchemas, keyword.Is)
+	refused := slices.ContainsFunc(rareKeywords, keyword.Is)
 	switch {
 	case refused && (!keyword.Is("enum") || !allStrings(value)):
 		s.stripped = true

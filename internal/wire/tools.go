@@ -5,6 +5,7 @@ import (
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
+	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
 )
 
@@ -44,7 +45,7 @@ func (p *Prompt) fitTool(tool llm.Tool) llm.Tool {
 		p.names[name] = tool.Name
 	}
 	s := stripper{prompt: p}
-	if len(p.Target.Quirks.RefusedSchemas) > 0 {
+	if p.has(quirk.NoRareKeywords) {
 		if parsed, err := rawjson.Parse(schema); err == nil {
 			if s.copy(parsed); s.stripped {
 				schema = s.B
@@ -57,7 +58,7 @@ func (p *Prompt) fitTool(tool llm.Tool) llm.Tool {
 	fitted := llm.Tool{Name: name, Description: tool.Description, Schema: schema, Strict: tool.Strict}
 	if schema == nil {
 		fitted.Schema = noArguments
-	} else if tool.LooseRoot && (p.Target.Wire == config.WireAnthropic || p.Target.Quirks.PlainRoots) {
+	} else if tool.LooseRoot && (p.Target.Wire == config.WireAnthropic || p.has(quirk.PlainRoots)) {
 		p.plainRoot(&fitted)
 	}
 	if tool.Grammar {
@@ -69,7 +70,7 @@ func (p *Prompt) fitTool(tool llm.Tool) llm.Tool {
 
 // targetName shortens a tool's name, or respells it, in the same way on every turn.
 func (p *Prompt) targetName(name string) string {
-	if p.Verbatim && p.Wire != config.WireChat || p.lacks(llm.FeatureTools) || isPlain(name, maxToolName) {
+	if p.Verbatim && p.Wire != config.WireChat || p.has(quirk.NoTools) || isPlain(name, maxToolName) {
 		return name
 	}
 	const suffix = 8

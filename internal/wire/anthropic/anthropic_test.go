@@ -8,6 +8,7 @@ import (
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
+	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
 )
@@ -161,8 +162,8 @@ func FuzzDecode(f *testing.F) {
 		if err != nil {
 			return
 		}
-		for _, lacks := range []llm.Feature{0, llm.FeatureLooseRoles, llm.FeatureTools | llm.FeatureEffort} {
-			target := wire.Target{Wire: config.WireAnthropic, Lacks: lacks, CacheKey: "k"}
+		for _, quirks := range []quirk.Set{nil, {quirk.AlternatingRoles}, {quirk.NoTools, quirk.NoEffort}} {
+			target := wire.Target{Wire: config.WireAnthropic, Quirks: quirks, CacheKey: "k"}
 			if out := (Codec{}).Encode(nil, wire.Fit(req, target, nil)); !json.Valid(out) {
 				t.Fatalf("encoded as %s", out)
 			}

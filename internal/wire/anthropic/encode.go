@@ -36,7 +36,7 @@ func (Codec) Endpoint(p *wire.Prompt, key string) (string, map[string]string) {
 // Encode appends a request's body.
 func (Codec) Encode(dst []byte, p *wire.Prompt) []byte {
 	w := &rawjson.Writer{B: dst}
-	maxTokens := cmp.Or(p.MaxTokens, min(cmp.Or(p.Target.MaxTokens, p.Target.Quirks.MaxOutput, defaultMaxTokens), defaultMaxTokens))
+	maxTokens := cmp.Or(p.MaxTokens, min(cmp.Or(p.Target.MaxTokens, defaultMaxTokens), defaultMaxTokens))
 	w.Object().Key("model").Str(p.Target.Model).Key("max_tokens").Int(maxTokens).Key("stream").Bool(true)
 
 	effort := planEffort(p, maxTokens)
@@ -114,7 +114,7 @@ func resumesUnsigned(messages []llm.Message) (unsigned bool) {
 
 func copySettings(w *rawjson.Writer, p *wire.Prompt, effort effortPlan) {
 	own := []string{"model", "max_tokens", "stream", "system", "messages", "tools", "tool_choice"}
-	for _, field := range p.Target.Quirks.RefusedFields {
+	for _, field := range p.Target.Quirks.RefusedFields() {
 		if own = append(own, field); p.Source.Get(field).Exists() {
 			p.LeaveOut(field)
 		}
@@ -155,7 +155,7 @@ func encodeSettings(w *rawjson.Writer, p *wire.Prompt, effort effortPlan) {
 		{"presence_penalty", sampling.PresencePenalty, false},
 		{"frequency_penalty", sampling.FrequencyPenalty, false},
 	} {
-		if setting.taken && !slices.Contains(p.Target.Quirks.RefusedFields, setting.name) {
+		if setting.taken && !slices.Contains(p.Target.Quirks.RefusedFields(), setting.name) {
 			w.Member(setting.name, setting.value)
 		} else if setting.value != nil {
 			p.LeaveOut(setting.name)

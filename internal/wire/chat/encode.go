@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"tsugi/internal/llm"
-	"tsugi/internal/preset"
+	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
 )
@@ -21,14 +21,16 @@ var effortMembers = []string{"reasoning_effort", "reasoning", "thinking"}
 
 type encoder struct {
 	rawjson.Writer
-	prompt *wire.Prompt
-	quirks *preset.Quirks
-	source rawjson.Value // the client's body if the prompt is verbatim, and otherwise absent
+	prompt  *wire.Prompt
+	quirks  quirk.Set
+	refused []string      // fields
+	source  rawjson.Value // the client's body if the prompt is verbatim, and otherwise absent
 }
 
 // Encode implements wire.Backend. The messages come last, so that one turn's body starts as the one before did.
 func (Codec) Encode(dst []byte, prompt *wire.Prompt) []byte {
-	e := encoder{Writer: rawjson.Writer{B: dst}, prompt: prompt, quirks: &prompt.Target.Quirks}
+	e := encoder{Writer: rawjson.Writer{B: dst}, prompt: prompt, quirks: prompt.Target.Quirks}
+	e.refused = e.quirks.RefusedFields()
 	if prompt.Verbatim {
 		e.source = prompt.Source
 	}
@@ -52,7 +54,7 @@ func (Codec) Encode(dst []byte, prompt *wire.Prompt) []byte {
 	return e.EndObject().B
 }
 
-func (e *encoder) refuses(field string) bool { return slices.Contains(e.quirks.RefusedFields, field) }
+func (e *encoder) refuses(field string) bool { return slices.Contains(e.refused, field) }
 
 // takes reports whether the backend takes a field, and notes it as left out if not.
 func (e *encoder) takes(field string) bool {
@@ -71,9 +73,11 @@ func (e *encoder) field(name string, value []byte) {
 
 func (e *encoder) limit() {
 	const newer = "max_completion_tokens"
-	field := cmp.Or(e.quirks.MaxTokensField, "max_tokens")
-	if e.source.Get(newer).Exists() && !e.source.Get("max_tokens").Exists() && !e.refuses(newer) {
-		field = cmp.Or(e.quirks.MaxTokensField, newer) // where nothing is known of the backend, the client knows best
+	field := "max_tokens"
+	// Where nothing is known of the backend, the client knows best.
+	clientUsesNewer := e.source.Get(newer).Exists() && !e.source.Get(field).Exists() && !e.refuses(newer)
+	if clientUsesNewer || e.quirks.Has(quirk.MaxCompletionTokens) {
+		field = newer
 	}
 	if e.prompt.MaxTokens > 0 && e.takes(field) {
 		e.Key(field).Int(e.prompt.MaxTokens)
@@ -118,12 +122,12 @@ func (e *encoder) format() {
 func (e *encoder) cacheKey() {
 	const field = "prompt_cache_key"
 	key := e.prompt.CacheKey
-	if e.quirks.CacheKey {
+	if e.quirks.Has(quirk.CacheKey) {
 		key = cmp.Or(key, e.prompt.Target.CacheKey)
 	}
 	switch {
 	case key == "":
-	case !e.quirks.CacheKey && !e.prompt.Verbatim:
+	case !e.quirks.Has(quirk.CacheKey) && !e.prompt.Verbatim:
 		e.prompt.LeaveOut(field)
 	case e.takes(field):
 		e.Key(field).Str(key)
@@ -138,7 +142,7 @@ var switchLevels = [...]string{
 }
 
 func (e *encoder) effort() {
-	effort, form := e.prompt.Effort, e.quirks.Effort
+	effort := e.prompt.Effort
 	// A client that uses a provider's own members, or its own levels, knows that provider.
 	own := effort == llm.EffortUnset || e.source.Get("reasoning").Exists() || e.source.Get("thinking").Exists()
 	switch {
@@ -147,19 +151,21 @@ func (e *encoder) effort() {
 			e.field(name, e.source.Get(name).Raw())
 		}
 	case effort == llm.EffortUnset:
-	case form == preset.EffortField && e.takes("reasoning_effort"):
-		e.Key("reasoning_effort").Str(effort.String())
-	case form == preset.EffortObject && e.takes("reasoning"):
-		e.Key("reasoning").Object().Key("effort").Str(effort.String()).EndObject()
-	case form == preset.EffortSwitch && effort == llm.EffortNone:
+	case e.quirks.Has(quirk.EffortObject):
+		if e.takes("reasoning") {
+			e.Key("reasoning").Object().Key("effort").Str(effort.String()).EndObject()
+		}
+	case e.quirks.Has(quirk.EffortSwitch) && effort == llm.EffortNone:
 		e.field("thinking", []byte(`{"type":"disabled"}`))
-	case form == preset.EffortSwitch:
+	case e.quirks.Has(quirk.EffortSwitch):
 		e.field("thinking", []byte(`{"type":"enabled"}`))
 		if e.takes("reasoning_effort") {
 			e.Key("reasoning_effort").Str(switchLevels[effort])
 		}
-	case form == preset.EffortAbsent:
+	case e.quirks.Has(quirk.NoEffortField):
 		e.prompt.LeaveOut("reasoning_effort")
+	case e.takes("reasoning_effort"):
+		e.Key("reasoning_effort").Str(effort.String())
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"tsugi/internal/llm"
+	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
 )
@@ -131,7 +132,7 @@ func (e *encoder) content(lead rawjson.String, parts []llm.Block, marked bool) {
 	if lead != nil {
 		text = slices.Insert(text, 0, lead)
 	}
-	if !marked || !e.quirks.CacheMarks || len(text) == 0 {
+	if !marked || !e.quirks.Has(quirk.CacheMarks) || len(text) == 0 {
 		e.Text(text...)
 		return
 	}
@@ -140,7 +141,7 @@ func (e *encoder) content(lead rawjson.String, parts []llm.Block, marked bool) {
 }
 
 func (e *encoder) part(part *llm.Block, marked bool) {
-	marked = marked && e.quirks.CacheMarks && !part.Source.Get("cache_control").Exists()
+	marked = marked && e.quirks.Has(quirk.CacheMarks) && !part.Source.Get("cache_control").Exists()
 	if e.Object(); part.Source.Exists() {
 		e.Members(part.Source)
 	} else {
@@ -179,7 +180,7 @@ func (e *encoder) reasoning(blocks []llm.Block, calls bool) {
 			text = append(text, blocks[i].Text)
 		}
 	}
-	switch replay := e.quirks.ReplayReasoning; {
+	switch replay := e.quirks.Has(quirk.ReplayReasoning); {
 	case replay && text != nil:
 		e.Key("reasoning_content").Text(text...)
 	case replay && calls:

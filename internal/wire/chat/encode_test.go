@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"tsugi/internal/llm"
-	"tsugi/internal/preset"
+	"tsugi/internal/quirk"
 	"tsugi/internal/wire"
 )
 
@@ -69,7 +69,6 @@ func TestEncodeGivesBackWhatWasDecoded(t *testing.T) {
 }
 
 func TestEncodeForTarget(t *testing.T) {
-	type quirks = preset.Quirks
 	thinking := strings.Replace(history, `"content":null`, `"content":null,"reasoning_content":"r"`, 1)
 	effort := func(level string) *llm.Request { return request(t, hello+`,"reasoning_effort":"`+level+`"`) }
 	user := func(parts string) string { return `"messages":[{"role":"user","content":[` + parts + `]}]` }
@@ -77,62 +76,61 @@ func TestEncodeForTarget(t *testing.T) {
 	failed.Messages[3].Blocks[0].IsError = true
 	for name, test := range map[string]struct {
 		req          *llm.Request
-		quirks       quirks
-		lacks        llm.Feature
+		quirks       quirk.Set
 		want, absent string
 		leftOut      string
 	}{
 		"refused field": {
-			req: request(t, hello+`,"store":true`), quirks: quirks{RefusedFields: []string{"store"}},
+			req: request(t, hello+`,"store":true`), quirks: quirk.NoField.Of("store"),
 			absent: "store", leftOut: "store",
 		},
 		"refused stream options": {
-			req: request(t, hello), quirks: quirks{RefusedFields: []string{"stream_options"}}, absent: "include_usage",
+			req: request(t, hello), quirks: quirk.NoField.Of("stream_options"), absent: "include_usage",
 		},
 		"usage is always asked for": {
 			req:  request(t, hello+`,"stream":false,"stream_options":{"include_usage":false,"x":1}`),
 			want: `"stream":true,"stream_options":{"include_usage":true,"x":1}`, absent: "false",
 		},
 		"limit": {
-			req: request(t, hello+`,"max_tokens":99`), quirks: quirks{MaxTokensField: "max_completion_tokens", MaxOutput: 5},
+			req: request(t, hello+`,"max_tokens":99`), quirks: quirk.Set{quirk.MaxCompletionTokens, "max_output=5"},
 			want: `"max_completion_tokens":5`, absent: "max_tokens",
 		},
 		"effort object": {
-			req: effort("low"), quirks: quirks{Effort: preset.EffortObject},
+			req: effort("low"), quirks: quirk.Set{quirk.EffortObject},
 			want: `"reasoning":{"effort":"low"}`, absent: "reasoning_effort",
 		},
 		"effort on": {
-			req: effort("medium"), quirks: quirks{Effort: preset.EffortSwitch},
+			req: effort("medium"), quirks: quirk.Set{quirk.EffortSwitch},
 			want: `"thinking":{"type":"enabled"},"reasoning_effort":"high"`,
 		},
 		"effort off": {
-			req: effort("none"), quirks: quirks{Effort: preset.EffortSwitch},
+			req: effort("none"), quirks: quirk.Set{quirk.EffortSwitch},
 			want: `"thinking":{"type":"disabled"}`, absent: "reasoning_effort",
 		},
 		"effort absent": {
-			req: effort("low"), quirks: quirks{Effort: preset.EffortAbsent}, absent: "low", leftOut: "reasoning_effort",
+			req: effort("low"), quirks: quirk.Set{quirk.NoEffortField}, absent: "low", leftOut: "reasoning_effort",
 		},
-		"effort lacking":      {req: effort("low"), lacks: llm.FeatureEffort, absent: "low"},
-		"target's cache key":  {req: foreign(t, hello), quirks: quirks{CacheKey: true}, want: `"prompt_cache_key":"run"`},
+		"effort lacking":      {req: effort("low"), quirks: quirk.Set{quirk.NoEffort}, absent: "low"},
+		"target's cache key":  {req: foreign(t, hello), quirks: quirk.Set{quirk.CacheKey}, want: `"prompt_cache_key":"run"`},
 		"cache key not taken": {req: foreign(t, hello+`,"prompt_cache_key":"k"`), absent: "cache", leftOut: "prompt_cache_key"},
 		"mark on a result": {
-			req: foreign(t, history), quirks: quirks{CacheMarks: true},
+			req: foreign(t, history), quirks: quirk.Set{quirk.CacheMarks},
 			want: `"c","content":[{"type":"text","text":"ok","cache_control":{"type":"ephemeral"}}]`,
 		},
 		"mark on the client's own part": {
-			req: request(t, user(`{"type":"text","text":"a","x":1}`)), quirks: quirks{CacheMarks: true},
+			req: request(t, user(`{"type":"text","text":"a","x":1}`)), quirks: quirk.Set{quirk.CacheMarks},
 			want: `[{"type":"text","text":"a","x":1,"cache_control":{"type":"ephemeral"}}]`,
 		},
 		"text is one string": {
 			req:  foreign(t, user(`{"type":"text","text":"a"},{"type":"text","text":"b","cache_control":{}}`)),
 			want: `"content":"a\n\nb"`,
 		},
-		"reasoning replayed":  {req: foreign(t, thinking), quirks: quirks{ReplayReasoning: true}, want: `"reasoning_content":"r"`},
-		"reasoning supplied":  {req: request(t, history), quirks: quirks{ReplayReasoning: true}, want: `"reasoning_content":" "`},
+		"reasoning replayed":  {req: foreign(t, thinking), quirks: quirk.Set{quirk.ReplayReasoning}, want: `"reasoning_content":"r"`},
+		"reasoning supplied":  {req: request(t, history), quirks: quirk.Set{quirk.ReplayReasoning}, want: `"reasoning_content":" "`},
 		"reasoning not taken": {req: request(t, thinking), want: pastCall, absent: "reasoning"},
 		"signature": {
-			req: foreign(t, history), quirks: quirks{ForeignSignature: "S"},
-			want: `"extra_content":{"google":{"thought_signature":"S"}}`,
+			req: foreign(t, history), quirks: quirk.Set{quirk.SignedCalls},
+			want: `"extra_content":{"google":{"thought_signature":"skip_thought_signature_validator"}}`,
 		},
 		"failed result": {req: failed, want: `"content":"Error: ok"`},
 		"image in a result": {
@@ -144,7 +142,7 @@ func TestEncodeForTarget(t *testing.T) {
 			want: `"content":"[Left out: pdf given by URL.]"`, leftOut: "pdf given by URL",
 		},
 		"developer refused": {
-			req: request(t, strings.Replace(history, "system", "developer", 1)), lacks: llm.FeatureLateSystem,
+			req: request(t, strings.Replace(history, "system", "developer", 1)), quirks: quirk.Set{quirk.NoLateSystem},
 			want: `{"role":"system","content":"s"}`,
 		},
 		"free-form tool as a function": {
@@ -159,7 +157,7 @@ func TestEncodeForTarget(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, leftOut := encode(t, test.req, wire.Target{Quirks: test.quirks, Lacks: test.lacks, CacheKey: "run"})
+			got, leftOut := encode(t, test.req, wire.Target{Quirks: test.quirks, CacheKey: "run"})
 			if !strings.Contains(got, test.want) || test.absent != "" && strings.Contains(got, test.absent) {
 				t.Errorf("got %s\nwant it with %s and without %s", got, test.want, test.absent)
 			}

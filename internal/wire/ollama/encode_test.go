@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"tsugi/internal/llm"
+	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
 )
@@ -32,7 +33,7 @@ func TestEncode(t *testing.T) {
 		Stop:      []string{"x"},
 	}
 	target := wire.Target{Wire: "ollama", Model: "id", Context: 8192}
-	target.Quirks.ReplayReasoning = true
+	target.Quirks = quirk.Set{quirk.ReplayReasoning}
 	const want = `{"model":"id","stream":true,"truncate":false,` +
 		`"options":{"num_ctx":8192,"num_predict":9,"temperature":0,"stop":["x"]},"tools":[{"type":"function",` +
 		`"function":{"name":"list","description":"d","parameters":{"type":"object","properties":{}}}}],` +

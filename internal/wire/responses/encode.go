@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"tsugi/internal/llm"
+	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
 )
@@ -24,6 +25,7 @@ type encoder struct {
 	prompt *wire.Prompt
 	source rawjson.Value // the client's request; absent unless the prompt is Verbatim
 
+	refused []string // fields
 	catalog *catalog
 	offered []bool                  // for each of the prompt's tools, whether its definition has been written
 	called  map[string]llm.ToolForm // the calls written in another form than a function's, by id
@@ -36,6 +38,7 @@ func (Codec) Encode(dst []byte, prompt *wire.Prompt) []byte {
 	e := &encoder{
 		Writer:  rawjson.Writer{B: dst},
 		prompt:  prompt,
+		refused: prompt.Target.Quirks.RefusedFields(),
 		catalog: catalogOf(prompt),
 		offered: make([]bool, len(prompt.Tools)),
 		called:  map[string]llm.ToolForm{},
@@ -65,7 +68,7 @@ func (Codec) Encode(dst []byte, prompt *wire.Prompt) []byte {
 }
 
 func (e *encoder) takes(field string) bool {
-	refused := slices.Contains(e.prompt.Target.Quirks.RefusedFields, field)
+	refused := slices.Contains(e.refused, field)
 	if refused {
 		e.prompt.LeaveOut(field)
 	}
@@ -144,7 +147,7 @@ func (e *encoder) text() {
 // reasoning writes the effort, and asks for the reasoning in the form that can be sent back to a backend with no state.
 func (e *encoder) reasoning() {
 	prompt, source := e.prompt, e.source.Get("reasoning")
-	unable := prompt.Target.Lacks&llm.FeatureEffort != 0
+	unable := prompt.Target.Quirks.Has(quirk.NoEffort)
 	switch {
 	case !source.Exists() && prompt.Effort == llm.EffortUnset:
 	case unable:

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"tsugi/internal/llm"
+	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
 )
@@ -119,7 +120,7 @@ func (e *encoder) result(block *llm.Block) (moved []*llm.Block) {
 	switch {
 	case form == llm.Search:
 		e.Key("execution").Str("client").Key("status").Str("completed").Key("tools").Array().EndArray()
-	case slices.ContainsFunc(block.Content, isNotText) && !e.prompt.Target.Quirks.FunctionsOnly:
+	case slices.ContainsFunc(block.Content, isNotText) && !e.prompt.Target.Quirks.Has(quirk.FunctionsOnly):
 		if e.Key("output").Array(); lead != nil {
 			e.part(llm.User, &llm.Block{Text: lead[0]})
 		}

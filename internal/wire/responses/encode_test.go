@@ -8,14 +8,14 @@ import (
 	"testing"
 
 	"tsugi/internal/llm"
-	"tsugi/internal/preset"
+	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
 )
 
 var (
 	fullTarget  = wire.Target{Wire: "responses", Model: "id"}
-	plainTarget = wire.Target{Wire: "responses", Model: "id", Quirks: preset.Quirks{FunctionsOnly: true}}
+	plainTarget = wire.Target{Wire: "responses", Model: "id", Quirks: quirk.Set{quirk.FunctionsOnly}}
 )
 
 func encode(t testing.TB, req *llm.Request, target wire.Target) (rawjson.Value, []string) {
@@ -132,7 +132,7 @@ func TestRequestOfAnotherWire(t *testing.T) {
 		},
 	}
 	target := fullTarget
-	target.CacheKey, target.Quirks.RefusedFields = "run", []string{"top_p"}
+	target.CacheKey, target.Quirks = "run", target.Quirks.With(quirk.NoField.Of("top_p"))
 	body, leftOut := encode(t, req, target)
 	expect(t, body, map[string]string{
 		"instructions": `"a\n\nb"`, "max_output_tokens": "16", "temperature": "0", "top_p": "", "prompt_cache_key": `"run"`,
@@ -159,7 +159,7 @@ func TestEffortIsTheRoutesOrNone(t *testing.T) {
 	expect(t, body, map[string]string{"reasoning": `{"effort":"high","summary":"auto"}`})
 
 	target := fullTarget
-	target.Lacks = llm.FeatureEffort
+	target.Quirks = target.Quirks.With(quirk.Set{quirk.NoEffort})
 	body, _ = encode(t, req, target)
 	expect(t, body, map[string]string{"reasoning": "", "include": ""})
 }

@@ -1,0 +1,45 @@
+package backend
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"tsugi/internal/quirk"
+)
+
+// learntTTL is how long a refusal is remembered. After it, a model that was upgraded gets its features back, and any
+// other costs one more refused call.
+const learntTTL = time.Hour
+
+// learntQuirks are those of one backend, by model id.
+type learntQuirks struct {
+	mu     sync.Mutex
+	models map[string][]quirk.Learnt
+}
+
+// get returns the quirks of a model that have not expired.
+func (l *learntQuirks) get(model string) []quirk.Learnt {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(l.models[model]), func(q quirk.Learnt) bool { return !time.Now().Before(q.Expires) })
+}
+
+func (l *learntQuirks) learn(model string, quirks quirk.Set) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.models[model] = renewed(l.models[model], quirks)
+}
+
+// renewed adds quirks to a list, in place, as learnt just now.
+func renewed(learnt []quirk.Learnt, quirks quirk.Set) []quirk.Learnt {
+	learnt = slices.DeleteFunc(learnt, func(q quirk.Learnt) bool { return quirks.Has(q.Name) })
+	for _, q := range quirks {
+		expires := time.Now()
+		if q != quirk.NoSignatures { // which is true of one history, and says nothing of the model
+			expires = expires.Add(learntTTL)
+		}
+		learnt = append(learnt, quirk.Learnt{Name: q, Expires: expires})
+	}
+	return learnt
+}
