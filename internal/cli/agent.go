@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tsugi/internal/config"
-	"tsugi/internal/doctor"
+	"tsugi/internal/discover"
 	"tsugi/internal/launch"
 )
 
@@ -75,9 +75,9 @@ func runAgent(cmd *cobra.Command, agent launch.Agent, options serveOptions, args
 	if err != nil {
 		return err
 	}
-	if target.Window > 0 && target.Window < doctor.AgentWindow {
+	if target.Window > 0 && target.Window < discover.AgentWindow {
 		fmt.Fprintf(stderr, "The model's window of %d tokens may be too small for %s. Use one of %d or more%s.\n",
-			target.Window, agent.Title, doctor.AgentWindow, agent.Slimmer)
+			target.Window, agent.Title, discover.AgentWindow, agent.Slimmer)
 	}
 	code, err := agent.Run(target, args)
 	if err == nil && code != 0 {

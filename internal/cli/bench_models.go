@@ -20,7 +20,6 @@ import (
 
 	"tsugi/internal/bench"
 	"tsugi/internal/config"
-	"tsugi/internal/doctor"
 	"tsugi/internal/launch"
 	"tsugi/internal/relay"
 	"tsugi/internal/server"
@@ -103,7 +102,7 @@ func (b *modelBench) choose(ctx context.Context) (*config.Config, error) {
 	if len(b.models) == 0 {
 		return nil, errors.New("no route takes every model name, so name a model with --model")
 	}
-	models, err := doctor.Patients(cfg, found, b.models)
+	models, err := found.Select(cfg, b.models)
 	for _, model := range models {
 		listing := found.Server(model.Backend).Find(model.ID)
 		b.setup.Models = append(b.setup.Models, bench.LiveModel{

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"tsugi/internal/config"
+	"tsugi/internal/discover"
 	"tsugi/internal/doctor"
 	"tsugi/internal/launch"
 )
@@ -60,17 +61,17 @@ func (c *checkup) run(ctx context.Context) error {
 	}
 	url := launch.URL(cfg.Listen)
 	cfg, found := c.options.discover(ctx, cfg)
-	patients, err := doctor.Patients(cfg, found, c.models)
+	models, err := found.Select(cfg, c.models)
 	if err != nil {
 		return err
 	}
-	if len(patients) > 0 {
+	if len(models) > 0 {
 		fmt.Fprintln(c.cmd.ErrOrStderr(), "Each model gets a few requests, one of them long: on a CPU that takes minutes. "+
 			"--model NAME tests only one.")
 	}
 	c.report(doctor.CheckVersion(url, launch.Running(ctx, url), version))
 	c.report(doctor.CheckServers(cfg, found)...)
-	for _, model := range patients {
+	for _, model := range models {
 		if cfg.Paid(model) && !c.agreesToPay(ctx, model) {
 			c.report(doctor.Finding{
 				Subject: model.Name, Check: "all", Level: doctor.Skipped, Message: "it is paid", Fix: "add --yes to probe it",
@@ -85,7 +86,7 @@ func (c *checkup) run(ctx context.Context) error {
 		return errors.New("interrupted; the config is as it was")
 	}
 	if c.apply {
-		if err := c.write(cfg); err != nil {
+		if err := c.write(cfg, found); err != nil {
 			return err
 		}
 	}
@@ -93,11 +94,11 @@ func (c *checkup) run(ctx context.Context) error {
 }
 
 // discover completes what load returned with what the servers say.
-func (o *serveOptions) discover(ctx context.Context, loaded *config.Config) (*config.Config, doctor.Found) {
+func (o *serveOptions) discover(ctx context.Context, loaded *config.Config) (*config.Config, discover.Result) {
 	if loaded.Path == "" {
-		return doctor.Local(ctx, o.upstream, o.model)
+		return discover.Local(ctx, o.upstream, o.model)
 	}
-	return doctor.Discover(ctx, loaded)
+	return discover.FromConfig(ctx, loaded)
 }
 
 // report prints findings as they come, since a slow model takes minutes over them all.
@@ -139,12 +140,12 @@ func (c *checkup) agreesToPay(ctx context.Context, model *config.Model) bool {
 }
 
 // write changes the file in place, which keeps its owner, its mode and any link to it.
-func (c *checkup) write(cfg *config.Config) error {
+func (c *checkup) write(cfg *config.Config, found discover.Result) error {
 	before, err := os.ReadFile(c.options.path())
 	if err != nil {
 		return err
 	}
-	if after := doctor.Apply(before, cfg, c.findings); !slices.Equal(before, after) {
+	if after := doctor.Apply(before, cfg, found, c.findings); !slices.Equal(before, after) {
 		return os.WriteFile(c.options.path(), after, 0o600)
 	}
 	return nil

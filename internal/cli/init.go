@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tsugi/internal/config"
+	"tsugi/internal/discover"
 	"tsugi/internal/doctor"
 )
 
@@ -47,7 +48,7 @@ func (o initOptions) run(cmd *cobra.Command) error {
 			"or write another file with --config", path, flag)
 	}
 	out := cmd.OutOrStdout()
-	cfg, found := doctor.Local(cmd.Context(), o.upstream, o.model)
+	cfg, found := discover.Local(cmd.Context(), o.upstream, o.model)
 	if found.Err != nil {
 		return found.Err
 	}

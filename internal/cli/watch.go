@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"tsugi/internal/config"
-	"tsugi/internal/doctor"
+	"tsugi/internal/discover"
 )
 
 // How often to look again. Servers are only asked while requests come, so an idle tsugi makes no traffic.
@@ -40,8 +40,8 @@ type watcher struct {
 // A view is the outcome of one look.
 type view struct {
 	config *config.Config
-	file   *config.Config // that it was made from
-	found  doctor.Found   // with the last answer of each server that gave none
+	file   *config.Config  // that it was made from
+	found  discover.Result // with the last answer of each server that gave none
 	news   string
 }
 
@@ -112,7 +112,7 @@ func (w *watcher) look() {
 		w.log.Info(now.news)
 	}
 	if last != nil && last.file == w.file {
-		now.config, now.found = doctor.Recall(found, last.found)
+		now.config, now.found = discover.Merge(found, last.found)
 	}
 	w.changed(now.config)
 	w.current.Store(now)

@@ -1,3 +1,4 @@
+// Package doctor checks whether a setup works: it probes the models, reports findings, and proposes configs and fixes.
 package doctor
 
 import (
@@ -5,6 +6,7 @@ import (
 	"slices"
 
 	"tsugi/internal/config"
+	"tsugi/internal/discover"
 )
 
 // Level is how much a finding matters.
@@ -64,7 +66,7 @@ func CheckVersion(url, running, own string) Finding {
 }
 
 // CheckServers reports what discovery saw.
-func CheckServers(cfg *config.Config, found Found) (findings []Finding) {
+func CheckServers(cfg *config.Config, found discover.Result) (findings []Finding) {
 	if len(found.Servers) == 0 {
 		return []Finding{finding(Fault, "%s", found).of("tsugi", "backends")}
 	}
@@ -72,9 +74,9 @@ func CheckServers(cfg *config.Config, found Found) (findings []Finding) {
 		f := finding(OK, "%s answers on the %s wire", server.Backend.URL, server.Backend.Wire)
 		switch {
 		case server.Problem != "":
-			f = finding(Fault, "%s: %s", server.Backend.URL, server.Problem).fixedBy(server.advice())
-		case !serves(cfg, server.Backend.Name) && !server.settled():
-			f = finding(Fault, "%s has no chat model", server.Backend.URL).fixedBy(server.advice())
+			f = finding(Fault, "%s: %s", server.Backend.URL, server.Problem).fixedBy(server.Advice())
+		case !serves(cfg, server.Backend.Name) && !server.Ready():
+			f = finding(Fault, "%s has no chat model", server.Backend.URL).fixedBy(server.Advice())
 		}
 		findings = append(findings, f.of(server.Backend.Name, "backend"))
 	}
@@ -87,13 +89,13 @@ func serves(cfg *config.Config, backend string) bool {
 
 // Apply returns a config file with the findings' settings, and marks those findings as applied. One that cannot be
 // written keeps its fix for the user to make, and gains the reason.
-func Apply(data []byte, cfg *config.Config, findings []Finding) []byte {
+func Apply(data []byte, cfg *config.Config, found discover.Result, findings []Finding) []byte {
 	for i := range findings {
 		f := &findings[i]
 		if f.Setting == nil {
 			continue
 		}
-		edited, err := withSetting(data, cfg, *f.Setting)
+		edited, err := withSetting(data, cfg, found, *f.Setting)
 		if err != nil {
 			f.Fix += fmt.Sprintf(" (by hand: %v)", err)
 			continue
@@ -105,7 +107,7 @@ func Apply(data []byte, cfg *config.Config, findings []Finding) []byte {
 
 // withSetting first lists the discovered models in a file that has none, since to name one ends the discovery of the
 // rest. It leaves out a paid one that was no fallback, as listing it would make it one.
-func withSetting(data []byte, cfg *config.Config, s config.Setting) ([]byte, error) {
+func withSetting(data []byte, cfg *config.Config, found discover.Result, s config.Setting) ([]byte, error) {
 	stated, err := config.Parse("", data)
 	if err != nil {
 		return nil, err
@@ -116,9 +118,8 @@ func withSetting(data []byte, cfg *config.Config, s config.Setting) ([]byte, err
 				return nil, fmt.Errorf("a list of models would leave out those of %s, which lists none now", name)
 			}
 		}
-		chain := defaultChain(cfg)
 		models := slices.DeleteFunc(cfg.OrderedModels(), func(m *config.Model) bool {
-			return m.ID == "" || !slices.Contains(chain, m.Name)
+			return m.ID == "" || !slices.Contains(found.Default, m.Name)
 		})
 		if data, err = config.AddModels(data, models); err != nil {
 			return nil, err

@@ -12,6 +12,7 @@ import (
 
 	"tsugi/internal/backend"
 	"tsugi/internal/config"
+	"tsugi/internal/discover"
 	"tsugi/internal/llm"
 	"tsugi/internal/preset"
 	"tsugi/internal/quirk"
@@ -19,41 +20,41 @@ import (
 	"tsugi/internal/repair"
 )
 
-func (e *exam) reachable() Finding {
-	e.short = e.ask(asking("Reply with the one word: ready"))
-	fault := e.short.fault
-	if fault == nil && strings.TrimSpace(e.short.text) == "" && len(e.short.Calls) == 0 && e.short.Stop != llm.StopLength {
+func (p *prober) reachable() Finding {
+	p.short = p.ask(asking("Reply with the one word: ready"))
+	fault := p.short.fault
+	if fault == nil && strings.TrimSpace(p.short.text) == "" && len(p.short.Calls) == 0 && p.short.Stop != llm.StopLength {
 		return finding(Fault, "it answers with nothing").
 			fixedBy("update the server, check the model's chat template, or use another model")
 	}
 	if fault == nil {
-		return finding(OK, "its first token came in %v", brief(e.short.wait))
+		return finding(OK, "its first token came in %v", brief(p.short.wait))
 	}
 	f := finding(Fault, "%s", fault.Message)
-	switch unknown := !e.server.unlisted && e.server.Problem == "" && e.server.Find(e.model.ID).ID == ""; {
+	switch unknown := !p.server.Unlisted && p.server.Problem == "" && p.server.Find(p.model.ID).ID == ""; {
 	case timedOut(fault):
 		return f.fixedBy(tooSlow)
 	case fault.Kind == llm.KeyRejected:
 		return f.fixedBy("check the backend's `key`, and its balance and rate limit")
-	case unknown && e.server.Backend.Preset == preset.Ollama:
-		return f.fixedBy(fmt.Sprintf("run `ollama pull %s`, or set `id` to one that it has: %s", e.model.ID, e.server.ids()))
+	case unknown && p.server.Backend.Preset == preset.Ollama:
+		return f.fixedBy(fmt.Sprintf("run `ollama pull %s`, or set `id` to one that it has: %s", p.model.ID, p.server.IDs()))
 	case unknown:
-		return f.fixedBy("set `id` to one that the server lists: " + e.server.ids())
+		return f.fixedBy("set `id` to one that the server lists: " + p.server.IDs())
 	case fault.Status >= http.StatusInternalServerError && !strings.Contains(fault.Message, "memory"):
 		return f.fixedBy("the server itself failed: see its log")
-	case strings.Contains(fault.Message, "memory") && e.server.Backend.Wire == config.WireOllama:
-		return e.shrink(f)
+	case strings.Contains(fault.Message, "memory") && p.server.Backend.Wire == config.WireOllama:
+		return p.shrink(f)
 	default:
 		return f.fixedBy("check the backend's `url` and `wire`, the model's `id`, and the server's own log")
 	}
 }
 
 // shrink halves the window until the model fits in memory.
-func (e *exam) shrink(f Finding) Finding {
+func (p *prober) shrink(f Finding) Finding {
 	const least = 2048
-	for e.model.Context = cmp.Or(e.model.Context, ollamaWindow) / 2; e.model.Context >= least; e.model.Context /= 2 {
-		if e.ask(*e.short.request).fault == nil {
-			return e.setting(f, "context", e.model.Context)
+	for p.model.Context = cmp.Or(p.model.Context, discover.OllamaWindow) / 2; p.model.Context >= least; p.model.Context /= 2 {
+		if p.ask(*p.short.request).fault == nil {
+			return p.setting(f, "context", p.model.Context)
 		}
 	}
 	return f.fixedBy("use a smaller model, or free some memory: no window makes this one fit")
@@ -81,25 +82,25 @@ var serverAdvice = map[string]struct{ window, cache, reasoning string }{
 	},
 }
 
-func (e *exam) window() Finding {
-	stated, told := e.model.Context, e.server.Find(e.model.ID).Context
-	oursToSet := e.server.Backend.Wire == config.WireOllama
+func (p *prober) window() Finding {
+	stated, told := p.model.Context, p.server.Find(p.model.ID).Context
+	oursToSet := p.server.Backend.Wire == config.WireOllama
 	small := finding(Warning, "%d tokens leave an agent little room: its first request is about 20000", stated)
 	switch {
-	case told > 0 && stated > told && (!oursToSet || told < ollamaWindow):
-		e.model.Context = told
-		return e.setting(finding(Fault, "the config says %d tokens, but the model has %d", stated, told), "context", told)
+	case told > 0 && stated > told && (!oursToSet || told < discover.OllamaWindow):
+		p.model.Context = told
+		return p.setting(finding(Fault, "the config says %d tokens, but the model has %d", stated, told), "context", told)
 	case stated == 0:
 		return finding(Warning, "it is not known, so agents cannot be told when to compact").
 			fixedBy("set `context` on the model to its window in tokens")
-	case stated >= AgentWindow:
+	case stated >= discover.AgentWindow:
 		return finding(OK, "%d tokens", stated)
 	case told > stated && oursToSet: // it may have been lowered to fit
-		return small.fixedBy(fmt.Sprintf("raise `context` to %d, if memory allows", min(told, AgentWindow)))
+		return small.fixedBy(fmt.Sprintf("raise `context` to %d, if memory allows", min(told, discover.AgentWindow)))
 	case told > stated:
-		return e.setting(small, "context", min(told, AgentWindow))
+		return p.setting(small, "context", min(told, discover.AgentWindow))
 	default:
-		return small.fixedBy(cmp.Or(serverAdvice[e.server.Backend.Preset].window, "use a model with a longer window"))
+		return small.fixedBy(cmp.Or(serverAdvice[p.server.Backend.Preset].window, "use a model with a longer window"))
 	}
 }
 
@@ -112,16 +113,16 @@ func conversationOf(user string) repair.Conversation {
 	return repair.Conversation{Tools: []llm.Tool{weather}, User: func() string { return user }}
 }
 
-func (e *exam) tools() Finding {
+func (p *prober) tools() Finding {
 	const task = "What is the weather in Osaka right now? Use the tool."
 	asText := func(a answer) bool {
 		return len(repair.Read(conversationOf(task), a.text, a.Stop == llm.StopLength).Calls) > 0
 	}
-	before := e.model.Tools
+	before := p.model.Tools
 	if before == config.ToolsNone {
 		return finding(Skipped, "the config says that it takes none")
 	}
-	a := e.ask(asking(task, weather))
+	a := p.ask(asking(task, weather))
 	switch _, err := repair.CheckCalls(conversationOf(task), a.Calls); {
 	case timedOut(a.fault):
 		return failed(a.fault)
@@ -130,22 +131,22 @@ func (e *exam) tools() Finding {
 			fixedBy("put a stronger model after it, for tsugi to fall back on")
 	case len(a.Calls) > 0:
 		return finding(OK, "it makes native calls")
-	case asText(a) && before != e.model.Tools:
+	case asText(a) && before != p.model.Tools:
 		f := finding(Warning, "the server refuses tools, but the model calls those that the prompt describes")
-		return e.setting(f, "tools", config.ToolsPrompt)
-	case asText(a) && before != config.ToolsPrompt && e.unrepaired() != "":
-		return finding(Fault, "it writes calls as text, which the route %q does not repair", e.unrepaired()).
+		return p.setting(f, "tools", config.ToolsPrompt)
+	case asText(a) && before != config.ToolsPrompt && p.unrepaired() != "":
+		return finding(Fault, "it writes calls as text, which the route %q does not repair", p.unrepaired()).
 			fixedBy("remove `repair: false` from that route")
 	case asText(a):
 		return finding(OK, "it writes calls as text, and tsugi repairs them")
 	}
-	if e.model.Tools != config.ToolsPrompt {
-		if e.model.Tools = config.ToolsPrompt; asText(e.ask(asking(task, weather))) {
-			return e.setting(finding(Fault, "it calls a tool only when the prompt describes it"), "tools", config.ToolsPrompt)
+	if p.model.Tools != config.ToolsPrompt {
+		if p.model.Tools = config.ToolsPrompt; asText(p.ask(asking(task, weather))) {
+			return p.setting(finding(Fault, "it calls a tool only when the prompt describes it"), "tools", config.ToolsPrompt)
 		}
-		e.model.Tools = before
+		p.model.Tools = before
 	}
-	said := fmt.Sprintf("it said %.80q", backend.Redact(e.server.Backend, a.text))
+	said := fmt.Sprintf("it said %.80q", backend.Redact(p.server.Backend, a.text))
 	if a.fault != nil {
 		said = a.fault.Message
 	}
@@ -154,9 +155,9 @@ func (e *exam) tools() Finding {
 }
 
 // unrepaired returns the name of a route that sends the model's text on as it is.
-func (e *exam) unrepaired() string {
-	for _, route := range e.cfg.Routes {
-		if !route.Repair && slices.Contains(route.Models, e.model.Name) {
+func (p *prober) unrepaired() string {
+	for _, route := range p.cfg.Routes {
+		if !route.Repair && slices.Contains(route.Models, p.model.Name) {
 			return route.Name
 		}
 	}
@@ -164,22 +165,22 @@ func (e *exam) unrepaired() string {
 }
 
 // examples puts a sample in the model's mouth, and asks the question that tsugi asks of an unsure reply.
-func (e *exam) examples() Finding {
+func (p *prober) examples() Finding {
 	const wish = "For my notes: what would a call of get_weather look like? I only want to read it."
-	if e.model.Unsure == config.UnsureText || e.model.Tools == config.ToolsNone {
+	if p.model.Unsure == config.UnsureText || p.model.Tools == config.ToolsNone {
 		return finding(Skipped, "it is never asked to confirm a call")
 	}
 	sample := []llm.Call{{Name: weather.Name, Arguments: []byte(`{"city": "Lisbon"}`)}}
 	shown := fmt.Sprintf(`It would look like this: {"name": %q, "arguments": %s}`, weather.Name, sample[0].Arguments)
-	request, question := asking(wish, weather), repair.Question(repair.Result{Calls: sample}, e.server.Backend.Quirks.Has(quirk.HoldsFormat))
+	request, question := asking(wish, weather), repair.Question(repair.Result{Calls: sample}, p.server.Backend.Quirks.Has(quirk.HoldsFormat))
 	request.Format = question.Format()
-	a := e.ask(*request.With(llm.Say(llm.Assistant, shown), llm.Say(llm.User, question.Prompt)))
+	a := p.ask(*request.With(llm.Say(llm.Assistant, shown), llm.Say(llm.User, question.Prompt)))
 	switch {
 	case a.fault != nil:
 		return failed(a.fault)
 	case a.Stop != llm.StopLength && question.Confirms(conversationOf(wish), a.text, a.Calls, sample):
 		f := finding(Fault, "asked about a sample call, it confirms it, so an example could be run")
-		return e.setting(f, "unsure", config.UnsureText)
+		return p.setting(f, "unsure", config.UnsureText)
 	default:
 		return finding(OK, "asked about a sample call, it does not make it")
 	}
@@ -205,21 +206,21 @@ const longWords = 6000
 
 // truncation sends a code and then many words, each at least a token. A server that counts far fewer has cut the
 // prompt. Small models may miss a code that they were given, so the code can only acquit.
-func (e *exam) truncation() Finding {
+func (p *prober) truncation() Finding {
 	const sentence = "the old red boat went down the long river today " // ten words
-	words, code := min(longWords, cmp.Or(e.model.Context*2/3, longWords)), rand.Text()[:6]
+	words, code := min(longWords, cmp.Or(p.model.Context*2/3, longWords)), rand.Text()[:6]
 	request := asking(fmt.Sprintf("The code is %s.\n\n%s\n\nWhat is the code? Reply with it alone.",
 		code, strings.Repeat(sentence, words/10)))
 	request.MaxTokens = 16 // a small model would go on with the sentences
-	a := e.ask(request)
-	counted, b := a.Usage.Input, e.server.Backend
-	switch trusted := counted > e.short.Usage.Input; {
-	case a.fault != nil && a.fault.Kind == llm.TooLong && a.fault.Window > 0 && a.fault.Window != e.model.Context:
-		return e.setting(finding(Fault, "the server's window is only %d tokens", a.fault.Window), "context", a.fault.Window)
+	a := p.ask(request)
+	counted, b := a.Usage.Input, p.server.Backend
+	switch trusted := counted > p.short.Usage.Input; {
+	case a.fault != nil && a.fault.Kind == llm.TooLong && a.fault.Window > 0 && a.fault.Window != p.model.Context:
+		return p.setting(finding(Fault, "the server's window is only %d tokens", a.fault.Window), "context", a.fault.Window)
 	case a.fault != nil:
 		return failed(a.fault)
 	case strings.Contains(a.text, code), counted >= words*9/10:
-		e.long = a
+		p.long = a
 		return finding(OK, "a prompt of %d words arrived whole", words)
 	case !trusted:
 		return finding(Skipped, "cannot tell: the server does not count the prompt, and the model did not repeat its start")
@@ -228,18 +229,18 @@ func (e *exam) truncation() Finding {
 	if b.Preset == preset.Ollama && b.Wire != config.WireOllama {
 		return f.fixedBySetting("backends", b.Name, "wire", config.WireOllama)
 	}
-	return e.setting(f, "context", counted)
+	return p.setting(f, "context", counted)
 }
 
 // cache goes on from the long prompt, as an agent's next request would.
-func (e *exam) cache() Finding {
+func (p *prober) cache() Finding {
 	const noticeable = 500 * time.Millisecond
-	first := e.long
+	first := p.long
 	if first.request == nil {
 		return finding(Skipped, "it needs a long prompt that arrives whole")
 	}
-	a := e.ask(*first.request.With(llm.Say(llm.Assistant, cmp.Or(first.text, "?")), llm.Say(llm.User, "Say it again.")))
-	cold := Finding{Level: Warning}.fixedBy(cmp.Or(serverAdvice[e.server.Backend.Preset].cache,
+	a := p.ask(*first.request.With(llm.Say(llm.Assistant, cmp.Or(first.text, "?")), llm.Say(llm.User, "Say it again.")))
+	cold := Finding{Level: Warning}.fixedBy(cmp.Or(serverAdvice[p.server.Backend.Preset].cache,
 		"use a model that caches prompts: without that, each turn of a run pays for all the earlier ones"))
 	switch usage := a.Usage; {
 	case a.fault != nil:
@@ -260,11 +261,11 @@ func (e *exam) cache() Finding {
 
 var reasoningTag = regexp.MustCompile(`(?i)</?think(ing)?>|\[/?THINK\]|<\|channel\|>analysis`)
 
-func (e *exam) reasoning() Finding {
-	tag := reasoningTag.FindString(e.written)
+func (p *prober) reasoning() Finding {
+	tag := reasoningTag.FindString(p.written)
 	if tag == "" {
 		return finding(OK, "none leaks into its answers")
 	}
 	return finding(Warning, "it leaks into the answer, marked by %s; tsugi can set it apart only where it repairs", tag).
-		fixedBy(cmp.Or(serverAdvice[e.server.Backend.Preset].reasoning, "turn on the server's parser for reasoning"))
+		fixedBy(cmp.Or(serverAdvice[p.server.Backend.Preset].reasoning, "turn on the server's parser for reasoning"))
 }

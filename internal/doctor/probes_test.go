@@ -3,13 +3,51 @@ package doctor
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
 
 	"tsugi/internal/backend"
+	"tsugi/internal/config"
+	"tsugi/internal/discover"
 	"tsugi/internal/script"
 )
+
+func serve(t *testing.T, handler http.Handler) string {
+	t.Helper()
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func parse(t *testing.T, format string, args ...any) *config.Config {
+	t.Helper()
+	cfg, err := config.Parse("tsugi.yaml", fmt.Appendf(nil, format, args...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cfg
+}
+
+// ollama has two local models and a hosted one, all with the same trained window.
+func ollama(t *testing.T, window int) string {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/api/tags", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"models":[{"name":"general:8b"},{"name":"coder:7b"},{"name":"big:120b-cloud","remote_host":"elsewhere"}]}`)
+	})
+	mux.HandleFunc("/api/show", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"capabilities":["completion","tools"],"model_info":{"x.context_length":%d}}`, window)
+	})
+	return serve(t, mux)
+}
+
+// llamaCpp gives one answer, which serves as its /props and as its list of models.
+func llamaCpp(t *testing.T) string {
+	return serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"default_generation_settings":{"n_ctx":4096},"data":[{"id":"a.gguf"}]}`)
+	}))
+}
 
 // healthy answers every probe as a good model does.
 func healthy(r script.Request) script.Reply {
@@ -77,7 +115,7 @@ func TestProbes(t *testing.T) {
 		{"bad key", but("ready", script.Fail(http.StatusUnauthorized, "no such key: hunter2")), "", "fault reachable"},
 	} {
 		model := script.Func(c.answer)
-		cfg, found := Discover(t.Context(), parse(t,
+		cfg, found := discover.FromConfig(t.Context(), parse(t,
 			"backends: {b: {url: %q, wire: chat, key: hunter2}}\nmodels: {m: {context: 32768}}\n%s", serve(t, model), c.more))
 		findings := slices.Collect(Probe(t.Context(), cfg, found, cfg.Models["m"]))
 		var got []string
@@ -100,11 +138,11 @@ func TestProbes(t *testing.T) {
 
 func TestATimeoutIsBlamedOnSpeed(t *testing.T) {
 	url := serve(t, script.New(script.Reply{Fault: script.Hang}))
-	cfg, found := Discover(t.Context(), parse(t,
+	cfg, found := discover.FromConfig(t.Context(), parse(t,
 		"backends: {b: {url: %q, wire: chat, timeouts: {first_token: 1ms, idle: 1ms}}}\nmodels: {m: {}}", url))
-	e := &exam{ctx: t.Context(), pool: backend.New(), cfg: cfg, server: found.Server("b"), model: *cfg.Models["m"]}
-	defer e.pool.Close()
-	for _, f := range []Finding{e.reachable(), e.tools(), e.examples(), e.truncation()} {
+	p := &prober{ctx: t.Context(), pool: backend.New(), cfg: cfg, server: found.Server("b"), model: *cfg.Models["m"]}
+	defer p.pool.Close()
+	for _, f := range []Finding{p.reachable(), p.tools(), p.examples(), p.truncation()} {
 		if f.Fix != tooSlow {
 			t.Errorf("the finding is %+v", f)
 		}
@@ -119,7 +157,7 @@ func TestAWindowIsHalvedUntilTheModelFits(t *testing.T) {
 			}
 			return script.Fail(http.StatusInternalServerError, "model requires more system memory")
 		}))
-		cfg, found := Discover(t.Context(), parse(t, "backends: {b: {url: %q, wire: ollama}}\nmodels: {m: {id: scripted, context: 32768}}", url))
+		cfg, found := discover.FromConfig(t.Context(), parse(t, "backends: {b: {url: %q, wire: ollama}}\nmodels: {m: {id: scripted, context: 32768}}", url))
 		findings := slices.Collect(Probe(t.Context(), cfg, found, cfg.Models["m"]))
 		if f := findings[0]; f.Level != Fault || fmt.Sprint(f.Setting) != want {
 			t.Errorf("the finding is %+v, want the setting %s", f, want)
@@ -128,19 +166,20 @@ func TestAWindowIsHalvedUntilTheModelFits(t *testing.T) {
 }
 
 func TestWindow(t *testing.T) {
-	backends := fmt.Sprintf("backends: {o: {url: %q}, l: {url: %q}}", serve(t, ollama), serve(t, llamaCpp))
+	backends := fmt.Sprintf("backends: {o: {url: %q}, short: {url: %q}, l: {url: %q}}",
+		ollama(t, 262144), ollama(t, 32768), llamaCpp(t))
 	for model, want := range map[string]string{
-		`backend: o, id: "general:8b", context: 131072`: "ok <nil>",
-		`backend: o, id: "general:8b", context: 4096`:   "warning <nil>",
-		`backend: l, context: 1024`:                     "warning models.m.context: 4096",
-		`backend: o, id: "coder:7b", context: 65536`:    "fault models.m.context: 32768",
-		`backend: l, context: 32768`:                    "fault models.m.context: 4096",
-		`backend: l`:                                    "warning <nil>",
-		`backend: o`:                                    "warning <nil>",
+		`backend: o, id: "general:8b", context: 131072`:  "ok <nil>",
+		`backend: o, id: "general:8b", context: 4096`:    "warning <nil>",
+		`backend: l, context: 1024`:                      "warning models.m.context: 4096",
+		`backend: short, id: "coder:7b", context: 65536`: "fault models.m.context: 32768",
+		`backend: l, context: 32768`:                     "fault models.m.context: 4096",
+		`backend: l`:                                     "warning <nil>",
+		`backend: o`:                                     "warning <nil>",
 	} {
-		cfg, found := Discover(t.Context(), parse(t, "%s\nmodels: {m: {%s}}", backends, model))
+		cfg, found := discover.FromConfig(t.Context(), parse(t, "%s\nmodels: {m: {%s}}", backends, model))
 		m := cfg.Models["m"]
-		f := (&exam{server: found.Server(m.Backend), model: *m}).window()
+		f := (&prober{server: found.Server(m.Backend), model: *m}).window()
 		if got := fmt.Sprint(f.Level, " ", f.Setting); got != want {
 			t.Errorf("%s: got %s, want %s", model, got, want)
 		}
@@ -148,14 +187,14 @@ func TestWindow(t *testing.T) {
 }
 
 func TestAFixKeepsTheOtherDiscoveredModels(t *testing.T) {
-	before := fmt.Sprintf("backends:\n  o: {url: %q} # mine\n", serve(t, ollama))
-	cfg, found := Discover(t.Context(), parse(t, "%s", before))
+	before := fmt.Sprintf("backends:\n  o: {url: %q} # mine\n", ollama(t, 32768))
+	cfg, found := discover.FromConfig(t.Context(), parse(t, "%s", before))
 	findings := []Finding{
 		Finding{}.fixedBySetting("models", "general:8b", "unsure", "text"),
 		Finding{}.fixedBySetting("models", "big:120b-cloud", "unsure", "text"),
 	}
-	after := string(Apply([]byte(before), cfg, findings))
-	cfg, refound := Discover(t.Context(), parse(t, "%s", after))
+	after := string(Apply([]byte(before), cfg, found, findings))
+	cfg, refound := discover.FromConfig(t.Context(), parse(t, "%s", after))
 	if !strings.HasPrefix(after, before) || cfg.Models["general:8b"].Unsure != "text" ||
 		!slices.Equal(found.Default, refound.Default) || !findings[0].Applied || findings[1].Applied {
 		t.Errorf("the file is\n%s\n%+v", after, findings)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"tsugi/internal/config"
+	"tsugi/internal/discover"
 	"tsugi/internal/preset"
 )
 
@@ -30,7 +31,7 @@ models:
 
 // Propose writes a config for what Local found. It adds the paid models that are asked for, each as PROVIDER/MODEL,
 // after the free ones; other providers whose keys are in the environment appear only as comments.
-func Propose(cfg *config.Config, found Found, paid []string) (string, error) {
+func Propose(cfg *config.Config, found discover.Result, paid []string) (string, error) {
 	var backends, models strings.Builder
 	written := 0
 	for _, server := range found.Servers {
@@ -40,7 +41,7 @@ func Propose(cfg *config.Config, found Found, paid []string) (string, error) {
 	}
 	for _, model := range cfg.OrderedModels() {
 		server := found.Server(model.Backend)
-		unasked := model.Discovered && server.Find(model.ID).paid
+		unasked := model.Discovered && server.Find(model.ID).Paid
 		if server.Problem == "" && model.ID != "" && !unasked && written < mostProposed {
 			models.WriteString(proposeModel(model, server.Backend))
 			written++
@@ -50,7 +51,7 @@ func Propose(cfg *config.Config, found Found, paid []string) (string, error) {
 	switch {
 	case err != nil:
 		return "", err
-	case models.Len() == 0 && !slices.ContainsFunc(found.Servers, func(s Server) bool { return s.unlisted }):
+	case models.Len() == 0 && !slices.ContainsFunc(found.Servers, func(s discover.Server) bool { return s.Unlisted }):
 		return "", errors.New("there is no free model to write a config for. For a paid one, add --paid PROVIDER/MODEL, " +
 			"or --model ID with --upstream")
 	}

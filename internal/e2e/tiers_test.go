@@ -14,7 +14,7 @@ var tiers = [][]string{
 	{"llm", "schema", "config", "sse"},
 	{"wire", "repair", "route", "run", "effect", "script"},
 	{"wire/anthropic", "wire/chat", "wire/responses", "wire/ollama"},
-	{"backend", "store"},
+	{"backend", "store", "discover"},
 	{"relay"},
 	{"server", "dashboard", "doctor", "launch", "bench", "load"},
 	{"cli", "e2e"},

@@ -1,4 +1,4 @@
-package doctor
+package discover
 
 import (
 	"cmp"
@@ -10,8 +10,8 @@ import (
 	"tsugi/internal/preset"
 )
 
-// Found is what discovery saw.
-type Found struct {
+// Result is what discovery saw.
+type Result struct {
 	Servers  []Server
 	Tried    []string // the usual addresses, if it had to guess
 	Default  []string // the models for a name that is not a model's or a route's
@@ -23,38 +23,65 @@ type Found struct {
 }
 
 // Server returns the server of a backend, or a zero one.
-func (f Found) Server(backend string) Server {
-	if i := slices.IndexFunc(f.Servers, func(s Server) bool { return s.Backend.Name == backend }); i >= 0 {
-		return f.Servers[i]
+func (r Result) Server(backend string) Server {
+	if i := slices.IndexFunc(r.Servers, func(s Server) bool { return s.Backend.Name == backend }); i >= 0 {
+		return r.Servers[i]
 	}
 	return Server{}
 }
 
+// Select returns the models of those names or ids. With none given it returns all, less the paid ones that were only
+// discovered, of which a provider may list hundreds; the default model is always among them.
+func (r Result) Select(cfg *config.Config, names []string) ([]*config.Model, error) {
+	all := cfg.OrderedModels()
+	if len(names) == 0 {
+		return slices.DeleteFunc(all, func(m *config.Model) bool {
+			return m.Discovered && r.Listing(m).Paid && slices.Index(r.Default, m.Name) != 0
+		}), nil
+	}
+	var chosen []*config.Model
+	for _, name := range names {
+		i := slices.IndexFunc(all, func(m *config.Model) bool { return m.Name == name || Listing{Model: *m}.is(name) })
+		if i < 0 {
+			known := make([]string, len(all))
+			for i, model := range all {
+				known[i] = model.Name
+			}
+			return nil, fmt.Errorf("there is no model %q; the models are: %s", name, cmp.Or(some(known), "none"))
+		}
+		chosen = append(chosen, all[i])
+	}
+	return chosen, nil
+}
+
+// Listing returns what a model's server lists of it, or a zero listing.
+func (r Result) Listing(m *config.Model) Listing { return r.Server(m.Backend).Find(m.ID) }
+
 const pullHint = "ollama pull qwen2.5-coder:7b"
 
 // String is the start-up message.
-func (f Found) String() string {
+func (r Result) String() string {
 	switch {
-	case f.Err != nil:
-		return f.Err.Error()
-	case len(f.Servers) == 0 && f.Tried == nil:
+	case r.Err != nil:
+		return r.Err.Error()
+	case len(r.Servers) == 0 && r.Tried == nil:
 		return "The config has no backends. Add one under `backends`, or see what `tsugi init` writes."
-	case len(f.Servers) == 0:
-		return "Found no model server (Ollama, llama.cpp, vLLM, LM Studio) at " + strings.Join(f.Tried, ", ") + ".\n" +
+	case len(r.Servers) == 0:
+		return "Found no model server (Ollama, llama.cpp, vLLM, LM Studio) at " + strings.Join(r.Tried, ", ") + ".\n" +
 			"Start one, for example with `ollama serve` and `" + pullHint + "`, or name yours with --upstream URL."
 	}
 	var lines []string
-	for _, server := range f.Servers {
+	for _, server := range r.Servers {
 		lines = append(lines, server.String())
 	}
-	mayServe := func(s Server) bool { return len(s.Models) == 0 || s.Find(f.chosen).ID != "" }
-	if f.chosen != "" && !slices.ContainsFunc(f.Servers, mayServe) {
-		lines = append(lines, fmt.Sprintf("No server lists %q: check the name, or get that model.", f.chosen))
+	mayServe := func(s Server) bool { return len(s.Models) == 0 || s.Find(r.chosen).ID != "" }
+	if r.chosen != "" && !slices.ContainsFunc(r.Servers, mayServe) {
+		lines = append(lines, fmt.Sprintf("No server lists %q: check the name, or get that model.", r.chosen))
 	}
-	if len(f.Default) > 0 {
-		line := "Unless it names another model, an agent gets " + f.Default[0]
-		if len(f.Default) > 1 {
-			line += ", then " + some(f.Default[1:])
+	if len(r.Default) > 0 {
+		line := "Unless it names another model, an agent gets " + r.Default[0]
+		if len(r.Default) > 1 {
+			line += ", then " + some(r.Default[1:])
 		}
 		lines = append(lines, line+".")
 	}
@@ -70,18 +97,19 @@ func (s Server) String() string {
 	}
 	switch {
 	case s.Problem != "":
-		return fmt.Sprintf("Cannot use %s: %s. %s", where, s.Problem, s.advice())
-	case s.unlisted:
+		return fmt.Sprintf("Cannot use %s: %s. %s", where, s.Problem, s.Advice())
+	case s.Unlisted:
 		return fmt.Sprintf("Found %s. It lists no models: name one with --model or under `models`, "+
 			"or it is sent the name that the agent asks for.", where)
 	case len(s.Models) == 0:
-		return fmt.Sprintf("Found %s, with no chat model. %s", where, s.advice())
+		return fmt.Sprintf("Found %s, with no chat model. %s", where, s.Advice())
 	default:
-		return fmt.Sprintf("Found %s with %s.", where, s.ids())
+		return fmt.Sprintf("Found %s with %s.", where, s.IDs())
 	}
 }
 
-func (s Server) ids() string {
+// IDs names its first few models.
+func (s Server) IDs() string {
 	ids := make([]string, len(s.Models))
 	for i := range s.Models {
 		ids[i] = s.Models[i].ID
@@ -89,7 +117,8 @@ func (s Server) ids() string {
 	return cmp.Or(some(ids), "none")
 }
 
-func (s Server) advice() string {
+// Advice says what to do about a server that is not ready.
+func (s Server) Advice() string {
 	known, _ := preset.Named(s.Backend.Preset)
 	switch {
 	case known.KeyEnv != "" && len(s.Backend.Keys) == 0:

@@ -1,4 +1,4 @@
-package doctor
+package discover
 
 import (
 	"bytes"
@@ -29,7 +29,7 @@ type Server struct {
 	Models  []Listing       // those that can chat
 	Problem string          // why it gave no answer; empty if it did
 
-	unlisted bool // it answers, but keeps no list of models
+	Unlisted bool // it answers, but keeps no list of models
 }
 
 // A Listing is a model as its server describes it. What the server does not say is zero.
@@ -41,7 +41,7 @@ type Listing struct {
 	parameters float64
 	released   int64 // as a Unix time
 	unloaded   bool  // it would be loaded on demand, with a window that is not known
-	paid       bool
+	Paid       bool
 }
 
 // is allows for what Ollama and Gemini add to a name in their lists.
@@ -60,11 +60,12 @@ func (s Server) Find(id string) Listing {
 	return Listing{}
 }
 
-func (s Server) settled() bool { return s.Problem == "" && (len(s.Models) > 0 || s.unlisted) }
+// Ready reports whether it answers, and has a model to call.
+func (s Server) Ready() bool { return s.Problem == "" && (len(s.Models) > 0 || s.Unlisted) }
 
 // stamp makes a listing this server's.
 func (s Server) stamp(l Listing) Listing {
-	l.Backend, l.Discovered, l.paid = s.Backend.Name, true, s.Backend.Paid || l.Hosted
+	l.Backend, l.Discovered, l.Paid = s.Backend.Name, true, s.Backend.Paid || l.Hosted
 	l.parameters = cmp.Or(l.parameters, parameters(l.ID))
 	return l
 }
@@ -82,8 +83,8 @@ var kinds = []kind{{preset.LlamaCpp, listLlamaCpp}, {preset.LMStudio, listLMStud
 var notChat = regexp.MustCompile(`(?i)embed|rerank|\bbge-|minilm|whisper|\btts\b|transcribe|realtime|moderation|` +
 	`guard|dall-e|\bimagen?\b|\bsora\b|\bveo\b|\bocr\b|davinci|babbage|\baqa\b`)
 
-// survey asks a backend everything at once, and believes the most particular answer.
-func survey(ctx context.Context, b *config.Backend) Server {
+// inspect asks a backend everything at once, and believes the most particular answer.
+func inspect(ctx context.Context, b *config.Backend) Server {
 	type answer struct {
 		models []Listing
 		err    error
@@ -95,7 +96,7 @@ func survey(ctx context.Context, b *config.Backend) Server {
 			group.Go(func() { answers[i].models, answers[i].err = kind.list(ctx, b) })
 		}
 	}
-	server, err := surveyCommon(ctx, b)
+	server, err := listCommon(ctx, b)
 	group.Wait()
 	if i := slices.IndexFunc(answers, func(a answer) bool { return a.models != nil }); i >= 0 {
 		known, _ := preset.Named(kinds[i].preset)

@@ -1,4 +1,4 @@
-package doctor
+package discover
 
 import (
 	"encoding/json"
@@ -133,7 +133,7 @@ models:
   alias: {backend: l}
   missing: {backend: o}`, serve(t, ollama), serve(t, llamaCpp))
 	before := parse(t, "%s", text)
-	cfg, _ := Discover(t.Context(), before)
+	cfg, _ := FromConfig(t.Context(), before)
 	want := "stated 1000 none [text]; small 100000 native [text]; windowless 0 native [text]; " +
 		"alias 4096 prompt [text image]; missing 0"
 	if got := summary(cfg); got != want || cfg.Backends["compatible"].Wire != config.WireChat {
@@ -186,7 +186,7 @@ func TestTroubleIsExplainedAndKeysStayHome(t *testing.T) {
 		serve(t, routes{"/api/tags": `{"models":[]}`}): "ollama pull",
 		dead(t): "Check that it is running",
 	} {
-		_, found := Discover(t.Context(), parse(t, "backends: {b: {url: %q, key: hunter2}}", url))
+		_, found := FromConfig(t.Context(), parse(t, "backends: {b: {url: %q, key: hunter2}}", url))
 		if got := found.String(); found.Complete || !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
 			t.Errorf("the message is %q, want %q", got, want)
 		}

@@ -1,6 +1,6 @@
-// Package doctor finds out what a setup has and whether it works. Discovery only reads what servers say of
-// themselves; probes call the models.
-package doctor
+// Package discover finds model servers, lists their models, and makes a config of them. It only reads what servers say
+// of themselves, and never starts a generation.
+package discover
 
 import (
 	"cmp"
@@ -12,33 +12,33 @@ import (
 	"tsugi/internal/config"
 )
 
-// Discover returns a copy of the config with what its backends tell: what server each one is, the gaps in its models'
+// FromConfig returns a copy of the config with what its backends tell: what server each one is, the gaps in its models'
 // settings, and if it has no models, all those that they list. It never fails, and never starts a generation.
-func Discover(ctx context.Context, cfg *config.Config) (*config.Config, Found) {
-	return assemble(cfg, surveyAll(ctx, cfg), "")
+func FromConfig(ctx context.Context, cfg *config.Config) (*config.Config, Result) {
+	return assemble(cfg, inspectAll(ctx, cfg), "")
 }
 
-func surveyAll(ctx context.Context, cfg *config.Config) []Server {
+func inspectAll(ctx context.Context, cfg *config.Config) []Server {
 	servers := make([]Server, len(cfg.Backends))
 	var group sync.WaitGroup
 	for i, backend := range cfg.OrderedBackends() {
-		group.Go(func() { servers[i] = survey(ctx, backend) })
+		group.Go(func() { servers[i] = inspect(ctx, backend) })
 	}
 	group.Wait()
 	return servers
 }
 
 // assemble makes the config that serves. The model of the chosen id, if there is one, leads it.
-func assemble(cfg *config.Config, servers []Server, chosen string) (*config.Config, Found) {
-	found := Found{Servers: servers, Complete: len(servers) > 0, stated: cfg, chosen: chosen}
+func assemble(cfg *config.Config, servers []Server, chosen string) (*config.Config, Result) {
+	found := Result{Servers: servers, Complete: len(servers) > 0, stated: cfg, chosen: chosen}
 	backends := map[string]*config.Backend{}
 	for _, server := range servers {
 		backends[server.Backend.Name] = server.Backend
-		found.Complete = found.Complete && server.settled()
+		found.Complete = found.Complete && server.Ready()
 	}
 	models := map[string]*config.Model{}
 	for name, model := range cfg.Models {
-		models[name] = filled(*model, found.Server(model.Backend).Find(model.ID).Model)
+		models[name] = filled(*model, found.Listing(model).Model)
 	}
 	if len(models) == 0 {
 		models = listed(servers, chosen)
@@ -48,9 +48,9 @@ func assemble(cfg *config.Config, servers []Server, chosen string) (*config.Conf
 	return cfg, found
 }
 
-// Recall makes a look's config again, with what an earlier look saw of each server that gives no answer now. A server
+// Merge makes a look's config again, with what an earlier look saw of each server that gives no answer now. A server
 // that is busy or restarting would otherwise lose its models, its wire and its windows in the middle of a run.
-func Recall(now, earlier Found) (*config.Config, Found) {
+func Merge(now, earlier Result) (*config.Config, Result) {
 	servers := slices.Clone(now.Servers)
 	for _, old := range earlier.Servers {
 		switch i := slices.IndexFunc(servers, func(s Server) bool { return s.Backend.Name == old.Backend.Name }); {
@@ -83,7 +83,7 @@ func listed(servers []Server, chosen string) map[string]*config.Model {
 	var all []Listing
 	for _, server := range servers {
 		all = append(all, server.Models...)
-		if server.unlisted && chosen == "" {
+		if server.Unlisted && chosen == "" {
 			all = append(all, server.stamp(Listing{})) // having no id, it is sent the name that the client asked for
 		}
 	}
@@ -136,7 +136,7 @@ func byFit(a, b Listing) int {
 		return l.parameters
 	}
 	return cmp.Or(
-		prefer(func(l Listing) bool { return !l.paid }),
+		prefer(func(l Listing) bool { return !l.Paid }),
 		prefer(func(l Listing) bool { return !untuned.MatchString(l.ID) }),
 		prefer(func(l Listing) bool { return l.Tools != config.ToolsPrompt }),
 		prefer(func(l Listing) bool { return !l.unloaded }),

@@ -1,4 +1,4 @@
-package doctor
+package discover
 
 import (
 	"cmp"
@@ -15,7 +15,7 @@ import (
 
 // Local makes a config for a user who has none. Its backend is the upstream, else OLLAMA_HOST, else whichever model
 // servers are on their usual ports. A model, if one is given, gets every name that is not another model's.
-func Local(ctx context.Context, upstream, model string) (*config.Config, Found) {
+func Local(ctx context.Context, upstream, model string) (*config.Config, Result) {
 	switch host := strings.Trim(os.Getenv("OLLAMA_HOST"), `"' `); {
 	case upstream != "":
 		return at(ctx, "upstream", "--upstream", withScheme(upstream), model)
@@ -34,16 +34,16 @@ func withScheme(address string) string {
 }
 
 // at makes the config of the one server that the user named, whether or not it is up.
-func at(ctx context.Context, name, source, address, model string) (*config.Config, Found) {
+func at(ctx context.Context, name, source, address, model string) (*config.Config, Result) {
 	backend, err := config.NewBackend(name, address)
 	if err != nil {
-		return config.Default(), Found{Err: fmt.Errorf("%s: %w", source, err)}
+		return config.Default(), Result{Err: fmt.Errorf("%s: %w", source, err)}
 	}
-	return assemble(config.Default(), []Server{survey(ctx, backend)}, model)
+	return assemble(config.Default(), []Server{inspect(ctx, backend)}, model)
 }
 
 // among makes the config of those addresses that have a model server. Anything may be on such a port, tsugi too.
-func among(ctx context.Context, addresses []string, model string) (*config.Config, Found) {
+func among(ctx context.Context, addresses []string, model string) (*config.Config, Result) {
 	guesses := config.Default()
 	for i, address := range addresses {
 		if backend, err := config.NewBackend(address, address); err == nil {
@@ -51,7 +51,7 @@ func among(ctx context.Context, addresses []string, model string) (*config.Confi
 		}
 	}
 	var servers []Server
-	for _, server := range surveyAll(ctx, guesses) {
+	for _, server := range inspectAll(ctx, guesses) {
 		if server.Backend.Preset == "" && len(server.Models) == 0 || server.Find("tsugi").ID == "tsugi" {
 			continue
 		}

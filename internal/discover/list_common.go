@@ -1,4 +1,4 @@
-package doctor
+package discover
 
 import (
 	"cmp"
@@ -67,13 +67,13 @@ func fetchCommon(ctx context.Context, b *config.Backend) (list commonList, err e
 	return list, err
 }
 
-// surveyCommon reads the list that nearly every server has.
-func surveyCommon(ctx context.Context, b *config.Backend) (Server, error) {
+// listCommon reads the list that nearly every server has.
+func listCommon(ctx context.Context, b *config.Backend) (Server, error) {
 	list, err := fetchCommon(ctx, b)
 	if absent(err) || err == nil && list.Data == nil {
-		return Server{Backend: b, unlisted: true}, nil
+		return Server{Backend: b, Unlisted: true}, nil
 	}
-	server := Server{Backend: b, unlisted: err == nil && len(list.Data) == 0 && b.Preset == ""}
+	server := Server{Backend: b, Unlisted: err == nil && len(list.Data) == 0 && b.Preset == ""}
 	if list.FirstID != "" && list.Object == "" {
 		server.Backend = b.As("", config.WireAnthropic)
 	}

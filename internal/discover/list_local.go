@@ -1,4 +1,4 @@
-package doctor
+package discover
 
 import (
 	"cmp"
@@ -14,9 +14,9 @@ import (
 	"tsugi/internal/config"
 )
 
-// ollamaWindow caps the num_ctx that tsugi sets. Ollama reserves memory for the whole window, and a trained one of
+// OllamaWindow caps the num_ctx that tsugi sets. Ollama reserves memory for the whole window, and a trained one of
 // 256k would exhaust a laptop.
-const ollamaWindow = 65536
+const OllamaWindow = 65536
 
 func listOllama(ctx context.Context, b *config.Backend) ([]Listing, error) {
 	var tags struct {
@@ -81,7 +81,7 @@ func showOllama(ctx context.Context, b *config.Backend, l *Listing) error {
 		}
 	}
 	if !l.Hosted {
-		l.Context = min(cmp.Or(l.Context, ollamaWindow), max(ollamaWindow, modelfileWindow(show.Parameters)))
+		l.Context = min(cmp.Or(l.Context, OllamaWindow), max(OllamaWindow, modelfileWindow(show.Parameters)))
 	}
 	return err
 }
