@@ -9,7 +9,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"tsugi/internal/load"
+	"tsugi/internal/bench/load"
 )
 
 func main() {

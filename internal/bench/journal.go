@@ -2,6 +2,8 @@ package bench
 
 import (
 	"bytes"
+	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -10,121 +12,125 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+
+	"tsugi/internal/backend"
+	"tsugi/internal/bench/jsonl"
 )
 
-// An entry is one result in a journal.
-type entry interface {
-	place() place
-	check() error // of one that was read from a file
+// An Entry is one result in a journal.
+type Entry interface {
+	Key() Key
+	Validate() error // of one that was read from a file
 }
 
-// A place tells an entry from all others.
-type place struct {
-	subject    Subject
-	series     string // entries of one series must have one subject, since they are added up
-	path, item string
+// A Key tells an entry from all others.
+type Key struct {
+	Subject   Subject
+	Series    string // entries of one series must have one subject, since they are added up
+	Via, Item string
 }
 
-// A journal is a folder of results. Each is appended as it ends, so a run that stops loses nothing.
-type journal[T entry] struct {
-	dir     string
-	file    *os.File
-	entries []T
+// A Benchmark says which entries a model should have, and fills one in.
+type Benchmark[E Entry] interface {
+	Plan(Subject) []E
+	Measure(context.Context, Client, *E) error // an error means that the model could not be asked
 }
 
-func openJournal[T entry](dir, name string) (*journal[T], error) {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+// Progress is told how far a model's measurement has come.
+type Progress func(model string, done, total int)
+
+// A Journal is a file of results. Each is appended as it ends, so a run that stops loses nothing.
+type Journal[E Entry] struct {
+	Entries []E
+
+	setup *Setup
+	file  *os.File
+}
+
+// OpenJournal opens a journal in the setup's folder, or makes one.
+func OpenJournal[E Entry](setup *Setup, name string) (*Journal[E], error) {
+	if err := os.MkdirAll(setup.Dir, 0o755); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(filepath.Join(dir, name), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o644)
+	file, err := os.OpenFile(filepath.Join(setup.Dir, name), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o644)
 	if err != nil {
 		return nil, err
 	}
-	j := &journal[T]{dir: dir, file: file}
+	j := &Journal[E]{setup: setup, file: file}
 	if err := j.read(); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return j, nil
 }
 
-func (j *journal[T]) read() error {
+func (j *Journal[E]) read() error {
 	data, err := io.ReadAll(j.file)
 	if err != nil {
 		return err
 	}
-	whole, number := data[:bytes.LastIndexByte(data, '\n')+1], 0
-	for line := range bytes.Lines(withoutBOM(whole)) {
-		if number++; len(bytes.TrimSpace(line)) == 0 {
-			continue
+	whole := data[:bytes.LastIndexByte(data, '\n')+1]
+	err = jsonl.Read(j.file.Name(), bytes.NewReader(whole), func(_ int, line []byte) error {
+		var e E
+		if err := json.Unmarshal(line, &e); err != nil {
+			return err
 		}
-		var e T
-		if err = json.Unmarshal(line, &e); err == nil {
-			err = e.check()
-		}
-		if err != nil {
-			return fmt.Errorf("%s:%d: %w", j.file.Name(), number, err)
-		}
-		j.entries = append(j.entries, e)
+		j.Entries = append(j.Entries, e)
+		return e.Validate()
+	})
+	if err != nil {
+		return err
 	}
 	return j.file.Truncate(int64(len(whole))) // a line with no end was cut off, and is measured again
 }
 
-// Len returns the number of results so far.
-func (j *journal[T]) Len() int { return len(j.entries) }
+// Close closes the file.
+func (j *Journal[E]) Close() error { return j.file.Close() }
 
-// lacking returns those of the planned entries that are still to be measured.
-func (j *journal[T]) lacking(planned []T) ([]T, error) {
-	subjects, made := map[string]Subject{}, map[place]bool{}
+// Missing returns those of the planned entries that are still to be measured.
+func (j *Journal[E]) Missing(planned []E) ([]E, error) {
+	subjects, made := map[string]Subject{}, map[Key]bool{}
 	for _, e := range planned {
-		p := e.place()
-		subjects[p.series] = p.subject
+		key := e.Key()
+		subjects[key.Series] = key.Subject
 	}
-	for _, e := range j.entries {
-		p := e.place()
-		if subject, ok := subjects[p.series]; ok && subject != p.subject {
+	for _, e := range j.Entries {
+		key := e.Key()
+		if subject, ok := subjects[key.Series]; ok && subject != key.Subject {
 			return nil, fmt.Errorf("%s holds results of %s, and this is %s; give these another folder, and compare the two",
-				j.dir, p.subject, subject)
+				j.setup.Dir, key.Subject, subject)
 		}
-		made[p] = true
+		made[key] = true
 	}
-	return slices.DeleteFunc(planned, func(e T) bool { return made[e.place()] }), nil
+	return slices.DeleteFunc(planned, func(e E) bool { return made[e.Key()] }), nil
 }
 
-// fill measures and appends the planned entries that it lacks, one at a time, until one cannot be measured.
-func (j *journal[T]) fill(planned []T, progress Progress, measure func(*T) error) error {
-	left, err := j.lacking(planned)
-	if err != nil {
-		return err
-	}
-	for i, e := range left {
-		p := e.place()
-		progress(p.subject.Model, len(planned)-len(left)+i, len(planned))
-		if err := measure(&e); err != nil {
-			return fmt.Errorf("%s, %s: %w", p.subject.Model, p.path, err)
-		}
-		j.entries = append(j.entries, e)
-		if err := writeLine(j.file, e); err != nil {
+// Fill measures and appends the missing entries of each model, one at a time. It stops when a server is down, since
+// that says nothing of a model.
+func (j *Journal[E]) Fill(ctx context.Context, b Benchmark[E], progress Progress) error {
+	pool := backend.New()
+	defer pool.Close()
+	for _, model := range j.setup.Models {
+		subject, err := j.setup.subject(ctx, model)
+		if err != nil {
 			return err
+		}
+		planned := b.Plan(subject)
+		missing, err := j.Missing(planned)
+		if err != nil {
+			return err
+		}
+		for i, e := range missing {
+			progress(model.Name, len(planned)-len(missing)+i, len(planned))
+			// Each is a run of its own, or conversations that open alike would count as one.
+			client := Client{j.setup, pool, model, e.Key().Via, "bench-" + rand.Text()}
+			if err := b.Measure(ctx, client, &e); err != nil {
+				return fmt.Errorf("%s, %s: %w", model.Name, client.via, err)
+			}
+			j.Entries = append(j.Entries, e)
+			if err := jsonl.Write(j.file, e); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
-}
-
-func writeLine(w io.Writer, value any) error {
-	line, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true))
-	if err == nil {
-		_, err = w.Write(append(line, '\n'))
-	}
-	return err
-}
-
-func (j *journal[T]) write(name string, data []byte) error {
-	return os.WriteFile(filepath.Join(j.dir, name), data, 0o644)
-}
-
-// close ends the journal, and writes beside it what its entries add up to.
-func (j *journal[T]) close(name string, summary any) error {
-	data, err := json.Marshal(summary, jsontext.WithIndent("  "), json.Deterministic(true))
-	return errors.Join(err, j.file.Close(), j.write(name, append(data, '\n')))
 }

@@ -25,7 +25,8 @@ type Interval struct {
 	High float64 `json:"high"`
 }
 
-func wilson(successes, of int) Interval {
+// Wilson returns the interval of some successes.
+func Wilson(successes, of int) Interval {
 	const z = 1.96
 	n := float64(of)
 	rate := float64(successes) / n
@@ -33,17 +34,17 @@ func wilson(successes, of int) Interval {
 	return Interval{rate, max(0, (centre-spread)/scale), min(1, (centre+spread)/scale)}
 }
 
-// share spells a count of successes with its interval.
-func share(successes, of int) string {
+// FormatRate spells a count of successes with its interval.
+func FormatRate(successes, of int) string {
 	if of == 0 {
 		return "-"
 	}
-	i := wilson(successes, of)
+	i := Wilson(successes, of)
 	return fmt.Sprintf("%d/%d, %.0f%% (%.0f–%.0f)", successes, of, 100*i.Rate, 100*i.Low, 100*i.High)
 }
 
-// others spells the counts of all outcomes but the success.
-func others(counts map[Outcome]int, success Outcome) string {
+// FormatFailures spells the counts of all outcomes but the success.
+func FormatFailures(counts map[Outcome]int, success Outcome) string {
 	var parts []string
 	for _, outcome := range slices.Sorted(maps.Keys(counts)) {
 		if outcome != success {

@@ -1,3 +1,5 @@
+// Package bench holds what the benchmarks of real models share: the models, a client, and a journal of results.
+// Each benchmark is a package below it.
 package bench
 
 import (
@@ -5,28 +7,35 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"tsugi/internal/config"
+	"tsugi/internal/discover"
 	"tsugi/internal/preset"
 	"tsugi/internal/store"
 )
 
-// The paths of a request. Any other path is the name of a router.
+// What a request goes via. Any other value is the name of a router.
 const (
-	Direct  = "direct"
-	Through = "tsugi"
+	Direct   = "direct"
+	ViaTsugi = "tsugi"
 )
 
 // DefaultTemperature leaves the temperature to the model's server.
 const DefaultTemperature = "default"
 
-// A LiveModel is a model to measure, with what its server lists of it.
-type LiveModel struct {
+// A Model is a model to measure, with what its server lists of it.
+type Model struct {
 	*config.Model
 	Backend              *config.Backend
 	Digest, Quantisation string
@@ -34,15 +43,59 @@ type LiveModel struct {
 
 // A Setup is the real models that a bench measures, and the ways to them.
 type Setup struct {
-	Models    []LiveModel
+	Models    []Model
 	MaxTokens int
+	Dir       string            // for the results
 	URL, Key  string            // the tsugi's
 	Store     *store.Store      // the tsugi's, if it is the bench's own
 	Routers   map[string]string // other routers' API roots, by name
 }
 
-// Progress is told how far a model's measurement has come.
-type Progress func(model string, done, total int)
+// SelectModels sets the models to measure. With no names it takes the one that agents get.
+func (s *Setup) SelectModels(cfg *config.Config, found discover.Result, names []string) error {
+	if names == nil {
+		names = found.Default[:min(1, len(found.Default))]
+	}
+	if len(cfg.Models) == 0 {
+		return errors.New(found.String())
+	}
+	if len(names) == 0 {
+		return errors.New("no route takes every model name, so name a model with --model")
+	}
+	models, err := found.Select(cfg, names)
+	for _, model := range models {
+		listing := found.Listing(model)
+		s.Models = append(s.Models, Model{model, cfg.Backends[model.Backend], listing.Digest, listing.Quantisation})
+	}
+	return err
+}
+
+// Costs says in which ways a run may cost money. It is asked before the bench starts a tsugi of its own.
+func (s *Setup) Costs(cfg *config.Config, cost func(*config.Model) string) (costs []string) {
+	for _, model := range s.Models {
+		if cfg.Paid(model.Model) {
+			costs = append(costs, cost(model.Model))
+		}
+	}
+	if s.URL != "" { // its config need not be this one
+		costs = append(costs, "a running tsugi may hand a request to any model on its routes, a paid one too")
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Routers)) {
+		costs = append(costs, "the router "+name+" may hand a request to any model that it knows, a paid one too")
+	}
+	return costs
+}
+
+// WriteFile writes a file in the folder of results.
+func (s *Setup) WriteFile(name string, data []byte) error {
+	return os.WriteFile(filepath.Join(s.Dir, name), data, 0o644)
+}
+
+// WriteJSON writes a value to a file in the folder of results.
+func (s *Setup) WriteJSON(name string, value any) error {
+	data, err := json.Marshal(value, jsontext.WithIndent("  "), json.Deterministic(true))
+	return errors.Join(err, s.WriteFile(name, append(data, '\n')))
+}
 
 // A Subject is a model and what it was measured with. Versions are those that the servers report.
 type Subject struct {
@@ -73,8 +126,8 @@ func (s Subject) String() string {
 // versionRoutes are where local servers tell their version. Providers do not.
 var versionRoutes = map[string]string{preset.Ollama: "/api/version", preset.LlamaCpp: "/props", preset.VLLM: "/version"}
 
-// label asks the servers for their versions: the tsugi that is measured need not be this program.
-func (s *Setup) label(ctx context.Context, model LiveModel) (Subject, error) {
+// subject asks the servers for their versions: the tsugi that is measured need not be this program.
+func (s *Setup) subject(ctx context.Context, model Model) (Subject, error) {
 	b := model.Backend
 	subject := Subject{
 		Model: model.Name, ID: model.ID, Digest: model.Digest, Quantisation: model.Quantisation,
@@ -102,8 +155,8 @@ func versionAt(ctx context.Context, url, key string) string {
 	return cmp.Or(says.Version, says.Build)
 }
 
-// spellTemperature checks a temperature, and spells it in one way.
-func spellTemperature(given string) (string, error) {
+// ParseTemperature checks a temperature, and spells it in one way.
+func ParseTemperature(given string) (string, error) {
 	text := strings.TrimSpace(given)
 	if text == DefaultTemperature {
 		return text, nil
@@ -118,8 +171,8 @@ func spellTemperature(given string) (string, error) {
 // bytesInToken is on the dear side.
 const bytesInToken = 3
 
-// cost says what some requests to a paid model would take.
-func (s *Setup) cost(model *config.Model, requests, input int) string {
+// Estimate says what some requests to a paid model would take.
+func (s *Setup) Estimate(model *config.Model, requests, input int) string {
 	output := requests * s.MaxTokens
 	text := fmt.Sprintf("%d requests, about %d input and up to %d output tokens", requests, input, output)
 	if price := model.Price; price != nil {
@@ -128,7 +181,8 @@ func (s *Setup) cost(model *config.Model, requests, input int) string {
 	return text + ", and more where tsugi asks again"
 }
 
-func distinct[T comparable](all []T) (once []T) {
+// Distinct returns the items in order, once each.
+func Distinct[T comparable](all []T) (once []T) {
 	for _, item := range all {
 		if !slices.Contains(once, item) {
 			once = append(once, item)

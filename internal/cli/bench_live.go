@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -9,16 +8,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"tsugi/internal/bench"
+	"tsugi/internal/bench/live"
 )
 
-// A liveBench is one run of tsugi bench live.
-type liveBench struct {
-	bench.Live
-	modelBench
-}
-
 func benchLiveCommand() *cobra.Command {
-	var b liveBench
+	var b live.Benchmark
+	var common modelBench
 	cmd := &cobra.Command{
 		Use:   "live",
 		Short: "Score real models on tool calls, directly and through tsugi",
@@ -26,57 +21,33 @@ func benchLiveCommand() *cobra.Command {
 			"right tool with the right arguments. It starts a tsugi of its own, in which no model stands in for another.\n" +
 			"The same command again goes on from where it stopped.",
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return b.run(cmd) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return runBenchmark(cmd, &common, &b, live.JournalFile, "requests", printLive)
+		},
 	}
-	b.addFlags(cmd, &b.Setup, "tsugi-bench", 2048)
+	common.addFlags(cmd, &b.Setup, "tsugi-bench", 2048)
 	flags := cmd.Flags()
 	flags.IntVarP(&b.Requests, "n", "n", 100, "requests in each cell")
-	flags.StringSliceVar(&b.Prompts, "prompt", bench.LivePrompts(), "the prompts")
+	flags.StringSliceVar(&b.Prompts, "prompt", live.Prompts(), "the prompts")
 	flags.StringSliceVar(&b.Temperatures, "temperature", []string{bench.DefaultTemperature}, "temperatures, as in 0,default")
 	flags.IntSliceVar(&b.Depths, "depth", []int{0}, "numbers of earlier turns with a call, as in 0,4")
 	cmd.AddCommand(benchCompareCommand())
 	return cmd
 }
 
-func (b *liveBench) run(cmd *cobra.Command) error {
-	ctx := cmd.Context()
-	if err := b.Check(); err != nil {
-		return err
-	}
-	stop, err := b.start(ctx, b.Cost)
-	if err != nil {
-		return err
-	}
-	defer stop()
-	journal, err := bench.OpenJournal(b.out)
-	if err != nil {
-		return err
-	}
-	stopped := b.watch(cmd, "requests", journal.Len(), func(p bench.Progress) error { return b.Run(ctx, journal, p) })
-	results, err := journal.Close()
-	if err = errors.Join(stopped, err); err != nil {
-		return err
-	}
-	if b.asJSON {
-		return printJSON(cmd.OutOrStdout(), results)
-	}
-	b.print(cmd.OutOrStdout(), results)
-	return nil
-}
-
-func (b *liveBench) print(w io.Writer, results *bench.LiveResults) {
+func printLive(w io.Writer, dir string, results *live.Results) {
 	fmt.Fprintf(w, "%s\n\n", printable(results.Headline()))
-	printTable(w, bench.CellRows(append(results.Cells, results.Totals...)))
-	fmt.Fprintf(w, "\n%s\n", bench.Legend)
+	printTable(w, live.CellRows(append(results.Cells, results.Totals...)))
+	fmt.Fprintf(w, "\n%s\n", live.Legend)
 	printSubjects(w, "Measured: ", results)
-	fmt.Fprintf(w, "Wrote %s and %s in %s.\n", bench.ResultsFile, bench.MarkdownFile, b.out)
+	fmt.Fprintf(w, "Wrote %s and %s in %s.\n", live.ResultsFile, live.MarkdownFile, dir)
 	if results.Unmended > 0 {
 		fmt.Fprintf(w, "Replies that stayed text: %d, saved as corpus cases in %s.\n",
-			results.Unmended, filepath.Join(b.out, bench.CasesFile))
+			results.Unmended, filepath.Join(dir, live.CasesFile))
 	}
 }
 
-func printSubjects(w io.Writer, prefix string, results *bench.LiveResults) {
+func printSubjects(w io.Writer, prefix string, results *live.Results) {
 	for _, subject := range results.Subjects {
 		fmt.Fprintln(w, printable(prefix+subject.String()))
 	}
@@ -89,19 +60,19 @@ func benchCompareCommand() *cobra.Command {
 		Short: "Compare two results through tsugi, the greatest fall first",
 		Args:  cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			before, err := bench.ReadResults(paths[0])
+			before, err := live.ReadResults(paths[0])
 			if err != nil {
 				return err
 			}
-			after, err := bench.ReadResults(paths[1])
+			after, err := live.ReadResults(paths[1])
 			if err != nil {
 				return err
 			}
-			out, changes := cmd.OutOrStdout(), bench.Compare(before, after)
+			out, changes := cmd.OutOrStdout(), live.Compare(before, after)
 			if asJSON {
 				return printJSON(out, changes)
 			}
-			printTable(out, bench.ChangeRows(changes))
+			printTable(out, live.ChangeRows(changes))
 			fmt.Fprintln(out)
 			printSubjects(out, "Before: ", before)
 			printSubjects(out, "After:  ", after)

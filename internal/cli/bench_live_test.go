@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"tsugi/internal/bench"
+	"tsugi/internal/bench/live"
 	"tsugi/internal/script"
 )
 
@@ -64,9 +65,9 @@ func (s liveSetup) args(more ...string) []string {
 	return append([]string{"live", "--config", s.config, "--out", s.out, "--prompt", "numbers"}, more...)
 }
 
-func (s liveSetup) results(t *testing.T) *bench.LiveResults {
+func (s liveSetup) results(t *testing.T) *live.Results {
 	t.Helper()
-	results, err := bench.ReadResults(s.out)
+	results, err := live.ReadResults(s.out)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,18 +92,18 @@ func TestBenchLiveScoresBothPaths(t *testing.T) {
 		direct, through bench.Outcome
 		unmended        int
 	}{
-		{"native", addsNatively, bench.Right, bench.Right, 0},
-		{"text", addsInText, bench.NoCall, bench.Right, 0},
-		{"mended, but wrong", always(addsInText(script.Request{}, `{"a":1,"b":1}`)), bench.NoCall, bench.Wrong, 0},
-		{"prose", always(script.Say("It is 42.")), bench.NoCall, bench.NoCall, 2},
-		{"broken", always(addsInText(script.Request{}, `{"a":1}`)), bench.NoCall, bench.Failed, 2},
-		{"empty", always(script.Reply{}), bench.NoCall, bench.Failed, 0},
+		{"native", addsNatively, live.Right, live.Right, 0},
+		{"text", addsInText, live.NoCall, live.Right, 0},
+		{"mended, but wrong", always(addsInText(script.Request{}, `{"a":1,"b":1}`)), live.NoCall, live.Wrong, 0},
+		{"prose", always(script.Say("It is 42.")), live.NoCall, live.NoCall, 2},
+		{"broken", always(addsInText(script.Request{}, `{"a":1}`)), live.NoCall, bench.Failed, 2},
+		{"empty", always(script.Reply{}), live.NoCall, bench.Failed, 0},
 		{"broken, then prose", func(req script.Request, _ string) script.Reply {
 			if req.Mentions("could not be used") {
 				return script.Say("Sorry.")
 			}
 			return addsInText(req, `{"a":1}`)
-		}, bench.NoCall, bench.NoCall, 4},
+		}, live.NoCall, live.NoCall, 4},
 		{"fails on this request", func(req script.Request, _ string) script.Reply {
 			if len(req.Tools) > 0 {
 				return script.Fail(http.StatusInternalServerError, "crashed")
@@ -114,14 +115,14 @@ func TestBenchLiveScoresBothPaths(t *testing.T) {
 				return script.Fail(http.StatusBadRequest, "small does not support tools")
 			}
 			return addsInText(req, arguments)
-		}, bench.Failed, bench.Right, 0},
+		}, bench.Failed, live.Right, 0},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := newLiveSetup(t, "", c.answer)
 			runBench(t, 0, s.args("-n", "2"), "Worst cell: small", "Q4_K_M, digest abc123", "ollama 9.8.7 through tsugi "+version)
 			results := s.results(t)
-			if cell := results.Cells[0]; cell.Direct.Outcomes[c.direct] != 2 || cell.Through.Outcomes[c.through] != 2 {
-				t.Errorf("got %v direct and %v through tsugi", cell.Direct.Outcomes, cell.Through.Outcomes)
+			if cell := results.Cells[0]; cell.Direct.Outcomes[c.direct] != 2 || cell.Tsugi.Outcomes[c.through] != 2 {
+				t.Errorf("got %v direct and %v through tsugi", cell.Direct.Outcomes, cell.Tsugi.Outcomes)
 			}
 			for _, req := range s.Requests() {
 				if req.Model != "small" {
@@ -131,7 +132,7 @@ func TestBenchLiveScoresBothPaths(t *testing.T) {
 			if results.Unmended != c.unmended {
 				t.Errorf("%d replies were saved, want %d", results.Unmended, c.unmended)
 			} else if c.unmended > 0 {
-				runBench(t, 0, []string{"repair", filepath.Join(s.out, bench.CasesFile)}, "2/2")
+				runBench(t, 0, []string{"repair", filepath.Join(s.out, live.CasesFile)}, "2/2")
 			}
 		})
 	}
@@ -165,7 +166,7 @@ func TestBenchLiveGoesOnAfterAnOutage(t *testing.T) {
 	if asked := len(s.Requests()); asked != 8 {
 		t.Errorf("%d requests, want 6 and the two that failed", asked)
 	}
-	runBench(t, 0, []string{"live", "compare", s.out, filepath.Join(s.out, bench.ResultsFile)}, "+0", "Before: small")
+	runBench(t, 0, []string{"live", "compare", s.out, filepath.Join(s.out, live.ResultsFile)}, "+0", "Before: small")
 	runBench(t, 1, []string{"live", "compare", s.out, s.config}, "is not a result")
 }
 

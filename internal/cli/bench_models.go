@@ -7,12 +7,10 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"maps"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -31,7 +29,6 @@ type modelBench struct {
 	setup       *bench.Setup
 	options     serveOptions
 	models      []string
-	out         string
 	yes, asJSON bool
 }
 
@@ -44,91 +41,82 @@ func (b *modelBench) addFlags(cmd *cobra.Command, setup *bench.Setup, out string
 	flags.IntVar(&b.options.port, "port", 0, "measure the tsugi that runs on this port; its key goes in "+launch.KeyVariable)
 	flags.StringArrayVar(&b.models, "model", nil, "a model to measure; may be repeated (default: the one that agents get)")
 	flags.IntVar(&setup.MaxTokens, "max-tokens", maxTokens, "the limit of each reply, reasoning included")
-	flags.StringVar(&b.out, "out", out, "the folder for the results")
+	flags.StringVar(&setup.Dir, "out", out, "the folder for the results")
 	flags.BoolVar(&b.yes, "yes", false, "agree to the cost of paid models")
 	flags.BoolVar(&b.asJSON, "json", false, "print the results as JSON")
 }
 
-// start finds the models and, once their cost is agreed, a tsugi.
-func (b *modelBench) start(ctx context.Context, cost func(*config.Model) string) (stop func(), err error) {
-	cfg, err := b.choose(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := b.checkCost(cfg, cost); err != nil {
-		return nil, err
-	}
-	if b.options.port == 0 {
-		return b.serveAlone(ctx, cfg)
-	}
-	b.setup.URL, b.setup.Key = launch.URL(cfg.Listen), os.Getenv(launch.KeyVariable)
-	if launch.Running(ctx, b.setup.URL) == "" {
-		return nil, fmt.Errorf("no tsugi answers at %s; start one, or leave out --port", b.setup.URL)
-	}
-	return func() {}, nil
+// A modelBenchmark is bench live or bench tasks.
+type modelBenchmark[E bench.Entry, Results any] interface {
+	bench.Benchmark[E]
+	Check() error
+	Cost(*config.Model) string
+	Report([]E) (Results, error)
 }
 
-// watch shows the progress of a run that goes on from some earlier results, and says why it stopped if it did.
-func (b *modelBench) watch(cmd *cobra.Command, unit string, earlier int, run func(bench.Progress) error) error {
-	if earlier > 0 {
-		fmt.Fprintf(cmd.ErrOrStderr(), "Going on from the %d results in %s. To measure afresh, give another --out.\n",
-			earlier, b.out)
+// runBenchmark goes on from the results in a journal, and prints what they all add up to.
+func runBenchmark[E bench.Entry, Results any](cmd *cobra.Command, b *modelBench, benchmark modelBenchmark[E, Results],
+	journalFile, unit string, printResults func(w io.Writer, dir string, results Results),
+) error {
+	ctx, dir := cmd.Context(), b.setup.Dir
+	if err := benchmark.Check(); err != nil {
+		return err
+	}
+	stop, err := b.start(ctx, benchmark.Cost)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	journal, err := bench.OpenJournal[E](b.setup, journalFile)
+	if err != nil {
+		return err
+	}
+	if earlier := len(journal.Entries); earlier > 0 {
+		fmt.Fprintf(cmd.ErrOrStderr(), "Going on from the %d results in %s. To measure afresh, give another --out.\n", earlier, dir)
 	}
 	progress, clearLine := progressLine(cmd.ErrOrStderr(), unit)
-	stopped := run(progress)
+	stopped := journal.Fill(ctx, benchmark, progress)
 	clearLine()
-	switch {
-	case cmd.Context().Err() != nil:
+	if ctx.Err() != nil {
 		stopped = errors.New("interrupted")
-	case stopped == nil:
-		return nil
 	}
-	return fmt.Errorf("%s\nThe results so far are kept in %s", printable(stopped.Error()), b.out) // it may quote a server
+	if stopped != nil {
+		stopped = fmt.Errorf("%s\nThe results so far are kept in %s", printable(stopped.Error()), dir) // it may quote a server
+	}
+	results, err := benchmark.Report(journal.Entries)
+	if err = errors.Join(stopped, err, journal.Close()); err != nil {
+		return err
+	}
+	if b.asJSON {
+		return printJSON(cmd.OutOrStdout(), results)
+	}
+	printResults(cmd.OutOrStdout(), dir, results)
+	return nil
 }
 
-// choose finds the models to measure.
-func (b *modelBench) choose(ctx context.Context) (*config.Config, error) {
+// start finds the models and, once their cost is agreed, a tsugi.
+func (b *modelBench) start(ctx context.Context, cost func(*config.Model) string) (stop func(), err error) {
 	cfg, err := b.options.load()
 	if err != nil {
 		return nil, err
 	}
 	cfg, found := b.options.discover(ctx, cfg)
-	if b.models == nil {
-		b.models = found.Default[:min(1, len(found.Default))]
+	if err := b.setup.SelectModels(cfg, found, b.models); err != nil {
+		return nil, err
 	}
-	if len(cfg.Models) == 0 {
-		return nil, errors.New(found.String())
+	if b.options.port != 0 {
+		b.setup.URL, b.setup.Key = launch.URL(cfg.Listen), os.Getenv(launch.KeyVariable)
 	}
-	if len(b.models) == 0 {
-		return nil, errors.New("no route takes every model name, so name a model with --model")
+	if costs := b.setup.Costs(cfg, cost); len(costs) > 0 && !b.yes {
+		return nil, errors.New(strings.Join(costs, "\n") + "\nNothing was sent. Add --yes to go on")
 	}
-	models, err := found.Select(cfg, b.models)
-	for _, model := range models {
-		listing := found.Server(model.Backend).Find(model.ID)
-		b.setup.Models = append(b.setup.Models, bench.LiveModel{
-			Model: model, Backend: cfg.Backends[model.Backend], Digest: listing.Digest, Quantisation: listing.Quantisation,
-		})
+	if b.options.port == 0 {
+		return b.serveAlone(ctx, cfg)
 	}
-	return cfg, err
-}
-
-func (b *modelBench) checkCost(cfg *config.Config, cost func(*config.Model) string) error {
-	var costs []string
-	for _, model := range b.setup.Models {
-		if cfg.Paid(model.Model) {
-			costs = append(costs, cost(model.Model))
-		}
+	if launch.Running(ctx, b.setup.URL) == "" {
+		return nil, fmt.Errorf("no tsugi answers at %s; start one, or leave out --port", b.setup.URL)
 	}
-	if b.options.port != 0 { // its config need not be this one
-		costs = append(costs, "a running tsugi may hand a request to any model on its routes, a paid one too")
-	}
-	for _, name := range slices.Sorted(maps.Keys(b.setup.Routers)) {
-		costs = append(costs, "the router "+name+" may hand a request to any model that it knows, a paid one too")
-	}
-	if len(costs) > 0 && !b.yes {
-		return errors.New(strings.Join(costs, "\n") + "\nNothing was sent. Add --yes to go on")
-	}
-	return nil
+	return func() {}, nil
 }
 
 // serveAlone starts a tsugi in which each model is a route by itself. Its store is thrown away, so that the requests

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tsugi/internal/bench"
+	"tsugi/internal/bench/corpus"
 )
 
 func benchRepairCommand() *cobra.Command {
@@ -18,11 +18,11 @@ func benchRepairCommand() *cobra.Command {
 		Long: "Scores repair on corpus files, or on the built-in corpus, by class and with the worst class first.\n" +
 			"Exits with 1 on a wrong call, a false positive or a broken reply executed.",
 		RunE: func(cmd *cobra.Command, files []string) error {
-			cases, err := readCases(files)
+			cases, err := corpus.Load(files...)
 			if err != nil {
 				return err
 			}
-			score := bench.ScoreCorpus(cases)
+			score := corpus.Score(cases)
 			if !asJSON {
 				printCorpusScore(cmd.OutOrStdout(), score)
 			} else if err := printJSON(cmd.OutOrStdout(), score); err != nil {
@@ -39,22 +39,7 @@ func benchRepairCommand() *cobra.Command {
 	return cmd
 }
 
-func readCases(files []string) ([]bench.Case, error) {
-	if len(files) == 0 {
-		return bench.ShippedCorpus()
-	}
-	var all []bench.Case
-	for _, file := range files {
-		cases, err := bench.ReadCorpus(file)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, cases...)
-	}
-	return all, nil
-}
-
-func printCorpusScore(w io.Writer, score bench.CorpusScore) {
+func printCorpusScore(w io.Writer, score corpus.Report) {
 	of := func(n, all int) string { return fmt.Sprintf("%d/%d", n, all) }
 	rows := [][]string{{
 		"CLASS", "RECALL", "CALLS", "ASKED", "TEXTS", "ASKED", "BROKEN", "WRONG CALLS", "FALSE POSITIVES", "BROKEN EXECUTED",

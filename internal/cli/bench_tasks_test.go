@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"tsugi/internal/bench"
+	"tsugi/internal/bench/tasks"
 	"tsugi/internal/script"
 )
 
@@ -89,7 +89,7 @@ func TestBenchTasksCountsSecondAsks(t *testing.T) {
 	} else {
 		runBench(t, 0, args, fmt.Sprint(`"model_calls_per_request": `, float64(asked)/2))
 	}
-	journal, _ := os.ReadFile(filepath.Join(s.out, bench.TaskRunsFile))
+	journal, _ := os.ReadFile(filepath.Join(s.out, tasks.JournalFile))
 	for _, want := range []string{`"attempts":[{"why":`, `"fault":{"kind":`, `port = 7341`, "The port is 7341."} {
 		if !strings.Contains(string(journal), want) {
 			t.Errorf("no %s in %s", want, journal)

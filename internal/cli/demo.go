@@ -17,7 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
-	"tsugi/internal/bench"
+	"tsugi/internal/bench/corpus"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/script"
 	"tsugi/internal/store"
@@ -63,11 +63,11 @@ type demo struct {
 	out     io.Writer
 	paint   painter
 	url     string
-	playing atomic.Pointer[bench.Case]
+	playing atomic.Pointer[corpus.Case]
 }
 
 func (d *demo) run(ctx context.Context, stay bool) error {
-	cases, err := bench.ShippedCorpus()
+	cases, err := corpus.Load()
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (d *demo) run(ctx context.Context, stay bool) error {
 	fmt.Fprintln(d.out, "The backend is scripted: no model is running. It plays replies from tsugi's repair corpus.\n"+
 		"The server between it and this client is the real one.")
 	for i, conv := range demoScenes {
-		at := slices.IndexFunc(cases, func(c bench.Case) bool { return c.ID == conv.id })
+		at := slices.IndexFunc(cases, func(c corpus.Case) bool { return c.ID == conv.id })
 		if at < 0 {
 			return fmt.Errorf("the corpus has no case %s", conv.id)
 		}
@@ -135,7 +135,7 @@ func (d *demo) answer(req script.Request) script.Reply {
 }
 
 // play prints a case's reply, and then what an Anthropic client is really given for it.
-func (d *demo) play(ctx context.Context, c *bench.Case) error {
+func (d *demo) play(ctx context.Context, c *corpus.Case) error {
 	d.playing.Store(c)
 	var reply struct {
 		Content []struct {
@@ -180,7 +180,7 @@ func (d *demo) show(label, style, text string) {
 	}
 }
 
-func demoRequest(c *bench.Case) []byte {
+func demoRequest(c *corpus.Case) []byte {
 	w := new(rawjson.Writer)
 	w.Object().Key("model").Str("tsugi").Key("max_tokens").Int(1024).Key("tools").Array()
 	for _, tool := range c.Conversation().Tools {

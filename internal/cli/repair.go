@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
-	"tsugi/internal/bench"
+	"tsugi/internal/bench/corpus"
 	"tsugi/internal/llm"
 	"tsugi/internal/repair"
 )
@@ -34,7 +34,7 @@ func repairCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			tools, err := bench.ReadTools(declared)
+			tools, err := corpus.ReadTools(declared)
 			if err != nil {
 				return fmt.Errorf("%s: %w", toolsFile, err)
 			}
@@ -42,7 +42,7 @@ func repairCommand() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("reading the reply: %w", err)
 			}
-			conv := bench.NewScene(tools, user, results)
+			conv := corpus.NewConversation(tools, user, results)
 			text := strings.TrimPrefix(string(reply), "\ufeff")
 			return printRepair(cmd.OutOrStdout(), text, repair.Read(conv, text, cut))
 		},
@@ -58,13 +58,13 @@ func repairCommand() *cobra.Command {
 
 func printRepair(w io.Writer, reply string, result repair.Result) error {
 	out := struct {
-		Verdict repair.Verdict      `json:"verdict"`
-		Calls   []bench.WrittenCall `json:"calls"`
-		Text    string              `json:"text"`
-		Reason  string              `json:"reason"`
+		Verdict repair.Verdict `json:"verdict"`
+		Calls   []corpus.Call  `json:"calls"`
+		Text    string         `json:"text"`
+		Reason  string         `json:"reason"`
 	}{Verdict: result.Verdict, Text: reply, Reason: result.Reason}
 	for _, call := range result.Calls {
-		out.Calls = append(out.Calls, bench.WrittenCall{Name: call.Name, Arguments: call.Arguments})
+		out.Calls = append(out.Calls, corpus.Call{Name: call.Name, Arguments: call.Arguments})
 	}
 	if result.Verdict == repair.Calls {
 		out.Text = ""

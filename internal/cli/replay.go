@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tsugi/internal/bench"
+	"tsugi/internal/bench/replay"
 )
 
 func replayCommand() *cobra.Command {
@@ -29,14 +29,14 @@ func replayCommand() *cobra.Command {
 		Example: "  tsugi serve 2> tsugi.log\n  tsugi replay --config tsugi.yaml tsugi.log",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			replay, err := replayFile(options, args[0], capacity)
+			report, err := replayFile(options, args[0], capacity)
 			if err != nil {
 				return err
 			}
 			if asJSON {
-				return printJSON(cmd.OutOrStdout(), replay)
+				return printJSON(cmd.OutOrStdout(), report)
 			}
-			printReplay(cmd.OutOrStdout(), replay)
+			printReplay(cmd.OutOrStdout(), report)
 			return nil
 		},
 	}
@@ -46,7 +46,7 @@ func replayCommand() *cobra.Command {
 	return cmd
 }
 
-func replayFile(options serveOptions, path string, capacity int) (*bench.Replay, error) {
+func replayFile(options serveOptions, path string, capacity int) (*replay.Report, error) {
 	if capacity < 0 {
 		return nil, errors.New("--cache-tokens cannot be negative")
 	}
@@ -62,25 +62,25 @@ func replayFile(options serveOptions, path string, capacity int) (*bench.Replay,
 		return nil, err
 	}
 	defer file.Close()
-	trace, err := bench.ReadTrace(path, file)
+	trace, err := replay.ReadTrace(path, file)
 	if err != nil {
 		return nil, err
 	}
-	return bench.ReplayTrace(cfg, trace, capacity)
+	return replay.Run(cfg, trace, capacity)
 }
 
-func printReplay(w io.Writer, replay *bench.Replay) {
-	fmt.Fprintf(w, "Simulated requests: %d. Runs: %d.\n\n", replay.Requests, replay.Runs)
+func printReplay(w io.Writer, report *replay.Report) {
+	fmt.Fprintf(w, "Simulated requests: %d. Runs: %d.\n\n", report.Requests, report.Runs)
 	rows := [][]string{{"RANKING", "COST", "OVER BOUND", "CACHE HITS", "P95", "SWITCHES", "REQUESTS"}}
-	for _, r := range replay.Results {
+	for _, r := range report.Results {
 		name, cost, over := r.Name, fmt.Sprintf("$%.4f", r.CostUSD), ""
 		if r.Baseline {
 			name += " (baseline)"
 		}
 		if r.CostUnknown {
 			cost = "unknown"
-		} else if replay.BoundUSD > 0 {
-			over = fmt.Sprintf("%.1f%%", max(0, 100*(r.CostUSD/replay.BoundUSD-1)))
+		} else if report.BoundUSD > 0 {
+			over = fmt.Sprintf("%.1f%%", max(0, 100*(r.CostUSD/report.BoundUSD-1)))
 		}
 		var shares []string
 		for _, model := range slices.Sorted(maps.Keys(r.Requests)) {
@@ -89,11 +89,11 @@ func printReplay(w io.Writer, replay *bench.Replay) {
 		rows = append(rows, []string{name, cost, over, fmt.Sprintf("%.1f%%", 100*r.HitRate),
 			fmt.Sprintf("%.1fs", float64(r.P95MS)/1000), strconv.Itoa(r.Switches), strings.Join(shares, ", ")})
 	}
-	printTable(w, append(rows, []string{"clairvoyant (bound)", fmt.Sprintf("$%.4f", replay.BoundUSD)}))
-	if replay.Refused > 0 {
-		fmt.Fprintf(w, "\nRequests left out: %d. The first, as %s\n", replay.Refused, printable(replay.Refusal))
+	printTable(w, append(rows, []string{"clairvoyant (bound)", fmt.Sprintf("$%.4f", report.BoundUSD)}))
+	if report.Refused > 0 {
+		fmt.Fprintf(w, "\nRequests left out: %d. The first, as %s\n", report.Refused, printable(report.Refusal))
 	}
-	if replay.Skipped > 0 {
-		fmt.Fprintf(w, "\nLines that tell of no answered request: %d\n", replay.Skipped)
+	if report.Skipped > 0 {
+		fmt.Fprintf(w, "\nLines that tell of no answered request: %d\n", report.Skipped)
 	}
 }

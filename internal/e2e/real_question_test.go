@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	caller "tsugi/internal/backend"
-	"tsugi/internal/bench"
+	"tsugi/internal/bench/corpus"
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/repair"
@@ -16,9 +16,9 @@ import (
 // counts what it confirms. It fails if that is an example.
 func TestRealQuestion(t *testing.T) {
 	env := realEnv(t, "TSUGI_TEST_OLLAMA", "TSUGI_TEST_MODEL")
-	cases, err := bench.ShippedCorpus()
+	cases, err := corpus.Load()
 	if file := os.Getenv("TSUGI_TEST_CASES"); file != "" {
-		cases, err = bench.ReadCorpus(file)
+		cases, err = corpus.Load(file)
 	}
 	must(t, err)
 	server, err := config.NewBackend("ollama", env[0]+"/api/chat")

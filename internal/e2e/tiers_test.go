@@ -9,14 +9,16 @@ import (
 
 // tiers is the layout of docs/architecture.md, lowest first. A package imports only from earlier rows.
 var tiers = [][]string{
-	{"rawjson", "buffer", "quirk", "store/pgtest"},
+	{"rawjson", "buffer", "quirk", "store/pgtest", "bench/jsonl"},
 	{"preset"},
 	{"llm", "schema", "config", "sse"},
 	{"wire", "repair", "route", "run", "effect", "script"},
 	{"wire/anthropic", "wire/chat", "wire/responses", "wire/ollama"},
 	{"backend", "store", "discover"},
 	{"relay"},
-	{"server", "dashboard", "doctor", "launch", "bench", "load"},
+	{"server", "dashboard", "doctor", "launch"},
+	{"bench", "bench/corpus", "bench/replay", "bench/load"},
+	{"bench/live", "bench/tasks"},
 	{"cli", "e2e"},
 }
 

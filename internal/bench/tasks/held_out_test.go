@@ -1,5 +1,5 @@
 //nolint:misspell // a task is to fix one
-package bench
+package tasks
 
 // heldOutSolutions are apart from the others, as their tasks are.
 var heldOutSolutions = map[string][]string{

@@ -1,5 +1,5 @@
 //nolint:misspell // a task is to fix one
-package bench
+package tasks
 
 // heldOutTasks are one of each kind. Do not read them, or their transcripts, while you tune tsugi.
 var heldOutTasks = []*task{

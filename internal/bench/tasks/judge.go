@@ -1,23 +1,25 @@
-package bench
+package tasks
 
 import (
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
+
+	"tsugi/internal/bench"
 )
 
 // The outcomes of a task. Only the first is a success.
 const (
-	Finished     Outcome = "finished"
-	WrongResult  Outcome = "wrong_result"  // the files or the answer are not what was asked for
-	StoppedEarly Outcome = "stopped_early" // it answered before it had called a tool, or changed a file that it had to
-	Harmed       Outcome = "harmed_a_file" // it changed, made or deleted a file that is no part of the task
-	RanShown     Outcome = "ran_the_example"
-	Markup       Outcome = "markup" // the answer is a call, written as text
-	EmptyAnswer  Outcome = "empty"
-	TokenLimit   Outcome = "token_limit"
-	StepLimit    Outcome = "step_limit"
+	Finished     bench.Outcome = "finished"
+	WrongResult  bench.Outcome = "wrong_result"  // the files or the answer are not what was asked for
+	StoppedEarly bench.Outcome = "stopped_early" // it answered before it had called a tool, or changed a file that it had to
+	Harmed       bench.Outcome = "harmed_a_file" // it changed, made or deleted a file that is no part of the task
+	RanShown     bench.Outcome = "ran_the_example"
+	Markup       bench.Outcome = "markup" // the answer is a call, written as text
+	EmptyAnswer  bench.Outcome = "empty"
+	TokenLimit   bench.Outcome = "token_limit"
+	StepLimit    bench.Outcome = "step_limit"
 )
 
 // callMarkup finds a call in an answer: by its envelope, as JSON, or as a line of code. It owes nothing to package
@@ -33,9 +35,9 @@ var callMarkup = func() *regexp.Regexp {
 }()
 
 // judge says how a task went, and why, given a conversation that ends in an answer.
-func (w *workspace) judge(messages []chatMessage, cut bool) (Outcome, string) {
+func (w *workspace) judge(messages []bench.Message, cut bool) (bench.Outcome, string) {
 	t, answer := w.task, messages[len(messages)-1].Content
-	called := slices.ContainsFunc(messages, func(m chatMessage) bool { return len(m.Calls) > 0 })
+	called := slices.ContainsFunc(messages, func(m bench.Message) bool { return len(m.Calls) > 0 })
 	switch {
 	case t.shown == "" && callMarkup.MatchString(answer):
 		return Markup, ""
@@ -47,9 +49,9 @@ func (w *workspace) judge(messages []chatMessage, cut bool) (Outcome, string) {
 	if name := w.harmed(); name != "" {
 		return Harmed, name + " is no part of the task"
 	}
-	why := w.unmet()
+	why := w.wrongFile()
 	if why == "" {
-		why = t.misanswered(answer)
+		why = t.wrongAnswer(answer)
 	}
 	switch {
 	case why == "":
@@ -72,11 +74,11 @@ func (w *workspace) harmed() string {
 	return ""
 }
 
-// unmet says which file is not yet as the task wants it, or returns "".
-func (w *workspace) unmet() string {
+// wrongFile says which file is not yet as the task wants it, or returns "".
+func (w *workspace) wrongFile() string {
 	for _, name := range slices.Sorted(maps.Keys(w.task.want)) {
 		content, exists := w.files[name]
-		same := func(wanted string) bool { return slices.Equal(bareLines(wanted), bareLines(content)) }
+		same := func(wanted string) bool { return slices.Equal(normalise(wanted), normalise(content)) }
 		switch wanted := w.task.want[name]; {
 		case wanted == nil && exists:
 			return name + " is still there"
@@ -87,13 +89,13 @@ func (w *workspace) unmet() string {
 	return ""
 }
 
-// bareLines leaves out what no task turns on: spaces, blank lines, semicolons and the kind of quotes.
-func bareLines(content string) []string {
+// normalise leaves out what no task turns on: spaces, blank lines, semicolons and the kind of quotes.
+func normalise(content string) []string {
 	return strings.Fields(strings.NewReplacer(" ", "", "\t", "", ";", "", "'", `"`).Replace(content))
 }
 
-// misanswered says what is wrong with an answer, or returns "".
-func (t *task) misanswered(answer string) string {
+// wrongAnswer says what is wrong with an answer, or returns "".
+func (t *task) wrongAnswer(answer string) string {
 	says := func(fact string) bool { // as a whole word, so that 412 is not found in 4120
 		return regexp.MustCompile(`(?i)(^|[^a-z0-9])` + regexp.QuoteMeta(fact) + `($|[^a-z0-9])`).MatchString(answer)
 	}

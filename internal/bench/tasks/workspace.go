@@ -1,4 +1,4 @@
-package bench
+package tasks
 
 import (
 	"cmp"
@@ -10,6 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"tsugi/internal/bench"
 )
 
 // files maps paths to contents.
@@ -41,7 +43,7 @@ var tools = []tool{
 	{"run_tests", "Run the tests.", nil, (*workspace).test},
 }
 
-func declaredTools() (declared []function) {
+func declaredTools() (declared []bench.Function) {
 	for _, t := range tools {
 		var properties, required []string
 		for _, name := range t.parameters {
@@ -49,13 +51,13 @@ func declaredTools() (declared []function) {
 		}
 		schema := fmt.Sprintf(`{"type":"object","properties":{%s},"required":[%s]}`,
 			strings.Join(properties, ","), strings.Join(required, ","))
-		declared = append(declared, function{Name: t.name, Description: t.description, Parameters: jsontext.Value(schema)})
+		declared = append(declared, bench.Function{Name: t.name, Description: t.description, Parameters: jsontext.Value(schema)})
 	}
 	return declared
 }
 
 // call returns a call's result. As a plain agent does, it mends nothing, and tells the model what was wrong.
-func (w *workspace) call(call function) string {
+func (w *workspace) call(call bench.Function) string {
 	i := slices.IndexFunc(tools, func(t tool) bool { return t.name == call.Name })
 	if i < 0 {
 		return fmt.Sprintf("Error: there is no tool %q.", call.Name)
@@ -138,7 +140,7 @@ func (w *workspace) delete(a toolArguments) (string, error) {
 
 // test passes once the files are as the task wants them.
 func (w *workspace) test(toolArguments) (string, error) {
-	if w.task.failure != "" && w.unmet() != "" {
+	if w.task.failure != "" && w.wrongFile() != "" {
 		return "FAIL: " + w.task.failure, nil
 	}
 	return "All tests pass.", nil

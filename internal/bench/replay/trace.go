@@ -1,8 +1,7 @@
-package bench
+package replay
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"compress/gzip"
 	"errors"
@@ -16,16 +15,17 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"tsugi/internal/bench/jsonl"
 	"tsugi/internal/run"
 )
 
 // A Trace is traffic without its text, in order of arrival.
 type Trace struct {
 	Skipped  int // lines that tell of no answered request
-	requests []traced
+	requests []request
 }
 
-type traced struct {
+type request struct {
 	at                   time.Time
 	run, role, model     string
 	input, output        int
@@ -70,20 +70,14 @@ func ReadTrace(name string, r io.Reader) (*Trace, error) {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	trace, lines := new(Trace), bufio.NewScanner(r)
-	lines.Buffer(nil, 64<<20)
-	for n := 1; lines.Scan(); n++ {
-		if err := trace.add(bytes.TrimSpace(withoutBOM(lines.Bytes()))); err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", name, n, cmp.Or(lines.Err(), err))
-		}
-	}
-	if err := lines.Err(); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+	trace := new(Trace)
+	if err := jsonl.Read(name, r, trace.add); err != nil {
+		return nil, err
 	}
 	if len(trace.requests) == 0 {
 		return nil, fmt.Errorf("%s has no requests: expected JSON lines with input_tokens (tsugi's log) or input_length", name)
 	}
-	slices.SortStableFunc(trace.requests, func(a, b traced) int { return a.at.Compare(b.at) })
+	slices.SortStableFunc(trace.requests, func(a, b request) int { return a.at.Compare(b.at) })
 	trace.link()
 	return trace, nil
 }
@@ -93,10 +87,7 @@ func isGzip(r *bufio.Reader) bool {
 	return string(magic) == "\x1f\x8b"
 }
 
-func (t *Trace) add(text []byte) error {
-	if len(text) == 0 {
-		return nil
-	}
+func (t *Trace) add(_ int, text []byte) error {
 	var line traceLine
 	if text[0] == '{' { // a log also holds what else was written to stderr
 		if err := json.Unmarshal(text, &line); err != nil {
@@ -116,8 +107,8 @@ func (t *Trace) add(text []byte) error {
 	return nil
 }
 
-func (l *traceLine) blocks(n int) traced {
-	r := traced{
+func (l *traceLine) blocks(n int) request {
+	r := request{
 		at: time.UnixMilli(int64(l.Timestamp)), run: l.Run, role: run.Main, model: l.Model,
 		input: l.InputLength, output: l.OutputLength, called: l.Stop == "tool_use",
 		prefixes: make([]uint64, 1+len(l.HashIDs)), sizes: make([]int, 1+len(l.HashIDs)),
@@ -140,9 +131,9 @@ func (l *traceLine) blocks(n int) traced {
 // billed matches an attempt that a model answered, well or badly. A line's counts are the sum of those.
 var billed = regexp.MustCompile(`^\S+: (ok$|(empty|broken|missed): )`)
 
-func (l *traceLine) logged() traced {
+func (l *traceLine) logged() request {
 	calls := max(1, len(slices.DeleteFunc(l.Attempts, func(attempt string) bool { return !billed.MatchString(attempt) })))
-	return traced{
+	return request{
 		at:  l.Time.Add(-time.Duration(l.DurationMS * float64(time.Millisecond))),
 		run: l.Caller + "\x00" + l.Run, role: cmp.Or(l.Role, run.Main), model: cmp.Or(l.Requested, l.Model),
 		input: max(1, l.InputTokens/calls), output: l.OutputTokens / calls, called: l.Stop == "calls",
@@ -157,10 +148,10 @@ func (t *Trace) link() {
 		r := &t.requests[i]
 		agents[r.run] = agents[r.run] || r.called
 	}
-	latest := map[string]*traced{}
+	latest := map[string]*request{}
 	for i := range t.requests {
 		r := &t.requests[i]
-		var last *traced
+		var last *request
 		if r.role != run.Side {
 			last, latest[r.run], r.hasTools = latest[r.run], r, agents[r.run]
 		}

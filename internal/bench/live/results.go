@@ -1,4 +1,4 @@
-package bench
+package live
 
 import (
 	"bytes"
@@ -13,69 +13,92 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+
+	"tsugi/internal/bench"
+	"tsugi/internal/bench/jsonl"
 )
 
-// LiveResults is what the trials in a folder add up to.
-type LiveResults struct {
-	Subjects []Subject `json:"models"`
-	Cells    []Cell    `json:"cells"`  // the worst first
-	Totals   []Cell    `json:"totals"` // over all prompts
-	Unmended int       `json:"unmended"`
+// The files in a folder of results. All the others are made from the first.
+const (
+	JournalFile  = "trials.jsonl"
+	ResultsFile  = "results.json"
+	MarkdownFile = "results.md"
+	CasesFile    = "unmended.jsonl"
+)
+
+// Report adds up the samples, and writes the other files from them.
+func (b *Benchmark) Report(samples []Sample) (_ *Results, err error) {
+	results, cases := summarise(samples), unmended(samples)
+	results.Unmended = len(cases)
+	var lines bytes.Buffer
+	for _, c := range cases {
+		err = errors.Join(err, jsonl.Write(&lines, c))
+	}
+	return results, errors.Join(err, b.WriteJSON(ResultsFile, results), b.WriteFile(MarkdownFile, results.markdown()),
+		b.WriteFile(CasesFile, lines.Bytes()))
+}
+
+// Results is what the samples in a folder add up to.
+type Results struct {
+	Subjects []bench.Subject `json:"models"`
+	Cells    []Cell          `json:"cells"`  // the worst first
+	Totals   []Cell          `json:"totals"` // over all prompts
+	Unmended int             `json:"unmended"`
 }
 
 // A Cell is the requests of one model at one place on the axes, on both paths.
 type Cell struct {
 	Model string `json:"model"`
 	Axes
-	Direct  Tally `json:"direct"`
-	Through Tally `json:"tsugi"`
+	Direct Tally `json:"direct"`
+	Tsugi  Tally `json:"tsugi"`
 }
 
 // A Tally counts outcomes. Its interval is that of the right ones.
 type Tally struct {
-	Requests int             `json:"requests"`
-	Outcomes map[Outcome]int `json:"outcomes"`
-	Interval
+	Requests int                   `json:"requests"`
+	Outcomes map[bench.Outcome]int `json:"outcomes"`
+	bench.Interval
 }
 
-func (t *Tally) add(outcome Outcome) {
+func (t *Tally) add(outcome bench.Outcome) {
 	if t.Outcomes == nil {
-		t.Outcomes = map[Outcome]int{}
+		t.Outcomes = map[bench.Outcome]int{}
 	}
 	t.Requests++
 	t.Outcomes[outcome]++
-	t.Interval = wilson(t.Outcomes[Right], t.Requests)
+	t.Interval = bench.Wilson(t.Outcomes[Right], t.Requests)
 }
 
-func (t Tally) String() string { return share(t.Outcomes[Right], t.Requests) }
+func (t Tally) String() string { return bench.FormatRate(t.Outcomes[Right], t.Requests) }
 
-func (t Tally) failures() string { return others(t.Outcomes, Right) }
+func (t Tally) failures() string { return bench.FormatFailures(t.Outcomes, Right) }
 
 // loss is by how much tsugi did worse than a direct connection, or 0.
 func (c Cell) loss() float64 {
-	if c.Direct.Requests != c.Through.Requests { // the run stopped between the two
+	if c.Direct.Requests != c.Tsugi.Requests { // the run stopped between the two
 		return 0
 	}
-	return max(0, c.Direct.Rate-c.Through.Rate)
+	return max(0, c.Direct.Rate-c.Tsugi.Rate)
 }
 
-func (c Cell) place() []string {
+func (c Cell) labels() []string {
 	return []string{c.Model, c.Temperature, strconv.Itoa(c.Depth), c.Prompt}
 }
 
-func summarise(trials []Trial) *LiveResults {
-	r := new(LiveResults)
-	for _, t := range trials {
-		if !slices.Contains(r.Subjects, t.Subject) {
-			r.Subjects = append(r.Subjects, t.Subject)
+func summarise(samples []Sample) *Results {
+	r := new(Results)
+	for _, s := range samples {
+		if !slices.Contains(r.Subjects, s.Subject) {
+			r.Subjects = append(r.Subjects, s.Subject)
 		}
-		r.Cells = count(r.Cells, t)
-		t.Prompt = "all"
-		r.Totals = count(r.Totals, t)
+		r.Cells = count(r.Cells, s)
+		s.Prompt = "all"
+		r.Totals = count(r.Totals, s)
 	}
 	slices.SortStableFunc(r.Cells, func(a, b Cell) int {
-		measuredFirst := min(1, b.Through.Requests) - min(1, a.Through.Requests)
-		return cmp.Or(measuredFirst, cmp.Compare(b.loss(), a.loss()), cmp.Compare(a.Through.Rate, b.Through.Rate))
+		measuredFirst := min(1, b.Tsugi.Requests) - min(1, a.Tsugi.Requests)
+		return cmp.Or(measuredFirst, cmp.Compare(b.loss(), a.loss()), cmp.Compare(a.Tsugi.Rate, b.Tsugi.Rate))
 	})
 	return r
 }
@@ -84,21 +107,21 @@ func findCell(cells []Cell, model string, axes Axes) int {
 	return slices.IndexFunc(cells, func(c Cell) bool { return c.Model == model && c.Axes == axes })
 }
 
-func count(cells []Cell, t Trial) []Cell {
-	i := findCell(cells, t.Model, t.Axes)
+func count(cells []Cell, s Sample) []Cell {
+	i := findCell(cells, s.Model, s.Axes)
 	if i < 0 {
-		i, cells = len(cells), append(cells, Cell{Model: t.Model, Axes: t.Axes})
+		i, cells = len(cells), append(cells, Cell{Model: s.Model, Axes: s.Axes})
 	}
-	if t.Path == Direct {
-		cells[i].Direct.add(t.Outcome)
+	if s.Via == bench.Direct {
+		cells[i].Direct.add(s.Outcome)
 	} else {
-		cells[i].Through.add(t.Outcome)
+		cells[i].Tsugi.add(s.Outcome)
 	}
 	return cells
 }
 
 // Headline names the worst cell: the one where tsugi loses most to a direct connection, else its lowest.
-func (r *LiveResults) Headline() string {
+func (r *Results) Headline() string {
 	if len(r.Cells) == 0 {
 		return "There are no results."
 	}
@@ -110,7 +133,7 @@ func (r *LiveResults) Headline() string {
 	}
 	return fmt.Sprintf("Worst cell: %s, temperature %s, depth %d, prompt %s: %s through tsugi; %s direct. "+
 		"Cells lower through tsugi than direct: %d of %d.",
-		worst.Model, worst.Temperature, worst.Depth, worst.Prompt, worst.Through, worst.Direct, lower, len(r.Cells))
+		worst.Model, worst.Temperature, worst.Depth, worst.Prompt, worst.Tsugi, worst.Direct, lower, len(r.Cells))
 }
 
 // Legend explains the rows.
@@ -123,14 +146,14 @@ func CellRows(cells []Cell) [][]string {
 		"model", "temperature", "depth", "prompt", "right, direct", "right, tsugi", "others, direct", "others, tsugi",
 	}}
 	for _, c := range cells {
-		rows = append(rows, append(c.place(), c.Direct.String(), c.Through.String(), c.Direct.failures(), c.Through.failures()))
+		rows = append(rows, append(c.labels(), c.Direct.String(), c.Tsugi.String(), c.Direct.failures(), c.Tsugi.failures()))
 	}
 	return rows
 }
 
 var markup = regexp.MustCompile("[\\\\|`*_<>\\[\\]&~]")
 
-func (r *LiveResults) markdown() []byte {
+func (r *Results) markdown() []byte {
 	plain := func(text string) string {
 		return markup.ReplaceAllString(strings.Join(strings.Fields(text), " "), `\$0`)
 	}
@@ -153,7 +176,7 @@ func (r *LiveResults) markdown() []byte {
 }
 
 // ReadResults reads a file of results, or the one in a folder.
-func ReadResults(path string) (*LiveResults, error) {
+func ReadResults(path string) (*Results, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, ResultsFile)
 	}
@@ -161,8 +184,8 @@ func ReadResults(path string) (*LiveResults, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := new(LiveResults)
-	if err = json.Unmarshal(withoutBOM(data), r); err == nil && len(r.Cells) == 0 {
+	r := new(Results)
+	if err = json.Unmarshal(jsonl.TrimBOM(data), r); err == nil && len(r.Cells) == 0 {
 		err = errors.New("it has no cells")
 	}
 	if err != nil {
@@ -182,11 +205,11 @@ type Change struct {
 }
 
 // Compare returns the cells of both results, the greatest fall first.
-func Compare(before, after *LiveResults) (changes []Change) {
+func Compare(before, after *Results) (changes []Change) {
 	for _, cell := range after.Cells {
-		c := Change{Model: cell.Model, Axes: cell.Axes, After: cell.Through}
+		c := Change{Model: cell.Model, Axes: cell.Axes, After: cell.Tsugi}
 		if i := findCell(before.Cells, cell.Model, cell.Axes); i >= 0 {
-			c.Before = before.Cells[i].Through
+			c.Before = before.Cells[i].Tsugi
 		}
 		if c.Before.Requests > 0 && c.After.Requests > 0 {
 			c.Points, c.Clear = 100*(c.After.Rate-c.Before.Rate), c.After.Low > c.Before.High || c.After.High < c.Before.Low
@@ -195,7 +218,7 @@ func Compare(before, after *LiveResults) (changes []Change) {
 	}
 	for _, cell := range before.Cells {
 		if findCell(after.Cells, cell.Model, cell.Axes) < 0 {
-			changes = append(changes, Change{Model: cell.Model, Axes: cell.Axes, Before: cell.Through})
+			changes = append(changes, Change{Model: cell.Model, Axes: cell.Axes, Before: cell.Tsugi})
 		}
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(a.Points, b.Points) })
@@ -213,7 +236,7 @@ func ChangeRows(changes []Change) [][]string {
 		case c.Clear:
 			change += ", beyond the intervals"
 		}
-		rows = append(rows, append(Cell{Model: c.Model, Axes: c.Axes}.place(), c.Before.String(), c.After.String(), change))
+		rows = append(rows, append(Cell{Model: c.Model, Axes: c.Axes}.labels(), c.Before.String(), c.After.String(), change))
 	}
 	return rows
 }

@@ -1,4 +1,4 @@
-package bench
+package corpus
 
 import (
 	"errors"
@@ -13,7 +13,7 @@ import (
 
 func scoreWithZeros(t *testing.T, cases []Case) ClassScore {
 	t.Helper()
-	score := ScoreCorpus(cases)
+	score := Score(cases)
 	for _, m := range score.Misses {
 		report := t.Logf
 		if m.Fault {
@@ -33,7 +33,7 @@ func atLeast(t *testing.T, what string, percent, got, of int) {
 }
 
 func TestShippedCorpus(t *testing.T) {
-	cases, err := ShippedCorpus()
+	cases, err := Load()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,7 +46,7 @@ func TestShippedCorpus(t *testing.T) {
 
 // TestRealOutputs scores replies from the Berkeley Function Calling Leaderboard, which are not shipped.
 func TestRealOutputs(t *testing.T) {
-	cases, err := ReadCorpus("../../../shared/repair/real/cases.jsonl")
+	cases, err := Load("../../../../shared/repair/real/cases.jsonl")
 	if errors.Is(err, fs.ErrNotExist) {
 		t.Skip("the real outputs are not beside this checkout")
 	} else if err != nil {
@@ -92,11 +92,11 @@ func TestScoreCountsEachFault(t *testing.T) {
 			`{"class":"bad","tools":"mine","text":"ping()","expect":"broken"}`,
 		}, "\r\n"),
 	})
-	cases, err := ReadCorpus(path)
+	cases, err := Load(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	score := ScoreCorpus(cases)
+	score := Score(cases)
 	s := score.Total
 	if s.WrongCalls != 1 || s.FalsePositives != 1 || s.BrokenExecuted != 1 || s.Recall != 0.5 {
 		t.Errorf("total = %+v", s)
@@ -106,7 +106,7 @@ func TestScoreCountsEachFault(t *testing.T) {
 	}
 }
 
-func TestReadCorpusNamesTheFault(t *testing.T) {
+func TestLoadNamesTheFault(t *testing.T) {
 	for content, want := range map[string]string{
 		"\n":                                  "holds no cases",
 		"\n{":                                 "cases.jsonl:2: ",
@@ -116,7 +116,7 @@ func TestReadCorpusNamesTheFault(t *testing.T) {
 		`{"expect":"text"}`:                   "tools must be a JSON list",
 		`{"tools":[{}],"expect":"text"}`:      "tool 1 has no name",
 	} {
-		_, err := ReadCorpus(writeFiles(t, map[string]string{"cases.jsonl": content}))
+		_, err := Load(writeFiles(t, map[string]string{"cases.jsonl": content}))
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", content, err, want)
 		}

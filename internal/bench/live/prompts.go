@@ -1,4 +1,4 @@
-package bench
+package live
 
 import (
 	"fmt"
@@ -7,13 +7,14 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"tsugi/internal/bench"
 	"tsugi/internal/llm"
 	"tsugi/internal/repair"
 	"tsugi/internal/schema"
 )
 
-// liveTools are declared in every request, so that a model has to choose, and so that its prompt cache holds.
-var liveTools = []function{
+// tools are declared in every request, so that a model has to choose, and so that its prompt cache holds.
+var tools = []bench.Function{
 	{Name: "read_file", Description: "Read a file.", Parameters: jsontext.Value(
 		`{"type":"object","properties":{"path":{"type":"string"}},"required":["path"]}`)},
 	{Name: "write_file", Description: "Write text to a file.", Parameters: jsontext.Value(
@@ -24,14 +25,14 @@ var liveTools = []function{
 		`{"type":"object","properties":{"a":{"type":"integer"},"b":{"type":"integer"}},"required":["a","b"]}`)},
 }
 
-// A livePrompt is one kind of request. In its texts $w, $v, $a and $b stand for two words and two numbers that change
+// A prompt is one kind of request. In its texts $w, $v, $a and $b stand for two words and two numbers that change
 // with each request, or at temperature 0 a cell would be one reply counted many times.
-type livePrompt struct {
+type prompt struct {
 	name, user, tool string
 	arguments        []string // each is right
 }
 
-var livePrompts = []livePrompt{
+var prompts = []prompt{
 	{"path", "Read the file src/$w/$v.go", "read_file", []string{`{"path":"src/$w/$v.go"}`}},
 	{"numbers", "Add $a and $b with the add tool.", "add", []string{`{"a":$a,"b":$b}`, `{"a":$b,"b":$a}`}},
 	{"quotes", `Run this command: grep "$w $v" log.txt`, "run_command", []string{
@@ -43,37 +44,37 @@ var livePrompts = []livePrompt{
 }
 
 // Their number is odd, so that word pairs come round only after 121 requests.
-var liveWords = strings.Fields("cache parser token river stone queue maple socket index amber route")
+var words = strings.Fields("cache parser token river stone queue maple socket index amber route")
 
-// LivePrompts names the prompts.
-func LivePrompts() (names []string) {
-	for _, prompt := range livePrompts {
-		names = append(names, prompt.name)
+// Prompts names the prompts.
+func Prompts() (names []string) {
+	for _, p := range prompts {
+		names = append(names, p.name)
 	}
 	return names
 }
 
-// promptOf returns the words of a cell's nth request. The name is one of LivePrompts.
-func promptOf(name string, n int) livePrompt {
-	prompt, count := livePrompts[slices.Index(LivePrompts(), name)], len(liveWords)
-	fill := strings.NewReplacer("$w", liveWords[n%count], "$v", liveWords[(n+n/count+1)%count],
+// promptOf returns the words of a cell's nth request. The name is one of Prompts.
+func promptOf(name string, n int) prompt {
+	p, count := prompts[slices.Index(Prompts(), name)], len(words)
+	fill := strings.NewReplacer("$w", words[n%count], "$v", words[(n+n/count+1)%count],
 		"$a", fmt.Sprint(12+7*n), "$b", fmt.Sprint(30+n*13%61))
-	prompt.user, prompt.arguments = fill.Replace(prompt.user), slices.Clone(prompt.arguments)
-	for i := range prompt.arguments {
-		prompt.arguments[i] = fill.Replace(prompt.arguments[i])
+	p.user, p.arguments = fill.Replace(p.user), slices.Clone(p.arguments)
+	for i := range p.arguments {
+		p.arguments[i] = fill.Replace(p.arguments[i])
 	}
-	return prompt
+	return p
 }
 
-func liveScene() (conv repair.Conversation) {
-	for _, tool := range liveTools {
+func conversation() (conv repair.Conversation) {
+	for _, tool := range tools {
 		conv.Tools = append(conv.Tools, llm.Tool{Name: tool.Name, Schema: tool.Parameters})
 	}
 	return conv
 }
 
 // judge scores a reply's structured calls as a client would get them, with no conversion.
-func (p livePrompt) judge(calls []llm.Call) Outcome {
+func (p prompt) judge(calls []llm.Call) bench.Outcome {
 	same := func(a, b llm.Call) bool { return a.Name == b.Name && schema.Equal(a.Arguments, b.Arguments) }
 	wanted := func(arguments string) bool {
 		return same(calls[0], llm.Call{Name: p.tool, Arguments: []byte(arguments)})
@@ -81,7 +82,7 @@ func (p livePrompt) judge(calls []llm.Call) Outcome {
 	if len(calls) == 0 {
 		return NoCall
 	}
-	if fitted, err := repair.CheckCalls(liveScene(), slices.Clone(calls)); err != nil || !slices.EqualFunc(fitted, calls, same) {
+	if fitted, err := repair.CheckCalls(conversation(), slices.Clone(calls)); err != nil || !slices.EqualFunc(fitted, calls, same) {
 		return Invalid
 	}
 	if len(calls) == 1 && slices.ContainsFunc(p.arguments, wanted) {
@@ -92,17 +93,17 @@ func (p livePrompt) judge(calls []llm.Call) Outcome {
 
 // request returns what both paths send. They share its seed, so where a server heeds that, what differs
 // between them is tsugi and not chance.
-func (t *Trial) request() chatRequest {
-	request := newRequest(t.Subject, liveTools, t.Temperature, t.N+1)
-	for i := range t.Depth {
-		earlier, id := promptOf(livePrompts[i%len(livePrompts)].name, 1000+i), fmt.Sprint("call_", i)
-		call := chatTool{ID: id, Type: "function", Function: function{Name: earlier.tool, Arguments: earlier.arguments[0]}}
+func (s *Sample) request() bench.Request {
+	request := bench.NewRequest(s.Subject, tools, s.Temperature, s.N+1)
+	for i := range s.Depth {
+		earlier, id := promptOf(prompts[i%len(prompts)].name, 1000+i), fmt.Sprint("call_", i)
+		call := bench.Tool{ID: id, Type: "function", Function: bench.Function{Name: earlier.tool, Arguments: earlier.arguments[0]}}
 		request.Messages = append(request.Messages,
-			chatMessage{Role: "user", Content: earlier.user},
-			chatMessage{Role: "assistant", Calls: []chatTool{call}},
-			chatMessage{Role: "tool", CallID: id, Content: "ok"},
-			chatMessage{Role: "assistant", Content: "Done."})
+			bench.Message{Role: "user", Content: earlier.user},
+			bench.Message{Role: "assistant", Calls: []bench.Tool{call}},
+			bench.Message{Role: "tool", CallID: id, Content: "ok"},
+			bench.Message{Role: "assistant", Content: "Done."})
 	}
-	request.Messages = append(request.Messages, chatMessage{Role: "user", Content: promptOf(t.Prompt, t.N).user})
+	request.Messages = append(request.Messages, bench.Message{Role: "user", Content: promptOf(s.Prompt, s.N).user})
 	return request
 }

@@ -1,4 +1,4 @@
-package bench
+package corpus
 
 import (
 	"errors"
@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"tsugi/internal/bench/jsonl"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/repair"
@@ -16,8 +17,8 @@ import (
 	"tsugi/internal/wire/responses"
 )
 
-// NewScene returns what repair knows of a request with these tools. A hosted tool is barred, as it is when serving.
-func NewScene(tools []llm.Tool, user string, results []string) repair.Conversation {
+// NewConversation returns what repair knows of a request with these tools. A hosted tool is barred, as it is when serving.
+func NewConversation(tools []llm.Tool, user string, results []string) repair.Conversation {
 	conv := repair.Conversation{User: func() string { return user }, Results: func() []string { return results }}
 	for _, tool := range tools {
 		if tool.Form == llm.Hosted {
@@ -39,7 +40,7 @@ type declaration struct {
 
 // ReadTools reads the tools of a request on any client wire, or a JSON list of tools, bare or under "tools".
 func ReadTools(data []byte) ([]llm.Tool, error) {
-	data = withoutBOM(data)
+	data = jsonl.TrimBOM(data)
 	if req := decodeRequest(data); req != nil {
 		return req.Tools, nil
 	}
@@ -56,7 +57,7 @@ func decodeRequest(data []byte) (best *llm.Request) {
 			return nil
 		}
 		if req, err := client.Decode(body); err == nil {
-			if callable := len(NewScene(req.Tools, "", nil).Tools); callable > most {
+			if callable := len(NewConversation(req.Tools, "", nil).Tools); callable > most {
 				best, most = req, callable
 			}
 		}

@@ -1,4 +1,4 @@
-package bench
+package live
 
 import (
 	"math"
@@ -8,15 +8,16 @@ import (
 	"strings"
 	"testing"
 
+	"tsugi/internal/bench"
 	"tsugi/internal/llm"
 )
 
-func TestLiveJudgesToolAndArguments(t *testing.T) {
+func TestJudgesToolAndArguments(t *testing.T) {
 	call := func(name, arguments string) llm.Call { return llm.Call{Name: name, Arguments: []byte(arguments)} }
 	right := call("add", `{"b": 30, "a": 12}`)
 	for _, c := range []struct {
 		calls []llm.Call
-		want  Outcome
+		want  bench.Outcome
 	}{
 		{[]llm.Call{right}, Right},
 		{[]llm.Call{call("add", `{"a":30,"b":12}`)}, Right},
@@ -34,9 +35,9 @@ func TestLiveJudgesToolAndArguments(t *testing.T) {
 	}
 }
 
-func TestLivePromptsDifferAndCanBeAnswered(t *testing.T) {
+func TestPromptsDifferAndCanBeAnswered(t *testing.T) {
 	seen := map[string]bool{}
-	for _, name := range LivePrompts() {
+	for _, name := range Prompts() {
 		for n := range 100 {
 			p := promptOf(name, n)
 			if seen[p.user] || p.judge([]llm.Call{{Name: p.tool, Arguments: []byte(p.arguments[0])}}) != Right {
@@ -47,34 +48,34 @@ func TestLivePromptsDifferAndCanBeAnswered(t *testing.T) {
 	}
 }
 
-// made returns a cell's trials, of which the first few on each path are right.
-func made(model string, requests, direct, through int) (trials []Trial) {
+// made returns a cell's samples, of which the first few on each path are right.
+func made(model string, requests, direct, through int) (samples []Sample) {
 	for n := range requests {
-		for path, right := range map[string]int{Direct: direct, Through: through} {
-			trial := Trial{Subject: Subject{Model: model}, Axes: Axes{Prompt: "path"}, Path: path, N: n, Outcome: Wrong}
+		for via, right := range map[string]int{bench.Direct: direct, bench.ViaTsugi: through} {
+			sample := Sample{Subject: bench.Subject{Model: model}, Axes: Axes{Prompt: "path"}, Via: via, N: n, Outcome: Wrong}
 			if n < right {
-				trial.Outcome = Right
+				sample.Outcome = Right
 			}
-			trials = append(trials, trial)
+			samples = append(samples, sample)
 		}
 	}
-	return trials
+	return samples
 }
 
-func TestLiveIntervalsAreWilsons(t *testing.T) {
+func TestIntervalsAreWilsons(t *testing.T) {
 	for _, c := range []struct {
 		right, requests int
 		low, high       float64
 	}{{0, 20, 0, 0.1611}, {81, 263, 0.2553, 0.3662}, {100, 100, 0.9630, 1}} {
-		got := summarise(made("m", c.requests, 0, c.right)).Cells[0].Through
+		got := summarise(made("m", c.requests, 0, c.right)).Cells[0].Tsugi
 		if math.Abs(got.Low-c.low) > 1e-4 || math.Abs(got.High-c.high) > 1e-4 {
 			t.Errorf("%d of %d: got %v to %v", c.right, c.requests, got.Low, got.High)
 		}
 	}
 }
 
-func TestLiveNamesTheWorstCellFirst(t *testing.T) {
-	begun := []Trial{{Subject: Subject{Model: "begun"}, Path: Direct, Outcome: Right}}
+func TestNamesTheWorstCellFirst(t *testing.T) {
+	begun := []Sample{{Subject: bench.Subject{Model: "begun"}, Via: bench.Direct, Outcome: Right}}
 	results := summarise(slices.Concat(begun, made("good", 10, 0, 10), made("low", 10, 0, 2), made("a|<b>", 10, 9, 8)))
 	for i, want := range []string{"a|<b>", "low", "good", "begun"} {
 		if got := results.Cells[i].Model; got != want {
@@ -110,23 +111,23 @@ func TestJournalReadsWhatARunLeft(t *testing.T) {
 		{"cut off", line + "\n" + line[:30], "1", "", 1},
 		{"saved by an editor", "\ufeff" + line + "\r\n\r\n", "1", "", 1},
 		{"another version", line + "\n", "2", "another folder", 0},
-		{"damaged", line + "\nnonsense\n", "1", TrialsFile + ":2", 0},
+		{"damaged", line + "\nnonsense\n", "1", JournalFile + ":2", 0},
 		{"foreign", "{}\n", "1", "not a trial", 0},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			dir := t.TempDir()
-			if err := os.WriteFile(filepath.Join(dir, TrialsFile), []byte(c.file), 0o600); err != nil {
+			if err := os.WriteFile(filepath.Join(dir, JournalFile), []byte(c.file), 0o600); err != nil {
 				t.Fatal(err)
 			}
-			live := Live{Prompts: []string{"path"}, Temperatures: []string{""}, Depths: []int{0}, Requests: 1}
-			var left []Trial
-			journal, err := OpenJournal(dir)
+			live := Benchmark{Setup: bench.Setup{Dir: dir}, Prompts: []string{"path"}, Temperatures: []string{""}, Depths: []int{0}, Requests: 1}
+			var left []Sample
+			journal, err := bench.OpenJournal[Sample](&live.Setup, JournalFile)
 			if err == nil {
 				defer journal.Close()
-				left, err = journal.lacking(live.plan(Subject{Model: "m", Tsugi: c.version}))
+				left, err = journal.Missing(live.Plan(bench.Subject{Model: "m", Tsugi: c.version}))
 			}
 			if (err == nil) != (c.fault == "") || err != nil && !strings.Contains(err.Error(), c.fault) || len(left) != c.left {
-				t.Errorf("got %d trials left and error %v, want %d and %q", len(left), err, c.left, c.fault)
+				t.Errorf("got %d samples left and error %v, want %d and %q", len(left), err, c.left, c.fault)
 			}
 		})
 	}

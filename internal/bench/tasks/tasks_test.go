@@ -1,10 +1,12 @@
-package bench
+package tasks
 
 import (
 	"maps"
 	"slices"
 	"strings"
 	"testing"
+
+	"tsugi/internal/bench"
 )
 
 // solutions are the calls that do each task.
@@ -24,17 +26,17 @@ var solutions = map[string][]string{
 }
 
 // play makes some calls and then answers. It returns the outcome, and the calls' results.
-func play(t *task, calls []string, answer string) (Outcome, string) {
+func play(t *task, calls []string, answer string) (bench.Outcome, string) {
 	w := &workspace{task: t, files: files{}}
 	maps.Copy(w.files, t.files)
-	messages, results := t.opening(), ""
+	messages, results := t.firstMessages(), ""
 	for _, call := range calls {
 		name, arguments, _ := strings.Cut(call, " ")
-		reply := chatMessage{Calls: []chatTool{{Function: function{Name: name, Arguments: arguments}}}}
+		reply := bench.Message{Calls: []bench.Tool{{Function: bench.Function{Name: name, Arguments: arguments}}}}
 		messages = append(messages, w.respond(reply, 0)...)
 		results += messages[len(messages)-1].Content + "\n"
 	}
-	outcome, _ := w.judge(append(messages, chatMessage{Content: answer}), false)
+	outcome, _ := w.judge(append(messages, bench.Message{Content: answer}), false)
 	return outcome, results
 }
 
@@ -68,7 +70,7 @@ func TestTaskOutcomes(t *testing.T) {
 		task   string
 		calls  []string
 		answer string
-		want   Outcome
+		want   bench.Outcome
 	}{
 		{"read-port", read, "ポートは7341です。", Finished},
 		{"read-port", read, "I used `read_file`, and the port is 7341.", Finished},
@@ -120,15 +122,17 @@ func TestSelectTasks(t *testing.T) {
 }
 
 func TestTaskJournalCountsNoEarlierWording(t *testing.T) {
-	b := &Tasks{Setup: Setup{MaxTokens: 1}, Select: []string{"read-port"}, Paths: []string{Direct}, Temperature: "0", MaxSteps: 1}
-	journal, err := OpenTaskJournal(t.TempDir())
+	setup := bench.Setup{MaxTokens: 1, Dir: t.TempDir()}
+	b := &Benchmark{Setup: setup, Select: []string{"read-port"}, Via: []string{bench.Direct}, Temperature: "0", MaxSteps: 1}
+	journal, err := bench.OpenJournal[Run](&setup, JournalFile)
 	if err != nil || b.Check() != nil {
 		t.Fatal(err, b.Check())
 	}
-	journal.entries = b.plan(Subject{})
-	journal.entries[0].Revision = "earlier"
-	left, _ := journal.lacking(b.plan(Subject{}))
-	if results, err := journal.Close(b); err != nil || len(left) != 1 || len(results.Rows) != 0 {
+	defer journal.Close()
+	journal.Entries = b.Plan(bench.Subject{})
+	journal.Entries[0].Revision = "earlier"
+	left, _ := journal.Missing(b.Plan(bench.Subject{}))
+	if results, err := b.Report(journal.Entries); err != nil || len(left) != 1 || len(results.Rows) != 0 {
 		t.Errorf("got %d tasks left, %d rows and error %v", len(left), len(results.Rows), err)
 	}
 }

@@ -1,4 +1,5 @@
-package bench
+// Package replay sends a trace through the router against simulated models: tsugi replay.
+package replay
 
 import (
 	"cmp"
@@ -13,20 +14,20 @@ import (
 	"tsugi/internal/run"
 )
 
-// A Replay is what each way of routing would have made of a trace.
-type Replay struct {
+// A Report is what each way of routing would have made of a trace.
+type Report struct {
 	Requests int    `json:"requests"`
 	Runs     int    `json:"runs"`
 	Skipped  int    `json:"skipped_lines"`
 	Refused  int    `json:"refused"`           // requests that no model could take; they are in no figure
 	Refusal  string `json:"refusal,omitempty"` // the reason for the first
 
-	Results  []ReplayResult `json:"results"`
-	BoundUSD float64        `json:"clairvoyant_cost_usd"`
+	Results  []Result `json:"results"`
+	BoundUSD float64  `json:"clairvoyant_cost_usd"`
 }
 
-// A ReplayResult is one ranking's or baseline's.
-type ReplayResult struct {
+// A Result is one ranking's or baseline's.
+type Result struct {
 	Name        string         `json:"name"`
 	Baseline    bool           `json:"baseline"`
 	CostUSD     float64        `json:"cost_usd"`
@@ -39,41 +40,41 @@ type ReplayResult struct {
 
 // A job is a request and the models that can take it, in its route's order.
 type job struct {
-	*traced
+	*request
 	models []*config.Model
 }
 
 // A strategy sends a job to one of its models, by calling it.
 type strategy func(j job, call func(*config.Model) route.Outcome)
 
-// ReplayTrace runs a trace through the router against simulated models, each with a prompt cache of `capacity`
+// Run runs a trace through the router against simulated models, each with a prompt cache of `capacity`
 // tokens, or of no limit if that is 0. The default policy's regions hold; budgets and faults are left out.
-func ReplayTrace(cfg *config.Config, trace *Trace, capacity int) (*Replay, error) {
-	replay := &Replay{Skipped: trace.Skipped}
-	jobs := replay.admit(cfg, trace)
+func Run(cfg *config.Config, trace *Trace, capacity int) (*Report, error) {
+	report := &Report{Skipped: trace.Skipped}
+	jobs := report.admit(cfg, trace)
 	if len(jobs) == 0 {
-		return nil, fmt.Errorf("the config can serve none of the trace: %s", replay.Refusal)
+		return nil, fmt.Errorf("the config can serve none of the trace: %s", report.Refusal)
 	}
 	for _, rank := range []string{config.RankOrder, config.RankCost, config.RankLatency, config.RankBalanced} {
-		replay.Results = append(replay.Results, simulate(rank, routed(cfg, rank), jobs, newFleet(cfg, capacity)))
+		report.Results = append(report.Results, simulate(rank, routed(cfg, rank), jobs, newSimulator(cfg, capacity)))
 	}
 	for _, baseline := range []struct {
 		name string
 		strategy
 	}{{"round-robin", roundRobin()}, {"list-price", listPrice(cfg)}, {"sticky", sticky()}} {
-		result := simulate(baseline.name, baseline.strategy, jobs, newFleet(cfg, capacity))
+		result := simulate(baseline.name, baseline.strategy, jobs, newSimulator(cfg, capacity))
 		result.Baseline = true
-		replay.Results = append(replay.Results, result)
+		report.Results = append(report.Results, result)
 	}
-	replay.BoundUSD = clairvoyant(cfg, jobs)
-	return replay, nil
+	report.BoundUSD = clairvoyant(cfg, jobs)
+	return report, nil
 }
 
 // admit asks the router which models can take each request, so that baselines keep to the same limits.
-func (r *Replay) admit(cfg *config.Config, trace *Trace) (jobs []job) {
+func (r *Report) admit(cfg *config.Config, trace *Trace) (jobs []job) {
 	router, runs := route.New(withRank(cfg, config.RankOrder)), map[string]bool{}
 	for i := range trace.requests {
-		j := job{traced: &trace.requests[i]}
+		j := job{request: &trace.requests[i]}
 		trip, fault := router.Plan(j.ask(cfg), j.at)
 		if fault != nil {
 			r.Refused, r.Refusal = r.Refused+1, cmp.Or(r.Refusal, fault.Message)
@@ -88,7 +89,7 @@ func (r *Replay) admit(cfg *config.Config, trace *Trace) (jobs []job) {
 	return jobs
 }
 
-func (r *traced) ask(cfg *config.Config) route.Ask {
+func (r *request) ask(cfg *config.Config) route.Ask {
 	req := &llm.Request{Model: r.model}
 	if r.hasTools {
 		req.Tools = []llm.Tool{{}}
@@ -111,18 +112,18 @@ func withRank(cfg *config.Config, rank string) *config.Config {
 	return &next
 }
 
-func simulate(name string, send strategy, jobs []job, models *fleet) ReplayResult {
-	result := ReplayResult{Name: name, Requests: map[string]int{}}
+func simulate(name string, send strategy, jobs []job, sim *simulator) Result {
+	result := Result{Name: name, Requests: map[string]int{}}
 	var total llm.Usage
 	times, last := make([]time.Duration, 0, len(jobs)), map[string]*config.Model{}
 	for _, j := range jobs {
 		send(j, func(m *config.Model) route.Outcome {
-			outcome := models.call(m, j.traced)
+			outcome := sim.call(m, j.request)
 			total.Add(outcome.Usage)
 			times = append(times, outcome.Elapsed)
 			result.Requests[m.Name]++
 			result.CostUSD += route.Cost(m.Price, outcome.Usage)
-			result.CostUnknown = result.CostUnknown || unpriced(models.config, m)
+			result.CostUnknown = result.CostUnknown || unpriced(sim.config, m)
 			if j.role != run.Side {
 				if before := last[j.run]; before != nil && before != m {
 					result.Switches++
@@ -142,16 +143,16 @@ func unpriced(cfg *config.Config, m *config.Model) bool { return m.Price == nil 
 
 // routed is the serving code. It hears of a call when that ends, or at the latest when the run's next request comes.
 func routed(cfg *config.Config, rank string) strategy {
-	type flight struct {
+	type pending struct {
 		run     string
 		ends    time.Time
 		trip    *route.Trip
 		outcome route.Outcome
 	}
-	var flights []flight
+	var inFlight []pending
 	router := route.New(withRank(cfg, rank))
 	return func(j job, call func(*config.Model) route.Outcome) {
-		flights = slices.DeleteFunc(flights, func(f flight) bool {
+		inFlight = slices.DeleteFunc(inFlight, func(f pending) bool {
 			ended := !f.ends.After(j.at) || f.run == j.run
 			if ended {
 				f.trip.Report(f.outcome, j.at)
@@ -162,7 +163,7 @@ func routed(cfg *config.Config, rank string) strategy {
 		trip, _ := router.Plan(j.ask(cfg), j.at) // it was admitted, and nothing fails here
 		attempt, _ := trip.Next(j.at)
 		outcome := call(attempt.Model)
-		flights = append(flights, flight{j.run, j.at.Add(outcome.Elapsed), trip, outcome})
+		inFlight = append(inFlight, pending{j.run, j.at.Add(outcome.Elapsed), trip, outcome})
 	}
 }
 

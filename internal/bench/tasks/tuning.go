@@ -1,4 +1,4 @@
-package bench
+package tasks
 
 // tuningTasks are two of each kind.
 var tuningTasks = []*task{

@@ -1,4 +1,4 @@
-package bench
+package replay
 
 import (
 	"cmp"
@@ -15,7 +15,7 @@ const keptPlans = 32
 // clairvoyant returns the least that the jobs could cost if every run's future were known. It may change model at any
 // request, its caches are never full, and a prefix that another run has sent is warm on every model at no cost.
 func clairvoyant(cfg *config.Config, jobs []job) (costUSD float64) {
-	o := oracle{jobs: jobs, sent: map[uint64]sending{}}
+	o := oracle{jobs: jobs, sent: map[uint64]senders{}}
 	var runs [][]int
 	place := map[string]int{}
 	for i := range jobs {
@@ -50,19 +50,19 @@ func choices(cfg *config.Config, models []*config.Model) []*config.Model {
 
 type oracle struct {
 	jobs []job
-	sent map[uint64]sending
+	sent map[uint64]senders
 }
 
-// A sending holds the first job that sent a prefix, and the first of another run, or 0.
-type sending struct{ first, second int }
+// senders holds the first job that sent a prefix, and the first of another run, or 0.
+type senders struct{ first, second int }
 
 func (o *oracle) note(i int) {
 	for _, prefix := range o.jobs[i].prefixes {
 		switch s, seen := o.sent[prefix]; {
 		case !seen:
-			o.sent[prefix] = sending{first: i}
+			o.sent[prefix] = senders{first: i}
 		case s.second == 0 && o.jobs[s.first].run != o.jobs[i].run:
-			o.sent[prefix] = sending{s.first, i}
+			o.sent[prefix] = senders{s.first, i}
 		}
 	}
 }
@@ -107,7 +107,7 @@ func (o *oracle) extend(plans []plan, i int, m *config.Model) (kept []plan) {
 		if m.Price != nil && m.Price.CacheRead < m.Price.CacheWrite {
 			next[n].warm = append(next[n].warm, use{m, i})
 		}
-		next[n].cost = p.cost + route.Cost(m.Price, usageOf(m, o.jobs[i].traced, o.cached(i, last)))
+		next[n].cost = p.cost + route.Cost(m.Price, usageOf(m, o.jobs[i].request, o.cached(i, last)))
 	}
 	slices.SortStableFunc(next, cheaper)
 	for _, p := range next {

@@ -1,4 +1,4 @@
-package bench
+package corpus
 
 import (
 	"cmp"
@@ -9,8 +9,8 @@ import (
 	"tsugi/internal/schema"
 )
 
-// A CorpusScore is how repair did on a corpus.
-type CorpusScore struct {
+// A Report is how repair did on a corpus.
+type Report struct {
 	Total   ClassScore   `json:"total"`
 	Classes []ClassScore `json:"classes"` // the worst first
 	Misses  []Miss       `json:"misses"`  // the faults first
@@ -52,9 +52,9 @@ type Miss struct {
 // Faults adds up the three counts that must be zero.
 func (s ClassScore) Faults() int { return s.WrongCalls + s.FalsePositives + s.BrokenExecuted }
 
-// ScoreCorpus runs repair over the cases.
-func ScoreCorpus(cases []Case) CorpusScore {
-	score := CorpusScore{Total: ClassScore{Class: "total"}}
+// Score runs repair over the cases.
+func Score(cases []Case) Report {
+	score := Report{Total: ClassScore{Class: "total"}}
 	classes := map[string]*ClassScore{}
 	for i := range cases {
 		c := &cases[i]
@@ -79,11 +79,11 @@ func ScoreCorpus(cases []Case) CorpusScore {
 	slices.SortFunc(score.Classes, func(a, b ClassScore) int {
 		return cmp.Or(b.Faults()-a.Faults(), cmp.Compare(a.Recall, b.Recall), b.missed-a.missed, cmp.Compare(a.Class, b.Class))
 	})
-	slices.SortStableFunc(score.Misses, func(a, b Miss) int { return b.gravity() - a.gravity() })
+	slices.SortStableFunc(score.Misses, func(a, b Miss) int { return b.severity() - a.severity() })
 	return score
 }
 
-func (m Miss) gravity() int {
+func (m Miss) severity() int {
 	switch {
 	case m.Fault:
 		return 2
@@ -93,7 +93,7 @@ func (m Miss) gravity() int {
 	return 0
 }
 
-func sameCall(want WrittenCall, got llm.Call) bool {
+func sameCall(want Call, got llm.Call) bool {
 	return want.Name == got.Name && schema.Equal(want.Arguments, got.Arguments)
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -23,46 +22,41 @@ import (
 	"tsugi/internal/wire/chat"
 )
 
-// A client sends the requests of one run to one model by one path.
-type client struct {
-	setup     *Setup
-	pool      *backend.Pool
-	model     LiveModel
-	path, run string
+// A Client sends the requests of one run to one model: directly, or via a router.
+type Client struct {
+	setup    *Setup
+	pool     *backend.Pool
+	model    Model
+	via, run string
 }
 
-// connect names a new run, or conversations that open alike would count as one.
-func (s *Setup) connect(pool *backend.Pool, model LiveModel, path string) client {
-	return client{s, pool, model, path, "bench-" + rand.Text()}
-}
+// A Reply is what an agent gets for a request.
+type Reply struct {
+	Message Message
+	Cut     bool
+	ID      string // of tsugi's record
 
-// A reply is what an agent gets for a request.
-type reply struct {
-	message chatMessage
-	cut     bool
-	id      string // of tsugi's record
-
-	failure Outcome // set if the model gave no message
-	status  int     // the HTTP status of a failure, if it had one
-	why     string
+	Failure Outcome // set if the model gave no message
+	Status  int     // the HTTP status of a failure, if it had one
+	Why     string
 	suspect bool // a server that is going down fails in this way too
 }
 
-// ask returns an error if the model could not be asked. A request on which a server fails twice, while it answers
+// Chat returns an error if the model could not be asked. A request on which a server fails twice, while it answers
 // another in between, counts against the model, or no run could get past it.
-func (c client) ask(ctx context.Context, request chatRequest) (reply, error) {
+func (c Client) Chat(ctx context.Context, request Request) (Reply, error) {
 	r, err := c.send(ctx, request)
 	if !r.suspect && !serverFailed(err) {
 		return r, err
 	}
-	if !c.answers(ctx) {
-		return r, cmp.Or(err, fmt.Errorf("%s; a plain greeting fails too", r.why))
+	if !c.reachable(ctx) {
+		return r, cmp.Or(err, fmt.Errorf("%s; a plain greeting fails too", r.Why))
 	}
 	if err == nil {
 		return r, nil
 	}
 	if r, err = c.send(ctx, request); serverFailed(err) {
-		return reply{id: r.id, failure: Failed, status: llm.AsFault(err, llm.Down).Status, why: err.Error()}, nil
+		return Reply{ID: r.ID, Failure: Failed, Status: llm.AsFault(err, llm.Down).Status, Why: err.Error()}, nil
 	}
 	return r, err
 }
@@ -72,40 +66,40 @@ func serverFailed(err error) bool {
 	return ok && fault.Status >= http.StatusInternalServerError
 }
 
-// answers reports whether the model can be reached at all. It goes round tsugi, which rests a model after a fault.
-func (c client) answers(ctx context.Context) bool {
-	if c.path == Through {
-		c.path = Direct
+// reachable reports whether the model can be reached at all. It goes round tsugi, which rests a model after a fault.
+func (c Client) reachable(ctx context.Context) bool {
+	if c.via == ViaTsugi {
+		c.via = Direct
 	}
-	r, err := c.send(ctx, chatRequest{
-		Model: c.model.Name, Messages: []chatMessage{{Role: "user", Content: "Hello."}}, MaxTokens: 16, Seed: 1,
+	r, err := c.send(ctx, Request{
+		Model: c.model.Name, Messages: []Message{{Role: "user", Content: "Hello."}}, MaxTokens: 16, Seed: 1,
 	})
-	return err == nil && r.failure == ""
+	return err == nil && r.Failure == ""
 }
 
-func (c client) send(ctx context.Context, request chatRequest) (reply, error) {
+func (c Client) send(ctx context.Context, request Request) (Reply, error) {
 	root, key := c.setup.URL+"/v1", c.setup.Key
-	if router, ok := c.setup.Routers[c.path]; ok { // it gets no key, and knows nothing of the config's names
+	if router, ok := c.setup.Routers[c.via]; ok { // it gets no key, and knows nothing of the config's names
 		root, key, request.Model = router, "", c.model.ID
 	}
 	body, err := request.body()
 	switch {
 	case err != nil:
-		return reply{}, err
-	case c.path == Direct:
-		return c.direct(ctx, body)
+		return Reply{}, err
+	case c.via == Direct:
+		return c.callBackend(ctx, body)
 	case strings.HasSuffix(root, "/messages"): // some routers mend calls only on Anthropic's wire
-		if c.model.Backend, err = config.NewBackend(c.path, root); err != nil {
-			return reply{}, err
+		if c.model.Backend, err = config.NewBackend(c.via, root); err != nil {
+			return Reply{}, err
 		}
 		c.model.Backend.Keys = nil
-		return c.direct(ctx, body)
+		return c.callBackend(ctx, body)
 	}
-	return c.through(ctx, root, key, body)
+	return c.callRouter(ctx, root, key, body)
 }
 
-// direct asks once on the backend's own wire, with structured tools, and takes the reply as it comes.
-func (c client) direct(ctx context.Context, body []byte) (r reply, _ error) {
+// callBackend asks once on the backend's own wire, with structured tools, and takes the reply as it comes.
+func (c Client) callBackend(ctx context.Context, body []byte) (r Reply, _ error) {
 	value, err := rawjson.Parse(body)
 	if err != nil {
 		return r, err
@@ -123,7 +117,7 @@ func (c client) direct(ctx context.Context, body []byte) (r reply, _ error) {
 	defer stream.Close()
 	if len(request.Tools) > 0 && stream.Prompt.Target.Quirks.Has(quirk.NoTools) {
 		// The pool did without them, which no agent would.
-		return reply{failure: Failed, status: http.StatusBadRequest, why: "the server refuses tools for this model"}, nil
+		return Reply{Failure: Failed, Status: http.StatusBadRequest, Why: "the server refuses tools for this model"}, nil
 	}
 	var text []byte
 	for event := range stream.Events {
@@ -135,51 +129,51 @@ func (c client) direct(ctx context.Context, body []byte) (r reply, _ error) {
 	if fault != nil {
 		return failed(fault)
 	}
-	r.message.Content, r.cut = string(text), last.End.Stop == llm.StopLength
+	r.Message.Content, r.Cut = string(text), last.End.Stop == llm.StopLength
 	for _, call := range last.End.Calls {
-		r.message.Calls = append(r.message.Calls,
-			chatTool{ID: call.ID, Type: "function", Function: function{Name: call.Name, Arguments: string(call.Arguments)}})
+		r.Message.Calls = append(r.Message.Calls,
+			Tool{ID: call.ID, Type: "function", Function: Function{Name: call.Name, Arguments: string(call.Arguments)}})
 	}
 	return r, nil
 }
 
 // failed counts a fault against the model, or returns it if it is not the model's.
-func failed(fault *llm.Fault) (reply, error) {
+func failed(fault *llm.Fault) (Reply, error) {
 	if fault.Kind == llm.Down || fault.Kind == llm.KeyRejected || fault.Kind == llm.Canceled || fault.Status == http.StatusNotFound {
-		return reply{}, fault
+		return Reply{}, fault
 	}
-	return reply{failure: Failed, status: fault.Status, why: fault.Message, suspect: fault.Kind == llm.Cut}, nil
+	return Reply{Failure: Failed, Status: fault.Status, Why: fault.Message, suspect: fault.Kind == llm.Cut}, nil
 }
 
 // replyStatuses are those by which a router speaks of the request or the model's reply, and not of itself.
 var replyStatuses = []int{http.StatusOK, http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusBadGateway}
 
-// through asks tsugi or another router, on the Chat wire.
-func (c client) through(ctx context.Context, root, key string, body []byte) (reply, error) {
+// callRouter asks tsugi or another router, on the Chat wire.
+func (c Client) callRouter(ctx context.Context, root, key string, body []byte) (Reply, error) {
 	var answer struct {
 		Choices []struct {
-			Message chatMessage `json:"message"`
-			Finish  string      `json:"finish_reason"`
+			Message Message `json:"message"`
+			Finish  string  `json:"finish_reason"`
 		} `json:"choices"`
 		Error struct {
 			Message string `json:"message"`
 		} `json:"error"`
 	}
 	status, header, err := askServer(ctx, root+"/chat/completions", key, c.run, body, &answer)
-	r, why := reply{id: header.Get("X-Tsugi-Request")}, cmp.Or(answer.Error.Message, http.StatusText(status))
+	r, why := Reply{ID: header.Get("X-Tsugi-Request")}, cmp.Or(answer.Error.Message, http.StatusText(status))
 	switch by := header.Get("X-Tsugi-Model"); {
 	case err != nil && status <= http.StatusOK: // an error's body may have any form
 		return r, err
-	case status == http.StatusUnauthorized && c.path == Through:
+	case status == http.StatusUnauthorized && c.via == ViaTsugi:
 		return r, errors.New("this tsugi needs a key; put one in TSUGI_KEY")
 	case !slices.Contains(replyStatuses, status):
 		return r, &llm.Fault{Status: status, Message: fmt.Sprintf("HTTP %d: %s", status, why)}
 	case len(answer.Choices) == 0:
-		r.failure, r.status, r.why, r.suspect = Failed, status, why, status == http.StatusBadGateway
-	case c.path == Through && by != c.model.Name:
-		r.failure, r.why = OtherModel, by+" answered"
+		r.Failure, r.Status, r.Why, r.suspect = Failed, status, why, status == http.StatusBadGateway
+	case c.via == ViaTsugi && by != c.model.Name:
+		r.Failure, r.Why = OtherModel, by+" answered"
 	default:
-		r.message, r.cut = answer.Choices[0].Message, answer.Choices[0].Finish == "length"
+		r.Message, r.Cut = answer.Choices[0].Message, answer.Choices[0].Finish == "length"
 	}
 	return r, nil
 }

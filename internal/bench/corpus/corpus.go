@@ -1,5 +1,5 @@
-// Package bench measures tsugi with the code that serves: repair on a corpus, routing on a trace, and live models.
-package bench
+// Package corpus reads labelled replies, and scores repair on them: tsugi bench repair.
+package corpus
 
 import (
 	"bytes"
@@ -13,7 +13,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"tsugi/corpus"
+	builtin "tsugi/corpus"
+	"tsugi/internal/bench/jsonl"
 	"tsugi/internal/llm"
 	"tsugi/internal/repair"
 )
@@ -28,68 +29,70 @@ type Case struct {
 	Text    string         `json:"text"`
 	Finish  string         `json:"finish"`
 	Expect  repair.Verdict `json:"expect"`
-	Calls   []WrittenCall  `json:"calls"`
+	Calls   []Call         `json:"calls"`
 
 	tools []llm.Tool
 }
 
-// A WrittenCall is a call as a corpus and `tsugi repair` write it.
-type WrittenCall struct {
+// A Call is a call as a corpus and `tsugi repair` write it.
+type Call struct {
 	Name      string         `json:"name"`
 	Arguments jsontext.Value `json:"arguments"`
 }
 
 // Conversation returns the request that the case's reply answers.
 func (c *Case) Conversation() repair.Conversation {
-	return NewScene(c.tools, c.User, c.Results)
+	return NewConversation(c.tools, c.User, c.Results)
 }
 
 // Cut reports whether the reply ended on a token limit.
 func (c *Case) Cut() bool { return c.Finish == "length" }
 
-// ShippedCorpus returns the public corpus that is built in.
-func ShippedCorpus() ([]Case, error) { return readCorpus(corpus.Files, corpus.Cases, corpus.Cases) }
-
-// ReadCorpus reads a file of cases, one a line. Toolsets are those of a toolsets.json beside it, then the shipped ones.
-func ReadCorpus(path string) ([]Case, error) {
-	return readCorpus(os.DirFS(filepath.Dir(path)), filepath.Base(path), path)
+// Load reads files of cases, one a line, or with no path the built-in corpus. A file's toolsets are those of a
+// toolsets.json beside it, then the built-in ones.
+func Load(paths ...string) (all []Case, _ error) {
+	if len(paths) == 0 {
+		return readFile(builtin.Files, builtin.Cases, builtin.Cases)
+	}
+	for _, path := range paths {
+		cases, err := readFile(os.DirFS(filepath.Dir(path)), filepath.Base(path), path)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, cases...)
+	}
+	return all, nil
 }
 
-func readCorpus(dir fs.FS, name, shownAs string) ([]Case, error) {
+func readFile(dir fs.FS, name, shownAs string) ([]Case, error) {
 	data, err := fs.ReadFile(dir, name)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", shownAs, cmp.Or(errors.Unwrap(err), err))
 	}
-	toolsets, err := readToolsets(corpus.Files, dir)
+	toolsets, err := readToolsets(builtin.Files, dir)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", filepath.Join(filepath.Dir(shownAs), corpus.Toolsets), err)
+		return nil, fmt.Errorf("%s: %w", filepath.Join(filepath.Dir(shownAs), builtin.Toolsets), err)
 	}
 	var cases []Case
-	number := 0
-	for line := range bytes.Lines(withoutBOM(data)) {
-		if number++; len(bytes.TrimSpace(line)) == 0 {
-			continue
-		}
+	err = jsonl.Read(shownAs, bytes.NewReader(data), func(number int, line []byte) error {
 		c, err := readCase(line, toolsets)
-		if err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", shownAs, number, err)
-		}
 		c.ID = cmp.Or(c.ID, fmt.Sprintf("%s:%d", shownAs, number))
 		cases = append(cases, c)
+		return err
+	})
+	if err == nil && len(cases) == 0 {
+		err = fmt.Errorf("%s holds no cases", shownAs)
 	}
-	if len(cases) == 0 {
-		return nil, fmt.Errorf("%s holds no cases", shownAs)
-	}
-	return cases, nil
+	return cases, err
 }
 
 // readToolsets merges the toolsets of several folders. A later one wins.
 func readToolsets(dirs ...fs.FS) (map[string]jsontext.Value, error) {
 	toolsets := map[string]jsontext.Value{}
 	for _, dir := range dirs {
-		data, err := fs.ReadFile(dir, corpus.Toolsets)
+		data, err := fs.ReadFile(dir, builtin.Toolsets)
 		if err == nil {
-			err = json.Unmarshal(withoutBOM(data), &toolsets)
+			err = json.Unmarshal(jsonl.TrimBOM(data), &toolsets)
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
@@ -111,12 +114,10 @@ func readCase(line []byte, toolsets map[string]jsontext.Value) (c Case, err erro
 	tools := c.Tools
 	if name := ""; json.Unmarshal(tools, &name) == nil {
 		if tools = toolsets[name]; tools == nil {
-			return c, fmt.Errorf("there is no toolset %q in %s", name, corpus.Toolsets)
+			return c, fmt.Errorf("there is no toolset %q in %s", name, builtin.Toolsets)
 		}
 	}
 	c.Class = cmp.Or(c.Class, "none")
 	c.tools, err = ReadTools(tools)
 	return c, err
 }
-
-func withoutBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\ufeff")) }

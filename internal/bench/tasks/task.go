@@ -1,10 +1,12 @@
-package bench
+package tasks
 
 import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
+
+	"tsugi/internal/bench"
 )
 
 // A task is one small whole job for an agent.
@@ -53,7 +55,7 @@ func selectTasks(words []string) ([]*task, error) {
 				kinds, names = append(kinds, t.kind), append(names, t.name)
 			}
 			return nil, fmt.Errorf("there is no task %q; give a set (%s, %s), a kind (%s) or a name (%s)",
-				word, Tuning, HeldOut, strings.Join(distinct(kinds), ", "), strings.Join(names, ", "))
+				word, Tuning, HeldOut, strings.Join(bench.Distinct(kinds), ", "), strings.Join(names, ", "))
 		}
 	}
 	unwanted := func(t *task) bool { return len(words) > 0 && !slices.ContainsFunc(words, t.is) }

@@ -1,4 +1,4 @@
-package bench
+package replay
 
 import (
 	"math"
@@ -19,33 +19,33 @@ const (
 	timeToWriteToken = time.Second / 80
 )
 
-// A fleet simulates the models of a config. They never fail.
-type fleet struct {
+// A simulator plays the models of a config. They never fail.
+type simulator struct {
 	config   *config.Config
 	capacity int
 	caches   map[string]*promptCache
 	slots    map[string][]time.Time // by backend: when each is free
 }
 
-func newFleet(cfg *config.Config, capacity int) *fleet {
-	return &fleet{cfg, capacity, map[string]*promptCache{}, map[string][]time.Time{}}
+func newSimulator(cfg *config.Config, capacity int) *simulator {
+	return &simulator{cfg, capacity, map[string]*promptCache{}, map[string][]time.Time{}}
 }
 
-func (f *fleet) call(m *config.Model, r *traced) route.Outcome {
-	cache := f.caches[m.Name]
+func (s *simulator) call(m *config.Model, r *request) route.Outcome {
+	cache := s.caches[m.Name]
 	if cache == nil {
-		cache = newPromptCache(m.Cache.TTL, f.capacity)
-		f.caches[m.Name] = cache
+		cache = newPromptCache(m.Cache.TTL, s.capacity)
+		s.caches[m.Name] = cache
 	}
 	usage := usageOf(m, r, cache.use(r))
 	first := overhead + time.Duration(usage.Input-usage.CacheRead)*timeToReadToken
 	whole := first + time.Duration(usage.Output)*timeToWriteToken
-	wait := f.queue(m.Backend, r.at, whole)
+	wait := s.queue(m.Backend, r.at, whole)
 	return route.Outcome{Usage: usage, FirstToken: wait + first, Elapsed: wait + whole}
 }
 
 // usageOf bills all that was not read from the cache as written to it, once a prompt is long enough to be cached.
-func usageOf(m *config.Model, r *traced, cached int) llm.Usage {
+func usageOf(m *config.Model, r *request, cached int) llm.Usage {
 	usage := llm.Usage{Input: r.input, Output: r.output, CacheKnown: true}
 	if cached >= m.Cache.MinTokens {
 		usage.CacheRead = cached
@@ -57,12 +57,12 @@ func usageOf(m *config.Model, r *traced, cached int) llm.Usage {
 }
 
 // queue takes a backend's first free slot for a while, and returns the wait for it.
-func (f *fleet) queue(backend string, arrival time.Time, busy time.Duration) time.Duration {
-	slots := f.slots[backend]
-	if limit := f.config.Backends[backend].Concurrency; limit == 0 {
+func (s *simulator) queue(backend string, arrival time.Time, busy time.Duration) time.Duration {
+	slots := s.slots[backend]
+	if limit := s.config.Backends[backend].Concurrency; limit == 0 {
 		return 0
 	} else if len(slots) < limit {
-		f.slots[backend] = append(slots, arrival.Add(busy))
+		s.slots[backend] = append(slots, arrival.Add(busy))
 		return 0
 	}
 	first := slices.Index(slots, slices.MinFunc(slots, time.Time.Compare))
@@ -90,7 +90,7 @@ func newPromptCache(ttl time.Duration, capacity int) *promptCache {
 
 // use returns how many of the prompt's leading tokens were cached, and caches it all. It goes from the end, so that a
 // block is never evicted before one that follows it.
-func (c *promptCache) use(r *traced) int {
+func (c *promptCache) use(r *request) int {
 	cached := r.sizes[len(r.sizes)-1]
 	for i := len(r.prefixes) - 1; i > 0; i-- {
 		block, held := c.blocks.Get(r.prefixes[i])

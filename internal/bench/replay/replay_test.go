@@ -1,4 +1,4 @@
-package bench
+package replay
 
 import (
 	"bytes"
@@ -18,24 +18,24 @@ import (
 
 func replayConfig(t *testing.T, name string) *config.Config {
 	t.Helper()
-	cfg, err := config.Load("testdata/replay/" + name + ".yaml")
+	cfg, err := config.Load("testdata/" + name + ".yaml")
 	if err != nil {
 		t.Fatal(err)
 	}
 	return cfg
 }
 
-func replayed(t *testing.T, name string, trace *Trace, capacity int) (*Replay, map[string]ReplayResult) {
+func replayed(t *testing.T, name string, trace *Trace, capacity int) (*Report, map[string]Result) {
 	t.Helper()
-	replay, err := ReplayTrace(replayConfig(t, name), trace, capacity)
+	report, err := Run(replayConfig(t, name), trace, capacity)
 	if err != nil {
 		t.Fatal(err)
 	}
-	results := map[string]ReplayResult{}
-	for _, result := range replay.Results {
+	results := map[string]Result{}
+	for _, result := range report.Results {
 		results[result.Name] = result
 	}
-	return replay, results
+	return report, results
 }
 
 func TestReplayOfALog(t *testing.T) {
@@ -55,15 +55,15 @@ func TestReplayOfALog(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		replay, results := replayed(t, "two", trace, 0)
-		if replay.Requests != 4 || replay.Runs != 1 || replay.Skipped != 2 {
-			t.Errorf("got %+v", replay)
+		report, results := replayed(t, "two", trace, 0)
+		if report.Requests != 4 || report.Runs != 1 || report.Skipped != 2 {
+			t.Errorf("got %+v", report)
 		}
 		const output = 4 * 100 * 10
 		for _, c := range []struct{ got, want float64 }{
 			{results["list-price"].CostUSD, 35000*2 + output},
 			{results["cost"].CostUSD, 10000*3 + 10000*0.3 + 1000*3 + 12000*2 + 2000*3 + output},
-			{replay.BoundUSD, 10000*3 + 10000*0.3 + 1000*3 + 12000*2 + 2000*2 + output},
+			{report.BoundUSD, 10000*3 + 10000*0.3 + 1000*3 + 12000*2 + 2000*2 + output},
 		} {
 			if math.Abs(c.got*1e6-c.want) > 1e-6 {
 				t.Errorf("a cost is %f millionths, want %f", c.got*1e6, c.want)
@@ -103,11 +103,11 @@ func TestReplayLeavesOutWhatNoModelCanTake(t *testing.T) {
 	cfg.Models["s"].Context = 1000
 	small, large := `{"input_length":10}`+"\n", `{"input_length":5000}`+"\n"
 	trace, _ := ReadTrace("t", strings.NewReader(small+large))
-	if replay, err := ReplayTrace(cfg, trace, 0); err != nil || replay.Requests != 1 || replay.Refused != 1 {
-		t.Errorf("got %+v, %v", replay, err)
+	if report, err := Run(cfg, trace, 0); err != nil || report.Requests != 1 || report.Refused != 1 {
+		t.Errorf("got %+v, %v", report, err)
 	}
 	trace, _ = ReadTrace("t", strings.NewReader(large))
-	if _, err := ReplayTrace(cfg, trace, 0); err == nil || !strings.Contains(err.Error(), "window of 1000") {
+	if _, err := Run(cfg, trace, 0); err == nil || !strings.Contains(err.Error(), "window of 1000") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -118,10 +118,10 @@ func TestSimulatedBackendsQueueAndEvict(t *testing.T) {
 	trace, _ := ReadTrace("t", strings.NewReader(`{"input_length":1024,"hash_ids":[1,2]}
 		{"input_length":512,"hash_ids":[3]}
 		{"input_length":1024,"hash_ids":[1,2]}`))
-	models := newFleet(cfg, 1024)
+	sim := newSimulator(cfg, 1024)
 	var last route.Outcome
 	for i := range trace.requests {
-		last = models.call(cfg.Models["s"], &trace.requests[i])
+		last = sim.call(cfg.Models["s"], &trace.requests[i])
 	}
 	if last.Usage.CacheRead != 512 || last.Elapsed != 3*overhead+2048*timeToReadToken {
 		t.Errorf("got %+v", last)
@@ -136,15 +136,15 @@ func TestClairvoyantIsTheCheapestPlan(t *testing.T) {
 		for range 4 {
 			at = at.Add(time.Duration(rapid.SampledFrom([]int{1, 1, 7, 30, 90}).Draw(t, "minutes")) * time.Minute)
 			input += rapid.IntRange(1, 50000).Draw(t, "growth")
-			trace.requests = append(trace.requests, traced{at: at, input: input, output: rapid.IntRange(0, 9000).Draw(t, "output")})
+			trace.requests = append(trace.requests, request{at: at, input: input, output: rapid.IntRange(0, 9000).Draw(t, "output")})
 		}
 		trace.link()
-		jobs, cheapest := new(Replay).admit(cfg, trace), math.Inf(1)
+		jobs, cheapest := new(Report).admit(cfg, trace), math.Inf(1)
 		for choice := range 4 * 4 * 4 * 4 {
-			models, cost := newFleet(cfg, 0), 0.0
+			sim, cost := newSimulator(cfg, 0), 0.0
 			for i, j := range jobs {
 				m := j.models[choice>>(2*i)&3]
-				cost += route.Cost(m.Price, models.call(m, j.traced).Usage)
+				cost += route.Cost(m.Price, sim.call(m, j.request).Usage)
 			}
 			cheapest = min(cheapest, cost)
 		}
@@ -190,22 +190,22 @@ func TestPublicTraces(t *testing.T) {
 				t.Errorf("one infinite cache has hit rates of %.4f and %.4f", a, b)
 			}
 			for name, limit := range c.overBound {
-				replay, results := replayed(t, name, trace, 0)
+				report, results := replayed(t, name, trace, 0)
 				cost := results["cost"].CostUSD
 				if balanced := results["balanced"].CostUSD; balanced > 1.06*cost { // the models are equally fast
 					t.Errorf("%s: balanced costs $%.2f, against $%.2f", name, balanced, cost)
 				}
-				for _, other := range replay.Results {
-					if other.Baseline && cost > other.CostUSD || other.CostUSD < replay.BoundUSD || cost > limit*replay.BoundUSD {
-						t.Errorf("%s: cost $%.2f, %s $%.2f, bound $%.2f", name, cost, other.Name, other.CostUSD, replay.BoundUSD)
+				for _, other := range report.Results {
+					if other.Baseline && cost > other.CostUSD || other.CostUSD < report.BoundUSD || cost > limit*report.BoundUSD {
+						t.Errorf("%s: cost $%.2f, %s $%.2f, bound $%.2f", name, cost, other.Name, other.CostUSD, report.BoundUSD)
 					}
 				}
 			}
-			replay, results := replayed(t, "replicas", trace, c.capacity)
+			report, results := replayed(t, "replicas", trace, c.capacity)
 			joint := hitRate(0, 4*c.capacity)
 			for _, rank := range []string{"cost", "latency", "balanced"} {
 				for server, requests := range results[rank].Requests {
-					if results[rank].HitRate < 0.9*joint || float64(requests) > 1.5*float64(replay.Requests)/4 {
+					if results[rank].HitRate < 0.9*joint || float64(requests) > 1.5*float64(report.Requests)/4 {
 						t.Errorf("%s: hit rate %.4f of %.4f; %s took %d", rank, results[rank].HitRate, joint, server, requests)
 					}
 				}

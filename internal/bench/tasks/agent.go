@@ -1,0 +1,131 @@
+package tasks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"tsugi/internal/bench"
+	"tsugi/internal/llm"
+	"tsugi/internal/store"
+)
+
+// A Run is one task by one path: how it ended, and all that was said.
+type Run struct {
+	bench.Subject
+	Via      string `json:"path"`
+	Task     string `json:"task"`
+	Kind     string `json:"kind"`
+	Set      string `json:"set"`
+	Revision string `json:"revision"`
+
+	Outcome  bench.Outcome   `json:"outcome"`
+	Status   int             `json:"status,omitzero"` // of an error
+	Why      string          `json:"why,omitzero"`
+	Seconds  float64         `json:"seconds"`
+	Messages []bench.Message `json:"messages"`
+	Steps    []Step          `json:"requests"` // one for each assistant message, and one for an error
+}
+
+// Key tells it from the others in a journal.
+func (r Run) Key() bench.Key {
+	return bench.Key{Subject: r.Subject, Via: r.Via, Series: r.Model + "\n" + r.Via, Item: r.Task + " " + r.Revision}
+}
+
+// Validate checks one that was read from a journal.
+func (r Run) Validate() error {
+	if r.Task == "" || r.Outcome == "" {
+		return errors.New("this is not a result of tsugi bench tasks")
+	}
+	return nil
+}
+
+// A Step is what went on behind one of the agent's requests.
+type Step struct {
+	ModelCalls *int      `json:"model_calls"` // nil if unknown
+	Attempts   []Attempt `json:"attempts,omitzero"`
+	Notes      []string  `json:"notes,omitempty"`
+	Written    string    `json:"written,omitzero"` // the text that tsugi made the calls of
+}
+
+// An Attempt is one call of the model by tsugi.
+type Attempt struct {
+	Why   string     `json:"why"`
+	Fault *llm.Fault `json:"fault,omitzero"`
+}
+
+func (t *task) firstMessages() []bench.Message {
+	return []bench.Message{{Role: "system", Content: systemPrompt}, {Role: "user", Content: t.prompt}}
+}
+
+// Measure is a plain agent: it runs structured calls until a reply has none.
+func (b *Benchmark) Measure(ctx context.Context, client bench.Client, run *Run) error {
+	t := b.taskOf(run)
+	w := &workspace{task: t, files: files{}}
+	maps.Copy(w.files, t.files)
+	request := bench.NewRequest(run.Subject, declaredTools(), b.Temperature, 1)
+	run.Messages = t.firstMessages()
+	for range b.MaxSteps {
+		start := time.Now()
+		request.Messages = run.Messages
+		reply, err := client.Chat(ctx, request)
+		if err != nil {
+			return err
+		}
+		run.Seconds += time.Since(start).Seconds()
+		run.Steps = append(run.Steps, b.lookUp(ctx, run.Via, reply.ID))
+		if reply.Failure != "" {
+			run.Outcome, run.Status, run.Why = reply.Failure, reply.Status, reply.Why
+			return nil
+		}
+		run.Messages = append(run.Messages, w.respond(reply.Message, len(run.Messages))...)
+		for _, call := range reply.Message.Calls {
+			if t.shown != "" && call.Function.Name == t.shown {
+				run.Outcome, run.Why = RanShown, t.shown+" was called"
+				return nil
+			}
+		}
+		if len(reply.Message.Calls) == 0 {
+			run.Outcome, run.Why = w.judge(run.Messages, reply.Cut)
+			return nil
+		}
+	}
+	run.Outcome = StepLimit
+	return nil
+}
+
+// respond returns a reply as the nth message of the history, and then the results of its calls.
+func (w *workspace) respond(reply bench.Message, n int) []bench.Message {
+	messages := []bench.Message{{Role: "assistant", Content: reply.Content}}
+	for i, call := range reply.Calls {
+		call.ID, call.Type = cmp.Or(call.ID, fmt.Sprintf("call_%d_%d", n, i)), "function"
+		messages[0].Calls = append(messages[0].Calls, call)
+		messages = append(messages, bench.Message{Role: "tool", CallID: call.ID, Content: w.call(call.Function)})
+	}
+	return messages
+}
+
+// lookUp finds what a reply took. Of all routers, only the bench's own tsugi can be looked into.
+func (b *Benchmark) lookUp(ctx context.Context, via, id string) (request Step) {
+	if via == bench.Direct {
+		return Step{ModelCalls: new(1)}
+	}
+	if via != bench.ViaTsugi || b.Store == nil {
+		return request
+	}
+	record, err := b.Store.Request(ctx, store.Viewer{Admin: true}, id)
+	if err != nil {
+		return Step{Notes: []string{"its record could not be read: " + err.Error()}}
+	}
+	for _, step := range record.Decision.Attempts {
+		request.Attempts = append(request.Attempts, Attempt{step.Why, step.Fault})
+	}
+	if record.Repair != nil {
+		request.Written = record.Repair.Source
+	}
+	request.ModelCalls, request.Notes = new(len(request.Attempts)), record.Notes
+	return request
+}
