@@ -28,6 +28,8 @@ const moduleRoot = "../.."
 // With go test's own -race the SDKs and the browser's driver would be compiled again, which takes minutes.
 var raceBinary = flag.Bool("binary.race", false, "build tsugi with the race detector")
 
+var givenBinary = flag.String("binary", "", "the absolute path of a tsugi to test, in place of a new build")
+
 var buildDir string
 
 func TestMain(m *testing.M) {
@@ -59,6 +61,9 @@ var build = sync.OnceValues(func() (string, error) {
 // binary returns the path of tsugi, built once.
 func binary(t testing.TB) string {
 	t.Helper()
+	if *givenBinary != "" {
+		return *givenBinary
+	}
 	path, err := build()
 	must(t, err)
 	return path
