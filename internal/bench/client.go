@@ -1,21 +1,18 @@
 package bench
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"tsugi/internal/backend"
 	"tsugi/internal/config"
+	"tsugi/internal/httpjson"
 	"tsugi/internal/llm"
 	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
@@ -159,11 +156,19 @@ func (c Client) callRouter(ctx context.Context, root, key string, body []byte) (
 			Message string `json:"message"`
 		} `json:"error"`
 	}
-	status, header, err := askServer(ctx, root+"/chat/completions", key, c.run, body, &answer)
-	r, why := Reply{ID: header.Get("X-Tsugi-Request")}, cmp.Or(answer.Error.Message, http.StatusText(status))
-	switch by := header.Get("X-Tsugi-Model"); {
-	case err != nil && status <= http.StatusOK: // an error's body may have any form
+	resp, err := httpjson.Request{
+		URL: root + "/chat/completions", Key: key, Header: http.Header{"X-Tsugi-Run": {c.run}}, Body: body,
+	}.Do(ctx, &answer)
+	status := resp.Status
+	if status > http.StatusOK {
+		_ = json.Unmarshal(resp.Body, &answer) // an error's body may have any form
+	}
+	r, why := Reply{ID: resp.Header.Get("X-Tsugi-Request")}, cmp.Or(answer.Error.Message, http.StatusText(status))
+	switch by := resp.Header.Get("X-Tsugi-Model"); {
+	case status == 0:
 		return r, err
+	case status == http.StatusOK && err != nil:
+		return r, fmt.Errorf("HTTP %d from %s/chat/completions: %w", status, root, err)
 	case status == http.StatusUnauthorized && c.via == ViaTsugi:
 		return r, errors.New("this tsugi needs a key; put one in TSUGI_KEY")
 	case !slices.Contains(replyStatuses, status):
@@ -176,36 +181,4 @@ func (c Client) callRouter(ctx context.Context, root, key string, body []byte) (
 		r.Message, r.Cut = answer.Choices[0].Message, answer.Choices[0].Finish == "length"
 	}
 	return r, nil
-}
-
-// liveClient follows no redirect, which could take a key elsewhere.
-var liveClient = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-
-// askServer reads a JSON answer, by GET unless there is a body.
-func askServer(ctx context.Context, url, key, run string, body []byte, into any) (status int, _ http.Header, _ error) {
-	const maxAnswer = 64 << 20
-	method := http.MethodGet
-	if body != nil {
-		method = http.MethodPost
-	}
-	req, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
-	if err != nil {
-		return 0, nil, err
-	}
-	if body != nil {
-		req.Header.Set("Content-Type", "application/json")
-		req.Header.Set("X-Tsugi-Run", run)
-	}
-	if key != "" {
-		req.Header.Set("Authorization", "Bearer "+key)
-	}
-	resp, err := liveClient.Do(req)
-	if err != nil {
-		return 0, nil, err
-	}
-	defer resp.Body.Close()
-	if err = json.UnmarshalRead(io.LimitReader(resp.Body, maxAnswer), into, jsontext.AllowInvalidUTF8(true)); err != nil {
-		err = fmt.Errorf("HTTP %d from %s: %w", resp.StatusCode, url, err)
-	}
-	return resp.StatusCode, resp.Header, err
 }

@@ -21,6 +21,7 @@ import (
 
 	"tsugi/internal/config"
 	"tsugi/internal/discover"
+	"tsugi/internal/httpjson"
 	"tsugi/internal/preset"
 	"tsugi/internal/store"
 )
@@ -145,13 +146,11 @@ func (s *Setup) subject(ctx context.Context, model Model) (Subject, error) {
 
 // versionAt returns "" if the server does not say.
 func versionAt(ctx context.Context, url, key string) string {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
 	var says struct {
 		Version string `json:"version"`
 		Build   string `json:"build_info"`
 	}
-	_, _, _ = askServer(ctx, url, key, "", nil, &says)
+	_, _ = httpjson.Request{URL: url, Key: key, Timeout: 10 * time.Second}.Do(ctx, &says)
 	return cmp.Or(says.Version, says.Build)
 }
 

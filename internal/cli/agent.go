@@ -71,7 +71,7 @@ func runAgent(cmd *cobra.Command, agent launch.Agent, options serveOptions, args
 	if len(cfg.Keys) > 0 {
 		key = cmp.Or(key, cfg.Keys[0].Key)
 	}
-	target, err := launch.Aim(ctx, url, key, model)
+	target, err := launch.Resolve(ctx, url, key, model)
 	if err != nil {
 		return err
 	}

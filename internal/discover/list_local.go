@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"tsugi/internal/config"
+	"tsugi/internal/httpjson"
 )
 
 // OllamaWindow caps the num_ctx that tsugi sets. Ollama reserves memory for the whole window, and a trained one of
@@ -61,7 +62,7 @@ func showOllama(ctx context.Context, b *config.Backend, l *Listing) error {
 	}
 	body, _ := json.Marshal(map[string]string{"model": l.ID}) // strings always encode
 	err := fetch(ctx, b, origin(b)+"/api/show", body, &show)
-	if _, refused := errors.AsType[statusError](err); refused || absent(err) {
+	if _, refused := errors.AsType[httpjson.StatusError](err); refused || absent(err) {
 		err = nil // one damaged model says nothing of the server
 	}
 	if can := func(what string) bool { return slices.Contains(show.Capabilities, what) }; show.Capabilities != nil {

@@ -1,22 +1,13 @@
 package discover
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
-	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
-	"time"
 	"unicode"
 
 	"tsugi/internal/config"
@@ -124,94 +115,6 @@ func parameters(words string) float64 {
 	}
 	count, _ := strconv.ParseFloat(match[1], 64) // the pattern admits only numbers
 	return count * map[string]float64{"m": 1e6, "b": 1e9, "t": 1e12}[strings.ToLower(match[2])]
-}
-
-const (
-	patience  = 3 * time.Second
-	maxAnswer = 32 << 20
-)
-
-// client follows no redirect, which could take a key elsewhere.
-var client = &http.Client{
-	Timeout:       patience,
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-}
-
-// A statusError holds nothing of the body, in which a server may repeat the key.
-type statusError int
-
-func (s statusError) Error() string { return fmt.Sprintf("it answers HTTP %d", int(s)) }
-
-var errNotJSON = errors.New("its answer is not JSON")
-
-// origin is the backend's URL without the API's version, where servers keep the routes of their own.
-func origin(b *config.Backend) string { return strings.TrimSuffix(b.URL, "/v1") }
-
-// fetch reads one of a backend's routes, by GET unless there is a body. A member of an unexpected type is left zero,
-// since servers give one name to different things.
-func fetch(ctx context.Context, b *config.Backend, address string, body []byte, into any) error {
-	method := http.MethodGet
-	if body != nil {
-		method = http.MethodPost
-	}
-	req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	req.Close = true
-	req.Header.Set("Content-Type", "application/json")
-	keyHeader, scheme := "Authorization", "Bearer "
-	if b.Wire == config.WireAnthropic {
-		req.Header.Set("Anthropic-Version", "2023-06-01")
-		keyHeader, scheme = "X-Api-Key", ""
-	}
-	if len(b.Keys) > 0 {
-		req.Header.Set(keyHeader, scheme+b.Keys[0])
-	}
-	resp, err := client.Do(req)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return statusError(resp.StatusCode)
-	}
-	data, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
-	if err != nil {
-		return err
-	}
-	if _, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, into)); ok {
-		return errNotJSON
-	}
-	return nil
-}
-
-// absent reports whether an error only says that the server has no such route.
-func absent(err error) bool {
-	status, _ := errors.AsType[statusError](err)
-	return errors.Is(err, errNotJSON) || slices.Contains([]statusError{
-		http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented,
-	}, status)
-}
-
-// describe says in the user's terms why a backend gave no answer.
-func describe(err error) string {
-	status, _ := errors.AsType[statusError](err)
-	failure, failed := errors.AsType[*url.Error](err)
-	switch {
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return err.Error() + ", so it wants a valid key"
-	case status >= http.StatusMultipleChoices && status < http.StatusBadRequest:
-		return err.Error() + ", a redirect; use the address that it leads to"
-	case errors.Is(err, syscall.ECONNREFUSED):
-		return "nothing is listening there"
-	case failed && failure.Timeout():
-		return fmt.Sprintf("no answer in %v", patience)
-	case failed:
-		return failure.Err.Error()
-	default:
-		return err.Error()
-	}
 }
 
 // toolMode is how to offer tools to a model whose server says whether it takes them.

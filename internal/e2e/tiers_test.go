@@ -9,7 +9,7 @@ import (
 
 // tiers is the layout of docs/architecture.md, lowest first. A package imports only from earlier rows.
 var tiers = [][]string{
-	{"rawjson", "buffer", "quirk", "store/pgtest", "bench/jsonl"},
+	{"rawjson", "buffer", "quirk", "httpjson", "store/pgtest", "bench/jsonl"},
 	{"preset"},
 	{"llm", "schema", "config", "sse"},
 	{"wire", "repair", "route", "run", "effect", "script"},

@@ -84,7 +84,7 @@ func TestAMissingAgentIsExplained(t *testing.T) {
 	}
 }
 
-func TestAim(t *testing.T) {
+func TestResolve(t *testing.T) {
 	tsugi := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case r.URL.Path == "/healthz":
@@ -97,12 +97,12 @@ func TestAim(t *testing.T) {
 	}))
 	defer tsugi.Close()
 	for asked, want := range map[string]string{"": "tsugi 100", "big": "big 900", "new": "new 0", "other": "other 100"} {
-		target, err := Aim(t.Context(), tsugi.URL, "k", asked)
+		target, err := Resolve(t.Context(), tsugi.URL, "k", asked)
 		if got := fmt.Sprint(target.Model, " ", target.Window); got != want || err != nil {
 			t.Errorf("%q gives %s (%v), want %s", asked, got, err, want)
 		}
 	}
-	if _, err := Aim(t.Context(), tsugi.URL, "", ""); !strings.Contains(fmt.Sprint(err), KeyVariable) {
+	if _, err := Resolve(t.Context(), tsugi.URL, "", ""); !strings.Contains(fmt.Sprint(err), KeyVariable) {
 		t.Errorf("without a key the error is %v", err)
 	}
 	if running, other := Running(t.Context(), tsugi.URL), Running(t.Context(), tsugi.URL+"/x"); running != "1.2" || other != "" {

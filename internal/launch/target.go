@@ -3,12 +3,13 @@ package launch
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"time"
+
+	"tsugi/internal/httpjson"
 )
 
 // anyModel is the name under which tsugi lists the route that any other name gets.
@@ -44,8 +45,8 @@ func Running(ctx context.Context, url string) string {
 	return health.Version
 }
 
-// Aim asks a tsugi for the window of the route that a model's name gets. The key and the name may be empty.
-func Aim(ctx context.Context, url, key, model string) (Target, error) {
+// Resolve asks a tsugi for the window of the route that a model's name gets. The key and the name may be empty.
+func Resolve(ctx context.Context, url, key, model string) (Target, error) {
 	var list struct {
 		Data []struct {
 			ID     string `json:"id"`
@@ -69,31 +70,11 @@ func Aim(ctx context.Context, url, key, model string) (Target, error) {
 	return Target{URL: url, Key: cmp.Or(key, "unused"), Model: model, Window: window}, nil // agents insist on a key
 }
 
-var client = &http.Client{
-	Timeout:       5 * time.Second,
-	Transport:     &http.Transport{DisableKeepAlives: true}, // and no proxy
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-}
-
 func get(ctx context.Context, url, key string, into any) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	if key != "" {
-		req.Header.Set("Authorization", "Bearer "+key)
-	}
-	resp, err := client.Do(req)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	switch resp.StatusCode {
-	case http.StatusOK:
-		return json.NewDecoder(resp.Body).Decode(into)
-	case http.StatusUnauthorized:
+	noProxy := new(http.Transport)
+	resp, err := httpjson.Request{URL: url, Key: key, Timeout: 5 * time.Second, Transport: noProxy}.Do(ctx, into)
+	if resp.Status == http.StatusUnauthorized {
 		return errors.New("it wants one of its keys; put that in " + KeyVariable)
-	default:
-		return fmt.Errorf("it answers HTTP %d", resp.StatusCode)
 	}
+	return err
 }
