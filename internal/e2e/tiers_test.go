@@ -12,7 +12,8 @@ var tiers = [][]string{
 	{"rawjson", "buffer", "quirk", "httpjson", "store/pgtest", "bench/jsonl"},
 	{"preset"},
 	{"llm", "schema", "config", "sse"},
-	{"wire", "repair", "route", "run", "effect", "script"},
+	{"run"},
+	{"wire", "repair", "route", "effect", "script"},
 	{"wire/anthropic", "wire/chat", "wire/responses", "wire/ollama"},
 	{"backend", "store", "discover"},
 	{"relay"},
@@ -22,7 +23,7 @@ var tiers = [][]string{
 	{"cli", "e2e"},
 }
 
-var pure = slices.Concat([]string{"rawjson", "quirk", "llm", "schema", "wire", "repair", "route", "run", "effect"}, tiers[4])
+var pure = slices.Concat([]string{"rawjson", "quirk", "llm", "schema", "wire", "repair", "route", "run", "effect"}, tiers[5])
 
 func TestPackagesImportOnlyLowerTiers(t *testing.T) {
 	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "tsugi/internal/...").Output()

@@ -1,8 +1,6 @@
 package effect
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"maps"
 	"math/big"
 	"slices"
@@ -11,6 +9,7 @@ import (
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
+	"tsugi/internal/run"
 )
 
 // A match is a call that is an effect.
@@ -103,7 +102,7 @@ func identify(rule *config.Effect, tool string, arguments rawjson.Value) string 
 	}
 	var w rawjson.Writer
 	writeMembers(&w, named)
-	return digest(tool, string(w.B))
+	return run.Digest(tool, string(w.B))
 }
 
 // members leaves out nulls: one model omits an optional argument where another writes null.
@@ -163,14 +162,4 @@ func canonicalNumber(number string) string {
 		exponent.Add(exponent, stated)
 	}
 	return mantissa[:len(mantissa)-len(unsigned)] + significant + "e" + exponent.String()
-}
-
-// digest returns 128 bits of the hash of the parts, in hex.
-func digest(parts ...string) string {
-	var w rawjson.Writer
-	for _, part := range parts {
-		w.Str(part)
-	}
-	sum := sha256.Sum256(w.B)
-	return hex.EncodeToString(sum[:16])
 }

@@ -7,6 +7,7 @@ import (
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
+	"tsugi/internal/run"
 	"tsugi/internal/schema"
 )
 
@@ -20,7 +21,7 @@ func Relax(rules []*config.Effect, tools []llm.Tool) []llm.Tool {
 	for _, rule := range rules {
 		for i := range tools {
 			if rule.KeyArgument == "" || !rule.Tools.Match(tools[i].Name) || tools[i].Schema == nil ||
-				spell(rule, &tools[i], digest()) == "" {
+				spell(rule, &tools[i], run.Digest()) == "" {
 				continue
 			}
 			if &relaxed[0] == &tools[0] {
@@ -96,7 +97,8 @@ func AsBefore(rules []*config.Effect, history []llm.Message, calls []llm.Call) [
 		return calls
 	}
 	keys := map[string]string{}
-	for block := range (&llm.Request{Messages: lastReply(history).messages}).Blocks {
+	_, last, _ := run.LastReply(history)
+	for block := range (&llm.Request{Messages: last}).Blocks {
 		if block.Kind != llm.BlockCall {
 			continue
 		}

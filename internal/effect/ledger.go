@@ -10,6 +10,7 @@ import (
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
+	"tsugi/internal/run"
 )
 
 // State is what is known of an effect's outcome.
@@ -45,24 +46,16 @@ type Content struct {
 
 // A Ledger holds the effects of one root run, which its subagents share.
 type Ledger struct {
-	Turn    Turn
+	Turn    run.TurnLog
 	Effects []*Effect // all that have not ended and, for Release, those that share an identity with a call
 }
 
 // A Step is one request, as the ledger sees it.
 type Step struct {
 	Rules   []*config.Effect
-	Run     Run
+	Run     run.Identity
 	Request *llm.Request
 	Private bool // no Content is recorded
-}
-
-// Run is what the ledger must know of a request's place in its run.
-type Run struct {
-	Caller, ID, Root string
-	Turn             string // the client's id for it, or empty
-	Subagent, Side   bool
-	Named, Compacted bool // as the client says
 }
 
 // Release is the verdict on the calls of one reply: either Calls or Withheld.
@@ -84,7 +77,7 @@ type Withheld struct {
 // Observe takes in what a request's history shows: the results of released calls, and the end of a turn.
 func (l *Ledger) Observe(step Step) {
 	l.Settle(l.Outcomes(step))
-	if origins, ended := l.Turn.observe(step); ended {
+	if origins, ended := l.Turn.AddRequest(step.Run, step.Request); ended {
 		for _, e := range l.Effects {
 			if e.State == Succeeded && !e.Ended {
 				e.Ended, e.Origins = true, slices.Compact(slices.Sorted(slices.Values(append(e.Origins, origins...))))
@@ -166,10 +159,9 @@ func (e *Effect) reportsFailure(step Step, id, text string) bool {
 }
 
 // Answer notes that the model answered without a call. The turn ends once a later request shows that this arrived.
-// A refusal is tsugi's answer in place of a model that was still calling, so only a reply to it ends the turn.
 func (l *Ledger) Answer(step Step, text string, refusal bool) {
 	if slices.ContainsFunc(l.Effects, func(e *Effect) bool { return e.State == Succeeded && !e.Ended }) {
-		l.Turn.answer(step, text, refusal)
+		l.Turn.AddAnswer(step.Run, step.Request, text, refusal)
 	}
 }
 
@@ -197,7 +189,7 @@ func (l *Ledger) Release(step Step, calls []llm.Call, told []string, seed string
 				continue // one reply names it twice
 			}
 			claimed[m.identity] = true
-			e := l.claim(step, m, &call, digest(seed, strconv.Itoa(i)), now)
+			e := l.claim(step, m, &call, run.Digest(seed, strconv.Itoa(i)), now)
 			release.Keyless = release.Keyless || e.Key == ""
 			release.Names = append(release.Names, call.Name)
 		}
@@ -217,7 +209,7 @@ func (l *Ledger) current(step Step, identity string) (found *Effect) {
 			return e
 		}
 		// Unnamed conversations that open alike are one run, and the second is no retry of the first.
-		if e.State == Succeeded && step.Run.Named && slices.Contains(e.Origins, origin(step)) {
+		if e.State == Succeeded && step.Run.Named && slices.Contains(e.Origins, run.Origin(step.Run, step.Request)) {
 			found = e
 		}
 	}
@@ -244,11 +236,11 @@ func (l *Ledger) claim(step Step, m *match, call *llm.Call, digits string, now t
 		e.Ended, e = true, nil
 	}
 	if e == nil {
-		e = &Effect{ID: digest(digits, "effect"), Identity: m.identity, Tool: call.Name, Time: now}
+		e = &Effect{ID: run.Digest(digits, "effect"), Identity: m.identity, Tool: call.Name, Time: now}
 		l.Effects = append(l.Effects, e)
 	}
 	if !m.keyed(step, e) {
-		e.Key = spell(m.rule, step.Request.Tool(call.Name), digest(e.ID, "key"))
+		e.Key = spell(m.rule, step.Request.Tool(call.Name), run.Digest(e.ID, "key"))
 	}
 	if e.Key != "" {
 		call.Arguments = m.withKey(e.Key)
@@ -261,10 +253,10 @@ func (l *Ledger) claim(step Step, m *match, call *llm.Call, digits string, now t
 	}
 	e.State, e.Releases, e.Awaited = Unknown, e.Releases+1, append(e.Awaited, call.ID)
 	e.Content = Content{Arguments: step.content(string(call.Arguments))}
-	if from := origin(step); !slices.Contains(e.Origins, from) {
+	if from := run.Origin(step.Run, step.Request); !slices.Contains(e.Origins, from) {
 		e.Origins = append(e.Origins, from)
 	}
-	l.Turn.Answers = nil // the turn is going on
+	l.Turn.AddCall()
 	return e
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
+	"tsugi/internal/run"
 	"tsugi/internal/schema"
 )
 
@@ -26,7 +27,7 @@ var rules = []*config.Effect{
 type client struct {
 	t       *testing.T
 	ledger  Ledger
-	id      Run
+	id      run.Identity
 	history []llm.Message
 	saved   []llm.Message
 	told    []string
@@ -90,7 +91,7 @@ func (c *client) play(move string) {
 		c.ledger.Observe(c.step())
 	case "side":
 		side := c.step()
-		side.Run.Side = true
+		side.Run.Role = run.Side
 		c.ledger.Observe(side)
 	case "forgets":
 		c.history = nil
@@ -101,9 +102,9 @@ func (c *client) play(move string) {
 	case "turn":
 		c.id.Turn = object
 	case "subagent":
-		c.id.ID, c.id.Subagent = object, true
+		c.id.ID, c.id.Role = object, run.Subagent
 	case "root":
-		c.id.ID, c.id.Subagent = "root", false
+		c.id.ID, c.id.Role = "root", run.Main
 	case "unnamed":
 		c.id.Named = false
 	default:
@@ -166,7 +167,7 @@ func TestLedger(t *testing.T) {
 		"unnamed runs may open alike":          "unnamed, saves, " + done + "swaps, charge 2",
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := &client{t: t, id: Run{ID: "root", Named: true}}
+			c := &client{t: t, id: run.Identity{ID: "root", Named: true}}
 			for move := range strings.SplitSeq("user Pay., "+script, ", ") {
 				c.play(move)
 			}

@@ -8,16 +8,10 @@ import (
 	"tsugi/internal/effect"
 	"tsugi/internal/llm"
 	"tsugi/internal/route"
-	"tsugi/internal/run"
 )
 
 func (x *exchange) step() effect.Step {
-	place := effect.Run{
-		Caller: x.Run.Caller, ID: x.Run.ID, Root: x.Run.Root, Turn: x.Run.Turn,
-		Named: x.Run.Named, Compacted: x.Run.Compacted,
-		Subagent: x.Run.Parent != "" || x.Run.Role == run.Subagent, Side: x.Run.Role == run.Side,
-	}
-	return effect.Step{Rules: x.config.Effects, Run: place, Request: x.Request, Private: x.private()}
+	return effect.Step{Rules: x.config.Effects, Run: x.Run, Request: x.Request, Private: x.private()}
 }
 
 // observeEffects lets the ledger see the results in the history. Only an effect's release depends on the ledger, so

@@ -80,7 +80,7 @@ func (j *Job) scoped(id string) string { return j.Run.Caller + "\n" + id }
 func (j *Job) ask() route.Ask {
 	return route.Ask{
 		Request: j.Request, Run: j.scoped(j.Run.ID), Role: j.Run.Role, Turn: j.Run.Turn,
-		StartsTurn: run.StartsTurn(j.Request), Cache: j.prefix.Cache, Tokens: j.Request.EstimateTokens(),
+		StartsTurn: run.TurnOf(j.Run, j.Request).AfterAnswer, Cache: j.prefix.Cache, Tokens: j.Request.EstimateTokens(),
 		Policies: j.Policies, Budget: math.Inf(1), BudgetShare: 1,
 	}
 }

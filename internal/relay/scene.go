@@ -14,16 +14,13 @@ import (
 // recentMessages is how far back repair looks for text that a reply may be a copy of.
 const recentMessages = 12
 
-// agentNote matches what an agent adds to its user's words.
-var agentNote = regexp.MustCompile(`(?s)<system-reminder>.*?</system-reminder>`)
-
 // newConversation tells repair which tools can be called, and where the conversation stands.
 func (t *try) newConversation() repair.Conversation {
 	req := *t.Request
 	req.Tools = effect.Relax(t.config.Effects, req.Tools)
 	conv := repair.Conversation{
 		Tools: req.Tools, Disallowed: slices.Clip(t.denied), Forced: req.Choice.Mode == llm.ChoiceRequired,
-		Working: func() bool { return working(t.Request) },
+		Working: func() bool { return run.InToolLoop(req.Messages) },
 		User:    func() string { return lastWords(req.Messages) },
 		Results: func() []string { return quotable(req.Messages) },
 	}
@@ -79,20 +76,9 @@ func isListed(req *llm.Request, tool string) bool {
 	})
 }
 
-func working(req *llm.Request) bool {
-	return !run.StartsTurn(req) && userWords(req.Messages[len(req.Messages)-1]) == ""
-}
-
-func userWords(message llm.Message) string {
-	if message.Role != llm.User {
-		return ""
-	}
-	return strings.TrimSpace(agentNote.ReplaceAllString(llm.PlainText(message.Blocks), ""))
-}
-
 func lastWords(messages []llm.Message) string {
 	for _, message := range slices.Backward(messages) {
-		if words := userWords(message); words != "" {
+		if words := run.UserWords(message); words != "" {
 			return words
 		}
 	}
@@ -103,7 +89,7 @@ func lastWords(messages []llm.Message) string {
 func quotable(messages []llm.Message) (texts []string) {
 	last := lastWords(messages)
 	for _, message := range messages[max(0, len(messages)-recentMessages):] {
-		if message.Role == llm.User && userWords(message) != last {
+		if message.Role == llm.User && run.UserWords(message) != last {
 			texts = append(texts, llm.PlainText(message.Blocks))
 		}
 		for _, block := range message.Blocks {

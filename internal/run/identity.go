@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -31,6 +32,8 @@ type Identity struct {
 	Named     bool // by a header or by the client, and not by its content
 	Compacted bool // the client says that it has compacted its history
 }
+
+func (id Identity) ofSubagent() bool { return id.Parent != "" || id.Role == Subagent }
 
 // Identify names the run by X-Tsugi-Run, else by the client's own ids, else by how the conversation opens.
 func Identify(caller string, header func(string) string, req *llm.Request, prefix Prefix) Identity {
@@ -103,6 +106,12 @@ func role(side, subagent bool) string {
 		return Subagent
 	}
 	return Main
+}
+
+// LooksSide reports whether a request has neither tools nor a history. In a run that has had tools, that is a side
+// request, though its client did not mark it.
+func LooksSide(req *llm.Request) bool {
+	return len(req.Tools) == 0 && !slices.ContainsFunc(req.Messages, func(m llm.Message) bool { return m.Role == llm.Assistant })
 }
 
 // opening names a conversation by its system text and by what the user said before the first answer. Tools are left

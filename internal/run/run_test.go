@@ -168,7 +168,7 @@ func TestStartsTurn(t *testing.T) {
 		{[]llm.Message{user("go"), call, assistant("Running."), done, user("<system-reminder>"), llm.Say(llm.System, "s")}, false},
 		{[]llm.Message{user("go"), call, done, assistant("Done."), user("more")}, true},
 	} {
-		if got := StartsTurn(&llm.Request{Messages: c.history}); got != c.want {
+		if got := TurnOf(Identity{}, &llm.Request{Messages: c.history}).Starts(""); got != c.want {
 			t.Errorf("%+v: got %v", c.history, got)
 		}
 	}

@@ -1,25 +1,58 @@
 package run
 
 import (
-	"bytes"
-	"maps"
 	"regexp"
 	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
+	"strings"
 
 	"tsugi/internal/llm"
 )
 
-// StartsTurn reports whether the model's last answer had no call. A user message proves nothing, since clients write
-// some of their own.
-func StartsTurn(req *llm.Request) bool {
-	_, answer, _ := lastAnswer(req.Messages)
-	return !slices.ContainsFunc(answer, func(m llm.Message) bool { return m.Has(llm.BlockCall) })
+// A turn lasts from a user's message until the model answers, that is, until it gives a reply without a call. A user
+// message alone proves nothing, since clients write some of their own.
+//
+// Routing can afford a wrong guess, and reads a Turn from each request alone. Effects cannot, and keep a TurnLog.
+
+// A Turn is what one request shows of its turn.
+type Turn struct {
+	ID          string // the client's, or empty
+	AfterAnswer bool   // the model's last reply had no call
 }
 
-// lastAnswer splits a history around the model's last answer, which some wires spread over several messages.
-func lastAnswer(messages []llm.Message) (before, answer, after []llm.Message) {
+// TurnOf returns the turn of a request.
+func TurnOf(id Identity, req *llm.Request) Turn { return Turn{id.Turn, afterAnswer(req.Messages)} }
+
+// Starts reports whether the request starts its turn, given the turn id of the run's request before it.
+func (t Turn) Starts(previousID string) bool {
+	if t.ID != "" {
+		return t.ID != previousID
+	}
+	return t.AfterAnswer
+}
+
+// InToolLoop reports whether the model has made calls, and the user has said nothing since.
+func InToolLoop(messages []llm.Message) bool {
+	return !afterAnswer(messages) && UserWords(messages[len(messages)-1]) == ""
+}
+
+// agentNote matches what an agent adds to its user's words.
+var agentNote = regexp.MustCompile(`(?s)<system-reminder>.*?</system-reminder>`)
+
+// UserWords returns what the user said in a message, as opposed to their agent.
+func UserWords(message llm.Message) string {
+	if message.Role != llm.User {
+		return ""
+	}
+	return strings.TrimSpace(agentNote.ReplaceAllString(llm.PlainText(message.Blocks), ""))
+}
+
+func afterAnswer(messages []llm.Message) bool {
+	_, reply, _ := LastReply(messages)
+	return !slices.ContainsFunc(reply, func(m llm.Message) bool { return m.Has(llm.BlockCall) })
+}
+
+// LastReply splits a history around the model's last reply, which some wires spread over several messages.
+func LastReply(messages []llm.Message) (before, reply, after []llm.Message) {
 	end := len(messages)
 	for end > 0 && messages[end-1].Role != llm.Assistant {
 		end--
@@ -29,90 +62,4 @@ func lastAnswer(messages []llm.Message) (before, answer, after []llm.Message) {
 		start--
 	}
 	return messages[:start], messages[start:end], messages[end:]
-}
-
-// Loops reports whether a reply makes the very calls of the last `repeats` answers, which all had the same results.
-// Polling a result that changes is no loop, nor is a call that is repeated between or beside others.
-func Loops(req *llm.Request, calls []llm.Call, repeats int) bool {
-	if repeats < 1 || len(calls) == 0 {
-		return false
-	}
-	var latest map[call]Hash
-	history := req.Messages
-	for range repeats {
-		before, answer, after := lastAnswer(history)
-		ids, same := sameCalls(answer, calls)
-		if !same {
-			return false
-		}
-		results, settled := resultsOf(ids, after)
-		if !settled || latest != nil && !maps.Equal(results, latest) {
-			return false
-		}
-		history, latest = before, results
-	}
-	return true
-}
-
-type call struct{ name, arguments string }
-
-func callOf(name string, arguments []byte) call {
-	canonical := jsontext.Value(bytes.Clone(arguments))
-	if canonical.Canonicalize(jsontext.CanonicalizeRawInts(false)) != nil {
-		canonical = arguments
-	}
-	return call{name, string(canonical)}
-}
-
-// sameCalls reports whether an answer made just these calls, in any order, and returns them by their ids in it.
-func sameCalls(answer []llm.Message, calls []llm.Call) (map[string]call, bool) {
-	var made []*llm.Block
-	for block := range (&llm.Request{Messages: answer}).Blocks {
-		if block.Kind == llm.BlockCall {
-			made = append(made, block)
-		}
-	}
-	if len(made) != len(calls) || !slices.ContainsFunc(made, func(b *llm.Block) bool { return b.Name == calls[0].Name }) {
-		return nil, false
-	}
-	wanted := make(map[call]int, len(calls))
-	for i := range calls {
-		wanted[callOf(calls[i].Name, calls[i].Arguments)]++
-	}
-	ids := make(map[string]call, len(made))
-	for _, block := range made {
-		c := callOf(block.Name, block.Arguments)
-		if wanted[c]--; wanted[c] < 0 {
-			return nil, false
-		}
-		ids[block.ID] = c
-	}
-	return ids, true
-}
-
-// Codex puts a fresh id and a timing above each output, and below them says if the process has yet to end.
-var (
-	stamps       = regexp.MustCompile(`^(?:(?:Chunk ID|Wall time): [^\\]*\\n)+`)
-	stillRunning = []byte("Process running with session ID")
-)
-
-// resultsOf hashes each call's result. It reports false if one is missing or not final.
-func resultsOf(ids map[string]call, messages []llm.Message) (map[call]Hash, bool) {
-	results, found, h := make(map[call]Hash, len(ids)), 0, newHasher()
-	for block := range (&llm.Request{Messages: messages}).Blocks {
-		c, ok := ids[block.ID]
-		if block.Kind != llm.BlockResult || !ok {
-			continue
-		}
-		for _, part := range block.Content {
-			part.Text = part.Text[len(stamps.Find(part.Text)):]
-			if bytes.HasPrefix(part.Text, stillRunning) {
-				return nil, false
-			}
-			h.block(&part)
-		}
-		results[c] = h.sum()
-		found++
-	}
-	return results, found >= len(ids)
 }

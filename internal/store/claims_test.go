@@ -22,10 +22,7 @@ var (
 )
 
 func stepOf(id run.Identity, messages ...llm.Message) effect.Step {
-	place := effect.Run{
-		Caller: id.Caller, ID: id.ID, Root: id.Root, Turn: id.Turn, Named: id.Named, Subagent: id.Parent != "",
-	}
-	return effect.Step{Rules: rules, Run: place, Request: &llm.Request{Messages: messages, Tools: []llm.Tool{{Name: "deploy"}}}}
+	return effect.Step{Rules: rules, Run: id, Request: &llm.Request{Messages: messages, Tools: []llm.Tool{{Name: "deploy"}}}}
 }
 
 func release(t *testing.T, s *Store, id run.Identity) effect.Release {

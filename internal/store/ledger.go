@@ -11,6 +11,7 @@ import (
 
 	"tsugi/internal/effect"
 	"tsugi/internal/llm"
+	"tsugi/internal/run"
 )
 
 // RecordResults records what a request's history shows: the results of effects, and the end of a turn.
@@ -20,7 +21,7 @@ func (s *Store) RecordResults(ctx context.Context, step effect.Step) error {
 
 // RecordAnswer records a reply without a call, before the client sees it.
 func (s *Store) RecordAnswer(ctx context.Context, step effect.Step, text string, refusal bool) error {
-	if !step.Leads() || step.Run.Turn != "" {
+	if !run.EndsByAnswer(step.Run, step.Request) {
 		return nil
 	}
 	return s.note(ctx, step, func(ledger *effect.Ledger) {
