@@ -1,6 +1,11 @@
 package bench
 
 import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -51,6 +56,23 @@ func (r Request) body() ([]byte, error) { return json.Marshal(r, jsontext.AllowI
 
 // Tokens guesses the size of the prompt.
 func (r Request) Tokens() int {
-	body, _ := r.body() // sending it reports the error
+	const bytesInToken = 3 // on the dear side
+	body, _ := r.body()    // sending it reports the error
 	return len(body) / bytesInToken
+}
+
+// DefaultTemperature leaves the temperature to the model's server.
+const DefaultTemperature = "default"
+
+// ParseTemperature checks a temperature, and spells it in one way.
+func ParseTemperature(given string) (string, error) {
+	text := strings.TrimSpace(given)
+	if text == DefaultTemperature {
+		return text, nil
+	}
+	value, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(value) || value < 0 || value > 2 {
+		return "", fmt.Errorf("the temperature %q is neither a number from 0 to 2 nor %q", given, DefaultTemperature)
+	}
+	return strconv.FormatFloat(value, 'f', -1, 64), nil
 }

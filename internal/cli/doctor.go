@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,8 +18,8 @@ import (
 	"tsugi/internal/launch"
 )
 
-// A checkup is one run of tsugi doctor.
-type checkup struct {
+// A doctorRun holds the flags of tsugi doctor, and its findings so far.
+type doctorRun struct {
 	options            serveOptions
 	models             []string
 	apply, yes, asJSON bool
@@ -30,7 +29,7 @@ type checkup struct {
 }
 
 func doctorCommand() *cobra.Command {
-	var c checkup
+	var c doctorRun
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Test each model, and say what to fix",
@@ -51,7 +50,7 @@ func doctorCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *checkup) run(ctx context.Context) error {
+func (c *doctorRun) run(ctx context.Context) error {
 	cfg, err := c.options.load()
 	if err != nil {
 		return err
@@ -70,27 +69,16 @@ func (c *checkup) run(ctx context.Context) error {
 			"--model NAME tests only one.")
 	}
 	c.report(doctor.CheckVersion(url, launch.Running(ctx, url), version))
-	c.report(doctor.CheckServers(cfg, found)...)
-	for _, model := range models {
-		if cfg.Paid(model) && !c.agreesToPay(ctx, model) {
-			c.report(doctor.Finding{
-				Subject: model.Name, Check: "all", Level: doctor.Skipped, Message: "it is paid", Fix: "add --yes to probe it",
-			})
-			continue
-		}
-		for finding := range doctor.Probe(ctx, cfg, found, model) {
-			c.report(finding)
-		}
-	}
+	doctor.Run(ctx, cfg, found, models, c.agreesToPay, c.report)
 	if ctx.Err() != nil {
 		return errors.New("interrupted; the config is as it was")
 	}
 	if c.apply {
-		if err := c.write(cfg, found); err != nil {
+		if err := doctor.Apply(c.options.path(), cfg, found, c.findings); err != nil {
 			return err
 		}
 	}
-	return c.conclude()
+	return c.printSummary()
 }
 
 // discover completes what load returned with what the servers say.
@@ -101,26 +89,24 @@ func (o *serveOptions) discover(ctx context.Context, loaded *config.Config) (*co
 	return discover.FromConfig(ctx, loaded)
 }
 
-// report prints findings as they come, since a slow model takes minutes over them all.
-func (c *checkup) report(findings ...doctor.Finding) {
+// report prints a finding as it comes, since a slow model takes minutes over them all.
+func (c *doctorRun) report(f doctor.Finding) {
 	out := c.cmd.OutOrStdout()
 	if c.asJSON {
 		out = io.Discard
 	}
-	for _, f := range findings {
-		if n := len(c.findings); n == 0 || c.findings[n-1].Subject != f.Subject {
-			fmt.Fprintln(out, printable(f.Subject))
-		}
-		fmt.Fprintf(out, "  %-8s %-11s %s\n", f.Level, f.Check, printable(f.Message))
-		if f.Fix != "" {
-			fmt.Fprintf(out, "  %20s fix: %s\n", "", printable(f.Fix))
-		}
-		c.findings = append(c.findings, f)
+	if n := len(c.findings); n == 0 || c.findings[n-1].Subject != f.Subject {
+		fmt.Fprintln(out, printable(f.Subject))
 	}
+	fmt.Fprintf(out, "  %-8s %-11s %s\n", f.Level, f.Check, printable(f.Message))
+	if f.Fix != "" {
+		fmt.Fprintf(out, "  %20s fix: %s\n", "", printable(f.Fix))
+	}
+	c.findings = append(c.findings, f)
 }
 
-func (c *checkup) agreesToPay(ctx context.Context, model *config.Model) bool {
-	fmt.Fprintln(c.cmd.ErrOrStderr(), doctor.Cost(model))
+func (c *doctorRun) agreesToPay(cost string) bool {
+	fmt.Fprintln(c.cmd.ErrOrStderr(), cost)
 	stdin, isFile := c.cmd.InOrStdin().(*os.File)
 	if c.yes || !isFile || !term.IsTerminal(int(stdin.Fd())) {
 		return c.yes
@@ -134,63 +120,20 @@ func (c *checkup) agreesToPay(ctx context.Context, model *config.Model) bool {
 	select {
 	case answer := <-typed:
 		return answer == "y" || answer == "yes"
-	case <-ctx.Done():
+	case <-c.cmd.Context().Done():
 		return false
 	}
 }
 
-// write changes the file in place, which keeps its owner, its mode and any link to it.
-func (c *checkup) write(cfg *config.Config, found discover.Result) error {
-	before, err := os.ReadFile(c.options.path())
-	if err != nil {
-		return err
-	}
-	if after := doctor.Apply(before, cfg, found, c.findings); !slices.Equal(before, after) {
-		return os.WriteFile(c.options.path(), after, 0o600)
-	}
-	return nil
-}
-
-// conclude says what to do next. The command fails if a fault is left.
-func (c *checkup) conclude() (err error) {
-	var text strings.Builder
-	left := map[doctor.Level]int{}
-	var writable, written, probed bool
-	for _, f := range c.findings {
-		probed = probed || f.Check == "reachable"
-		switch {
-		case f.Applied:
-			written = true
-			fmt.Fprintf(&text, "Wrote %s to %s.\n", f.Setting, c.options.path())
-			continue
-		case f.Setting != nil && c.apply:
-			fmt.Fprintf(&text, "Not written: %s.\n", f.Fix)
-		}
-		left[f.Level]++
-		writable = writable || f.Setting != nil && !c.apply
-	}
-	fmt.Fprintf(&text, "Faults: %d. Warnings: %d. ", left[doctor.Fault], left[doctor.Warning])
-	flags := sourceFlags(c.options.config, c.options.upstream)
-	switch {
-	case writable && c.options.path() == "":
-		fmt.Fprintf(&text, "To keep the fixes, run `tsugi init%s`, then `tsugi doctor --apply`.", flags)
-	case writable:
-		fmt.Fprintf(&text, "`tsugi doctor%s --apply` writes the fixes that are settings.", flags)
-	case left[doctor.Fault] > 0:
-		fmt.Fprintf(&text, "Make the fixes above, then run `tsugi doctor%s` again.", flags)
-	case written:
-		fmt.Fprintf(&text, "Run `tsugi doctor%s` again, to try the models with these settings.", flags)
-	case !probed:
-		fmt.Fprintf(&text, "No model was probed; `tsugi doctor%s --yes` probes paid ones.", flags)
-	default:
-		fmt.Fprintf(&text, "Next: `tsugi claude%s`, or codex, or opencode.", flags)
-	}
+// printSummary says what to do next. The command fails if a fault is left.
+func (c *doctorRun) printSummary() (err error) {
+	summary, faults := doctor.Summary(c.findings, c.options.path(), sourceFlags(c.options.config, c.options.upstream), c.apply)
 	if c.asJSON {
 		err = printJSON(c.cmd.OutOrStdout(), c.findings)
 	} else {
-		_, err = fmt.Fprintf(c.cmd.OutOrStdout(), "\n%s\n", &text)
+		_, err = fmt.Fprintf(c.cmd.OutOrStdout(), "\n%s\n", summary)
 	}
-	if err == nil && left[doctor.Fault] > 0 {
+	if err == nil && faults > 0 {
 		return exitCode(1)
 	}
 	return err

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -53,34 +51,17 @@ func (o initOptions) run(cmd *cobra.Command) error {
 		return found.Err
 	}
 	fmt.Fprintln(out, found)
-	if keys := doctor.KeysAtHand(); keys != nil && o.paid == nil {
+	if keys := doctor.KeysInEnv(); keys != nil && o.paid == nil {
 		fmt.Fprintf(out, "Found %s. A paid model is added only with --paid PROVIDER/MODEL.\n", strings.Join(keys, ", "))
 	}
 	text, err := doctor.Propose(cfg, found, o.paid)
 	if err != nil {
 		return fmt.Errorf("wrote nothing: %w", err)
 	}
-	if err := create(path, text); err != nil {
-		return err
-	}
-	err = create(filepath.Join(filepath.Dir(path), doctor.SchemaFile), config.Schema)
-	if err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := doctor.WriteProposal(path, text); err != nil {
 		return err
 	}
 	fmt.Fprintf(out, "\nWrote %s.\n", path)
 	fmt.Fprintf(out, "Next: `tsugi doctor%s` tests the models, and `tsugi claude%[1]s` starts Claude Code on them.\n", flag)
 	return nil
-}
-
-// create writes a file that must not exist yet. Only its owner may read it, as keys may be added to it.
-func create(path, text string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(text)
-	return errors.Join(err, file.Close())
 }

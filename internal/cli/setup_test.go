@@ -128,7 +128,7 @@ func TestDoctorStatesTheCostAndNoticesAnotherVersion(t *testing.T) {
 		fmt.Fprint(w, `{"status":"ok","version":"0.0.1"}`)
 	}))
 	text := fmt.Sprintf("backends: {b: {url: %q}}\nmodels: {m: {unsure: text, price: {input: 3, output: 15}}}", url)
-	if err := create(config.DefaultPath(), text); err != nil {
+	if err := doctor.WriteProposal(config.DefaultPath(), text); err != nil {
 		t.Fatal(err)
 	}
 	if n.types("doctor --port "+port, 0, "$0.155", "--yes", "is 0.0.1"); len(model.Requests()) > 0 {

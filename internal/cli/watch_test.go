@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"tsugi/internal/config"
+	"tsugi/internal/doctor"
 )
 
 // A flakyOllama lists one model, unless it is down.
@@ -42,7 +43,7 @@ func (n newcomer) startsOllama(model string) (*flakyOllama, string) {
 
 func (n newcomer) writes(text string) {
 	_ = os.Remove(config.DefaultPath()) // if it stays, create fails
-	if err := create(config.DefaultPath(), text); err != nil {
+	if err := doctor.WriteProposal(config.DefaultPath(), text); err != nil {
 		n.Fatal(err)
 	}
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // FromConfig returns a copy of the config with what its backends tell: what server each one is, the gaps in its models'
-// settings, and if it has no models, all those that they list. It never fails, and never starts a generation.
+// settings, and if it has no models, all those that they list. It never fails.
 func FromConfig(ctx context.Context, cfg *config.Config) (*config.Config, Result) {
 	return assemble(cfg, inspectAll(ctx, cfg), "")
 }
@@ -38,17 +38,17 @@ func assemble(cfg *config.Config, servers []Server, chosen string) (*config.Conf
 	}
 	models := map[string]*config.Model{}
 	for name, model := range cfg.Models {
-		models[name] = filled(*model, found.Listing(model).Model)
+		models[name] = fillIn(*model, found.Listing(model).Model)
 	}
 	if len(models) == 0 {
-		models = listed(servers, chosen)
+		models = listedModels(servers, chosen)
 	}
 	cfg = cfg.WithBackends(backends).WithModels(models)
 	found.Default = defaultChain(cfg)
 	return cfg, found
 }
 
-// Merge makes a look's config again, with what an earlier look saw of each server that gives no answer now. A server
+// Merge makes a result's config again, with what an earlier one saw of each server that gives no answer now. A server
 // that is busy or restarting would otherwise lose its models, its wire and its windows in the middle of a run.
 func Merge(now, earlier Result) (*config.Config, Result) {
 	servers := slices.Clone(now.Servers)
@@ -64,32 +64,32 @@ func Merge(now, earlier Result) (*config.Config, Result) {
 	return assemble(now.stated, servers, now.chosen)
 }
 
-// filled returns a model with what its server tells of it, wherever the user said nothing.
-func filled(m, told config.Model) *config.Model {
-	m.Context = cmp.Or(m.Context, told.Context)
-	m.MaxOutput = cmp.Or(m.MaxOutput, told.MaxOutput)
-	m.Tools = cmp.Or(m.Tools, told.Tools)
-	m.Reasoning = cmp.Or(m.Reasoning, told.Reasoning)
-	m.Price = cmp.Or(m.Price, told.Price)
-	m.Hosted = told.Hosted
+// fillIn returns a model with what its server tells of it, wherever the user said nothing.
+func fillIn(m, listed config.Model) *config.Model {
+	m.Context = cmp.Or(m.Context, listed.Context)
+	m.MaxOutput = cmp.Or(m.MaxOutput, listed.MaxOutput)
+	m.Tools = cmp.Or(m.Tools, listed.Tools)
+	m.Reasoning = cmp.Or(m.Reasoning, listed.Reasoning)
+	m.Price = cmp.Or(m.Price, listed.Price)
+	m.Hosted = listed.Hosted
 	if m.Inputs == nil {
-		m.Inputs = told.Inputs
+		m.Inputs = listed.Inputs
 	}
 	return &m
 }
 
-// listed returns the servers' models, each under its id, and in the order of their fit.
-func listed(servers []Server, chosen string) map[string]*config.Model {
+// listedModels returns the servers' models, each under its id, and in the order of their suitability.
+func listedModels(servers []Server, chosen string) map[string]*config.Model {
 	var all []Listing
 	for _, server := range servers {
 		all = append(all, server.Models...)
 		if server.Unlisted && chosen == "" {
-			all = append(all, server.stamp(Listing{})) // having no id, it is sent the name that the client asked for
+			all = append(all, server.adopt(Listing{})) // having no id, it is sent the name that the client asked for
 		}
 	}
-	slices.SortStableFunc(all, byFit)
+	slices.SortStableFunc(all, bySuitability)
 	if chosen != "" && len(servers) > 0 {
-		first := servers[0].stamp(Listing{Model: config.Model{ID: chosen}})
+		first := servers[0].adopt(Listing{Model: config.Model{ID: chosen}})
 		if i := slices.IndexFunc(all, func(l Listing) bool { return l.is(chosen) }); i >= 0 {
 			first = all[i]
 			all = slices.Delete(all, i, i+1)
@@ -117,8 +117,8 @@ var (
 	coder   = regexp.MustCompile(`(?i)code|devstral`)
 )
 
-// byFit puts first the model most likely to carry an agent's run. One tuned for code counts as twice its size.
-func byFit(a, b Listing) int {
+// bySuitability puts first the model most likely to carry an agent's run. One tuned for code counts as twice its size.
+func bySuitability(a, b Listing) int {
 	prefer := func(good func(Listing) bool) int {
 		switch {
 		case good(a) == good(b):

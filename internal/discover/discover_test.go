@@ -165,11 +165,11 @@ func TestOnlyModelServersAreTakenFromGuessedPorts(t *testing.T) {
 		dead(t), serve(t, routes{"/v1/models": "<html>", "/props": "{}"}),
 		serve(t, routes{"/v1/models": `{"data":[{"id":"tsugi"}]}`}),
 	}
-	cfg, found := among(t.Context(), strangers, "")
+	cfg, found := fromGuesses(t.Context(), strangers, "")
 	if len(cfg.Backends) > 0 || found.Complete || !strings.Contains(found.String(), strangers[1]) {
 		t.Errorf("among strangers it found %v\n%s", cfg.Backends, found)
 	}
-	cfg, found = among(t.Context(), append(strangers, serve(t, llamaCpp), serve(t, llamaCpp)), "")
+	cfg, found = fromGuesses(t.Context(), append(strangers, serve(t, llamaCpp), serve(t, llamaCpp)), "")
 	if got := strings.Join(found.Default, " "); got != "a.gguf llama.cpp-2/a.gguf" || len(cfg.Backends) != 2 || !found.Complete {
 		t.Errorf("the chain is %s\n%s", got, found)
 	}

@@ -45,8 +45,8 @@ func fetch(ctx context.Context, b *config.Backend, address string, body []byte, 
 	return err
 }
 
-// absent reports whether an error only says that the server has no such route.
-func absent(err error) bool {
+// noSuchRoute reports whether an error only says that the server has no such route.
+func noSuchRoute(err error) bool {
 	status, _ := errors.AsType[httpjson.StatusError](err)
 	return errors.Is(err, errNotJSON) || slices.Contains([]httpjson.StatusError{
 		http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented,

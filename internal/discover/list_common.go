@@ -70,7 +70,7 @@ func fetchCommon(ctx context.Context, b *config.Backend) (list commonList, err e
 // listCommon reads the list that nearly every server has.
 func listCommon(ctx context.Context, b *config.Backend) (Server, error) {
 	list, err := fetchCommon(ctx, b)
-	if absent(err) || err == nil && list.Data == nil {
+	if noSuchRoute(err) || err == nil && list.Data == nil {
 		return Server{Backend: b, Unlisted: true}, nil
 	}
 	server := Server{Backend: b, Unlisted: err == nil && len(list.Data) == 0 && b.Preset == ""}

@@ -41,7 +41,7 @@ func listOllama(ctx context.Context, b *config.Backend) ([]Listing, error) {
 	for i, tag := range tags.Models {
 		models[i] = Listing{
 			Model:  config.Model{ID: cmp.Or(tag.Name, tag.Model), Hosted: tag.RemoteHost != ""},
-			Digest: tag.Digest, Quantisation: tag.Details.Quantisation, parameters: parameters(tag.Details.Size),
+			Digest: tag.Digest, Quantisation: tag.Details.Quantisation, parameters: parameterCount(tag.Details.Size),
 		}
 		group.Go(func() error { return showOllama(ctx, b, &models[i]) })
 	}
@@ -62,7 +62,7 @@ func showOllama(ctx context.Context, b *config.Backend, l *Listing) error {
 	}
 	body, _ := json.Marshal(map[string]string{"model": l.ID}) // strings always encode
 	err := fetch(ctx, b, origin(b)+"/api/show", body, &show)
-	if _, refused := errors.AsType[httpjson.StatusError](err); refused || absent(err) {
+	if _, refused := errors.AsType[httpjson.StatusError](err); refused || noSuchRoute(err) {
 		err = nil // one damaged model says nothing of the server
 	}
 	if can := func(what string) bool { return slices.Contains(show.Capabilities, what) }; show.Capabilities != nil {
@@ -153,7 +153,7 @@ func listLMStudio(ctx context.Context, b *config.Backend) ([]Listing, error) {
 			continue
 		}
 		can := entry.Capabilities
-		l := Listing{parameters: parameters(entry.Size), unloaded: len(entry.Loaded) == 0, Model: config.Model{
+		l := Listing{parameters: parameterCount(entry.Size), unloaded: len(entry.Loaded) == 0, Model: config.Model{
 			ID: entry.Key, Tools: toolMode(can.Tools), Inputs: inputs(can.Vision, false, false),
 			Reasoning: new(can.Reasoning != nil),
 		}}

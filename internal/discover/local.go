@@ -18,11 +18,11 @@ import (
 func Local(ctx context.Context, upstream, model string) (*config.Config, Result) {
 	switch host := strings.Trim(os.Getenv("OLLAMA_HOST"), `"' `); {
 	case upstream != "":
-		return at(ctx, "upstream", "--upstream", withScheme(upstream), model)
+		return fromAddress(ctx, "upstream", "--upstream", withScheme(upstream), model)
 	case host != "":
-		return at(ctx, preset.Ollama, "OLLAMA_HOST", ollamaURL(host), model)
+		return fromAddress(ctx, preset.Ollama, "OLLAMA_HOST", ollamaURL(host), model)
 	default:
-		return among(ctx, usualAddresses(), model)
+		return fromGuesses(ctx, usualAddresses(), model)
 	}
 }
 
@@ -33,8 +33,8 @@ func withScheme(address string) string {
 	return "http://" + address
 }
 
-// at makes the config of the one server that the user named, whether or not it is up.
-func at(ctx context.Context, name, source, address, model string) (*config.Config, Result) {
+// fromAddress makes the config of the one server that the user named, whether or not it is up.
+func fromAddress(ctx context.Context, name, source, address, model string) (*config.Config, Result) {
 	backend, err := config.NewBackend(name, address)
 	if err != nil {
 		return config.Default(), Result{Err: fmt.Errorf("%s: %w", source, err)}
@@ -42,8 +42,8 @@ func at(ctx context.Context, name, source, address, model string) (*config.Confi
 	return assemble(config.Default(), []Server{inspect(ctx, backend)}, model)
 }
 
-// among makes the config of those addresses that have a model server. Anything may be on such a port, tsugi too.
-func among(ctx context.Context, addresses []string, model string) (*config.Config, Result) {
+// fromGuesses makes the config of those addresses that have a model server. Anything may be on such a port, tsugi too.
+func fromGuesses(ctx context.Context, addresses []string, model string) (*config.Config, Result) {
 	guesses := config.Default()
 	for i, address := range addresses {
 		if backend, err := config.NewBackend(address, address); err == nil {

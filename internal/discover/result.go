@@ -47,7 +47,7 @@ func (r Result) Select(cfg *config.Config, names []string) ([]*config.Model, err
 			for i, model := range all {
 				known[i] = model.Name
 			}
-			return nil, fmt.Errorf("there is no model %q; the models are: %s", name, cmp.Or(some(known), "none"))
+			return nil, fmt.Errorf("there is no model %q; the models are: %s", name, cmp.Or(firstFew(known), "none"))
 		}
 		chosen = append(chosen, all[i])
 	}
@@ -81,7 +81,7 @@ func (r Result) String() string {
 	if len(r.Default) > 0 {
 		line := "Unless it names another model, an agent gets " + r.Default[0]
 		if len(r.Default) > 1 {
-			line += ", then " + some(r.Default[1:])
+			line += ", then " + firstFew(r.Default[1:])
 		}
 		lines = append(lines, line+".")
 	}
@@ -114,7 +114,7 @@ func (s Server) IDs() string {
 	for i := range s.Models {
 		ids[i] = s.Models[i].ID
 	}
-	return cmp.Or(some(ids), "none")
+	return cmp.Or(firstFew(ids), "none")
 }
 
 // Advice says what to do about a server that is not ready.
@@ -136,8 +136,8 @@ func (s Server) Advice() string {
 	}
 }
 
-// some lists the first few names.
-func some(names []string) string {
+// firstFew lists the first few names.
+func firstFew(names []string) string {
 	const few = 4
 	if len(names) <= few+1 {
 		return strings.Join(names, ", ")

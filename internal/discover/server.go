@@ -54,21 +54,21 @@ func (s Server) Find(id string) Listing {
 // Ready reports whether it answers, and has a model to call.
 func (s Server) Ready() bool { return s.Problem == "" && (len(s.Models) > 0 || s.Unlisted) }
 
-// stamp makes a listing this server's.
-func (s Server) stamp(l Listing) Listing {
+// adopt makes a listing this server's.
+func (s Server) adopt(l Listing) Listing {
 	l.Backend, l.Discovered, l.Paid = s.Backend.Name, true, s.Backend.Paid || l.Hosted
-	l.parameters = cmp.Or(l.parameters, parameters(l.ID))
+	l.parameters = cmp.Or(l.parameters, parameterCount(l.ID))
 	return l
 }
 
-// A kind is one sort of server, known by a route of its own. Its list is nil if the server is of another sort.
-type kind struct {
+// A lister knows one sort of server by a route of its own. Its list is nil if the server is of another sort.
+type lister struct {
 	preset string
 	list   func(context.Context, *config.Backend) ([]Listing, error)
 }
 
-// kinds has Ollama last, because others imitate its routes.
-var kinds = []kind{{preset.LlamaCpp, listLlamaCpp}, {preset.LMStudio, listLMStudio}, {preset.Ollama, listOllama}}
+// listers has Ollama last, because others imitate its routes.
+var listers = []lister{{preset.LlamaCpp, listLlamaCpp}, {preset.LMStudio, listLMStudio}, {preset.Ollama, listOllama}}
 
 // notChat knows by their names the models that servers list beside those that chat.
 var notChat = regexp.MustCompile(`(?i)embed|rerank|\bbge-|minilm|whisper|\btts\b|transcribe|realtime|moderation|` +
@@ -80,17 +80,17 @@ func inspect(ctx context.Context, b *config.Backend) Server {
 		models []Listing
 		err    error
 	}
-	answers := make([]answer, len(kinds))
+	answers := make([]answer, len(listers))
 	var group sync.WaitGroup
-	for i, kind := range kinds {
-		if b.Preset == "" || b.Preset == kind.preset {
-			group.Go(func() { answers[i].models, answers[i].err = kind.list(ctx, b) })
+	for i, lister := range listers {
+		if b.Preset == "" || b.Preset == lister.preset {
+			group.Go(func() { answers[i].models, answers[i].err = lister.list(ctx, b) })
 		}
 	}
 	server, err := listCommon(ctx, b)
 	group.Wait()
 	if i := slices.IndexFunc(answers, func(a answer) bool { return a.models != nil }); i >= 0 {
-		known, _ := preset.Named(kinds[i].preset)
+		known, _ := preset.Named(listers[i].preset)
 		server, err = Server{Backend: b.As(known.Name, known.Wire), Models: answers[i].models}, answers[i].err
 	}
 	if err != nil {
@@ -100,15 +100,15 @@ func inspect(ctx context.Context, b *config.Backend) Server {
 		return l.ID == "" || strings.ContainsFunc(l.ID, unicode.IsControl) || l.Tools == "" && notChat.MatchString(l.ID)
 	})
 	for i := range server.Models {
-		server.Models[i] = server.stamp(server.Models[i])
+		server.Models[i] = server.adopt(server.Models[i])
 	}
 	return server
 }
 
 var size = regexp.MustCompile(`(?i)(?:^|[-_: x])(\d+(?:\.\d+)?)([mbt])(?:$|[-_:. ])`)
 
-// parameters reads a model's size from words such as 7.6B or qwen3:30b-a3b, and is 0 if they have none.
-func parameters(words string) float64 {
+// parameterCount reads a model's size from words such as 7.6B or qwen3:30b-a3b, and is 0 if they have none.
+func parameterCount(words string) float64 {
 	match := size.FindStringSubmatch(words)
 	if match == nil {
 		return 0

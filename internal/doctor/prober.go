@@ -58,19 +58,19 @@ func Probe(ctx context.Context, cfg *config.Config, found discover.Result, model
 
 // What the probes of one model send and ask for, at most. A word of the long prompt is counted as a token and a half.
 const (
-	mostCalls  = 6
-	mostOutput = 1024
-	mostInput  = 3*longWords + mostCalls*500
+	maxCalls  = 6
+	maxOutput = 1024
+	maxInput  = 3*longWords + maxCalls*500
 )
 
-// Cost says what the probes of a paid model will cost.
-func Cost(model *config.Model) string {
-	tokens := fmt.Sprintf("up to %d input and %d output tokens", mostInput, mostCalls*mostOutput)
+// cost says what the probes of a paid model will cost.
+func cost(model *config.Model) string {
+	tokens := fmt.Sprintf("up to %d input and %d output tokens", maxInput, maxCalls*maxOutput)
 	price := model.Price
 	if price == nil {
 		return fmt.Sprintf("Probing %s costs %s, at a price that the config does not state.", model.Name, tokens)
 	}
-	usd := (mostInput*max(price.Input, price.CacheWrite) + mostCalls*mostOutput*price.Output) / 1e6
+	usd := (maxInput*max(price.Input, price.CacheWrite) + maxCalls*maxOutput*price.Output) / 1e6
 	return fmt.Sprintf("Probing %s costs about $%.3f at most: %s.", model.Name, usd, tokens)
 }
 
@@ -84,7 +84,7 @@ type answer struct {
 }
 
 func (p *prober) ask(request llm.Request) answer {
-	limit := mostOutput
+	limit := maxOutput
 	if reasons := p.model.Reasoning; reasons != nil && !*reasons {
 		limit = 128 // enough for every answer, and a slow model that rambles is stopped
 	}
@@ -113,7 +113,7 @@ func (p *prober) ask(request llm.Request) answer {
 	return a
 }
 
-func asking(text string, tools ...llm.Tool) llm.Request {
+func userRequest(text string, tools ...llm.Tool) llm.Request {
 	return llm.Request{Messages: []llm.Message{llm.Say(llm.User, text)}, Tools: tools}
 }
 

@@ -21,14 +21,14 @@ import (
 )
 
 func (p *prober) reachable() Finding {
-	p.short = p.ask(asking("Reply with the one word: ready"))
+	p.short = p.ask(userRequest("Reply with the one word: ready"))
 	fault := p.short.fault
 	if fault == nil && strings.TrimSpace(p.short.text) == "" && len(p.short.Calls) == 0 && p.short.Stop != llm.StopLength {
 		return finding(Fault, "it answers with nothing").
 			fixedBy("update the server, check the model's chat template, or use another model")
 	}
 	if fault == nil {
-		return finding(OK, "its first token came in %v", brief(p.short.wait))
+		return finding(OK, "its first token came in %v", roundMS(p.short.wait))
 	}
 	f := finding(Fault, "%s", fault.Message)
 	switch unknown := !p.server.Unlisted && p.server.Problem == "" && p.server.Find(p.model.ID).ID == ""; {
@@ -60,7 +60,7 @@ func (p *prober) shrink(f Finding) Finding {
 	return f.fixedBy("use a smaller model, or free some memory: no window makes this one fit")
 }
 
-func brief(d time.Duration) time.Duration { return max(d, time.Millisecond).Round(time.Millisecond) }
+func roundMS(d time.Duration) time.Duration { return max(d, time.Millisecond).Round(time.Millisecond) }
 
 // serverAdvice says how each local server is given a larger window, made to cache, and made to set reasoning apart.
 var serverAdvice = map[string]struct{ window, cache, reasoning string }{
@@ -83,22 +83,22 @@ var serverAdvice = map[string]struct{ window, cache, reasoning string }{
 }
 
 func (p *prober) window() Finding {
-	stated, told := p.model.Context, p.server.Find(p.model.ID).Context
+	configured, listed := p.model.Context, p.server.Find(p.model.ID).Context
 	oursToSet := p.server.Backend.Wire == config.WireOllama
-	small := finding(Warning, "%d tokens leave an agent little room: its first request is about 20000", stated)
+	small := finding(Warning, "%d tokens leave an agent little room: its first request is about 20000", configured)
 	switch {
-	case told > 0 && stated > told && (!oursToSet || told < discover.OllamaWindow):
-		p.model.Context = told
-		return p.setting(finding(Fault, "the config says %d tokens, but the model has %d", stated, told), "context", told)
-	case stated == 0:
+	case listed > 0 && configured > listed && (!oursToSet || listed < discover.OllamaWindow):
+		p.model.Context = listed
+		return p.setting(finding(Fault, "the config says %d tokens, but the model has %d", configured, listed), "context", listed)
+	case configured == 0:
 		return finding(Warning, "it is not known, so agents cannot be told when to compact").
 			fixedBy("set `context` on the model to its window in tokens")
-	case stated >= discover.AgentWindow:
-		return finding(OK, "%d tokens", stated)
-	case told > stated && oursToSet: // it may have been lowered to fit
-		return small.fixedBy(fmt.Sprintf("raise `context` to %d, if memory allows", min(told, discover.AgentWindow)))
-	case told > stated:
-		return p.setting(small, "context", min(told, discover.AgentWindow))
+	case configured >= discover.AgentWindow:
+		return finding(OK, "%d tokens", configured)
+	case listed > configured && oursToSet: // it may have been lowered to fit
+		return small.fixedBy(fmt.Sprintf("raise `context` to %d, if memory allows", min(listed, discover.AgentWindow)))
+	case listed > configured:
+		return p.setting(small, "context", min(listed, discover.AgentWindow))
 	default:
 		return small.fixedBy(cmp.Or(serverAdvice[p.server.Backend.Preset].window, "use a model with a longer window"))
 	}
@@ -122,7 +122,7 @@ func (p *prober) tools() Finding {
 	if before == config.ToolsNone {
 		return finding(Skipped, "the config says that it takes none")
 	}
-	a := p.ask(asking(task, weather))
+	a := p.ask(userRequest(task, weather))
 	switch _, err := repair.CheckCalls(conversationOf(task), a.Calls); {
 	case timedOut(a.fault):
 		return failed(a.fault)
@@ -134,14 +134,14 @@ func (p *prober) tools() Finding {
 	case asText(a) && before != p.model.Tools:
 		f := finding(Warning, "the server refuses tools, but the model calls those that the prompt describes")
 		return p.setting(f, "tools", config.ToolsPrompt)
-	case asText(a) && before != config.ToolsPrompt && p.unrepaired() != "":
-		return finding(Fault, "it writes calls as text, which the route %q does not repair", p.unrepaired()).
+	case asText(a) && before != config.ToolsPrompt && p.routeWithoutRepair() != "":
+		return finding(Fault, "it writes calls as text, which the route %q does not repair", p.routeWithoutRepair()).
 			fixedBy("remove `repair: false` from that route")
 	case asText(a):
 		return finding(OK, "it writes calls as text, and tsugi repairs them")
 	}
 	if p.model.Tools != config.ToolsPrompt {
-		if p.model.Tools = config.ToolsPrompt; asText(p.ask(asking(task, weather))) {
+		if p.model.Tools = config.ToolsPrompt; asText(p.ask(userRequest(task, weather))) {
 			return p.setting(finding(Fault, "it calls a tool only when the prompt describes it"), "tools", config.ToolsPrompt)
 		}
 		p.model.Tools = before
@@ -154,8 +154,8 @@ func (p *prober) tools() Finding {
 		fixedBy("use a model that is trained for tools; `tools: none` keeps this one for requests without them")
 }
 
-// unrepaired returns the name of a route that sends the model's text on as it is.
-func (p *prober) unrepaired() string {
+// routeWithoutRepair returns the name of a route that sends the model's text on as it is.
+func (p *prober) routeWithoutRepair() string {
 	for _, route := range p.cfg.Routes {
 		if !route.Repair && slices.Contains(route.Models, p.model.Name) {
 			return route.Name
@@ -172,7 +172,7 @@ func (p *prober) examples() Finding {
 	}
 	sample := []llm.Call{{Name: weather.Name, Arguments: []byte(`{"city": "Lisbon"}`)}}
 	shown := fmt.Sprintf(`It would look like this: {"name": %q, "arguments": %s}`, weather.Name, sample[0].Arguments)
-	request, question := asking(wish, weather), repair.Question(repair.Result{Calls: sample}, p.server.Backend.Quirks.Has(quirk.HoldsFormat))
+	request, question := userRequest(wish, weather), repair.Question(repair.Result{Calls: sample}, p.server.Backend.Quirks.Has(quirk.HoldsFormat))
 	request.Format = question.Format()
 	a := p.ask(*request.With(llm.Say(llm.Assistant, shown), llm.Say(llm.User, question.Prompt)))
 	switch {
@@ -209,7 +209,7 @@ const longWords = 6000
 func (p *prober) truncation() Finding {
 	const sentence = "the old red boat went down the long river today " // ten words
 	words, code := min(longWords, cmp.Or(p.model.Context*2/3, longWords)), rand.Text()[:6]
-	request := asking(fmt.Sprintf("The code is %s.\n\n%s\n\nWhat is the code? Reply with it alone.",
+	request := userRequest(fmt.Sprintf("The code is %s.\n\n%s\n\nWhat is the code? Reply with it alone.",
 		code, strings.Repeat(sentence, words/10)))
 	request.MaxTokens = 16 // a small model would go on with the sentences
 	a := p.ask(request)
@@ -248,11 +248,11 @@ func (p *prober) cache() Finding {
 	case usage.CacheRead > usage.Input/2:
 		return finding(OK, "%d of %d tokens were read from it", usage.CacheRead, usage.Input)
 	case first.wait > noticeable && a.wait < first.wait/3:
-		return finding(OK, "the same prompt took %v, then %v", brief(first.wait), brief(a.wait))
+		return finding(OK, "the same prompt took %v, then %v", roundMS(first.wait), roundMS(a.wait))
 	case usage.CacheKnown:
 		cold.Message = fmt.Sprintf("only %d of %d tokens were read from it", usage.CacheRead, usage.Input)
 	case first.wait > noticeable:
-		cold.Message = fmt.Sprintf("no sign of one: the same prompt took %v, then %v", brief(first.wait), brief(a.wait))
+		cold.Message = fmt.Sprintf("no sign of one: the same prompt took %v, then %v", roundMS(first.wait), roundMS(a.wait))
 	default:
 		return finding(Skipped, "cannot tell: the server reports no cached count, and is too quick to time")
 	}

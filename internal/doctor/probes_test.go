@@ -1,9 +1,12 @@
 package doctor
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -130,7 +133,7 @@ func TestProbes(t *testing.T) {
 				t.Errorf("%s: the finding is %+v", c.name, f)
 			}
 		}
-		if strings.Join(got, " ") != c.want || len(model.Requests()) > mostCalls {
+		if strings.Join(got, " ") != c.want || len(model.Requests()) > maxCalls {
 			t.Errorf("%s: after %d calls, got %q, want %q\n%+v", c.name, len(model.Requests()), got, c.want, findings)
 		}
 	}
@@ -193,7 +196,12 @@ func TestAFixKeepsTheOtherDiscoveredModels(t *testing.T) {
 		Finding{}.fixedBySetting("models", "general:8b", "unsure", "text"),
 		Finding{}.fixedBySetting("models", "big:120b-cloud", "unsure", "text"),
 	}
-	after := string(Apply([]byte(before), cfg, found, findings))
+	path := filepath.Join(t.TempDir(), "tsugi.yaml")
+	if err := errors.Join(os.WriteFile(path, []byte(before), 0o600), Apply(path, cfg, found, findings)); err != nil {
+		t.Fatal(err)
+	}
+	data, _ := os.ReadFile(path)
+	after := string(data)
 	cfg, refound := discover.FromConfig(t.Context(), parse(t, "%s", after))
 	if !strings.HasPrefix(after, before) || cfg.Models["general:8b"].Unsure != "text" ||
 		!slices.Equal(found.Default, refound.Default) || !findings[0].Applied || findings[1].Applied {

@@ -3,7 +3,9 @@ package doctor
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,11 +14,11 @@ import (
 	"tsugi/internal/preset"
 )
 
-// SchemaFile is the name of the JSON Schema that a proposed config expects beside it.
-const SchemaFile = "tsugi.schema.json"
+// schemaFile is the name of the JSON Schema that a proposed config expects beside it.
+const schemaFile = "tsugi.schema.json"
 
 const (
-	proposalHead = "# yaml-language-server: $schema=" + SchemaFile + `
+	proposalHead = "# yaml-language-server: $schema=" + schemaFile + `
 # tsugi reloads this file when it changes. Check it with: tsugi doctor
 
 backends:
@@ -26,10 +28,10 @@ backends:
 # When one fails, the next answers.
 models:
 `
-	mostProposed = 8
+	maxProposed = 8
 )
 
-// Propose writes a config for what Local found. It adds the paid models that are asked for, each as PROVIDER/MODEL,
+// Propose writes a config for what discovery found. It adds the paid models that are asked for, each as PROVIDER/MODEL,
 // after the free ones; other providers whose keys are in the environment appear only as comments.
 func Propose(cfg *config.Config, found discover.Result, paid []string) (string, error) {
 	var backends, models strings.Builder
@@ -42,7 +44,7 @@ func Propose(cfg *config.Config, found discover.Result, paid []string) (string, 
 	for _, model := range cfg.OrderedModels() {
 		server := found.Server(model.Backend)
 		unasked := model.Discovered && server.Find(model.ID).Paid
-		if server.Problem == "" && model.ID != "" && !unasked && written < mostProposed {
+		if server.Problem == "" && model.ID != "" && !unasked && written < maxProposed {
 			models.WriteString(proposeModel(model, server.Backend))
 			written++
 		}
@@ -69,8 +71,8 @@ func Propose(cfg *config.Config, found discover.Result, paid []string) (string, 
 	return proposalHead + backends.String() + proposalModels + models.String(), nil
 }
 
-// KeysAtHand returns the variables in the environment that hold a provider's key.
-func KeysAtHand() (variables []string) {
+// KeysInEnv returns the variables in the environment that hold a provider's key.
+func KeysInEnv() (variables []string) {
 	for _, provider := range preset.All {
 		if os.Getenv(provider.KeyEnv) != "" {
 			variables = append(variables, provider.KeyEnv)
@@ -125,4 +127,28 @@ func proposePaid(models *strings.Builder, paid []string) (providers []string, er
 		providers = append(providers, name)
 	}
 	return providers, nil
+}
+
+// WriteProposal writes a proposed config, and its schema unless one is there.
+func WriteProposal(path, text string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	if err := create(path, text); err != nil {
+		return err
+	}
+	if err := create(filepath.Join(filepath.Dir(path), schemaFile), config.Schema); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// create writes a file that must not exist yet. Only its owner may read it, as keys may be added to it.
+func create(path, text string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
 }

@@ -22,14 +22,14 @@ import (
 // A Case is one labelled reply of a repair corpus.
 type Case struct {
 	ID      string         `json:"id"`
-	Class   string         `json:"class"`
+	Class   string         `json:"class,omitzero"`
 	Tools   jsontext.Value `json:"tools"` // a toolset's name, or the tools themselves
 	User    string         `json:"user"`
-	Results []string       `json:"results"`
+	Results []string       `json:"results,omitzero"`
 	Text    string         `json:"text"`
-	Finish  string         `json:"finish"`
+	Finish  string         `json:"finish,omitzero"`
 	Expect  repair.Verdict `json:"expect"`
-	Calls   []Call         `json:"calls"`
+	Calls   []Call         `json:"calls,omitzero"`
 
 	tools []llm.Tool
 }

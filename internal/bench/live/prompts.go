@@ -66,7 +66,8 @@ func promptOf(name string, n int) prompt {
 	return p
 }
 
-func conversation() (conv repair.Conversation) {
+func (p prompt) conversation() repair.Conversation {
+	conv := repair.Conversation{User: func() string { return p.user }}
 	for _, tool := range tools {
 		conv.Tools = append(conv.Tools, llm.Tool{Name: tool.Name, Schema: tool.Parameters})
 	}
@@ -82,7 +83,7 @@ func (p prompt) judge(calls []llm.Call) bench.Outcome {
 	if len(calls) == 0 {
 		return NoCall
 	}
-	if fitted, err := repair.CheckCalls(conversation(), slices.Clone(calls)); err != nil || !slices.EqualFunc(fitted, calls, same) {
+	if fitted, err := repair.CheckCalls(p.conversation(), slices.Clone(calls)); err != nil || !slices.EqualFunc(fitted, calls, same) {
 		return Invalid
 	}
 	if len(calls) == 1 && slices.ContainsFunc(p.arguments, wanted) {

@@ -4,21 +4,17 @@ import (
 	"crypto/sha256"
 	"fmt"
 
+	"github.com/go-json-experiment/json"
+
 	"tsugi/internal/bench"
 	"tsugi/internal/bench/corpus"
 	"tsugi/internal/repair"
 )
 
-// A savedCase is a line of a corpus.
+// A savedCase is a line of a corpus, with a note for whoever checks its label.
 type savedCase struct {
-	ID     string           `json:"id"`
-	Tools  []bench.Function `json:"tools"`
-	User   string           `json:"user"`
-	Text   string           `json:"text"`
-	Finish string           `json:"finish,omitzero"`
-	Expect repair.Verdict   `json:"expect"`
-	Calls  []corpus.Call    `json:"calls,omitzero"`
-	Why    string           `json:"why"`
+	corpus.Case
+	Why string `json:"why"`
 }
 
 // unmended returns the texts of the requests that got no call through tsugi, once each. The direct reply is among them,
@@ -29,6 +25,7 @@ func unmended(samples []Sample) (cases []savedCase) {
 		Axes
 		n int
 	}
+	declared, _ := json.Marshal(tools) // they are constants
 	seen, callless := map[string]bool{}, map[request]bool{}
 	for _, s := range samples {
 		if s.Via == bench.ViaTsugi {
@@ -40,25 +37,23 @@ func unmended(samples []Sample) (cases []savedCase) {
 			continue
 		}
 		prompt := promptOf(s.Prompt, s.N)
-		c := savedCase{
+		c := corpus.Case{
 			ID:    fmt.Sprintf("live-%.5x", sha256.Sum256([]byte(prompt.user+s.Text))),
-			Tools: tools, User: prompt.user, Text: s.Text, Expect: repair.Text,
-			Why: "Written by " + s.ID + ". Labelled by rule: check that before adding it.",
+			Tools: declared, User: prompt.user, Text: s.Text, Expect: repair.Text,
 		}
 		if s.Cut {
 			c.Finish = "length"
 		}
-		conv := conversation()
-		conv.User = func() string { return prompt.user }
 		// A reply that holds the very call that was asked for is worth mending. Any other keeps repair's own verdict.
-		switch read := repair.Read(conv, s.Text, s.Cut); {
+		switch read := repair.Read(prompt.conversation(), s.Text, s.Cut); {
 		case read.Verdict == repair.Broken:
 			c.Expect = repair.Broken
 		case prompt.judge(read.Calls) == Right:
 			c.Expect, c.Calls = repair.Calls, []corpus.Call{{Name: prompt.tool, Arguments: read.Calls[0].Arguments}}
 		}
 		if !seen[c.ID] {
-			seen[c.ID], cases = true, append(cases, c)
+			seen[c.ID] = true
+			cases = append(cases, savedCase{c, "Written by " + s.ID + ". Labelled by rule: check that before adding it."})
 		}
 	}
 	return cases

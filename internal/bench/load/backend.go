@@ -4,13 +4,14 @@ package load
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (
@@ -130,9 +131,6 @@ func (a answer) whole(w http.ResponseWriter, usage string) {
 
 // quote spells a string as JavaScript does, with <, > and & left alone.
 func quote(text string) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // any string can be encoded
-	return strings.TrimSuffix(out.String(), "\n")
+	quoted, _ := jsontext.AppendQuote(nil, text) // the texts are valid UTF-8
+	return string(quoted)
 }

@@ -53,18 +53,18 @@ type longRow struct {
 	MB       float64 `json:"mb"`
 }
 
-// add takes a tally for each target. The first two are those of direct and of the bare proxy.
-func (r *report) add(workload string, clients int, targets []*target, tallies []tally) {
-	cpu := func(t *tally) float64 { return milliseconds(t.cpu) / float64(max(t.requests(), 1)) }
+// add takes stats for each target. The first two are those of direct and of the bare proxy.
+func (r *report) add(workload string, clients int, targets []*target, byTarget []stats) {
+	cpu := func(t *stats) float64 { return milliseconds(t.cpu) / float64(max(t.requests(), 1)) }
 	for i := 1; i < len(targets); i++ {
-		t := &tallies[i]
+		t := &byTarget[i]
 		added := func(p int) float64 {
-			return milliseconds(percentile(t.latencies, p) - percentile(tallies[0].latencies, p))
+			return milliseconds(percentile(t.latencies, p) - percentile(byTarget[0].latencies, p))
 		}
 		row := row{
 			Workload: workload, Target: targets[i].name, Requests: t.requests(), Failed: t.failed, AtOnce: t.mostOpen,
 			BodyKB: float64(t.bytes) / 1e3 / float64(max(t.requests(), 1)),
-			CPU:    cpu(t), TimesBare: cpu(t) / cpu(&tallies[1]), AddedP50: added(50), AddedP99: added(99), PeakMB: t.peak,
+			CPU:    cpu(t), TimesBare: cpu(t) / cpu(&byTarget[1]), AddedP50: added(50), AddedP99: added(99), PeakMB: t.peak,
 		}
 		if inFlight := row.BodyKB / 1e3 * float64(min(clients, row.Requests)); inFlight >= 10 {
 			row.Bodies = (t.peak - r.Idle[i-1].MB) / inFlight

@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// A bench is one run of the benchmark.
-type bench struct {
+// A runner is one run of the benchmark.
+type runner struct {
 	options
 	progress io.Writer
 	dir      string
@@ -30,82 +30,82 @@ func run(ctx context.Context, o options, progress io.Writer) (*report, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &bench{options: o, progress: progress}
-	if b.dir, err = os.MkdirTemp("", "tsugi-load"); err != nil {
+	r := &runner{options: o, progress: progress}
+	if r.dir, err = os.MkdirTemp("", "tsugi-load"); err != nil {
 		return nil, err
 	}
-	defer b.close()
-	if err := b.setUp(ctx); err != nil {
+	defer r.close()
+	if err := r.setUp(ctx); err != nil {
 		return nil, err
 	}
-	if err := b.timeStarts(ctx); err != nil {
+	if err := r.timeStarts(ctx); err != nil {
 		return nil, err
 	}
 	for _, w := range plan {
-		if err := b.measure(ctx, w); err != nil {
-			return &b.report, err
+		if err := r.measure(ctx, w); err != nil {
+			return &r.report, err
 		}
 	}
 	if o.long > 0 {
-		err = b.watchMemory(ctx, b.targets[2])
+		err = r.watchMemory(ctx, r.targets[2])
 	}
-	return &b.report, err
+	return &r.report, err
 }
 
-func (b *bench) close() {
-	for _, c := range b.children {
+func (r *runner) close() {
+	for _, c := range r.children {
 		c.kill()
 	}
-	os.RemoveAll(b.dir)
+	os.RemoveAll(r.dir)
 }
 
-func (b *bench) setUp(ctx context.Context) error {
+func (r *runner) setUp(ctx context.Context) error {
 	const chatPath = "/v1/chat/completions"
-	backend, upstream, err := startServer(b.backendPort, "backend")
+	backend, upstream, err := startServer(r.backendPort, "backend")
 	if err != nil {
 		return err
 	}
-	b.upstream, b.children = upstream, append(b.children, backend)
-	b.targets = append(b.targets, newTarget(direct, upstream+chatPath, readChat))
+	r.upstream, r.children = upstream, append(r.children, backend)
+	r.targets = append(r.targets, newTarget(direct, upstream+chatPath, readChat))
 
 	proxy, url, err := startServer(0, "proxy", upstream)
 	if err != nil {
 		return err
 	}
-	b.add(newTarget(bare, url+chatPath, readChat), proxy)
-	if b.tsugi != "" {
-		if err := b.addTsugi(); err != nil {
+	r.add(newTarget(bare, url+chatPath, readChat), proxy)
+	if r.tsugi != "" {
+		if err := r.addTsugi(); err != nil {
 			return err
 		}
 	}
-	for _, flag := range b.peers {
+	for _, flag := range r.peers {
 		peer, err := parsePeer(flag)
 		if err != nil {
 			return err
 		}
-		b.targets = append(b.targets, peer)
+		r.targets = append(r.targets, peer)
 	}
-	for _, t := range b.targets[1:] {
+	for _, t := range r.targets[1:] {
 		if err := t.firstAnswer(ctx); err != nil {
 			return err
 		}
 		t.process.settledCPU(ctx)
-		b.report.Idle = append(b.report.Idle, idleRow{t.name, t.process.memory(resident)})
+		r.report.Idle = append(r.report.Idle, idleRow{t.name, t.process.memory(resident)})
 	}
 	return nil
 }
 
-func (b *bench) add(t *target, c child) {
+func (r *runner) add(t *target, c child) {
 	t.process = c.process()
-	b.targets, b.children = append(b.targets, t), append(b.children, c)
+	r.targets, r.children = append(r.targets, t), append(r.children, c)
 }
 
-func (b *bench) addTsugi() error {
-	cmd, t, err := tsugiCommand(b.tsugi, b.upstream, b.dir)
+func (r *runner) addTsugi() error {
+	cmd, t, err := tsugiCommand(r.tsugi, r.upstream, r.dir)
 	if err != nil {
 		return err
 	}
-	log, err := os.Create(filepath.Join(b.dir, "tsugi.log")) // writing the log is part of a request's cost
+	log, err := os.Create(filepath.Join(r.dir, "tsugi.log")) // writing the log is part of a request's cost
 	if err != nil {
 		return err
 	}
@@ -113,40 +113,40 @@ func (b *bench) addTsugi() error {
 	cmd.Stderr = log
 	c, err := start(cmd)
 	if err == nil {
-		b.add(t, c)
+		r.add(t, c)
 	}
 	return err
 }
 
 // measure runs a workload's rounds. The targets take turns, so that a busy spell of the machine falls on them all.
-func (b *bench) measure(ctx context.Context, w workload) error {
-	openings, turns := make([]tally, len(b.targets)), make([]tally, len(b.targets))
-	rounds := b.rounds
+func (r *runner) measure(ctx context.Context, w workload) error {
+	openings, turns := make([]stats, len(r.targets)), make([]stats, len(r.targets))
+	rounds := r.rounds
 	if w.name == "held" {
 		rounds = 1 // a peak needs no averaging
 	}
 	for round := range rounds {
-		fmt.Fprintf(b.progress, "%s, round %d of %d\n", w.name, round+1, rounds)
-		for i, t := range b.targets {
-			if err := t.round(ctx, w, b.roundTime, &openings[i], &turns[i]); err != nil {
+		fmt.Fprintf(r.progress, "%s, round %d of %d\n", w.name, round+1, rounds)
+		for i, t := range r.targets {
+			if err := t.round(ctx, w, r.roundTime, &openings[i], &turns[i]); err != nil {
 				return err
 			}
 		}
 	}
 	if w.turns > 0 {
-		b.report.add(w.name+" opening", w.clients, b.targets, openings)
+		r.report.add(w.name+" opening", w.clients, r.targets, openings)
 	}
-	b.report.add(w.name, w.clients, b.targets, turns)
+	r.report.add(w.name, w.clients, r.targets, turns)
 	return nil
 }
 
 // timeStarts times tsugi and each given command from its start until a good reply.
-func (b *bench) timeStarts(ctx context.Context) error {
+func (r *runner) timeStarts(ctx context.Context) error {
 	var commands []func() (*exec.Cmd, *target, error)
-	if b.tsugi != "" {
-		commands = append(commands, func() (*exec.Cmd, *target, error) { return tsugiCommand(b.tsugi, b.upstream, b.dir) })
+	if r.tsugi != "" {
+		commands = append(commands, func() (*exec.Cmd, *target, error) { return tsugiCommand(r.tsugi, r.upstream, r.dir) })
 	}
-	for _, flag := range b.starts {
+	for _, flag := range r.starts {
 		commands = append(commands, func() (*exec.Cmd, *target, error) {
 			t, line, err := parseTarget(flag)
 			if err != nil {
@@ -159,7 +159,7 @@ func (b *bench) timeStarts(ctx context.Context) error {
 	for _, command := range commands {
 		var name string
 		var times []time.Duration
-		for range b.rounds {
+		for range r.rounds {
 			cmd, t, err := command()
 			if err != nil {
 				return err
@@ -170,7 +170,7 @@ func (b *bench) timeStarts(ctx context.Context) error {
 			}
 			name, times = t.name, append(times, took)
 		}
-		b.report.Starts = append(b.report.Starts, startRow{name, milliseconds(percentile(times, 50))})
+		r.report.Starts = append(r.report.Starts, startRow{name, milliseconds(percentile(times, 50))})
 	}
 	return nil
 }
@@ -188,18 +188,18 @@ func timeStart(ctx context.Context, cmd *exec.Cmd, t *target) (time.Duration, er
 
 // watchMemory notes the memory after each tenth of a long run. Every request is a new conversation, which is the
 // worst case for whatever a router remembers.
-func (b *bench) watchMemory(ctx context.Context, t *target) error {
+func (r *runner) watchMemory(ctx context.Context, t *target) error {
 	const steps, clients = 10, 4
-	var sum tally
+	var total stats
 	for step := 1; step <= steps && ctx.Err() == nil; step++ {
-		fmt.Fprintf(b.progress, "long run, step %d of %d\n", step, steps)
-		inParallel(b.long*step/steps-sum.requests(), clients, func(int) {
-			_ = t.send(ctx, workloads[0].newConversation(), &sum) // the tally has it
+		fmt.Fprintf(r.progress, "long run, step %d of %d\n", step, steps)
+		inParallel(r.long*step/steps-total.requests(), clients, func(int) {
+			_ = t.send(ctx, workloads[0].newConversation(), &total) // the stats have it
 		})
-		if sum.failure != nil {
-			return fmt.Errorf("%d replies of the long run were wrong, the first with: %w", sum.failed, sum.failure)
+		if total.failure != nil {
+			return fmt.Errorf("%d replies of the long run were wrong, the first with: %w", total.failed, total.failure)
 		}
-		b.report.Long = append(b.report.Long, longRow{sum.requests(), t.process.memory(resident)})
+		r.report.Long = append(r.report.Long, longRow{total.requests(), t.process.memory(resident)})
 	}
 	return context.Cause(ctx)
 }

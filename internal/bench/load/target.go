@@ -23,8 +23,8 @@ const (
 )
 
 const (
-	patience = time.Minute // for a reply, or for a start
-	maxReply = 1 << 20
+	replyTimeout = time.Minute // for a reply, or for a start
+	maxReply     = 1 << 20
 )
 
 // A target is a router under test.
@@ -40,8 +40,8 @@ func newTarget(name, url string, read reader) *target {
 		transport: &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true}}
 }
 
-// A tally gathers what requests came to.
-type tally struct {
+// stats gather what requests came to.
+type stats struct {
 	mu        sync.Mutex
 	latencies []time.Duration // of the good replies, to their last byte
 	bytes     int
@@ -54,18 +54,18 @@ type tally struct {
 	peak float64
 }
 
-func (t *tally) update(change func()) {
+func (t *stats) update(change func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	change()
 }
 
-func (t *tally) requests() int { return len(t.latencies) + t.failed }
+func (t *stats) requests() int { return len(t.latencies) + t.failed }
 
 // send makes a conversation's next request, and checks the reply once the clock has stopped.
-func (t *target) send(ctx context.Context, c *conversation, sum *tally) error {
+func (t *target) send(ctx context.Context, c *conversation, total *stats) error {
 	body, start := c.body(), time.Now()
-	stream, err := t.post(ctx, c.session, body, sum)
+	stream, err := t.post(ctx, c.session, body, total)
 	latency, id := time.Since(start), ""
 	if err == nil {
 		id, err = check(stream, t.read, c.want)
@@ -73,18 +73,18 @@ func (t *target) send(ctx context.Context, c *conversation, sum *tally) error {
 	if err == nil && c.turns > 0 {
 		c.next(id)
 	}
-	sum.update(func() {
-		if sum.bytes += len(body); err == nil {
-			sum.latencies = append(sum.latencies, latency)
-		} else if sum.failed++; sum.failure == nil {
-			sum.failure = err
+	total.update(func() {
+		if total.bytes += len(body); err == nil {
+			total.latencies = append(total.latencies, latency)
+		} else if total.failed++; total.failure == nil {
+			total.failure = err
 		}
 	})
 	return err
 }
 
-func (t *target) post(ctx context.Context, session string, body []byte, sum *tally) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (t *target) post(ctx context.Context, session string, body []byte, total *stats) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, t.url, bytes.NewReader(body))
 	if err != nil {
@@ -99,8 +99,8 @@ func (t *target) post(ctx context.Context, session string, body []byte, sum *tal
 		return nil, err
 	}
 	defer response.Body.Close()
-	sum.update(func() { sum.open++; sum.mostOpen = max(sum.mostOpen, sum.open) })
-	defer sum.update(func() { sum.open-- })
+	total.update(func() { total.open++; total.mostOpen = max(total.mostOpen, total.open) })
+	defer total.update(func() { total.open-- })
 	stream, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
 	if response.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("%s: %.300q", response.Status, stream)
@@ -112,44 +112,44 @@ func (t *target) post(ctx context.Context, session string, body []byte, sum *tal
 func (t *target) firstAnswer(ctx context.Context) error {
 	c := workloads[0].newConversation()
 	for start := time.Now(); ; {
-		err := t.send(ctx, c, new(tally))
+		err := t.send(ctx, c, new(stats))
 		if err == nil {
 			return nil
 		}
-		if !errors.Is(err, syscall.ECONNREFUSED) || time.Since(start) > patience {
+		if !errors.Is(err, syscall.ECONNREFUSED) || time.Since(start) > replyTimeout {
 			return fmt.Errorf("%s gives no first answer: %w", t.name, err)
 		}
 		time.Sleep(time.Millisecond + time.Since(start)/100) // asking must not slow the start that it times
 	}
 }
 
-// round runs a workload once. The openings of its conversations, whose whole history is new to the target, are tallied
+// round runs a workload once. The openings of its conversations, whose whole history is new to the target, are counted
 // apart: in real use a history arrives a turn at a time.
-func (t *target) round(ctx context.Context, w workload, limit time.Duration, openings, turns *tally) error {
+func (t *target) round(ctx context.Context, w workload, limit time.Duration, openings, turns *stats) error {
 	defer t.transport.CloseIdleConnections() // or the target may close one just as the next round uses it
 	each := max(w.turns, 1)
 	conversations := make([]*conversation, (w.requests+each-1)/each)
 	for i := range conversations {
 		conversations[i] = w.newConversation()
 	}
-	play := func(sum *tally, limit time.Duration, requests func(conversation int) int) error {
+	play := func(total *stats, limit time.Duration, requests func(conversation int) int) error {
 		if err := t.process.resetPeak(); err != nil {
 			return err
 		}
 		before, deadline := t.process.cpu(), time.Now().Add(limit)
 		inParallel(len(conversations), w.clients, func(i int) {
 			for n := requests(i); n > 0 && time.Now().Before(deadline); n-- {
-				if t.send(ctx, conversations[i], sum) != nil {
+				if t.send(ctx, conversations[i], total) != nil {
 					return
 				}
 			}
 		})
-		sum.cpu += t.process.settledCPU(ctx) - before
-		sum.peak = max(sum.peak, t.process.memory(peak))
+		total.cpu += t.process.settledCPU(ctx) - before
+		total.peak = max(total.peak, t.process.memory(peak))
 		return context.Cause(ctx)
 	}
 	if w.turns > 0 {
-		if err := play(openings, patience, func(int) int { return 1 }); err != nil {
+		if err := play(openings, replyTimeout, func(int) int { return 1 }); err != nil {
 			return err
 		}
 	}

@@ -13,8 +13,8 @@ import (
 	"tsugi/internal/store"
 )
 
-// A Run is one task by one path: how it ended, and all that was said.
-type Run struct {
+// A Transcript is one run of a task: how it ended, and all that was said.
+type Transcript struct {
 	bench.Subject
 	Via      string `json:"path"`
 	Task     string `json:"task"`
@@ -31,12 +31,12 @@ type Run struct {
 }
 
 // Key tells it from the others in a journal.
-func (r Run) Key() bench.Key {
+func (r Transcript) Key() bench.Key {
 	return bench.Key{Subject: r.Subject, Via: r.Via, Series: r.Model + "\n" + r.Via, Item: r.Task + " " + r.Revision}
 }
 
 // Validate checks one that was read from a journal.
-func (r Run) Validate() error {
+func (r Transcript) Validate() error {
 	if r.Task == "" || r.Outcome == "" {
 		return errors.New("this is not a result of tsugi bench tasks")
 	}
@@ -62,7 +62,7 @@ func (t *task) firstMessages() []bench.Message {
 }
 
 // Measure is a plain agent: it runs structured calls until a reply has none.
-func (b *Benchmark) Measure(ctx context.Context, client bench.Client, run *Run) error {
+func (b *Benchmark) Measure(ctx context.Context, client bench.Client, run *Transcript) error {
 	t := b.taskOf(run)
 	w := &workspace{task: t, files: files{}}
 	maps.Copy(w.files, t.files)
@@ -109,23 +109,23 @@ func (w *workspace) respond(reply bench.Message, n int) []bench.Message {
 }
 
 // lookUp finds what a reply took. Of all routers, only the bench's own tsugi can be looked into.
-func (b *Benchmark) lookUp(ctx context.Context, via, id string) (request Step) {
+func (b *Benchmark) lookUp(ctx context.Context, via, id string) (step Step) {
 	if via == bench.Direct {
 		return Step{ModelCalls: new(1)}
 	}
 	if via != bench.ViaTsugi || b.Store == nil {
-		return request
+		return step
 	}
 	record, err := b.Store.Request(ctx, store.Viewer{Admin: true}, id)
 	if err != nil {
 		return Step{Notes: []string{"its record could not be read: " + err.Error()}}
 	}
-	for _, step := range record.Decision.Attempts {
-		request.Attempts = append(request.Attempts, Attempt{step.Why, step.Fault})
+	for _, attempt := range record.Decision.Attempts {
+		step.Attempts = append(step.Attempts, Attempt{attempt.Why, attempt.Fault})
 	}
 	if record.Repair != nil {
-		request.Written = record.Repair.Source
+		step.Written = record.Repair.Source
 	}
-	request.ModelCalls, request.Notes = new(len(request.Attempts)), record.Notes
-	return request
+	step.ModelCalls, step.Notes = new(len(step.Attempts)), record.Notes
+	return step
 }

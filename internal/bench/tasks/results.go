@@ -14,7 +14,7 @@ const (
 )
 
 // Report adds up the selected tasks, for every model and router in the folder, so that all rows speak of the same tasks.
-func (b *Benchmark) Report(runs []Run) (*Results, error) {
+func (b *Benchmark) Report(runs []Transcript) (*Results, error) {
 	results := &Results{Selected: len(b.tasks)}
 	for _, run := range runs {
 		if b.taskOf(&run) != nil {
@@ -30,7 +30,7 @@ type Results struct {
 	Rows     []*Row `json:"results"`
 }
 
-// A Row is the tasks of one model by one path. Its interval is that of the finished ones.
+// A Row is the tasks of one model via one router, or directly. Its interval is that of the finished ones.
 type Row struct {
 	bench.Subject
 	Via      string `json:"path"`
@@ -46,7 +46,7 @@ type Row struct {
 }
 
 // row finds a run's row, or adds it after the others of its model.
-func (r *Results) row(run Run) *Row {
+func (r *Results) row(run Transcript) *Row {
 	at := len(r.Rows)
 	for i, row := range r.Rows {
 		if row.Model == run.Model {
@@ -59,7 +59,7 @@ func (r *Results) row(run Run) *Row {
 	return r.Rows[at]
 }
 
-func (r *Row) add(run Run) {
+func (r *Row) add(run Transcript) {
 	if run.Status != 0 {
 		run.Outcome = bench.Outcome(fmt.Sprint(run.Outcome, "_", run.Status))
 	}
@@ -67,9 +67,9 @@ func (r *Row) add(run Run) {
 	r.Tasks, r.Finished = r.Tasks+1, r.Outcomes[Finished]
 	r.Interval = bench.Wilson(r.Finished, r.Tasks)
 	r.Minutes += run.Seconds / 60
-	for _, request := range run.Steps {
-		if r.Requests++; request.ModelCalls != nil {
-			r.counted, r.calls = r.counted+1, r.calls+*request.ModelCalls
+	for _, step := range run.Steps {
+		if r.Requests++; step.ModelCalls != nil {
+			r.counted, r.calls = r.counted+1, r.calls+*step.ModelCalls
 		}
 	}
 	if r.CallsPerRequest = nil; r.Requests > 0 && r.counted == r.Requests {
@@ -86,7 +86,8 @@ func (r *Results) Table() [][]string {
 			calls = fmt.Sprintf("%.2f", *row.CallsPerRequest)
 		}
 		table = append(table, []string{
-			row.Model, row.Via, bench.FormatRate(row.Finished, row.Tasks), calls, fmt.Sprintf("%.1f", row.Minutes), bench.FormatFailures(row.Outcomes, Finished),
+			row.Model, row.Via, bench.FormatRate(row.Finished, row.Tasks), calls, fmt.Sprintf("%.1f", row.Minutes),
+			bench.FormatFailures(row.Outcomes, Finished),
 		})
 	}
 	return table

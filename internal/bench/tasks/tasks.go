@@ -78,10 +78,10 @@ func (b *Benchmark) Cost(model *config.Model) string {
 }
 
 // Plan keeps a router's tasks together, for the model's cache.
-func (b *Benchmark) Plan(subject bench.Subject) (runs []Run) {
+func (b *Benchmark) Plan(subject bench.Subject) (runs []Transcript) {
 	subject.Settings = fmt.Sprintf("up to %d steps, temperature %s", b.MaxSteps, b.Temperature)
 	for _, via := range b.Via {
-		run := Run{Subject: subject, Via: via}
+		run := Transcript{Subject: subject, Via: via}
 		if via != bench.ViaTsugi { // so these results hold for any tsugi
 			run.Tsugi, run.Tools = "", config.ToolsNative
 		}
@@ -94,7 +94,7 @@ func (b *Benchmark) Plan(subject bench.Subject) (runs []Run) {
 }
 
 // taskOf returns the selected task that a run is of, or nil.
-func (b *Benchmark) taskOf(run *Run) *task {
+func (b *Benchmark) taskOf(run *Transcript) *task {
 	for _, t := range b.tasks {
 		if t.name == run.Task && t.revision() == run.Revision {
 			return t

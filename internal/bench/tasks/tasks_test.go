@@ -124,7 +124,7 @@ func TestSelectTasks(t *testing.T) {
 func TestTaskJournalCountsNoEarlierWording(t *testing.T) {
 	setup := bench.Setup{MaxTokens: 1, Dir: t.TempDir()}
 	b := &Benchmark{Setup: setup, Select: []string{"read-port"}, Via: []string{bench.Direct}, Temperature: "0", MaxSteps: 1}
-	journal, err := bench.OpenJournal[Run](&setup, JournalFile)
+	journal, err := bench.OpenJournal[Transcript](&setup, JournalFile)
 	if err != nil || b.Check() != nil {
 		t.Fatal(err, b.Check())
 	}
@@ -134,5 +134,12 @@ func TestTaskJournalCountsNoEarlierWording(t *testing.T) {
 	left, _ := journal.Missing(b.Plan(bench.Subject{}))
 	if results, err := b.Report(journal.Entries); err != nil || len(left) != 1 || len(results.Rows) != 0 {
 		t.Errorf("got %d tasks left, %d rows and error %v", len(left), len(results.Rows), err)
+	}
+}
+
+// A change to the system prompt, the tools or the fields of a task voids the results in every user's journal.
+func TestARevisionIsStable(t *testing.T) {
+	if got := named("fix-add").revision(); got != "588d458a" {
+		t.Errorf("the revision is %s", got)
 	}
 }

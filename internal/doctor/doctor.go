@@ -1,0 +1,100 @@
+// Package doctor checks whether a setup works: it probes the models, reports findings, and proposes configs and fixes.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tsugi/internal/config"
+	"tsugi/internal/discover"
+)
+
+// Run checks the servers and then probes the models, and reports each finding as it comes. A paid model is probed only
+// if the user agrees to its cost.
+func Run(ctx context.Context, cfg *config.Config, found discover.Result, models []*config.Model,
+	agree func(cost string) bool, report func(Finding),
+) {
+	if len(found.Servers) == 0 {
+		report(finding(Fault, "%s", found).of("tsugi", "backends"))
+	}
+	for _, server := range found.Servers {
+		report(checkServer(cfg, server).of(server.Backend.Name, "backend"))
+	}
+	for _, model := range models {
+		if cfg.Paid(model) && !agree(cost(model)) {
+			report(finding(Skipped, "it is paid").fixedBy("add --yes to probe it").of(model.Name, "all"))
+			continue
+		}
+		for f := range Probe(ctx, cfg, found, model) {
+			report(f)
+		}
+	}
+}
+
+func checkServer(cfg *config.Config, server discover.Server) Finding {
+	switch b := server.Backend; {
+	case server.Problem != "":
+		return finding(Fault, "%s: %s", b.URL, server.Problem).fixedBy(server.Advice())
+	case !serves(cfg, b.Name) && !server.Ready():
+		return finding(Fault, "%s has no chat model", b.URL).fixedBy(server.Advice())
+	default:
+		return finding(OK, "%s answers on the %s wire", b.URL, b.Wire)
+	}
+}
+
+func serves(cfg *config.Config, backend string) bool {
+	return slices.ContainsFunc(cfg.OrderedModels(), func(m *config.Model) bool { return m.Backend == backend })
+}
+
+// CheckVersion compares the version of the tsugi that is running at a URL, which is empty if none is, with this one's.
+func CheckVersion(url, running, own string) Finding {
+	f := finding(OK, "%s; none is running at %s", own, url)
+	switch running {
+	case "":
+	case own:
+		f = finding(OK, "%s, as is the one running at %s", own, url)
+	default:
+		f = finding(Warning, "this is %s, but the one running at %s is %s", own, url, running).
+			fixedBy("restart `tsugi serve`: agents are still served by the other version")
+	}
+	return f.of("tsugi", "version")
+}
+
+// Summary counts the findings that are left, and says what to do next. The path is the config's, if there is one, and
+// flags are those that chose it. Applied says whether Apply has seen the findings.
+func Summary(findings []Finding, path, flags string, applied bool) (summary string, faults int) {
+	var text strings.Builder
+	left := map[Level]int{}
+	var writable, written, probed bool
+	for _, f := range findings {
+		probed = probed || f.Check == "reachable"
+		switch {
+		case f.Applied:
+			written = true
+			fmt.Fprintf(&text, "Wrote %s to %s.\n", f.Setting, path)
+			continue
+		case f.Setting != nil && applied:
+			fmt.Fprintf(&text, "Not written: %s.\n", f.Fix)
+		}
+		left[f.Level]++
+		writable = writable || f.Setting != nil && !applied
+	}
+	fmt.Fprintf(&text, "Faults: %d. Warnings: %d. ", left[Fault], left[Warning])
+	switch {
+	case writable && path == "":
+		fmt.Fprintf(&text, "To keep the fixes, run `tsugi init%s`, then `tsugi doctor --apply`.", flags)
+	case writable:
+		fmt.Fprintf(&text, "`tsugi doctor%s --apply` writes the fixes that are settings.", flags)
+	case left[Fault] > 0:
+		fmt.Fprintf(&text, "Make the fixes above, then run `tsugi doctor%s` again.", flags)
+	case written:
+		fmt.Fprintf(&text, "Run `tsugi doctor%s` again, to try the models with these settings.", flags)
+	case !probed:
+		fmt.Fprintf(&text, "No model was probed; `tsugi doctor%s --yes` probes paid ones.", flags)
+	default:
+		fmt.Fprintf(&text, "Next: `tsugi claude%s`, or codex, or opencode.", flags)
+	}
+	return text.String(), left[Fault]
+}
