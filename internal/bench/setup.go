@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -105,4 +106,16 @@ func Distinct[T comparable](all []T) (once []T) {
 		}
 	}
 	return once
+}
+
+// Isolate returns a config in which each of the models is a route by itself, behind a key of its own.
+func (s *Setup) Isolate(shared *config.Config) config.Config {
+	cfg := *shared
+	cfg.Keys, cfg.Routes, cfg.Effects = []config.Key{{Name: "bench", Key: rand.Text()}}, nil, nil
+	for _, model := range s.Models {
+		cfg.Routes = append(cfg.Routes, &config.Route{
+			Name: model.Name, Match: config.Globs{model.Name}, Models: []string{model.Name}, Rank: config.RankOrder, Repair: true,
+		})
+	}
+	return cfg
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"tsugi/internal/app"
 	"tsugi/internal/config"
 	"tsugi/internal/discover"
 	"tsugi/internal/launch"
@@ -17,13 +18,13 @@ import (
 
 func agentCommands() (commands []*cobra.Command) {
 	for _, agent := range launch.Agents {
-		var options serveOptions
+		var source app.Source
 		cmd := &cobra.Command{
 			Use:   agent.Command + " [flags] [-- ARGS]",
 			Short: "Start " + agent.Title + " through tsugi",
-			RunE:  func(cmd *cobra.Command, args []string) error { return runAgent(cmd, agent, options, args) },
+			RunE:  func(cmd *cobra.Command, args []string) error { return runAgent(cmd, agent, source, args) },
 		}
-		options.flags(cmd)
+		serveFlags(cmd, &source)
 		cmd.Flags().Lookup("model").Usage = "the model name that the agent asks for"
 		cmd.Flags().Lookup("port").Usage = "the port of a running tsugi, or the one to serve on (default: any free one)"
 		cmd.Flags().SetInterspersed(false)
@@ -35,33 +36,41 @@ func agentCommands() (commands []*cobra.Command) {
 	return commands
 }
 
-func runAgent(cmd *cobra.Command, agent launch.Agent, options serveOptions, args []string) error {
+func runAgent(cmd *cobra.Command, agent launch.Agent, source app.Source, args []string) error {
 	if err := agent.Installed(); err != nil {
 		return err
 	}
-	ctx, stderr, model := cmd.Context(), cmd.ErrOrStderr(), options.model
-	if options.path() != "" {
-		options.model = "" // the config's routes decide what the name gets
+	ctx, stderr, model := cmd.Context(), cmd.ErrOrStderr(), source.Model
+	if source.Path() != "" {
+		source.Model = "" // the config's routes decide what the name gets
 	}
-	cfg, err := options.inspect() // a tsugi that is running has its own keys
+	cfg, err := source.Inspect() // a tsugi that is running has its own keys
 	if err != nil {
 		return err
 	}
 
 	// Whatever is on the default port may well be serving something else than the flags ask for.
-	elsewhere := options.port == 0 && cfg.Listen == config.Default().Listen && options.config+options.upstream != ""
+	elsewhere := source.Port == 0 && cfg.Listen == config.Default().Listen && source.Config+source.Upstream != ""
 	url, running := launch.URL(cfg.Listen), ""
 	if !elsewhere {
 		running = launch.Running(ctx, url)
 	}
 	switch {
 	case running == "":
-		var stop func()
-		if url, stop, err = serveAgent(cmd, options); err != nil {
+		listener, log, err := prepareServer(cmd, source)
+		if err != nil {
 			return err
 		}
-		defer stop()
-	case options.upstream != "":
+		defer log.Close()
+		defer listener.Close()
+		tsugi := &app.App{Version: version, Log: newLogger(log)}
+		defer tsugi.Close()
+		if err := tsugi.Start(ctx, source, listener); err != nil {
+			return err
+		}
+		url = tsugi.URL
+		fmt.Fprintf(stderr, "The dashboard is at %s, and the log is %s.\n", url, log.Name())
+	case source.Upstream != "":
 		return fmt.Errorf("a tsugi with its own backends is running at %s; leave out --upstream or --port", url)
 	default:
 		fmt.Fprintf(stderr, "Using the tsugi %s that is running at %s.\n", running, url)
@@ -77,7 +86,7 @@ func runAgent(cmd *cobra.Command, agent launch.Agent, options serveOptions, args
 	}
 	if target.Window > 0 && target.Window < discover.AgentWindow {
 		fmt.Fprintf(stderr, "The model's window of %d tokens may be too small for %s. Use one of %d or more%s.\n",
-			target.Window, agent.Title, discover.AgentWindow, agent.Slimmer)
+			target.Window, agent.Title, discover.AgentWindow, agent.SmallWindowHint)
 	}
 	code, err := agent.Run(target, args)
 	if err == nil && code != 0 {
@@ -86,47 +95,26 @@ func runAgent(cmd *cobra.Command, agent launch.Agent, options serveOptions, args
 	return err
 }
 
-// serveAgent starts a server for one agent. Unless a port is given it takes a free one, so that no other agent comes
-// to depend on a server that ends with this one. It logs to a file, as the screen is the agent's.
-func serveAgent(cmd *cobra.Command, options serveOptions) (url string, stop func(), err error) {
-	cfg, err := options.load()
+// prepareServer readies a server for one agent. Unless a port is given it takes a free one, so that no other agent
+// comes to depend on a server that ends with this one. It logs to a file, as the screen is the agent's.
+func prepareServer(cmd *cobra.Command, source app.Source) (net.Listener, *os.File, error) {
+	cfg, err := source.Load()
 	if err != nil {
-		return "", nil, err
+		return nil, nil, err
 	}
-	cfg, found := options.discover(cmd.Context(), cfg)
+	cfg, found := source.Discover(cmd.Context(), cfg)
 	if len(cfg.Models) == 0 {
-		return "", nil, errors.New(found.String()) // said now, before the agent's screen hides it
+		return nil, nil, errors.New(found.String()) // said now, before the agent's screen hides it
 	}
 	fmt.Fprintln(cmd.ErrOrStderr(), found)
-	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", options.port))
+	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", source.Port))
 	if err != nil {
-		return "", nil, fmt.Errorf("%w; something other than tsugi has that port, so leave out --port", err)
+		return nil, nil, fmt.Errorf("%w; something other than tsugi has that port, so leave out --port", err)
 	}
-	log, err := openAgentLog()
-	if err != nil {
-		listener.Close()
-		return "", nil, err
-	}
-	stopServer, err := startServer(cmd.Context(), options, listener, log)
+	log, err := launch.OpenLog(filepath.Dir(config.DefaultStore()))
 	if err != nil {
 		listener.Close()
-		log.Close()
-		return "", nil, err
+		return nil, nil, err
 	}
-	url = launch.URL(listener.Addr().String())
-	fmt.Fprintf(cmd.ErrOrStderr(), "The dashboard is at %s, and the log is %s.\n", url, log.Name())
-	return url, func() { stopServer(); log.Close() }, nil
-}
-
-// openAgentLog keeps one earlier log, so that the state folder does not grow without end.
-func openAgentLog() (*os.File, error) {
-	const largest = 16 << 20
-	path := filepath.Join(filepath.Dir(config.DefaultStore()), "agent.log")
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	if info, err := os.Stat(path); err == nil && info.Size() > largest {
-		_ = os.Rename(path, path+".1") // at worst the log goes on growing
-	}
-	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	return listener, log, nil
 }

@@ -2,32 +2,25 @@ package cli
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
-	"net/http"
 	"os"
-	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"tsugi/internal/app"
 	"tsugi/internal/bench"
 	"tsugi/internal/config"
 	"tsugi/internal/launch"
-	"tsugi/internal/relay"
-	"tsugi/internal/server"
-	"tsugi/internal/store"
 )
 
 // A modelBench is what the commands that measure real models share: the models, a tsugi, and a folder.
 type modelBench struct {
 	setup       *bench.Setup
-	options     serveOptions
+	source      app.Source
 	models      []string
 	yes, asJSON bool
 }
@@ -35,10 +28,10 @@ type modelBench struct {
 // addFlags adds the flags that fill in a setup, with a command's own defaults.
 func (b *modelBench) addFlags(cmd *cobra.Command, setup *bench.Setup, out string, maxTokens int) {
 	b.setup = setup
-	configFlag(cmd, &b.options.config)
+	configFlag(cmd, &b.source.Config)
 	flags := cmd.Flags()
-	flags.StringVar(&b.options.upstream, "upstream", "", "the URL of a model server, in place of a config")
-	flags.IntVar(&b.options.port, "port", 0, "measure the tsugi that runs on this port; its key goes in "+launch.KeyVariable)
+	flags.StringVar(&b.source.Upstream, "upstream", "", "the URL of a model server, in place of a config")
+	flags.IntVar(&b.source.Port, "port", 0, "measure the tsugi that runs on this port; its key goes in "+launch.KeyVariable)
 	flags.StringArrayVar(&b.models, "model", nil, "a model to measure; may be repeated (default: the one that agents get)")
 	flags.IntVar(&setup.MaxTokens, "max-tokens", maxTokens, "the limit of each reply, reasoning included")
 	flags.StringVar(&setup.Dir, "out", out, "the folder for the results")
@@ -62,11 +55,11 @@ func runBenchmark[E bench.Entry, Results any](cmd *cobra.Command, b *modelBench,
 	if err := benchmark.Check(); err != nil {
 		return err
 	}
-	stop, err := b.start(ctx, benchmark.Cost)
-	if err != nil {
+	tsugi := &app.App{Version: version, Log: slog.New(slog.DiscardHandler), NoTraces: true}
+	defer tsugi.Close()
+	if err := b.start(ctx, tsugi, benchmark.Cost); err != nil {
 		return err
 	}
-	defer stop()
 	journal, err := bench.OpenJournal[E](b.setup, journalFile)
 	if err != nil {
 		return err
@@ -94,68 +87,33 @@ func runBenchmark[E bench.Entry, Results any](cmd *cobra.Command, b *modelBench,
 	return nil
 }
 
-// start finds the models and, once their cost is agreed, a tsugi.
-func (b *modelBench) start(ctx context.Context, cost func(*config.Model) string) (stop func(), err error) {
-	cfg, err := b.options.load()
+// start finds the models and, once their cost is agreed, a tsugi: the one on --port, or else a temporary one, so that
+// the requests stay out of the user's reports.
+func (b *modelBench) start(ctx context.Context, tsugi *app.App, cost func(*config.Model) string) error {
+	cfg, err := b.source.Load()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	cfg, found := b.options.discover(ctx, cfg)
+	cfg, found := b.source.Discover(ctx, cfg)
 	if err := b.setup.SelectModels(cfg, found, b.models); err != nil {
-		return nil, err
+		return err
 	}
-	if b.options.port != 0 {
+	if b.source.Port != 0 {
 		b.setup.URL, b.setup.Key = launch.URL(cfg.Listen), os.Getenv(launch.KeyVariable)
 	}
 	if costs := b.setup.Costs(cfg, cost); len(costs) > 0 && !b.yes {
-		return nil, errors.New(strings.Join(costs, "\n") + "\nNothing was sent. Add --yes to go on")
+		return errors.New(strings.Join(costs, "\n") + "\nNothing was sent. Add --yes to go on")
 	}
-	if b.options.port == 0 {
-		return b.serveAlone(ctx, cfg)
+	if b.source.Port == 0 {
+		isolated := b.setup.Isolate(cfg)
+		err := tsugi.StartTemporary(ctx, isolated)
+		b.setup.URL, b.setup.Key, b.setup.Store = tsugi.URL, isolated.Keys[0].Key, tsugi.Store
+		return err
 	}
 	if launch.Running(ctx, b.setup.URL) == "" {
-		return nil, fmt.Errorf("no tsugi answers at %s; start one, or leave out --port", b.setup.URL)
+		return fmt.Errorf("no tsugi answers at %s; start one, or leave out --port", b.setup.URL)
 	}
-	return func() {}, nil
-}
-
-// serveAlone starts a tsugi in which each model is a route by itself. Its store is thrown away, so that the requests
-// stay out of the user's reports.
-func (b *modelBench) serveAlone(ctx context.Context, shared *config.Config) (stop func(), err error) {
-	cfg := *shared
-	cfg.Keys, cfg.Routes, cfg.Effects = []config.Key{{Name: "bench", Key: rand.Text()}}, nil, nil
-	for _, model := range b.setup.Models {
-		cfg.Routes = append(cfg.Routes, &config.Route{
-			Name: model.Name, Match: config.Globs{model.Name}, Models: []string{model.Name}, Rank: config.RankOrder, Repair: true,
-		})
-	}
-	dir, err := os.MkdirTemp("", "tsugi-bench")
-	if err != nil {
-		return nil, err
-	}
-	log := slog.New(slog.DiscardHandler)
-	st, err := store.Open(ctx, filepath.Join(dir, "tsugi.db"), cfg.Retention, log)
-	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
-	}
-	discard := func() error { return errors.Join(st.Close(), os.RemoveAll(dir)) }
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, errors.Join(err, discard())
-	}
-	b.setup.URL, b.setup.Key, b.setup.Store = "http://"+listener.Addr().String(), cfg.Keys[0].Key, st
-	r := relay.New(&cfg, st)
-	handler := &server.Server{
-		Relay: r, Store: st, Log: log, Version: version,
-		Config: func() *config.Config { return &cfg }, Ready: func() error { return nil },
-	}
-	httpServer := &http.Server{Handler: handler.Handler(), ReadHeaderTimeout: 10 * time.Second}
-	go func() { _ = httpServer.Serve(listener) }() // if this fails, so does the next request
-	return func() {
-		_ = httpServer.Shutdown(context.WithoutCancel(ctx)) // it has no deadline to miss
-		r.Close()
-		_ = discard() // nothing in it is needed
-	}, nil
+	return nil
 }
 
 // progressLine returns functions that draw and clear one line. Anywhere but on a terminal, each tenth gets a line.

@@ -1,4 +1,4 @@
-// Package cli has one file for each command. It builds tsugi's parts and joins them.
+// Package cli has one file for each command. It takes flags in and prints what the other packages return.
 package cli
 
 import (
@@ -10,6 +10,8 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+
+	"tsugi/internal/app"
 
 	"github.com/spf13/cobra"
 )
@@ -97,8 +99,8 @@ func rootCommand() *cobra.Command {
 // completeModels has the shell offer the config's models, and not files, after --model. It asks no server.
 func completeModels(parent *cobra.Command) {
 	offer := func(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-		options := serveOptions{config: cmd.Flag("config").Value.String()}
-		if cfg, err := options.inspect(); err == nil {
+		source := app.Source{Config: cmd.Flag("config").Value.String()}
+		if cfg, err := source.Inspect(); err == nil {
 			names = slices.Sorted(maps.Keys(cfg.Models))
 		}
 		return names, cobra.ShellCompDirectiveNoFileComp

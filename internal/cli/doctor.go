@@ -12,15 +12,14 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"tsugi/internal/config"
-	"tsugi/internal/discover"
+	"tsugi/internal/app"
 	"tsugi/internal/doctor"
 	"tsugi/internal/launch"
 )
 
 // A doctorRun holds the flags of tsugi doctor, and its findings so far.
 type doctorRun struct {
-	options            serveOptions
+	source             app.Source
 	models             []string
 	apply, yes, asJSON bool
 
@@ -39,10 +38,10 @@ func doctorCommand() *cobra.Command {
 			return c.run(cmd.Context())
 		},
 	}
-	configFlag(cmd, &c.options.config)
+	configFlag(cmd, &c.source.Config)
 	flags := cmd.Flags()
-	flags.StringVar(&c.options.upstream, "upstream", "", "the URL of a model server, in place of a config")
-	flags.IntVar(&c.options.port, "port", 0, "where to look for a running tsugi (default: the config's, else 8088)")
+	flags.StringVar(&c.source.Upstream, "upstream", "", "the URL of a model server, in place of a config")
+	flags.IntVar(&c.source.Port, "port", 0, "where to look for a running tsugi (default: the config's, else 8088)")
 	flags.StringArrayVar(&c.models, "model", nil, "test only this model; may be repeated")
 	flags.BoolVar(&c.apply, "apply", false, "write the fixes that are settings to the config, keeping its comments")
 	flags.BoolVar(&c.yes, "yes", false, "probe paid models without asking")
@@ -51,15 +50,15 @@ func doctorCommand() *cobra.Command {
 }
 
 func (c *doctorRun) run(ctx context.Context) error {
-	cfg, err := c.options.load()
+	cfg, err := c.source.Load()
 	if err != nil {
 		return err
 	}
-	if c.apply && c.options.path() == "" {
+	if c.apply && c.source.Path() == "" {
 		return errors.New("there is no config to apply fixes to; write one with `tsugi init`")
 	}
 	url := launch.URL(cfg.Listen)
-	cfg, found := c.options.discover(ctx, cfg)
+	cfg, found := c.source.Discover(ctx, cfg)
 	models, err := found.Select(cfg, c.models)
 	if err != nil {
 		return err
@@ -74,19 +73,11 @@ func (c *doctorRun) run(ctx context.Context) error {
 		return errors.New("interrupted; the config is as it was")
 	}
 	if c.apply {
-		if err := doctor.Apply(c.options.path(), cfg, found, c.findings); err != nil {
+		if err := doctor.Apply(c.source.Path(), cfg, found, c.findings); err != nil {
 			return err
 		}
 	}
 	return c.printSummary()
-}
-
-// discover completes what load returned with what the servers say.
-func (o *serveOptions) discover(ctx context.Context, loaded *config.Config) (*config.Config, discover.Result) {
-	if loaded.Path == "" {
-		return discover.Local(ctx, o.upstream, o.model)
-	}
-	return discover.FromConfig(ctx, loaded)
 }
 
 // report prints a finding as it comes, since a slow model takes minutes over them all.
@@ -127,7 +118,7 @@ func (c *doctorRun) agreesToPay(cost string) bool {
 
 // printSummary says what to do next. The command fails if a fault is left.
 func (c *doctorRun) printSummary() (err error) {
-	summary, faults := doctor.Summary(c.findings, c.options.path(), sourceFlags(c.options.config, c.options.upstream), c.apply)
+	summary, faults := doctor.Summary(c.findings, c.source.Path(), sourceFlags(c.source.Config, c.source.Upstream), c.apply)
 	if c.asJSON {
 		err = printJSON(c.cmd.OutOrStdout(), c.findings)
 	} else {

@@ -12,14 +12,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"tsugi/internal/app"
 	"tsugi/internal/route"
 	"tsugi/internal/store"
 )
 
 func explainCommand() *cobra.Command {
 	var (
-		options serveOptions
-		asJSON  bool
+		source app.Source
+		asJSON bool
 	)
 	cmd := &cobra.Command{
 		Use:   "explain REQUEST",
@@ -28,7 +29,7 @@ func explainCommand() *cobra.Command {
 			"A request's id is in its log line, and in the X-Tsugi-Request header of its reply.",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			_, st, err := options.openStore(cmd)
+			_, st, err := openStore(cmd, source)
 			if err != nil {
 				return err
 			}
@@ -46,7 +47,7 @@ func explainCommand() *cobra.Command {
 			return nil
 		},
 	}
-	configFlag(cmd, &options.config)
+	configFlag(cmd, &source.Config)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }

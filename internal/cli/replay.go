@@ -12,12 +12,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"tsugi/internal/app"
 	"tsugi/internal/bench/replay"
 )
 
 func replayCommand() *cobra.Command {
 	var (
-		options  serveOptions
+		source   app.Source
 		capacity int
 		asJSON   bool
 	)
@@ -29,7 +30,7 @@ func replayCommand() *cobra.Command {
 		Example: "  tsugi serve 2> tsugi.log\n  tsugi replay --config tsugi.yaml tsugi.log",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			report, err := replayFile(options, args[0], capacity)
+			report, err := replayFile(source, args[0], capacity)
 			if err != nil {
 				return err
 			}
@@ -40,17 +41,17 @@ func replayCommand() *cobra.Command {
 			return nil
 		},
 	}
-	configFlag(cmd, &options.config)
+	configFlag(cmd, &source.Config)
 	cmd.Flags().IntVar(&capacity, "cache-tokens", 0, "the size of each model's prompt cache (default: no limit)")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }
 
-func replayFile(options serveOptions, path string, capacity int) (*replay.Report, error) {
+func replayFile(source app.Source, path string, capacity int) (*replay.Report, error) {
 	if capacity < 0 {
 		return nil, errors.New("--cache-tokens cannot be negative")
 	}
-	cfg, err := options.inspect()
+	cfg, err := source.Inspect()
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"tsugi/internal/app"
 	"tsugi/internal/relay"
 	"tsugi/internal/store"
 )
@@ -24,10 +25,10 @@ type totalsReport struct {
 
 func reportCommand() *cobra.Command {
 	var (
-		options serveOptions
-		days    int
-		caller  string
-		asJSON  bool
+		source app.Source
+		days   int
+		caller string
+		asJSON bool
 	)
 	cmd := &cobra.Command{
 		Use:   "report",
@@ -38,7 +39,7 @@ func reportCommand() *cobra.Command {
 			if days < 1 || days > century {
 				return errors.New("--days must be from 1, which is today, to " + strconv.Itoa(century))
 			}
-			report, err := readReport(cmd, options, store.Viewer{Caller: caller, Admin: caller == ""}, days)
+			report, err := readReport(cmd, source, store.Viewer{Caller: caller, Admin: caller == ""}, days)
 			switch {
 			case err != nil:
 				return err
@@ -49,16 +50,16 @@ func reportCommand() *cobra.Command {
 			return nil
 		},
 	}
-	configFlag(cmd, &options.config)
+	configFlag(cmd, &source.Config)
 	cmd.Flags().IntVar(&days, "days", 30, "how many days of UTC to cover, today included")
 	cmd.Flags().StringVar(&caller, "caller", "", "cover only the requests of the key with this name")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }
 
-func readReport(cmd *cobra.Command, options serveOptions, viewer store.Viewer, days int) (*totalsReport, error) {
+func readReport(cmd *cobra.Command, source app.Source, viewer store.Viewer, days int) (*totalsReport, error) {
 	ctx := cmd.Context()
-	cfg, st, err := options.openStore(cmd)
+	cfg, st, err := openStore(cmd, source)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/mattn/go-runewidth"
 	"github.com/spf13/cobra"
 
+	"tsugi/internal/app"
 	"tsugi/internal/backend"
 	"tsugi/internal/llm"
 	"tsugi/internal/store"
@@ -18,7 +19,7 @@ import (
 )
 
 type runsOptions struct {
-	serve  serveOptions
+	source app.Source
 	caller string
 	asJSON bool
 }
@@ -78,7 +79,7 @@ func (o *runsOptions) command(
 	use, short string, args cobra.PositionalArgs, work func(cmd *cobra.Command, st *store.Store, id string) error,
 ) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
-		_, st, err := o.serve.openStore(cmd)
+		_, st, err := openStore(cmd, o.source)
 		if err != nil {
 			return err
 		}
@@ -95,7 +96,7 @@ func (o *runsOptions) command(
 			return err
 		}
 	}}
-	configFlag(cmd, &o.serve.config)
+	configFlag(cmd, &o.source.Config)
 	cmd.Flags().StringVar(&o.caller, "caller", "", "only the runs of the key with this name")
 	return cmd
 }

@@ -57,6 +57,13 @@ func (n newcomer) serves(handler http.Handler) (url, port string) {
 	return server.URL, port
 }
 
+func (n newcomer) writes(text string) {
+	_ = os.Remove(config.DefaultPath()) // if it stays, writing fails
+	if err := doctor.WriteProposal(config.DefaultPath(), text); err != nil {
+		n.Fatal(err)
+	}
+}
+
 func (n newcomer) config() string {
 	data, err := os.ReadFile(config.DefaultPath())
 	if err != nil {
@@ -165,7 +172,12 @@ func TestAnAgentGetsAServerForItsLifetime(t *testing.T) {
 	if err := os.Rename(filepath.Join(folder, "codex"), filepath.Join(folder, "claude")); err != nil {
 		t.Fatal(err)
 	}
-	_, small := n.startsOllama("a")
+	small, _ := n.serves(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.HasPrefix(r.URL.Path, "/api/") {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		fmt.Fprint(w, `{"models":[{"name":"a"}],"capabilities":["completion"],"model_info":{"llama.context_length":8192}}`)
+	}))
 	n.types("claude --upstream "+small, 3, "window of 8192", "32768 or more", "--tools")
 }
 
@@ -179,8 +191,9 @@ func TestAWrongWordIsAnError(t *testing.T) {
 
 func TestEachDeadEndSaysWhatToDo(t *testing.T) {
 	n := newNewcomer(t)
-	server, url := n.startsOllama("a")
-	server.down.Store(true)
+	url, _ := n.serves(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}))
 	t.Setenv("OLLAMA_HOST", url)
 	for _, command := range []string{"init", "bench live"} {
 		n.types(command, 1, "ollama serve")

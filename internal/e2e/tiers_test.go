@@ -16,10 +16,12 @@ var tiers = [][]string{
 	{"wire", "repair", "route", "effect", "script"},
 	{"wire/anthropic", "wire/chat", "wire/responses", "wire/ollama"},
 	{"backend", "store", "discover"},
-	{"relay"},
+	{"relay", "telemetry"},
 	{"server", "dashboard", "doctor", "launch"},
 	{"bench", "bench/corpus", "bench/replay", "bench/load"},
 	{"bench/live", "bench/tasks"},
+	{"app"},
+	{"demo"},
 	{"cli", "e2e"},
 }
 

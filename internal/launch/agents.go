@@ -13,10 +13,10 @@ import (
 
 // An Agent is a program that tsugi can start.
 type Agent struct {
-	Command string
-	Title   string
-	Package string // on npm
-	Slimmer string // ends a sentence with a way to make its first request smaller, if it has one
+	Command         string
+	Title           string
+	Package         string // on npm
+	SmallWindowHint string // ends a sentence with a way to make its first request smaller, if it has one
 
 	// prepare returns what points the agent at a target. It may write in a folder that is private to this run.
 	prepare func(t Target, folder string) (args []string, env map[string]string, err error)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -37,15 +38,15 @@ func (a Agent) Run(target Target, userArgs []string) (code int, err error) {
 	}
 	agent := exec.Command(a.Command, append(args, userArgs...)...)
 	agent.Stdin, agent.Stdout, agent.Stderr = os.Stdin, os.Stdout, os.Stderr
-	agent.Env = append(os.Environ(), unproxied(target.URL)...)
+	agent.Env = append(os.Environ(), noProxyEnv(target.URL)...)
 	for name, value := range env {
 		agent.Env = append(agent.Env, name+"="+value)
 	}
 	return supervise(agent)
 }
 
-// unproxied returns the variables that keep the user's HTTP proxy from being asked for tsugi, which it cannot reach.
-func unproxied(address string) []string {
+// noProxyEnv returns the variables that keep the user's HTTP proxy from being asked for tsugi, which it cannot reach.
+func noProxyEnv(address string) []string {
 	parsed, err := url.Parse(address)
 	if err != nil {
 		return nil
@@ -85,4 +86,18 @@ func supervise(agent *exec.Cmd) (int, error) {
 			return agent.ProcessState.ExitCode(), nil
 		}
 	}
+}
+
+// OpenLog opens the log of the servers that are started for agents. It keeps one earlier log, so that the folder does
+// not grow without end.
+func OpenLog(folder string) (*os.File, error) {
+	const largest = 16 << 20
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return nil, err
+	}
+	path := filepath.Join(folder, "agent.log")
+	if info, err := os.Stat(path); err == nil && info.Size() > largest {
+		_ = os.Rename(path, path+".1") // at worst the log goes on growing
+	}
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 }

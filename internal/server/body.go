@@ -19,26 +19,26 @@ const (
 	maxBody = 64 << 20
 
 	// A Content-Length is only a promise. Room is made ahead for a few bodies at a time, up to a size; all else is read
-	// into pieces as it comes. Pieces, unlike a buffer that grows, leave no garbage behind.
-	trustedBodies = 8
-	trustedSize   = 4 << 20
-	pieceSize     = 32<<10 - 1 // the most that buffer.Get serves with 32 KiB
+	// into chunks as it comes. Chunks, unlike a buffer that grows, leave no garbage behind.
+	preallocBodies = 8
+	preallocSize   = 4 << 20
+	chunkSize      = 32<<10 - 1 // the most that buffer.Get serves with 32 KiB
 
 	// A body may fall this far behind the least rate. Being ahead of it earns nothing.
-	bodyTime       = 20 * time.Second
+	bodyTimeout    = 20 * time.Second
 	bytesPerSecond = 16 << 10
-	discardTime    = 10 * time.Second // for the rest of one that is refused
+	discardTimeout = 10 * time.Second // for the rest of one that is refused
 )
 
-// timed keeps a slow client from holding a connection on any route: net/http itself waits for a body that no handler
-// wants. Handlers that take longer move the deadlines as they go.
-func timed(next http.Handler) http.Handler {
+// withDeadlines keeps a slow client from holding a connection on any route: net/http itself waits for a body that no
+// handler wants. Handlers that take longer move the deadlines as they go.
+func withDeadlines(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		control := http.NewResponseController(w)
 		if r.ContentLength != 0 {
-			_ = control.SetReadDeadline(time.Now().Add(bodyTime))
+			_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
 		}
-		_ = control.SetWriteDeadline(time.Now().Add(writeTime))
+		_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
 		next.ServeHTTP(w, r)
 	})
 }
@@ -47,7 +47,7 @@ func timed(next http.Handler) http.Handler {
 // they have written all, and would see only a broken connection if it were closed on them.
 func discardBody(w http.ResponseWriter, r *http.Request) {
 	control := http.NewResponseController(w)
-	for start, err := time.Now(), control.Flush(); err == nil && time.Since(start) < discardTime; {
+	for start, err := time.Now(), control.Flush(); err == nil && time.Since(start) < discardTimeout; {
 		_ = control.SetReadDeadline(time.Now().Add(time.Second))
 		_, err = io.CopyN(io.Discard, r.Body, bytesPerSecond)
 	}
@@ -55,7 +55,7 @@ func discardBody(w http.ResponseWriter, r *http.Request) {
 
 // A body counts as in flight until it is given to releaseBody.
 type body struct {
-	origin
+	key    cacheKey
 	size   int
 	parser *rawjson.Parser // it owns the bytes
 	value  rawjson.Value
@@ -63,16 +63,16 @@ type body struct {
 
 // readBody returns a request's body, which must be released, fault or none.
 func (s *Server) readBody(w http.ResponseWriter, r *http.Request, who caller) (*body, *llm.Fault) {
-	var read pieces
-	if fault := s.readPieces(w, r, &read); fault != nil {
-		s.inFlight.Add(-int64(read.size)) // at once, or a burst would be refused to the last request
+	var read chunks
+	if fault := s.readChunks(w, r, &read); fault != nil {
+		s.bodyBytes.Add(-int64(read.size)) // at once, or a burst would be refused to the last request
 		read.release()
 		return new(body), fault
 	}
-	b, data := &body{origin: origin{who.Caller, r.URL.Path}, size: read.size}, read.join()
+	b, data := &body{key: cacheKey{who.Caller, r.URL.Path}, size: read.size}, read.join()
 	src := bytes.TrimPrefix(data, []byte("\uFEFF"))
 	var err error
-	if earlier, shared := s.shelf.take(b.origin, src); earlier != nil {
+	if earlier, shared := s.bodies.take(b.key, src); earlier != nil {
 		b.parser = earlier
 		b.value, err = earlier.Continue(src, shared)
 		buffer.Put(data)
@@ -84,32 +84,32 @@ func (s *Server) readBody(w http.ResponseWriter, r *http.Request, who caller) (*
 }
 
 func (s *Server) releaseBody(b *body) {
-	s.inFlight.Add(-int64(b.size))
+	s.bodyBytes.Add(-int64(b.size))
 	if b.parser != nil {
-		s.shelf.put(b.origin, b.parser, b.value.Size())
+		s.bodies.put(b.key, b.parser, b.value.Size())
 	}
 }
 
-func (s *Server) readPieces(w http.ResponseWriter, r *http.Request, read *pieces) *llm.Fault {
+func (s *Server) readChunks(w http.ResponseWriter, r *http.Request, read *chunks) *llm.Fault {
 	if r.ContentLength > maxBody {
 		return tooLarge(maxBody>>20, "MiB")
 	}
-	control, deadline := http.NewResponseController(w), time.Now().Add(bodyTime) // as timed has set it
+	control, deadline := http.NewResponseController(w), time.Now().Add(bodyTimeout) // as withDeadlines has set it
 	source, fault := decompressed(r)
 	if fault != nil {
 		return fault
 	}
 
-	room := int64(trustedSize)
-	if s.reading.Add(1) > trustedBodies {
-		room = pieceSize
+	room := int64(preallocSize)
+	if s.reading.Add(1) > preallocBodies {
+		room = chunkSize
 	}
 	defer s.reading.Add(-1)
 	read.last = buffer.Get(int(min(max(r.ContentLength, 0), room)))
 
 	for limit := int64(s.Config().Limits.InFlight); ; {
-		n, err := read.more(source)
-		switch total := s.inFlight.Add(int64(n)); {
+		n, err := read.readFrom(source)
+		switch total := s.bodyBytes.Add(int64(n)); {
 		case read.size > maxBody:
 			return tooLarge(maxBody>>20, "MiB")
 		case total > limit && total > int64(read.size): // a request that is alone is always let in
@@ -124,45 +124,45 @@ func (s *Server) readPieces(w http.ResponseWriter, r *http.Request, read *pieces
 			return llm.Faultf(llm.Invalid, "the body cannot be read: %v", err)
 		}
 		earned := time.Duration(n) * time.Second / bytesPerSecond
-		deadline = deadline.Add(min(earned, bodyTime-time.Until(deadline)))
+		deadline = deadline.Add(min(earned, bodyTimeout-time.Until(deadline)))
 		_ = control.SetReadDeadline(deadline)
 	}
 }
 
-// pieces are a body as far as it has come.
-type pieces struct {
+// chunks are a body as far as it has come.
+type chunks struct {
 	full [][]byte
 	last []byte
 	size int
 }
 
-func (p *pieces) more(source io.Reader) (int, error) {
-	if len(p.last) == cap(p.last) {
-		p.full, p.last = append(p.full, p.last), buffer.Get(pieceSize)
+func (c *chunks) readFrom(source io.Reader) (int, error) {
+	if len(c.last) == cap(c.last) {
+		c.full, c.last = append(c.full, c.last), buffer.Get(chunkSize)
 	}
-	n, err := source.Read(p.last[len(p.last):cap(p.last)])
-	p.last, p.size = p.last[:len(p.last)+n], p.size+n
+	n, err := source.Read(c.last[len(c.last):cap(c.last)])
+	c.last, c.size = c.last[:len(c.last)+n], c.size+n
 	return n, err
 }
 
-// join gives up the pieces for one buffer, which has room for the conversation's next turns.
-func (p *pieces) join() []byte {
-	if p.full == nil {
-		return p.last
+// join gives up the chunks for one buffer, which has room for the conversation's next turns.
+func (c *chunks) join() []byte {
+	if c.full == nil {
+		return c.last
 	}
-	defer p.release()
-	whole := buffer.Get(p.size + p.size/16)
-	for _, piece := range p.full {
-		whole = append(whole, piece...)
+	defer c.release()
+	whole := buffer.Get(c.size + c.size/16)
+	for _, chunk := range c.full {
+		whole = append(whole, chunk...)
 	}
-	return append(whole, p.last...)
+	return append(whole, c.last...)
 }
 
-func (p *pieces) release() {
-	for _, piece := range p.full {
-		buffer.Put(piece)
+func (c *chunks) release() {
+	for _, chunk := range c.full {
+		buffer.Put(chunk)
 	}
-	buffer.Put(p.last)
+	buffer.Put(c.last)
 }
 
 func decompressed(r *http.Request) (io.Reader, *llm.Fault) {

@@ -28,34 +28,26 @@ func (s *Server) generate(client wire.Client) handler {
 			fault = llm.AsFault(s.Ready(), llm.Down)
 		}
 		if fault != nil {
-			s.tell(r, job.Time, &store.Request{
+			s.Telemetry.Report(r, &store.Request{
 				ID: job.ID, Time: job.Time, Run: job.Run, Path: relay.PathFailed, Status: wire.Status(fault),
 				Error: fault.Message, Duration: time.Since(job.Time),
-			})
+			}, s.Config(), job.Time)
 			writeFault(w, client, fault)
 			discardBody(w, r)
 			return
 		}
 
-		reply := newReply(w, client, job.Request)
-		defer reply.close()
-		sink, admitted := s.flights.start(job, reply), time.Now()
-		defer s.flights.end(sink)
+		resp := newResponse(w, client, job.Request)
+		defer resp.close()
+		sink, admitted := &liveRequest{Sink: resp, job: job}, time.Now()
+		s.live.Store(sink, nil)
+		defer s.live.Delete(sink)
 		record, fault := s.Relay.Serve(r.Context(), job, sink)
-		s.tell(r, admitted, &record)
+		s.Telemetry.Report(r, &record, s.Config(), admitted)
 		if fault != nil {
-			reply.fail(fault)
+			resp.fail(fault)
 		}
 	}
-}
-
-// tell reports a request that has ended.
-func (s *Server) tell(r *http.Request, admitted time.Time, record *store.Request) {
-	s.metrics.observe(record)
-	if s.Tracer != nil {
-		s.Tracer.trace(r, record, s.Config(), admitted)
-	}
-	s.logRequest(record)
 }
 
 func (s *Server) countTokens(w http.ResponseWriter, r *http.Request, who caller) {

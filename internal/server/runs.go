@@ -15,7 +15,7 @@ func (s *Server) runs(w http.ResponseWriter, r *http.Request, who caller) {
 	if given := r.URL.Query().Get("limit"); given != "" {
 		var err error
 		if limit, err = strconv.Atoi(given); err != nil || limit < 1 {
-			refuse(w, r, http.StatusBadRequest, "limit: must be a whole number, 1 or more")
+			reject(w, r, http.StatusBadRequest, "limit: must be a whole number, 1 or more")
 			return
 		}
 	}
@@ -38,11 +38,11 @@ func (s *Server) request(w http.ResponseWriter, r *http.Request, who caller) {
 func writeStored(w http.ResponseWriter, r *http.Request, value any, err error) {
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		refuse(w, r, http.StatusNotFound, "nothing that you may see has this id")
+		reject(w, r, http.StatusNotFound, "nothing that you may see has this id")
 	case errors.Is(err, store.ErrAmbiguous):
-		refuse(w, r, http.StatusConflict, err.Error())
+		reject(w, r, http.StatusConflict, err.Error())
 	case err != nil:
-		refuse(w, r, http.StatusServiceUnavailable, err.Error())
+		reject(w, r, http.StatusServiceUnavailable, err.Error())
 	default:
 		writeJSON(w, value)
 	}

@@ -1,10 +1,9 @@
-// Package server is tsugi's HTTP face: routes, trust, limits, the late opening of a response, and what is told of
-// each request: the log line, metrics and traces.
+// Package server is tsugi's HTTP face: routes, keys, limits, and the late opening of a response.
 package server
 
 import (
-	"log/slog"
 	"net/http"
+	"sync"
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
@@ -14,19 +13,19 @@ import (
 	"tsugi/internal/llm"
 	"tsugi/internal/relay"
 	"tsugi/internal/store"
+	"tsugi/internal/telemetry"
 	"tsugi/internal/wire"
 	"tsugi/internal/wire/anthropic"
 	"tsugi/internal/wire/chat"
 	"tsugi/internal/wire/responses"
 )
 
-// A Server joins the parts that serving needs. All its fields must be set, but for Tracer.
+// A Server joins the parts that serving needs. All its fields must be set.
 type Server struct {
-	Relay   *relay.Relay
-	Store   *store.Store
-	Log     *slog.Logger
-	Tracer  *Tracer // nil while traces are off
-	Version string
+	Relay     *relay.Relay
+	Store     *store.Store
+	Telemetry *telemetry.Reporter
+	Version   string
 
 	// Config returns the config in force.
 	Config func() *config.Config
@@ -35,11 +34,10 @@ type Server struct {
 	// Dashboard serves the pages for a browser.
 	Dashboard func(http.ResponseWriter, *http.Request, store.Viewer)
 
-	inFlight atomic.Int64 // bytes of request bodies
-	reading  atomic.Int32 // bodies that are still coming
-	shelf    shelf
-	flights  flights
-	metrics  *metrics
+	bodyBytes atomic.Int64 // of the request bodies in flight
+	reading   atomic.Int32 // bodies that are still coming
+	bodies    bodyCache
+	live      sync.Map // its keys are the *liveRequests
 }
 
 // A handler serves a request that has been let in.
@@ -47,9 +45,8 @@ type handler func(http.ResponseWriter, *http.Request, caller)
 
 // Handler returns the handler of all routes.
 func (s *Server) Handler() http.Handler {
-	s.metrics = newMetrics(s)
 	mux := http.NewServeMux()
-	handle := func(pattern string, h handler) { mux.Handle(pattern, s.keyed(h)) }
+	handle := func(pattern string, h handler) { mux.Handle(pattern, s.authenticate(h)) }
 	handle("POST /v1/messages", s.generate(anthropic.Codec{}))
 	handle("POST /v1/chat/completions", s.generate(chat.Codec{}))
 	handle("POST /v1/responses", s.generate(responses.Codec{}))
@@ -58,14 +55,18 @@ func (s *Server) Handler() http.Handler {
 	handle("GET /tsugi/v1/runs", s.runs)
 	handle("GET /tsugi/v1/runs/{id...}", s.run)
 	handle("GET /tsugi/v1/requests/{id}", s.request)
-	handle("GET /metrics", s.metrics.serve)
+	handle("GET /metrics", s.metrics)
 	handle("GET /{$}", s.dashboard)
 	handle("GET /dashboard/", s.dashboard)
 	mux.HandleFunc("GET /healthz", s.health)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		refuse(w, r, http.StatusNotFound, "tsugi has no route for "+r.Method+" "+r.URL.Path)
+		reject(w, r, http.StatusNotFound, "tsugi has no route for "+r.Method+" "+r.URL.Path)
 	})
-	return timed(s.sameSite(mux))
+	return withDeadlines(s.checkOrigin(mux))
+}
+
+func (s *Server) metrics(w http.ResponseWriter, r *http.Request, _ caller) {
+	s.Telemetry.Metrics.ServeHTTP(w, r)
 }
 
 func (s *Server) dashboard(w http.ResponseWriter, r *http.Request, who caller) {
@@ -95,7 +96,7 @@ func clientOf(r *http.Request) wire.Client {
 	return anthropic.Codec{}
 }
 
-func refuse(w http.ResponseWriter, r *http.Request, status int, message string) {
+func reject(w http.ResponseWriter, r *http.Request, status int, message string) {
 	writeFault(w, clientOf(r), &llm.Fault{Kind: llm.Invalid, Status: status, Message: message})
 	discardBody(w, r)
 }

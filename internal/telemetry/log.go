@@ -1,16 +1,15 @@
-package server
+package telemetry
 
 import (
 	"context"
 	"log/slog"
-	"strings"
 	"time"
 
 	"tsugi/internal/store"
 )
 
 // logRequest writes a request's one line. The counts cover every attempt, the failed ones too.
-func (s *Server) logRequest(r *store.Request) {
+func (t *Reporter) logRequest(r *store.Request) {
 	cacheRead, cost := slog.Any("cache_read_tokens", nil), slog.Any("cost_usd", nil)
 	if r.Usage.CacheKnown {
 		cacheRead.Value = slog.IntValue(r.Usage.CacheRead)
@@ -27,7 +26,7 @@ func (s *Server) logRequest(r *store.Request) {
 		slog.Int("input_tokens", r.Usage.Input), cacheRead, slog.Int("output_tokens", r.Usage.Output), cost,
 		slog.Int("switches", r.Decision.State.Switches), slog.Int("recoveries", r.Decision.State.Recoveries),
 		slog.Int64("first_token_ms", r.FirstToken.Milliseconds()), slog.Int64("duration_ms", r.Duration.Milliseconds()),
-		slog.String("version", s.Version),
+		slog.String("version", t.Version),
 	)
 	for _, list := range []struct {
 		name  string
@@ -41,7 +40,7 @@ func (s *Server) logRequest(r *store.Request) {
 		line.Level = slog.LevelWarn
 		line.AddAttrs(slog.String("error", r.Error))
 	}
-	_ = s.Log.Handler().Handle(context.Background(), line) // there is nowhere to report a log that fails
+	_ = t.Log.Handler().Handle(context.Background(), line) // there is nowhere to report a log that fails
 }
 
 // attempts names each model that was called and how it went, if there was more than one call.
@@ -50,11 +49,11 @@ func attempts(r *store.Request) (lines []string) {
 		return nil
 	}
 	for _, step := range r.Decision.Attempts {
-		parts := []string{step.Model, "ok"}
+		line := step.Model + ": " + outcome(step)
 		if step.Fault != nil {
-			parts = []string{step.Model, string(step.Fault.Kind), step.Fault.Message}
+			line += ": " + step.Fault.Message
 		}
-		lines = append(lines, strings.Join(parts, ": "))
+		lines = append(lines, line)
 	}
 	return lines
 }

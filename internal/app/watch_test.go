@@ -1,18 +1,20 @@
 //go:build unix
 
-package cli
+package app
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"tsugi/internal/config"
-	"tsugi/internal/doctor"
 )
 
 // A flakyOllama lists one model, unless it is down.
@@ -34,75 +36,76 @@ func (o *flakyOllama) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (n newcomer) startsOllama(model string) (*flakyOllama, string) {
-	server := new(flakyOllama)
-	server.model.Store(model)
-	url, _ := n.serves(server)
-	return server, url
+func startOllama(t *testing.T, model string) (*flakyOllama, string) {
+	ollama := new(flakyOllama)
+	ollama.model.Store(model)
+	server := httptest.NewServer(ollama)
+	t.Cleanup(server.Close)
+	return ollama, server.URL
 }
 
-func (n newcomer) writes(text string) {
-	_ = os.Remove(config.DefaultPath()) // if it stays, create fails
-	if err := doctor.WriteProposal(config.DefaultPath(), text); err != nil {
-		n.Fatal(err)
+func writeConfig(t *testing.T, text string) {
+	path := config.DefaultPath()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+		t.Fatal(err)
 	}
 }
 
-// watches returns a watcher, and a function that checks its models and what it has logged since the last check.
-func (n newcomer) watches() (*watcher, func(models, logged string)) {
+// watch returns a watcher, and a function that checks its models and what it has logged since the last check.
+func watch(t *testing.T) (*watcher, func(models, logged string)) {
 	var log strings.Builder
-	w, err := newWatcher(n.Context(), serveOptions{}, slog.New(slog.NewTextHandler(&log, nil)))
+	w, err := newWatcher(t.Context(), Source{}, slog.New(slog.NewTextHandler(&log, nil)))
 	if err != nil {
-		n.Fatal(err)
+		t.Fatal(err)
 	}
 	return w, func(models, logged string) {
-		n.Helper()
+		t.Helper()
 		var got []string
 		for _, m := range w.config().OrderedModels() {
 			got = append(got, fmt.Sprint(m.Name, " ", m.Context, " ", m.Tools, " ", w.config().Backends[m.Backend].Wire))
 		}
 		if strings.Join(got, ", ") != models || !strings.Contains(log.String(), logged) {
-			n.Fatalf("want %s and a log of %q; got %q and:\n%s", models, logged, got, &log)
+			t.Fatalf("want %s and a log of %q; got %q and:\n%s", models, logged, got, &log)
 		}
 		log.Reset()
 	}
 }
 
 func TestASilentServerKeepsItsModels(t *testing.T) {
-	n := newNewcomer(t)
-	first, firstURL := n.startsOllama("a")
-	second, secondURL := n.startsOllama("b")
-	n.writes(fmt.Sprintf("backends: {first: {url: %q}, second: {url: %q}}", firstURL, secondURL))
-	w, expect := n.watches()
+	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
+	first, firstURL := startOllama(t, "a")
+	second, secondURL := startOllama(t, "b")
+	writeConfig(t, fmt.Sprintf("backends: {first: {url: %q}, second: {url: %q}}", firstURL, secondURL))
+	w, expect := watch(t)
 	expect("a 8192 prompt ollama, b 8192 prompt ollama", "Found first")
 
 	first.down.Store(true)
 	second.model.Store("c")
-	w.look()
-	w.look()
+	w.refresh()
+	w.refresh()
 	expect("a 8192 prompt ollama, c 8192 prompt ollama", "Cannot use first")
 
 	first.model.Store("d")
 	first.down.Store(false)
-	w.look()
+	w.refresh()
 	expect("d 8192 prompt ollama, c 8192 prompt ollama", "Found first")
 
 	first.down.Store(true)
-	n.writes(fmt.Sprintf("backends: {second: {url: %q}}", secondURL))
+	writeConfig(t, fmt.Sprintf("backends: {second: {url: %q}}", secondURL))
 	w.reload()
 	expect("c 8192 prompt ollama", "reloaded")
 }
 
 func TestReload(t *testing.T) {
-	n := newNewcomer(t)
-	_, url := n.startsOllama("a")
+	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
+	_, url := startOllama(t, "a")
 	t.Setenv("OLLAMA_HOST", url)
-	w, expect := n.watches()
+	w, expect := watch(t)
 	expect("a 8192 prompt ollama", "Found ollama")
 
 	good := fmt.Sprintf("backends: {b: {url: %q}}\nmodels: {mine: {id: a, context: 4096}}\n", url)
-	n.writes(good)
-	w.look()
+	writeConfig(t, good)
+	w.refresh()
 	expect("a 8192 prompt ollama", "") // a file that is not loaded yet changes nothing
 	w.reload()
 	expect("mine 4096 prompt ollama", "reloaded")
@@ -112,14 +115,14 @@ func TestReload(t *testing.T) {
 		good + "listen: 127.0.0.1:1":                  "needs a restart",
 		good + "retention: {age: 1d}":                 "needs a restart",
 	} {
-		n.writes(text)
+		writeConfig(t, text)
 		w.reload()
 		expect("mine 4096 prompt ollama", says)
 	}
 	if err := os.Remove(config.DefaultPath()); err != nil {
 		t.Fatal(err)
 	}
-	w.look()
+	w.refresh()
 	w.reload()
 	expect("mine 4096 prompt ollama", "the old one still serves")
 }

@@ -1,23 +1,54 @@
-package cli
+package app
 
 import (
+	"encoding/base64"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 
 	"tsugi/internal/script"
 )
 
 const clientTrace, clientSpan = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
+
+const tracedConfig = `store: tsugi.db
+backends:
+  scripted: {wire: chat, url: "http://%s"}
+models:
+  small: {backend: scripted, id: small}
+  spare: {backend: scripted, id: spare}
+routes: [{models: [small, spare]}]
+`
+
+// otlpJSON spells an export in OTLP's JSON, which is protobuf's own but for ids in hex.
+func otlpJSON(t *testing.T, body []byte) string {
+	var export tracepb.TracesData
+	if err := proto.Unmarshal(body, &export); err != nil {
+		t.Error(err)
+	}
+	text := jsontext.Value(protojson.MarshalOptions{UseEnumNumbers: true}.Format(&export))
+	if err := text.Compact(); err != nil {
+		t.Error(err)
+	}
+	return regexp.MustCompile(`Id":"[^"]*`).ReplaceAllStringFunc(string(text), func(field string) string {
+		id, _ := base64.StdEncoding.DecodeString(strings.TrimPrefix(field, `Id":"`))
+		return fmt.Sprintf(`Id":"%x`, id)
+	})
+}
 
 // traced makes one request that needs a rescue, stops the server, and returns what the collector got and the log.
 // In the environment's values, URL stands for the collector's.
@@ -30,7 +61,7 @@ func traced(t *testing.T, environment map[string]string, traceparent string, sta
 			statuses = statuses[1:]
 			return
 		}
-		got = append(got, r.URL.Path+" "+r.Header.Get("Authorization")+"\n"+string(body))
+		got = append(got, r.URL.Path+" "+r.Header.Get("Authorization")+"\n"+otlpJSON(t, body))
 	}))
 	backend := httptest.NewServer(script.New(script.Fail(500, "private fault"),
 		script.Reply{Text: "private reply", Usage: script.Usage{Input: 100, CacheRead: 80, Output: 5}}))
@@ -49,12 +80,12 @@ func traced(t *testing.T, environment map[string]string, traceparent string, sta
 		}
 	}
 	path := filepath.Join(t.TempDir(), "tsugi.yaml")
-	check(os.WriteFile(path, fmt.Appendf(nil, demoConfig, backend.Listener.Addr()), 0o600))
+	check(os.WriteFile(path, fmt.Appendf(nil, tracedConfig, backend.Listener.Addr()), 0o600))
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(err)
 	var out strings.Builder
-	stop, err := startServer(t.Context(), serveOptions{config: path}, listener, &out)
-	check(err)
+	tsugi := &App{Log: slog.New(slog.NewJSONHandler(&out, nil))}
+	check(tsugi.Start(t.Context(), Source{Config: path}, listener))
 	req, err := http.NewRequest(http.MethodPost, "http://"+listener.Addr().String()+"/v1/chat/completions",
 		strings.NewReader(`{"model":"auto","messages":[{"role":"user","content":"private prompt"}]}`))
 	check(err)
@@ -62,7 +93,7 @@ func traced(t *testing.T, environment map[string]string, traceparent string, sta
 	resp, err := http.DefaultClient.Do(req)
 	check(err)
 	resp.Body.Close()
-	stop()
+	tsugi.Close()
 	collector.Close()
 	return got, out.String()
 }

@@ -19,8 +19,8 @@ type caller struct {
 	policy string
 }
 
-// sameSite keeps web pages out. A page can post to loopback, and through DNS can even make it its own origin.
-func (s *Server) sameSite(next http.Handler) http.Handler {
+// checkOrigin keeps web pages out. A page can post to loopback, and through DNS can even make it its own origin.
+func (s *Server) checkOrigin(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		host := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
 		origin := r.Header.Get("Origin")
@@ -28,17 +28,17 @@ func (s *Server) sameSite(next http.Handler) http.Handler {
 		listed := func(name string) bool { return strings.EqualFold(name, host) || strings.EqualFold(name, r.Host) }
 		switch {
 		case !config.Loopback(host) && !slices.ContainsFunc(s.Config().Hosts, listed):
-			refuse(w, r, http.StatusForbidden,
+			reject(w, r, http.StatusForbidden,
 				"the request's Host is not loopback, and is not listed under hosts in the config")
 		case origin != "" && !strings.EqualFold(originHost, r.Host):
-			refuse(w, r, http.StatusForbidden, "tsugi takes no request from a page of another Origin")
+			reject(w, r, http.StatusForbidden, "tsugi takes no request from a page of another Origin")
 		default:
 			next.ServeHTTP(w, r)
 		}
 	})
 }
 
-func (s *Server) keyed(next handler) http.Handler {
+func (s *Server) authenticate(next handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if who, ok := identify(s.Config().Keys, r); ok {
 			next(w, r, who)
@@ -47,7 +47,7 @@ func (s *Server) keyed(next handler) http.Handler {
 		if r.Method == http.MethodGet {
 			w.Header().Set("WWW-Authenticate", `Basic realm="tsugi: any user name, and a key as the password"`)
 		}
-		refuse(w, r, http.StatusUnauthorized,
+		reject(w, r, http.StatusUnauthorized,
 			"this needs one of the keys in tsugi's config, as a bearer token or in x-api-key")
 	})
 }

@@ -1,4 +1,4 @@
-package server
+package telemetry
 
 import (
 	"net/http"
@@ -13,23 +13,25 @@ import (
 	"tsugi/internal/store"
 )
 
-// Every label's values are tsugi's own words or names from the config, so that no client can add a series.
-type metrics struct {
-	handler http.Handler
+// Metrics serves Prometheus metrics. Every label's values are tsugi's own words or names from the config, so that no
+// client can add a series.
+type Metrics struct {
+	http.Handler
 
-	requests, switches, recoveries, effects    *prometheus.CounterVec
-	attempts, cost                             *prometheus.CounterVec
-	input, known, cacheRead, cacheWrite, reply *prometheus.CounterVec
-	duration, firstToken                       *prometheus.HistogramVec
+	requests, switches, recoveries, effects     *prometheus.CounterVec
+	attempts, cost                              *prometheus.CounterVec
+	input, known, cacheRead, cacheWrite, output *prometheus.CounterVec
+	duration, firstToken                        *prometheus.HistogramVec
 }
 
 // seconds spans a small cloud model's first token and a large local model's longest reply.
 var seconds = []float64{0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160, 320, 640}
 
-func newMetrics(s *Server) *metrics {
+// NewMetrics calls its functions at each scrape, so that a model that a reload removes leaves no series.
+func NewMetrics(version string, inFlight func() int, health func() []route.Health) *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		prometheus.CollectorFunc(s.collectGauges))
+		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectGauges(out, version, inFlight(), health()) }))
 	factory := promauto.With(registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
@@ -37,8 +39,8 @@ func newMetrics(s *Server) *metrics {
 	histogram := func(name, help string) *prometheus.HistogramVec {
 		return factory.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: seconds}, []string{"model"})
 	}
-	return &metrics{
-		handler:    promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}),
+	return &Metrics{
+		Handler:    promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}),
 		requests:   counter("tsugi_requests_total", "Requests for a reply.", "route", "model", "path", "status"),
 		switches:   counter("tsugi_switches_total", "Changes of a run's home by choice.", "route"),
 		recoveries: counter("tsugi_recoveries_total", "Requests that were answered after a fault.", "route"),
@@ -49,15 +51,13 @@ func newMetrics(s *Server) *metrics {
 		known:      counter("tsugi_cache_known_tokens_total", "Prompt tokens of calls that reported a cached count.", "model"),
 		cacheRead:  counter("tsugi_cache_read_tokens_total", "Prompt tokens read from a cache.", "model"),
 		cacheWrite: counter("tsugi_cache_write_tokens_total", "Prompt tokens written to a cache.", "model"),
-		reply:      counter("tsugi_output_tokens_total", "Reply tokens, reasoning included.", "model"),
+		output:     counter("tsugi_output_tokens_total", "Reply tokens, reasoning included.", "model"),
 		duration:   histogram("tsugi_request_duration_seconds", "Time to the end of a reply, over all attempts."),
 		firstToken: histogram("tsugi_first_token_seconds", "Time that the last attempt took to its first token."),
 	}
 }
 
-func (m *metrics) serve(w http.ResponseWriter, r *http.Request, _ caller) { m.handler.ServeHTTP(w, r) }
-
-func (m *metrics) observe(r *store.Request) {
+func (m *Metrics) observe(r *store.Request) {
 	m.requests.WithLabelValues(r.Route, r.Model, r.Path, strconv.Itoa(r.Status)).Inc()
 	if r.Model != "" {
 		m.duration.WithLabelValues(r.Model).Observe(r.Duration.Seconds())
@@ -76,7 +76,7 @@ func (m *metrics) observe(r *store.Request) {
 		m.attempts.WithLabelValues(step.Model, outcome(step)).Inc()
 		add(m.cost, step.Model, step.CostUSD)
 		add(m.input, step.Model, step.Usage.Input)
-		add(m.reply, step.Model, step.Usage.Output)
+		add(m.output, step.Model, step.Usage.Output)
 		add(m.cacheRead, step.Model, step.Usage.CacheRead)
 		add(m.cacheWrite, step.Model, step.Usage.CacheWrite)
 		if step.Usage.CacheKnown {
@@ -107,14 +107,12 @@ var (
 	queueCount = prometheus.NewDesc("tsugi_backend_queued", "Calls that wait for a place.", []string{"backend"}, nil)
 )
 
-// collectGauges reads the present state at each scrape, so that a model that a reload removes leaves no series.
-func (s *Server) collectGauges(out chan<- prometheus.Metric) {
+func collectGauges(out chan<- prometheus.Metric, version string, inFlight int, rows []route.Health) {
 	gauge := func(desc *prometheus.Desc, value int, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
-	gauge(buildInfo, 1, s.Version)
-	gauge(liveCount, len(s.Live(store.Viewer{Admin: true})))
-	rows := s.Relay.Health()
+	gauge(buildInfo, 1, version)
+	gauge(liveCount, inFlight)
 	for i, row := range rows {
 		up := 1
 		if row.Resting {

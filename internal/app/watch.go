@@ -1,4 +1,4 @@
-package cli
+package app
 
 import (
 	"bytes"
@@ -14,7 +14,7 @@ import (
 	"tsugi/internal/discover"
 )
 
-// How often to look again. Servers are only asked while requests come, so an idle tsugi makes no traffic.
+// How often to refresh. Servers are only asked while requests come, so an idle tsugi makes no traffic.
 const (
 	fileInterval       = time.Second
 	incompleteInterval = 2 * time.Second
@@ -23,46 +23,46 @@ const (
 
 // A watcher keeps the config in step with its file, and with the models that the servers have.
 type watcher struct {
-	ctx     context.Context
-	options serveOptions
-	path    string
-	seen    []byte // the file's text when it was last loaded
-	log     *slog.Logger
+	ctx    context.Context
+	source Source
+	path   string
+	text   []byte // the file's, when it was last loaded
+	log    *slog.Logger
 
-	current atomic.Pointer[view]
+	current atomic.Pointer[snapshot]
 	due     atomic.Int64 // when to ask the servers again, in Unix milliseconds
 
-	mu      sync.Mutex // held while looking
-	file    *config.Config
-	changed func(*config.Config)
+	mu       sync.Mutex // held during a refresh
+	file     *config.Config
+	onChange func(*config.Config)
 }
 
-// A view is the outcome of one look.
-type view struct {
-	config *config.Config
-	file   *config.Config  // that it was made from
-	found  discover.Result // with the last answer of each server that gave none
-	news   string
+// A snapshot is the outcome of one refresh.
+type snapshot struct {
+	config  *config.Config
+	file    *config.Config  // that it was made from
+	found   discover.Result // with the last answer of each server that gave none
+	summary string          // of what the servers said this time
 }
 
-func newWatcher(ctx context.Context, options serveOptions, log *slog.Logger) (_ *watcher, err error) {
-	w := &watcher{ctx: ctx, options: options, path: options.config, log: log, changed: func(*config.Config) {}}
-	if options.config+options.upstream == "" {
+func newWatcher(ctx context.Context, source Source, log *slog.Logger) (_ *watcher, err error) {
+	w := &watcher{ctx: ctx, source: source, path: source.Config, log: log, onChange: func(*config.Config) {}}
+	if source.Config+source.Upstream == "" {
 		w.path = config.DefaultPath() // even if it is missing, as `tsugi init` may yet write it
 	}
-	w.seen, _ = os.ReadFile(w.path) // before loading, so that no edit falls between the two
-	if w.file, err = options.load(); err != nil {
+	w.text, _ = os.ReadFile(w.path) // before loading, so that no edit falls between the two
+	if w.file, err = source.Load(); err != nil {
 		return nil, err
 	}
-	w.look()
+	w.refresh()
 	return w, w.current.Load().found.Err
 }
 
 func (w *watcher) config() *config.Config { return w.current.Load().config }
 
 // start has each new config given to a function, until the context ends.
-func (w *watcher) start(changed func(*config.Config)) {
-	if w.changed = changed; w.path == "" {
+func (w *watcher) start(onChange func(*config.Config)) {
+	if w.onChange = onChange; w.path == "" {
 		return
 	}
 	go func() {
@@ -73,8 +73,8 @@ func (w *watcher) start(changed func(*config.Config)) {
 			case <-tick:
 			}
 			// A file that is missing or empty is one that an editor is in the middle of saving.
-			if data, _ := os.ReadFile(w.path); len(data) > 0 && !bytes.Equal(data, w.seen) {
-				w.seen = data
+			if data, _ := os.ReadFile(w.path); len(data) > 0 && !bytes.Equal(data, w.text) {
+				w.text = data
 				w.reload()
 			}
 		}
@@ -84,9 +84,9 @@ func (w *watcher) start(changed func(*config.Config)) {
 func (w *watcher) reload() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	options := w.options
-	options.config = w.path
-	file, err := options.load()
+	source := w.source
+	source.Config = w.path
+	file, err := source.Load()
 	if err == nil && (file.Listen != w.file.Listen || file.Store != w.file.Store || file.Retention != w.file.Retention) {
 		err = errors.New("a change of listen, store or retention needs a restart")
 	}
@@ -95,26 +95,27 @@ func (w *watcher) reload() {
 		return
 	}
 	w.file = file
-	w.look()
+	w.refresh()
 	w.log.Info("reloaded " + w.path)
 }
 
-func (w *watcher) look() {
-	cfg, found := w.options.discover(w.ctx, w.file)
+// refresh asks the servers, and puts the config that results in force.
+func (w *watcher) refresh() {
+	cfg, found := w.source.Discover(w.ctx, w.file)
 	interval := incompleteInterval
 	if found.Complete {
 		interval = completeInterval
 	}
 	w.due.Store(time.Now().Add(interval).UnixMilli())
 
-	now, last := &view{cfg, w.file, found, found.String()}, w.current.Load()
-	if found.Err == nil && (last == nil || last.news != now.news) {
-		w.log.Info(now.news)
+	now, last := &snapshot{cfg, w.file, found, found.String()}, w.current.Load()
+	if found.Err == nil && (last == nil || last.summary != now.summary) {
+		w.log.Info(now.summary)
 	}
 	if last != nil && last.file == w.file {
 		now.config, now.found = discover.Merge(found, last.found)
 	}
-	w.changed(now.config)
+	w.onChange(now.config)
 	w.current.Store(now)
 }
 
@@ -124,7 +125,7 @@ func (w *watcher) ready() error {
 		if time.Now().UnixMilli() >= w.due.Load() && w.mu.TryLock() {
 			go func() {
 				defer w.mu.Unlock()
-				w.look()
+				w.refresh()
 			}()
 		}
 		return nil
@@ -132,10 +133,10 @@ func (w *watcher) ready() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(w.config().Models) == 0 {
-		w.look()
+		w.refresh()
 	}
 	if now := w.current.Load(); len(now.config.Models) == 0 {
-		return errors.New(now.news)
+		return errors.New(now.summary)
 	}
 	return nil
 }

@@ -13,16 +13,16 @@ import (
 )
 
 const (
-	keepAlive = 10 * time.Second
-	writeTime = 30 * time.Second // for a client to take what is written, before it counts as gone
+	keepAlive    = 10 * time.Second
+	writeTimeout = 30 * time.Second // for a client to take what is written, before it counts as gone
 
 	// Codex fails at once on a 429 with no Retry-After, and Claude Code on one with a long wait.
-	leastRetry, mostRetry = 1, 60
+	minRetryAfter, maxRetryAfter = 1, 60
 )
 
-// A reply is the response to one request. It opens late, at the first event or when a keep-alive falls due, so that a
+// A response writes a reply to the client. It opens late, at the first event or when a keep-alive falls due, so that a
 // request that fails before then gets a real HTTP error.
-type reply struct {
+type response struct {
 	w       http.ResponseWriter
 	client  wire.Client
 	request *llm.Request
@@ -39,8 +39,8 @@ type reply struct {
 	err      error
 }
 
-func newReply(w http.ResponseWriter, client wire.Client, request *llm.Request) *reply {
-	r := &reply{w: w, client: client, request: request, pending: buffer.Get(0)}
+func newResponse(w http.ResponseWriter, client wire.Client, request *llm.Request) *response {
+	r := &response{w: w, client: client, request: request, pending: buffer.Get(0)}
 	if request.Stream {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -50,14 +50,14 @@ func newReply(w http.ResponseWriter, client wire.Client, request *llm.Request) *
 }
 
 // Offer implements relay.Sink.
-func (r *reply) Offer(model string, head wire.Head) {
+func (r *response) Offer(model string, head wire.Head) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.model, r.head = model, head
 }
 
 // Send implements relay.Sink.
-func (r *reply) Send(events ...llm.Event) {
+func (r *response) Send(events ...llm.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.open()
@@ -73,14 +73,14 @@ func (r *reply) Send(events ...llm.Event) {
 }
 
 // Flush implements relay.Sink.
-func (r *reply) Flush() error {
+func (r *response) Flush() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.flush()
 	return r.err
 }
 
-func (r *reply) open() {
+func (r *response) open() {
 	if r.writer != nil {
 		return
 	}
@@ -92,11 +92,11 @@ func (r *reply) open() {
 	}
 }
 
-func (r *reply) flush() {
+func (r *response) flush() {
 	if len(r.pending) > 0 && r.err == nil {
 		control := http.NewResponseController(r.w)
-		if r.written = time.Now(); r.deadline.Sub(r.written) < writeTime-time.Second { // not for every word
-			r.deadline = r.written.Add(writeTime)
+		if r.written = time.Now(); r.deadline.Sub(r.written) < writeTimeout-time.Second { // not for every word
+			r.deadline = r.written.Add(writeTimeout)
 			_ = control.SetWriteDeadline(r.deadline)
 		}
 		if _, r.err = r.w.Write(r.pending); r.err == nil {
@@ -106,7 +106,7 @@ func (r *reply) flush() {
 	r.pending = r.pending[:0]
 }
 
-func (r *reply) keepAlive() {
+func (r *response) keepAlive() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.ended || r.err != nil {
@@ -120,7 +120,7 @@ func (r *reply) keepAlive() {
 	r.timer.Reset(max(time.Second, keepAlive-time.Since(r.written)))
 }
 
-func (r *reply) fail(fault *llm.Fault) {
+func (r *response) fail(fault *llm.Fault) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.ended = true; r.writer == nil {
@@ -132,7 +132,7 @@ func (r *reply) fail(fault *llm.Fault) {
 }
 
 // close makes sure that nothing is written once the handler has returned.
-func (r *reply) close() {
+func (r *response) close() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.ended = true; r.timer != nil {
@@ -144,7 +144,7 @@ func (r *reply) close() {
 func writeFault(w http.ResponseWriter, client wire.Client, fault *llm.Fault) {
 	status := wire.Status(fault)
 	if status == http.StatusTooManyRequests || fault.RetryAfter > 0 {
-		seconds := min(max(int(math.Ceil(fault.RetryAfter.Seconds())), leastRetry), mostRetry)
+		seconds := min(max(int(math.Ceil(fault.RetryAfter.Seconds())), minRetryAfter), maxRetryAfter)
 		w.Header().Set("Retry-After", strconv.Itoa(seconds))
 	}
 	writeWhole(w, status, client.Error(nil, fault))
@@ -152,7 +152,7 @@ func writeFault(w http.ResponseWriter, client wire.Client, fault *llm.Fault) {
 
 // writeWhole writes a response of JSON, however long its request has taken.
 func writeWhole(w http.ResponseWriter, status int, body []byte) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTime))
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout))
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.WriteHeader(status)

@@ -1,0 +1,38 @@
+package telemetry
+
+import (
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	sdk "go.opentelemetry.io/otel/sdk/trace"
+
+	"tsugi/internal/config"
+	"tsugi/internal/llm"
+	"tsugi/internal/route"
+	"tsugi/internal/store"
+)
+
+func BenchmarkReport(b *testing.B) {
+	reporter := &Reporter{Log: slog.New(slog.NewJSONHandler(io.Discard, nil)), Metrics: NewMetrics("", nil, nil)}
+	tracer := &Tracer{tracer: sdk.NewTracerProvider().Tracer("")}
+	usage := llm.Usage{Input: 9000, CacheRead: 8000, CacheKnown: true, Output: 100}
+	record := &store.Request{ID: "q", Route: "*", Model: "m", Path: "native", Status: 200, Usage: usage, FirstToken: time.Second,
+		Decision: route.Decision{Attempts: []route.Step{{Model: "m", Usage: usage, CostUSD: 0.01}}}}
+	r, cfg := httptest.NewRequest(http.MethodPost, "/v1/messages", nil), config.Default()
+	for name, report := range map[string]func(){
+		"log":     func() { reporter.logRequest(record) },
+		"metrics": func() { reporter.Metrics.observe(record) },
+		"spans":   func() { tracer.trace(r, record, cfg, record.Time) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				report()
+			}
+		})
+	}
+}
