@@ -2,7 +2,6 @@ package effect
 
 import (
 	"maps"
-	"math/big"
 	"slices"
 	"strings"
 
@@ -107,10 +106,7 @@ func identify(rule *config.Effect, tool string, arguments rawjson.Value) string 
 
 // members leaves out nulls: one model omits an optional argument where another writes null.
 func members(object rawjson.Value) map[string]rawjson.Value {
-	named := map[string]rawjson.Value{}
-	for name, value := range object.Members() {
-		named[name.Decode()] = value
-	}
+	named := object.Map()
 	maps.DeleteFunc(named, func(_ string, value rawjson.Value) bool { return !value.Exists() })
 	return named
 }
@@ -136,30 +132,8 @@ func writeCanonical(w *rawjson.Writer, value rawjson.Value) {
 	case rawjson.KindString:
 		w.Str(value.Str())
 	case rawjson.KindNumber:
-		w.Raw([]byte(canonicalNumber(string(value.Raw()))))
+		w.Raw([]byte(value.CanonicalNumber()))
 	default:
 		w.Compact(value)
 	}
-}
-
-// canonicalNumber spells 10, 10.0 and 1e1 alike. It works on the digits, since a float would make one number of two
-// long account ids.
-func canonicalNumber(number string) string {
-	mantissa, power, _ := strings.Cut(strings.ToLower(number), "e")
-	unsigned := strings.TrimPrefix(mantissa, "-")
-	whole, fraction, _ := strings.Cut(unsigned, ".")
-	digits := strings.TrimLeft(whole+fraction, "0")
-	significant := strings.TrimRight(digits, "0")
-	if significant == "" {
-		return "0"
-	}
-	const longestPower = 20 // past it, reading the power would take quadratic time
-	if len(power) > longestPower {
-		return number
-	}
-	exponent := big.NewInt(int64(len(digits) - len(significant) - len(fraction)))
-	if stated, ok := new(big.Int).SetString(power, 10); ok {
-		exponent.Add(exponent, stated)
-	}
-	return mantissa[:len(mantissa)-len(unsigned)] + significant + "e" + exponent.String()
 }

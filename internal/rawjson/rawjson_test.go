@@ -110,3 +110,16 @@ func TestWriter(t *testing.T) {
 		t.Errorf("got  %s\nwant %s", w.B, want)
 	}
 }
+
+func TestCanonicalNumber(t *testing.T) {
+	for number, want := range map[string]string{
+		"10": "1e1", "10.0": "1e1", "1E+1": "1e1", "-0.0e5": "0", "-0.0120": "-12e-3",
+		"9007199254740993":          "9007199254740993e0",
+		"10e99999999999999999999":   "1e100000000000000000000",
+		"1.0E999999999999999999999": "1.0E999999999999999999999",
+	} {
+		if v, _ := Parse([]byte(number)); v.CanonicalNumber() != want {
+			t.Errorf("%s is spelt %s, want %s", number, v.CanonicalNumber(), want)
+		}
+	}
+}

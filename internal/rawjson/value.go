@@ -125,6 +125,15 @@ func (v Value) Members() iter.Seq2[String, Value] {
 	}
 }
 
+// Map returns an object's members by name. Of a repeated name it takes the last.
+func (v Value) Map() map[string]Value {
+	byName := map[string]Value{}
+	for name, value := range v.Members() {
+		byName[name.Decode()] = value
+	}
+	return byName
+}
+
 // Items yields an array's values in order.
 func (v Value) Items() iter.Seq[Value] {
 	return func(yield func(Value) bool) {

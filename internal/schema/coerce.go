@@ -2,7 +2,6 @@ package schema
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -47,7 +46,7 @@ func (s Schema) run(w walk, arguments []byte) ([]byte, error) {
 		arguments = v.Raw()
 	}
 	w.steps = baseSteps + stepsPerByte*len(arguments)
-	fitted, m := w.settle(s, v)
+	fitted, m := w.coerce(s, v)
 	switch {
 	case w.steps < 0:
 		return arguments, nil
@@ -70,13 +69,13 @@ const (
 type walk struct {
 	convert bool
 	mend    bool // with the conversions of Mend
-	steps   int  // left; below zero, the walk unwinds and its outcome means nothing
+	steps   int  // left; below zero, the walk unwinds and its result means nothing
 	depth   int
 }
 
-// settle converts v only if it does not fit as it is. A converted value is checked afresh, because what one keyword
+// coerce converts v only if it does not fit as it is. A converted value is checked afresh, because what one keyword
 // converted another may have accepted before.
-func (w *walk) settle(s Schema, v rawjson.Value) (rawjson.Value, *misfit) {
+func (w *walk) coerce(s Schema, v rawjson.Value) (rawjson.Value, *mismatch) {
 	if w.check(s, v) == nil {
 		return v, nil
 	}
@@ -88,7 +87,7 @@ func (w *walk) settle(s Schema, v rawjson.Value) (rawjson.Value, *misfit) {
 	return v, m
 }
 
-func (w *walk) check(s Schema, v rawjson.Value) *misfit {
+func (w *walk) check(s Schema, v rawjson.Value) *mismatch {
 	convert := w.convert
 	w.convert = false
 	_, m := w.fit(s, v)
@@ -96,7 +95,7 @@ func (w *walk) check(s Schema, v rawjson.Value) *misfit {
 	return m
 }
 
-func (w *walk) fit(s Schema, v rawjson.Value) (rawjson.Value, *misfit) {
+func (w *walk) fit(s Schema, v rawjson.Value) (rawjson.Value, *mismatch) {
 	w.depth++
 	defer func() { w.depth-- }()
 	if w.steps--; w.depth > maxDepth {
@@ -106,7 +105,7 @@ func (w *walk) fit(s Schema, v rawjson.Value) (rawjson.Value, *misfit) {
 	case w.steps < 0, !v.Exists() && s.get("nullable").node.Bool():
 		return v, nil
 	case s.node.Kind() == rawjson.KindBool && !s.node.Bool():
-		return v, &misfit{problem: "is not allowed; leave it out"}
+		return v, &mismatch{problem: "is not allowed; leave it out"}
 	case s.node.Kind() != rawjson.KindObject:
 		return v, nil
 	}
@@ -128,13 +127,13 @@ func (w *walk) fit(s Schema, v rawjson.Value) (rawjson.Value, *misfit) {
 }
 
 // own applies the keywords of s that speak of the value directly.
-func (w *walk) own(s Schema, v rawjson.Value) (rawjson.Value, *misfit) {
+func (w *walk) own(s Schema, v rawjson.Value) (rawjson.Value, *mismatch) {
 	names, choices := s.types(), s.choices()
 	w.steps -= len(choices)
-	if problem := refusal(v, names, choices); problem != "" {
+	if problem := whyNot(v, names, choices); problem != "" {
 		inner, ok := unquoted(v)
-		if !w.convert || !ok || refusal(inner, names, choices) != "" {
-			return v, &misfit{problem: problem}
+		if !w.convert || !ok || whyNot(inner, names, choices) != "" {
+			return v, &mismatch{problem: problem}
 		}
 		v = inner
 	}
@@ -152,29 +151,30 @@ func (w *walk) own(s Schema, v rawjson.Value) (rawjson.Value, *misfit) {
 }
 
 // integer spells a whole number in digits alone. One that no client's integer could hold stays as it is.
-func (w *walk) integer(v rawjson.Value) (rawjson.Value, *misfit) {
+func (w *walk) integer(v rawjson.Value) (rawjson.Value, *mismatch) {
 	const mostZeros = 308
-	d := readDecimal(v)
-	if !bytes.ContainsAny(v.Raw(), ".eE") || d.exponent > mostZeros {
+	digits, power, _ := strings.Cut(strings.ToLower(v.CanonicalNumber()), "e")
+	zeros, _ := strconv.Atoi(power) // 0 if there is none
+	if !bytes.ContainsAny(v.Raw(), ".eE") || len(power) > len("308") || zeros > mostZeros {
 		return v, nil
 	}
 	if !w.convert {
-		return v, &misfit{problem: "must be a whole number in digits alone, not " + describe(v)}
+		return v, &mismatch{problem: "must be a whole number in digits alone, not " + describe(v)}
 	}
-	text := cmp.Or(d.digits, "0") + strings.Repeat("0", int(d.exponent))
-	if d.negative {
-		text = "-" + text
-	}
-	plain, _ := rawjson.Parse([]byte(text))
+	plain, _ := rawjson.Parse([]byte(digits + strings.Repeat("0", zeros)))
 	return plain, nil
 }
 
-// either fits v to one of the branches. Of several misfits it reports the deepest, which is the branch that was meant.
-func (w *walk) either(branches []Schema, v rawjson.Value) (rawjson.Value, *misfit) {
+func isWhole(v rawjson.Value) bool {
+	return !strings.Contains(strings.ToLower(v.CanonicalNumber()), "e-")
+}
+
+// either fits v to one of the branches. Of several mismatches it reports the deepest, which is the branch that was meant.
+func (w *walk) either(branches []Schema, v rawjson.Value) (rawjson.Value, *mismatch) {
 	if w.convert && slices.ContainsFunc(branches, func(s Schema) bool { return w.check(s, v) == nil }) {
 		return v, nil
 	}
-	var deepest *misfit
+	var deepest *mismatch
 	for _, branch := range branches {
 		fitted, m := w.fit(branch, v)
 		if m == nil {
@@ -187,13 +187,13 @@ func (w *walk) either(branches []Schema, v rawjson.Value) (rawjson.Value, *misfi
 	return v, deepest
 }
 
-func (w *walk) object(s Schema, v rawjson.Value) (rawjson.Value, *misfit) {
-	listed, given := members(s.get("properties").node), members(v)
+func (w *walk) object(s Schema, v rawjson.Value) (rawjson.Value, *mismatch) {
+	listed, given := s.get("properties").node.Map(), v.Map()
 	required := s.list("required")
 	w.steps -= len(listed) + len(required)
 	for _, name := range required {
 		if _, ok := given[name.node.Str()]; !ok && name.node.Kind() == rawjson.KindString {
-			return v, &misfit{path: []string{name.node.Str()}, problem: "is required but missing"}
+			return v, &mismatch{path: []string{name.node.Str()}, problem: "is required but missing"}
 		}
 	}
 	others := s.get("additionalProperties")
@@ -210,7 +210,7 @@ func (w *walk) object(s Schema, v rawjson.Value) (rawjson.Value, *misfit) {
 		fitted, m := w.fit(member, value)
 		if w.mend && isListed && isBlank(value) && !slices.ContainsFunc(required, func(r Schema) bool { return r.node.Is(name) }) {
 			if m == nil && value.Is("") && member.get("minLength").node.Float() > 0 {
-				m = &misfit{problem: "must not be empty"}
+				m = &mismatch{problem: "must not be empty"}
 			}
 			if m != nil && w.convert {
 				fitted, m = rawjson.Value{}, nil
@@ -226,7 +226,7 @@ func (w *walk) object(s Schema, v rawjson.Value) (rawjson.Value, *misfit) {
 
 func isBlank(v rawjson.Value) bool { return v.Kind() == rawjson.KindString && v.Text().Blank() }
 
-func (w *walk) array(s Schema, v rawjson.Value) (rawjson.Value, *misfit) {
+func (w *walk) array(s Schema, v rawjson.Value) (rawjson.Value, *mismatch) {
 	first := append(s.list("prefixItems"), s.list("items")...) // before 2020, a tuple was a list under items
 	w.steps -= len(first)
 	rest, before := s.get("items"), slices.Collect(v.Items())
@@ -245,10 +245,10 @@ func (w *walk) array(s Schema, v rawjson.Value) (rawjson.Value, *misfit) {
 	return rebuilt(v, before, after), nil
 }
 
-// refusal says why v is not of one of the types or not among the choices, or is empty.
-func refusal(v rawjson.Value, names []string, choices []rawjson.Value) string {
+// whyNot says why v is not of one of the types or not among the choices, or is empty.
+func whyNot(v rawjson.Value, names []string, choices []rawjson.Value) string {
 	isType := func(name string) bool {
-		return types[name].kind == v.Kind() && (name != "integer" || readDecimal(v).exponent >= 0)
+		return types[name].kind == v.Kind() && (name != "integer" || isWhole(v))
 	}
 	var wanted []string
 	switch {
@@ -314,18 +314,18 @@ func rebuilt(v rawjson.Value, values, fitted []rawjson.Value) rawjson.Value {
 	return whole
 }
 
-// A misfit is a value that its schema refuses.
-type misfit struct {
+// A mismatch is a value that its schema refuses.
+type mismatch struct {
 	path    []string // innermost first
 	problem string
 }
 
-func (m *misfit) under(step string) *misfit {
+func (m *mismatch) under(step string) *mismatch {
 	m.path = append(m.path, step)
 	return m
 }
 
-func (m *misfit) Error() string {
+func (m *mismatch) Error() string {
 	if len(m.path) == 0 {
 		return "the object of arguments " + m.problem
 	}

@@ -3,9 +3,8 @@ package schema
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"tsugi/internal/rawjson"
 )
@@ -28,27 +27,13 @@ func equal(a, b rawjson.Value) bool {
 	case rawjson.KindString:
 		return a.Str() == b.Str()
 	case rawjson.KindNumber:
-		return readDecimal(a) == readDecimal(b)
+		return a.CanonicalNumber() == b.CanonicalNumber()
 	case rawjson.KindArray:
 		return slices.EqualFunc(slices.Collect(a.Items()), slices.Collect(b.Items()), equal)
 	case rawjson.KindObject:
-		x, y := members(a), members(b)
-		for name, value := range x {
-			if other, ok := y[name]; !ok || !equal(value, other) {
-				return false
-			}
-		}
-		return len(x) == len(y)
+		return maps.EqualFunc(a.Map(), b.Map(), equal)
 	}
 	return false
-}
-
-func members(object rawjson.Value) map[string]rawjson.Value {
-	byName := map[string]rawjson.Value{}
-	for name, value := range object.Members() {
-		byName[name.Decode()] = value
-	}
-	return byName
 }
 
 // Parse is rawjson.Parse for text that must read in one way only: it refuses a key that is repeated with another value.
@@ -82,24 +67,4 @@ func oneReading(v rawjson.Value) error {
 		}
 	}
 	return nil
-}
-
-// A decimal is digits × 10^exponent, with no zero at either end of digits, so equal numbers are equal decimals.
-type decimal struct {
-	negative bool
-	digits   string
-	exponent int64
-}
-
-func readDecimal(number rawjson.Value) decimal {
-	text, negative := strings.CutPrefix(strings.ToLower(string(number.Raw())), "-")
-	text, power, _ := strings.Cut(text, "e")
-	whole, fraction, _ := strings.Cut(text, ".")
-	exponent, _ := strconv.ParseInt(power, 10, 62) // 0 if there is none; the nearest bound if it is absurd
-	padded := strings.TrimLeft(whole+fraction, "0")
-	digits := strings.TrimRight(padded, "0")
-	if digits == "" {
-		return decimal{}
-	}
-	return decimal{negative, digits, exponent + int64(len(padded)-len(digits)-len(fraction))}
 }
