@@ -153,6 +153,7 @@ func (w *storeWriter) effects() {
 	c = w.open("chat", "answered", "Pay.")
 	r, key = pay(c)
 	c.keep(w.send(c.keep(r, "receipt 79")).is(w.t, "Done."), "")
+	c.say("Thanks.").add(`{"role":"assistant","content":"Not at all."}`) // so that the answer must be found by its place
 	w.leave("next turn", c.say("Pay for the next."), key)
 
 	c = w.open("chat", "ended", "Pay.")

@@ -4,7 +4,7 @@
 backends:
   upstream:
     wire: chat
-    url: http://127.0.0.1:38705/v1
+    url: http://127.0.0.1:37829/v1
 
 # A request that names a model gets it first, and any other gets them in this order.
 # When one fails, the next answers.
