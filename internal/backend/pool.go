@@ -1,5 +1,5 @@
-// Package backend makes calls of models over HTTP. It owns each backend's queue, its keys and what it has been found
-// to refuse, and sorts whatever goes wrong into faults.
+// Package backend makes calls of models over HTTP. It owns each backend's queue, its keys and its learnt quirks, and
+// sorts whatever goes wrong into faults.
 package backend
 
 import (
@@ -10,51 +10,41 @@ import (
 	"time"
 
 	"tsugi/internal/config"
-	"tsugi/internal/quirk"
 	"tsugi/internal/wire"
-	"tsugi/internal/wire/anthropic"
-	"tsugi/internal/wire/chat"
-	"tsugi/internal/wire/ollama"
-	"tsugi/internal/wire/responses"
 )
-
-var codecs = map[string]wire.Backend{
-	config.WireAnthropic: anthropic.Codec{},
-	config.WireChat:      chat.Codec{},
-	config.WireResponses: responses.Codec{},
-	config.WireOllama:    ollama.Codec{},
-}
-
-// Codec returns the codec of a wire, or nil.
-func Codec(name string) wire.Backend { return codecs[name] }
 
 // A Pool calls any backend. It is safe for concurrent use.
 type Pool struct {
-	transport *http.Transport // not a Client, which would follow a redirect with the key
-	memory    *wire.Memory
+	base    *http.Transport // not a Client, which would follow a redirect with the key
+	origins *wire.OriginCache
 
-	mu      sync.Mutex
-	servers map[serverID]*server
+	mu        sync.Mutex
+	upstreams map[upstreamID]*upstream
 }
 
-// A reload keeps a server's state unless it changes one of these.
-type serverID struct {
+// A reload keeps an upstream unless it changes one of these.
+type upstreamID struct {
 	name, url   string
 	concurrency int
 }
 
-type server struct {
-	slots  chan struct{} // nil for no limit. Senders wait in the order that they came
-	key    atomic.Uint32 // counts the keys that have run out
-	quirks learntQuirks
+// An upstream is the state of one backend.
+type upstream struct {
+	slots    semaphore
+	quirks   quirkCache
+	rejected atomic.Uint32 // counts the times that a key was given up for the next
+
+	// The pool's mutex guards these.
+	config    *config.Backend
+	transport http.RoundTripper // made for that config
 }
 
 // New returns a Pool.
 func New() *Pool {
 	return &Pool{
-		memory:  wire.NewMemory(),
-		servers: map[serverID]*server{},
-		transport: &http.Transport{
+		origins:   wire.NewOriginCache(),
+		upstreams: map[upstreamID]*upstream{},
+		base: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
 			DialContext:         dial,
 			TLSHandshakeTimeout: 10 * time.Second,
@@ -67,37 +57,41 @@ func New() *Pool {
 }
 
 // Close drops the connections that are idle.
-func (p *Pool) Close() { p.transport.CloseIdleConnections() }
+func (p *Pool) Close() { p.base.CloseIdleConnections() }
 
-func (p *Pool) server(b *config.Backend) *server {
-	id := serverID{b.Name, b.URL, b.Concurrency}
+// upstream returns a backend's state, and its transport, which is made anew once the config has been reloaded.
+func (p *Pool) upstream(b *config.Backend) (*upstream, http.RoundTripper) {
+	id := upstreamID{b.Name, b.URL, b.Concurrency}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s := p.servers[id]
-	if s == nil {
-		s = &server{quirks: learntQuirks{models: map[string][]quirk.Learnt{}}}
-		if b.Concurrency > 0 {
-			s.slots = make(chan struct{}, b.Concurrency)
-		}
-		p.servers[id] = s
+	u := p.upstreams[id]
+	if u == nil {
+		u = &upstream{slots: make(semaphore, b.Concurrency)}
+		p.upstreams[id] = u
 	}
-	return s
+	if u.config != b {
+		u.config, u.transport = b, newKeyRotator(b, &u.rejected, p.base)
+	}
+	return u, u.transport
 }
 
-func (s *server) enter(ctx context.Context) bool {
-	if s.slots == nil {
+// A semaphore serves its waiters in the order that they came. One of no capacity sets no limit.
+type semaphore chan struct{}
+
+func (s semaphore) acquire(ctx context.Context) bool {
+	if cap(s) == 0 {
 		return true
 	}
 	select {
-	case s.slots <- struct{}{}:
+	case s <- struct{}{}:
 		return true
 	case <-ctx.Done():
 		return false
 	}
 }
 
-func (s *server) leave() {
-	if s.slots != nil {
-		<-s.slots
+func (s semaphore) release() {
+	if cap(s) > 0 {
+		<-s
 	}
 }

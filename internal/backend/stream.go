@@ -12,14 +12,13 @@ import (
 	"tsugi/internal/llm"
 	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
-	"tsugi/internal/sse"
 	"tsugi/internal/wire"
 )
 
 const (
 	maxReply      = 64 << 20
 	openingFrames = 4           // no wire opens with this many, so a model that has sent them is writing a call
-	closingTime   = time.Second // for the body to end after [DONE], so that its connection can be used again
+	drainTimeout  = time.Second // for the body to end after its last frame, so that its connection can be used again
 )
 
 // A Stream is a reply on its way. It belongs to one goroutine.
@@ -28,34 +27,33 @@ type Stream struct {
 	Learnt     []quirk.Learnt // the learnt quirks that the call was made with, those that it assumed too
 	FirstToken time.Duration  // from the request until the model began to write; 0 if it has not
 
-	call   Call
-	server *server
-	memory *wire.Memory
-	start  time.Time
+	call    Call
+	slots   semaphore
+	origins *wire.OriginCache
+	start   time.Time
 
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
-	silence *time.Timer
+	timeout *time.Timer
 	writing atomic.Bool // the timer's function reads it
 
 	sent    []byte
 	sending atomic.Int32 // the transport's writes of it that have not ended
 
 	body   io.ReadCloser
-	read   int
 	reader wire.Reader
 	quiet  int    // frames without content
-	last   uint64 // the shape of the latest of them
+	last   uint64 // the fingerprint of the latest of them
 
 	failed *llm.Fault // the backend said so
 	ended  *llm.Fault // why no more could be read; harmless if the reply was finished by then
 }
 
-func newStream(ctx context.Context, call Call, server *server, memory *wire.Memory, prompt *wire.Prompt) *Stream {
-	s := &Stream{Prompt: prompt, call: call, server: server, memory: memory, start: time.Now()}
+func newStream(ctx context.Context, call Call, slots semaphore, origins *wire.OriginCache, prompt *wire.Prompt) *Stream {
+	s := &Stream{Prompt: prompt, call: call, slots: slots, origins: origins, start: time.Now()}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	timeouts := call.Backend.Timeouts
-	s.silence = time.AfterFunc(timeouts.FirstToken, func() {
+	s.timeout = time.AfterFunc(timeouts.FirstToken, func() {
 		if s.writing.Load() {
 			s.cancel(llm.Faultf(llm.Cut, "the reply stalled for %s (timeouts.idle)", timeouts.Idle))
 		} else {
@@ -70,18 +68,15 @@ func newStream(ctx context.Context, call Call, server *server, memory *wire.Memo
 func (s *Stream) Events(yield func(llm.Event) bool) {
 	var parser rawjson.Parser
 	var events []llm.Event
-	frames := sse.NewReader(bodyReader{s})
+	next := s.Prompt.Target.Wire.Backend.Framing(&bodyReader{body: s.body, waiting: s.call.Waiting})
 	for s.failed == nil {
-		data, err := frames.Next()
-		if err != nil {
-			if !errors.Is(err, io.EOF) {
-				s.ended = s.explain(err, llm.Cut)
-			}
-			return
-		}
-		if string(bytes.TrimSpace(data)) == "[DONE]" {
-			s.silence.Reset(closingTime)
+		data, err := next()
+		if errors.Is(err, io.EOF) {
+			s.timeout.Reset(drainTimeout)
 			_, _ = io.Copy(io.Discard, s.body)
+			return
+		} else if err != nil {
+			s.ended = s.classify(err, llm.Cut)
 			return
 		}
 		frame, err := parser.Parse(data)
@@ -93,24 +88,24 @@ func (s *Stream) Events(yield func(llm.Event) bool) {
 		}
 		events, err = s.reader.Read(events[:0], frame)
 		s.failed = llm.AsFault(err, llm.Down)
-		s.noteProgress(data, events)
+		s.extendTimeout(data, events)
 		for _, event := range events {
-			if s.admit(&event) && !yield(event) {
+			if s.forClient(&event) && !yield(event) {
 				return
 			}
 		}
 	}
 }
 
-// noteProgress puts off the timeout, but not for a ping: a frame with no content that only repeats the one before,
+// extendTimeout puts off the timeout, but not for a ping: a frame with no content that only repeats the one before,
 // whatever its clock or counter says.
-func (s *Stream) noteProgress(data []byte, events []llm.Event) {
+func (s *Stream) extendTimeout(data []byte, events []llm.Event) {
 	if len(events) == 0 || events[len(events)-1].Kind == llm.EventStart {
-		shape := shapeOf(data)
-		if shape == s.last {
+		sum := fingerprint(data)
+		if sum == s.last {
 			return
 		}
-		s.last = shape
+		s.last = sum
 		if s.quiet++; s.quiet < openingFrames && s.FirstToken == 0 {
 			return
 		}
@@ -119,27 +114,28 @@ func (s *Stream) noteProgress(data []byte, events []llm.Event) {
 		s.FirstToken = time.Since(s.start)
 		s.writing.Store(true)
 	}
-	s.silence.Reset(s.call.Backend.Timeouts.Idle)
+	s.timeout.Reset(s.call.Backend.Timeouts.Idle)
 }
 
-// shapeOf hashes a frame without the digits outside its strings.
-func shapeOf(frame []byte) (shape uint64) {
+// fingerprint hashes a frame without the digits outside its strings.
+func fingerprint(frame []byte) (sum uint64) {
 	const prime = 1099511628211 // FNV's
 	quoted, escaped := false, false
 	for _, b := range frame {
 		if quoted || b < '0' || b > '9' {
-			shape = (shape ^ uint64(b)) * prime
+			sum = (sum ^ uint64(b)) * prime
 		}
 		quoted, escaped = quoted != (b == '"' && !escaped), b == '\\' && !escaped
 	}
-	return shape
+	return sum
 }
 
-func (s *Stream) admit(event *llm.Event) bool {
+// forClient takes from an event what the client's wire has no place for, and reports whether anything is left.
+func (s *Stream) forClient(event *llm.Event) bool {
 	if event.Kind == llm.EventSignature {
-		s.memory.Signed(s.call.Backend.Name, *event)
+		s.origins.AddSignature(s.call.Backend.Name, *event)
 	}
-	if s.Prompt.Wire == s.Prompt.Target.Wire {
+	if s.Prompt.SameWire() {
 		return true
 	}
 	event.Extra = nil
@@ -165,7 +161,7 @@ func (s *Stream) End() (llm.Event, *llm.Fault) {
 	if s.FirstToken == 0 {
 		s.FirstToken = time.Since(s.start)
 	}
-	foreign := s.Prompt.Wire != s.Prompt.Target.Wire
+	foreign := !s.Prompt.SameWire()
 	if foreign {
 		event.Extra, event.End.Native = nil, ""
 	}
@@ -175,9 +171,26 @@ func (s *Stream) End() (llm.Event, *llm.Fault) {
 			call.Extra = nil
 		}
 	}
-	s.memory.Issue(s.call.Backend.Name, s.call.Request, event.End.Calls)
+	s.origins.AssignIDs(s.call.Backend.Name, s.call.Request, event.End.Calls)
 	s.recycle()
 	return event, nil
+}
+
+// classify names the cause of a failed read or write: the backend's answer, a timeout, the client, or the connection.
+func (s *Stream) classify(err error, otherwise llm.FaultKind) *llm.Fault {
+	cause := context.Cause(s.ctx)
+	if fault, ok := errors.AsType[*llm.Fault](errors.Join(err, cause)); ok {
+		return fault
+	}
+	if cause != nil {
+		return canceled()
+	}
+	return llm.AsFault(err, otherwise)
+}
+
+func (s *Stream) redact(fault *llm.Fault) *llm.Fault {
+	fault.Message = Redact(s.call.Backend, fault.Message)
+	return fault
 }
 
 // recycle gives up the prompt's bytes once a backend has answered, unless it did so before it had read them.
@@ -190,27 +203,27 @@ func (s *Stream) recycle() {
 
 // Close ends the call, and frees its place in the queue.
 func (s *Stream) Close() {
-	s.abort()
-	s.server.leave()
-}
-
-func (s *Stream) abort() {
-	s.silence.Stop()
+	s.timeout.Stop()
 	if s.body != nil {
 		s.body.Close()
 	}
 	s.cancel(nil)
+	s.slots.release()
 }
 
 // bodyReader bounds a reply, and says when it is about to wait for more.
-type bodyReader struct{ *Stream }
+type bodyReader struct {
+	body    io.Reader
+	waiting func()
+	read    int
+}
 
-func (r bodyReader) Read(p []byte) (int, error) {
+func (r *bodyReader) Read(p []byte) (int, error) {
 	if r.read > maxReply {
 		return 0, llm.Faultf(llm.Refused, "the reply is longer than the limit of %d MiB", maxReply>>20) // so not asked again
 	}
-	if r.call.Waiting != nil {
-		r.call.Waiting()
+	if r.waiting != nil {
+		r.waiting()
 	}
 	n, err := r.body.Read(p)
 	r.read += n

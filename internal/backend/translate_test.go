@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"tsugi/internal/buffer"
-	"tsugi/internal/config"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
 	"tsugi/internal/wire/anthropic"
+	"tsugi/internal/wire/wires"
 )
 
 // agentRequest is a tool loop of about that many bytes, most of them source code in results.
@@ -36,17 +36,17 @@ func agentRequest(size int) []byte {
 // round trip of the same body. It reports how many times as fast it is.
 func BenchmarkTranslate(b *testing.B) {
 	body := agentRequest(200_000)
-	for name, codec := range codecs {
-		b.Run(name, func(b *testing.B) {
+	for _, spec := range wires.All {
+		b.Run(spec.Name, func(b *testing.B) {
 			var ours, plain time.Duration
 			for b.Loop() {
 				start := time.Now()
 				parsed, _ := rawjson.Parse(body)
-				req, err := anthropic.Codec{}.Decode(parsed)
+				req, err := anthropic.Spec.Client.Decode(parsed)
 				if err != nil {
 					b.Fatal(err)
 				}
-				buffer.Put(codec.Encode(buffer.Get(len(body)), wire.Fit(req, wire.Target{Wire: name}, nil)))
+				buffer.Put(spec.Backend.Encode(buffer.Get(len(body)), wire.Fit(req, wire.Target{Wire: spec}, nil)))
 				middle := time.Now()
 
 				var value any
@@ -61,15 +61,5 @@ func BenchmarkTranslate(b *testing.B) {
 			b.ReportMetric(float64(ours.Nanoseconds())/float64(b.N), "ns/op")
 			b.ReportMetric(float64(plain)/float64(ours), "times-as-fast")
 		})
-	}
-}
-
-func TestEveryWireHasACodec(t *testing.T) {
-	for _, name := range []string{config.WireAnthropic, config.WireChat, config.WireResponses, config.WireOllama} {
-		parsed, _ := rawjson.Parse(agentRequest(50_000))
-		req, _ := anthropic.Codec{}.Decode(parsed)
-		if body := Codec(name).Encode(nil, wire.Fit(req, wire.Target{Wire: name}, nil)); !json.Valid(body) {
-			t.Errorf("%s: the body is not JSON", name)
-		}
 	}
 }

@@ -101,7 +101,7 @@ func (c Client) callBackend(ctx context.Context, body []byte) (r Reply, _ error)
 	if err != nil {
 		return r, err
 	}
-	request, err := chat.Codec{}.Decode(value)
+	request, err := chat.Spec.Client.Decode(value)
 	if err != nil {
 		return r, err
 	}

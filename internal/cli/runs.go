@@ -6,16 +6,17 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/mattn/go-runewidth"
 	"github.com/spf13/cobra"
 
 	"tsugi/internal/app"
-	"tsugi/internal/backend"
 	"tsugi/internal/llm"
 	"tsugi/internal/store"
 	"tsugi/internal/wire"
+	"tsugi/internal/wire/wires"
 )
 
 type runsOptions struct {
@@ -103,17 +104,18 @@ func (o *runsOptions) command(
 
 func (o *runsOptions) exportCommand() *cobra.Command {
 	var target wire.Target
-	var say string
+	var wireName, say string
+	names := wires.Names()
+	choices := strings.Join(names[:len(names)-1], ", ") + " or " + names[len(names)-1]
 	cmd := o.command("export RUN", "Print a run's latest checkpoint as a request that any model can take", cobra.ExactArgs(1),
 		func(cmd *cobra.Command, st *store.Store, id string) error {
 			req, err := st.Export(cmd.Context(), o.viewer(), id)
 			if err != nil {
 				return err
 			}
-			target.Wire, target.Model = cmp.Or(target.Wire, req.Wire), cmp.Or(target.Model, req.Model)
-			codec := backend.Codec(target.Wire)
-			if codec == nil {
-				return fmt.Errorf("--wire must be anthropic, chat, responses or ollama, not %q", target.Wire)
+			target.Wire, target.Model = wires.Named(cmp.Or(wireName, req.Wire)), cmp.Or(target.Model, req.Model)
+			if target.Wire == nil {
+				return fmt.Errorf("--wire must be %s, not %q", choices, wireName)
 			}
 			// A request that ends with the model's own words is a prefill, which providers refuse.
 			if say != "" {
@@ -123,12 +125,12 @@ func (o *runsOptions) exportCommand() *cobra.Command {
 				req.Messages = req.Messages[:last]
 			}
 			req.Wire = "" // there is no source to pass through, and no provider's signature is of use to another
-			_, err = cmd.OutOrStdout().Write(append(codec.Encode(nil, wire.Fit(req, target, nil)), '\n'))
+			_, err = cmd.OutOrStdout().Write(append(target.Wire.Backend.Encode(nil, wire.Fit(req, target, nil)), '\n'))
 			return err
 		})
 	cmd.Long = "Prints the body of the run's latest request, ready to send. With --say, the reply that it got and your\n" +
 		"message follow, so that the conversation goes on from there."
-	cmd.Flags().StringVar(&target.Wire, "wire", "", "anthropic, chat, responses or ollama (default: the client's)")
+	cmd.Flags().StringVar(&wireName, "wire", "", choices+" (default: the client's)")
 	cmd.Flags().StringVar(&target.Model, "model", "", "the model to name (default: the one that the client named)")
 	cmd.Flags().StringVar(&say, "say", "", "a message to add after the latest reply")
 	return cmd

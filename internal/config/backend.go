@@ -6,11 +6,15 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"tsugi/internal/preset"
+	"tsugi/internal/quirk"
+	"tsugi/internal/wire"
+	"tsugi/internal/wire/wires"
 )
 
 // NewBackend returns the backend that a file would give for this url alone.
@@ -23,10 +27,13 @@ func NewBackend(name, address string) (*Backend, error) {
 	return b, nil
 }
 
+// Spec returns the backend's wire.
+func (b *Backend) Spec() *wire.Spec { return wires.Named(b.Wire) }
+
 // complete fills in what follows from the backend's preset and URL.
 func (b *Backend) complete() error {
-	if b.Preset == "" && b.Wire == WireOllama {
-		b.Preset = preset.Ollama
+	if b.Preset == "" && b.Wire != "" {
+		b.Preset = b.Spec().Backend.Preset
 	}
 	known, _ := preset.Named(b.Preset)
 	if b.URL == "" && known.URL == "" {
@@ -49,9 +56,9 @@ func (b *Backend) complete() error {
 	b.Paid = known.Name != "" && !known.Local || !private(address.Hostname())
 	b.Wire = cmp.Or(b.Wire, wireOfPath(address.Path), known.Wire)
 	b.Detect = b.Wire == ""
-	b.Wire = cmp.Or(b.Wire, WireChat)
-	b.URL = apiRoot(address.String(), b.Wire)
-	b.Preset, b.Quirks = known.Name, known.QuirksOn(b.Wire)
+	b.Wire = cmp.Or(b.Wire, wires.Default.Name)
+	b.URL = apiRoot(address.String(), b.Spec())
+	b.setPreset(known)
 
 	var keys []string
 	for _, key := range slices.Concat([]string{b.Key}, b.Keys) {
@@ -65,26 +72,29 @@ func (b *Backend) complete() error {
 
 // As returns a copy of a backend that turned out to be the server of a preset, or to speak a wire. What the user
 // stated stands.
-func (b *Backend) As(presetName, wire string) *Backend {
+func (b *Backend) As(presetName, wireName string) *Backend {
 	found := *b
-	if b.Detect && wire != "" {
-		found.Wire, found.URL = wire, apiRoot(b.URL, wire)
+	if b.Detect && wireName != "" {
+		found.Wire, found.URL = wireName, apiRoot(b.URL, wires.Named(wireName))
 	}
 	if known, ok := preset.Named(presetName); ok && b.Preset == "" {
-		found.Preset, found.Quirks = known.Name, known.QuirksOn(found.Wire)
+		found.setPreset(known)
 	}
 	return &found
 }
 
-// endpoints are what people paste after a root.
-var endpoints = map[string]string{
-	"/chat/completions": WireChat, "/responses": WireResponses, "/messages": WireAnthropic, "/api/chat": WireOllama,
+func (b *Backend) setPreset(known preset.Preset) {
+	b.Preset, b.Quirks = known.Name, known.Quirks
+	if b.Wire != known.Wire && b.Spec() != wires.Default { // a local server may ignore a format on a wire that it imitates
+		b.Quirks = b.Quirks.Without(quirk.HoldsFormat)
+	}
 }
 
-func wireOfPath(path string) string {
-	for endpoint, wire := range endpoints {
-		if strings.HasSuffix(strings.TrimRight(path, "/"), endpoint) {
-			return wire
+// wireOfPath returns the wire whose endpoint was pasted after a root, if one was.
+func wireOfPath(urlPath string) string {
+	for _, spec := range wires.All {
+		if strings.HasSuffix(strings.TrimRight(urlPath, "/"), spec.Backend.Path) {
+			return spec.Name
 		}
 	}
 	return ""
@@ -92,19 +102,19 @@ func wireOfPath(path string) string {
 
 var versioned = regexp.MustCompile(`://[^/]+/(.*/)?v\d\w*(/|$)`)
 
-// apiRoot returns the URL to which a wire's codec appends its path.
-func apiRoot(address, wire string) string {
+// apiRoot returns the URL below which a wire has its paths.
+func apiRoot(address string, spec *wire.Spec) string {
 	address = strings.TrimRight(address, "/")
-	for endpoint := range endpoints {
-		address = trimPath(address, endpoint)
+	for _, pasted := range wires.All {
+		address = trimPath(address, pasted.Backend.Path)
 	}
 	switch {
-	case wire == WireOllama:
-		return trimPath(trimPath(address, "/v1"), "/api")
+	case spec.Backend.Version == "":
+		return trimPath(trimPath(address, wires.Default.Backend.Version), path.Dir(spec.Backend.Path))
 	case versioned.MatchString(address):
 		return address
 	default:
-		return address + "/v1"
+		return address + spec.Backend.Version
 	}
 }
 

@@ -10,11 +10,11 @@ import (
 	"unicode"
 
 	"tsugi/internal/preset"
+	"tsugi/internal/wire/wires"
 )
 
 // The words that a setting may have.
 var (
-	wires     = []string{WireOllama, WireChat, WireResponses, WireAnthropic}
 	kinds     = []string{"text", "image", "audio", "pdf"}
 	toolModes = []string{ToolsNative, ToolsPrompt, ToolsNone}
 	unsures   = []string{UnsureAsk, UnsureText}
@@ -125,7 +125,7 @@ func (f *file) secret(path, key string) string {
 func (f *file) checkBackend(path string, b *Backend) {
 	before := len(f.mistakes)
 	f.oneOf(path+".preset", "preset", b.Preset, preset.Names())
-	f.oneOf(path+".wire", "wire", b.Wire, wires)
+	f.oneOf(path+".wire", "wire", b.Wire, wires.Names())
 	f.require(b.Timeouts.FirstToken > 0, path+".timeouts.first_token", aboveZero)
 	f.require(b.Timeouts.Idle > 0, path+".timeouts.idle", aboveZero)
 	b.Key = f.secret(path+".key", b.Key)

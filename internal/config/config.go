@@ -53,14 +53,6 @@ type Key struct {
 	Admin  bool   `yaml:"admin"`
 }
 
-// The wires.
-const (
-	WireAnthropic = "anthropic"
-	WireChat      = "chat"
-	WireResponses = "responses"
-	WireOllama    = "ollama"
-)
-
 // A Backend is a server of models.
 type Backend struct {
 	Name        string   `yaml:"-"`
@@ -76,7 +68,7 @@ type Backend struct {
 
 	Quirks quirk.Set `yaml:"-"`
 	Paid   bool      `yaml:"-"` // its models cost money even where no price is stated
-	Detect bool      `yaml:"-"` // nothing states its wire, so it is Chat until discovery finds better
+	Detect bool      `yaml:"-"` // nothing states its wire, so it has the default until discovery finds better
 }
 
 // Timeouts say how long a backend may be silent.

@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 	"unicode/utf16"
-
-	"tsugi/internal/preset"
 )
 
 func mustParse(t *testing.T, text string) *Config {
@@ -133,7 +131,7 @@ func TestMistakes(t *testing.T) {
 		{"\n\nbakends: {}", `f.yaml:3: unknown key "bakends"; did you mean "backends"?`},
 		{"backends:\r\n  a:\r\n    base_url: x", `:3: backends.a: unknown key "base_url"; did you mean "url"?`},
 		{"backends: {a: {wire: olama}}", `:1: backends.a.wire: unknown wire "olama"; did you mean "ollama"?`},
-		{"backends: {a: {wire: grpc}}", `expected one of ollama, chat, responses, anthropic`},
+		{"backends: {a: {wire: grpc}}", `expected one of anthropic, chat, responses, ollama`},
 		{"backends: {a: {preset: llamacpp}}", `did you mean "llama.cpp"?`},
 		{"backends:\n  a:\n", `backends.a.url: a backend needs a url, or a preset`},
 		{"backends: {a: {url: 'localhost:1'}}", `expected a URL such as`},
@@ -192,21 +190,20 @@ func TestBackendRoots(t *testing.T) {
 		settings, wire, url, preset string
 		paid                        bool
 	}{
-		{"wire: ollama", WireOllama, "http://127.0.0.1:11434", "ollama", false},
-		{"wire: ollama, url: 'http://box:1/v1/'", WireOllama, "http://box:1", "ollama", false},
-		{"wire: ollama, url: 'http://api'", WireOllama, "http://api", "ollama", false},
-		{"preset: ollama, wire: responses", WireResponses, "http://127.0.0.1:11434/v1", "ollama", false},
-		{"url: 'http://192.168.1.2:8000'", WireChat, "http://192.168.1.2:8000/v1", "", false},
-		{"url: 'http://v2'", WireChat, "http://v2/v1", "", false},
-		{"url: 'http://[::1]:1/v1/messages'", WireAnthropic, "http://[::1]:1/v1", "", false},
-		{"url: 'https://llm.example.com/api/paas/v4'", WireChat, "https://llm.example.com/api/paas/v4", "", true},
-		{"url: 'https://api.groq.com/openai'", WireChat, "https://api.groq.com/openai/v1", "groq", true},
-		{"preset: gemini", WireChat, "https://generativelanguage.googleapis.com/v1beta/openai", "gemini", true},
-		{"preset: mistral, url: 'http://localhost:1'", WireChat, "http://localhost:1/v1", "mistral", true},
+		{"wire: ollama", "ollama", "http://127.0.0.1:11434", "ollama", false},
+		{"wire: ollama, url: 'http://box:1/v1/'", "ollama", "http://box:1", "ollama", false},
+		{"wire: ollama, url: 'http://api'", "ollama", "http://api", "ollama", false},
+		{"preset: ollama, wire: responses", "responses", "http://127.0.0.1:11434/v1", "ollama", false},
+		{"url: 'http://192.168.1.2:8000'", "chat", "http://192.168.1.2:8000/v1", "", false},
+		{"url: 'http://v2'", "chat", "http://v2/v1", "", false},
+		{"url: 'http://[::1]:1/v1/messages'", "anthropic", "http://[::1]:1/v1", "", false},
+		{"url: 'https://llm.example.com/api/paas/v4'", "chat", "https://llm.example.com/api/paas/v4", "", true},
+		{"url: 'https://api.groq.com/openai'", "chat", "https://api.groq.com/openai/v1", "groq", true},
+		{"preset: gemini", "chat", "https://generativelanguage.googleapis.com/v1beta/openai", "gemini", true},
+		{"preset: mistral, url: 'http://localhost:1'", "chat", "http://localhost:1/v1", "mistral", true},
 	} {
 		b := mustParse(t, "backends: {b: {"+c.settings+"}}").Backends["b"]
-		known, _ := preset.Named(c.preset)
-		if b.Wire != c.wire || b.URL != c.url || b.Paid != c.paid || !reflect.DeepEqual(b.Quirks, known.QuirksOn(c.wire)) {
+		if b.Wire != c.wire || b.URL != c.url || b.Paid != c.paid || b.Preset != c.preset {
 			t.Errorf("%s: got %+v", c.settings, b)
 		}
 	}

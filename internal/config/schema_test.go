@@ -16,6 +16,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"tsugi/internal/preset"
+	"tsugi/internal/wire/wires"
 )
 
 type schemaNode struct {
@@ -37,7 +38,7 @@ func TestSchemaAndManualKeepInStepWithTheStructs(t *testing.T) {
 		t.Fatal(err)
 	}
 	enums := map[string][]string{
-		"preset": preset.Names(), "wire": wires, "inputs": kinds, "outputs": kinds, "tools": toolModes, "unsure": unsures,
+		"preset": preset.Names(), "wire": wires.Names(), "inputs": kinds, "outputs": kinds, "tools": toolModes, "unsure": unsures,
 		"roles": roles, "rank": ranks, "default": efforts, "max": efforts, "repeat": repeats,
 	}
 	var compare func(key string, of reflect.Type, node schemaNode)

@@ -136,7 +136,7 @@ models:
 	cfg, _ := FromConfig(t.Context(), before)
 	want := "stated 1000 none [text]; small 100000 native [text]; windowless 0 native [text]; " +
 		"alias 4096 prompt [text image]; missing 0"
-	if got := summary(cfg); got != want || cfg.Backends["compatible"].Wire != config.WireChat {
+	if got := summary(cfg); got != want || cfg.Backends["compatible"].Wire != "chat" {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	if !reflect.DeepEqual(before, parse(t, "%s", text)) {

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"tsugi/internal/backend"
 	"tsugi/internal/config"
 	"tsugi/internal/httpjson"
 )
@@ -27,15 +28,8 @@ func origin(b *config.Backend) string { return strings.TrimSuffix(b.URL, "/v1") 
 // fetch reads one of a backend's routes, by GET unless there is a body. A member of an unexpected type is left zero,
 // since servers give one name to different things.
 func fetch(ctx context.Context, b *config.Backend, address string, body []byte, into any) error {
-	request := httpjson.Request{URL: address, Key: cmp.Or(b.Keys...), Body: body, Timeout: timeout}
-	if b.Wire == config.WireAnthropic {
-		request.Header = http.Header{"Anthropic-Version": {"2023-06-01"}}
-		if request.Key != "" {
-			request.Header.Set("X-Api-Key", request.Key)
-		}
-		request.Key = ""
-	}
-	_, err := request.Do(ctx, into)
+	transport := backend.Transport(b, cmp.Or(b.Keys...), http.DefaultTransport)
+	_, err := httpjson.Request{URL: address, Body: body, Timeout: timeout, Transport: transport}.Do(ctx, into)
 	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return errNotJSON
 	}

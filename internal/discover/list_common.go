@@ -8,6 +8,8 @@ import (
 
 	"tsugi/internal/config"
 	"tsugi/internal/preset"
+	"tsugi/internal/wire"
+	"tsugi/internal/wire/wires"
 )
 
 // A commonEntry is a model at /v1/models, with what each provider adds to the id.
@@ -56,11 +58,8 @@ type commonList struct {
 }
 
 func fetchCommon(ctx context.Context, b *config.Backend) (list commonList, err error) {
-	address := b.URL + "/models"
-	switch {
-	case b.Wire == config.WireOllama:
-		address = b.URL + "/v1/models"
-	case b.Preset == "anthropic":
+	address := b.URL + b.Spec().Backend.ModelsPath
+	if b.Preset == preset.Anthropic && b.Spec().Backend.PagedModels {
 		address += "?limit=1000"
 	}
 	err = fetch(ctx, b, address, nil, &list)
@@ -75,11 +74,11 @@ func listCommon(ctx context.Context, b *config.Backend) (Server, error) {
 	}
 	server := Server{Backend: b, Unlisted: err == nil && len(list.Data) == 0 && b.Preset == ""}
 	if list.FirstID != "" && list.Object == "" {
-		server.Backend = b.As("", config.WireAnthropic)
+		server.Backend = b.As("", wires.Find(func(spec *wire.Spec) bool { return spec.Backend.PagedModels }).Name)
 	}
 	for _, entry := range list.Data {
 		if entry.OwnedBy == "vllm" {
-			server.Backend = b.As(preset.VLLM, config.WireChat)
+			server.Backend = b.As(preset.VLLM, wires.Default.Name)
 		}
 		if chat := entry.Capabilities.Chat; chat == nil || *chat {
 			server.Models = append(server.Models, entry.listing(b.Paid))

@@ -73,7 +73,7 @@ func showOllama(ctx context.Context, b *config.Backend, l *Listing) error {
 		l.Tools, l.Reasoning = toolMode(can("tools")), new(can("thinking"))
 		l.Inputs = inputs(can("vision"), can("audio"), false)
 	}
-	if b.Wire != config.WireOllama && !b.Detect {
+	if !b.Spec().Backend.SetsWindow && !b.Detect {
 		return err // only its own wire can set the window
 	}
 	for key, value := range show.Info {

@@ -18,6 +18,7 @@ import (
 	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/repair"
+	"tsugi/internal/wire/wires"
 )
 
 func (p *prober) reachable() Finding {
@@ -42,7 +43,7 @@ func (p *prober) reachable() Finding {
 		return f.fixedBy("set `id` to one that the server lists: " + p.server.IDs())
 	case fault.Status >= http.StatusInternalServerError && !strings.Contains(fault.Message, "memory"):
 		return f.fixedBy("the server itself failed: see its log")
-	case strings.Contains(fault.Message, "memory") && p.server.Backend.Wire == config.WireOllama:
+	case strings.Contains(fault.Message, "memory") && p.server.Backend.Spec().Backend.SetsWindow:
 		return p.shrink(f)
 	default:
 		return f.fixedBy("check the backend's `url` and `wire`, the model's `id`, and the server's own log")
@@ -84,7 +85,7 @@ var serverAdvice = map[string]struct{ window, cache, reasoning string }{
 
 func (p *prober) window() Finding {
 	configured, listed := p.model.Context, p.server.Find(p.model.ID).Context
-	oursToSet := p.server.Backend.Wire == config.WireOllama
+	oursToSet := p.server.Backend.Spec().Backend.SetsWindow
 	small := finding(Warning, "%d tokens leave an agent little room: its first request is about 20000", configured)
 	switch {
 	case listed > 0 && configured > listed && (!oursToSet || listed < discover.OllamaWindow):
@@ -226,8 +227,8 @@ func (p *prober) truncation() Finding {
 		return finding(Skipped, "cannot tell: the server does not count the prompt, and the model did not repeat its start")
 	}
 	f := finding(Fault, "of a prompt of %d words the server silently kept %d tokens", words, counted)
-	if b.Preset == preset.Ollama && b.Wire != config.WireOllama {
-		return f.fixedBySetting("backends", b.Name, "wire", config.WireOllama)
+	if known, ok := preset.Named(b.Preset); ok && b.Wire != known.Wire && wires.Named(known.Wire).Backend.SetsWindow {
+		return f.fixedBySetting("backends", b.Name, "wire", known.Wire)
 	}
 	return p.setting(f, "context", counted)
 }

@@ -95,7 +95,7 @@ func proposeModel(m *config.Model, b *config.Backend) string {
 		text += fmt.Sprintf("    id: %s\n", config.Quote(m.ID))
 	}
 	switch {
-	case m.Context > 0 && b.Wire == config.WireOllama:
+	case m.Context > 0 && b.Spec().Backend.SetsWindow:
 		text += fmt.Sprintf("    context: %d  # Ollama is told to keep this window; lower it if memory is short\n", m.Context)
 	case m.Context > 0:
 		text += fmt.Sprintf("    context: %d  # as the server has it now\n", m.Context)

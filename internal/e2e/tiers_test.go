@@ -5,17 +5,21 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"tsugi/internal/wire/wires"
 )
 
 // tiers is the layout of docs/architecture.md, lowest first. A package imports only from earlier rows.
 var tiers = [][]string{
 	{"rawjson", "buffer", "quirk", "httpjson", "store/pgtest", "bench/jsonl"},
-	{"preset"},
-	{"llm", "schema", "config", "sse"},
-	{"run"},
-	{"wire", "repair", "route", "effect", "script"},
-	{"wire/anthropic", "wire/chat", "wire/responses", "wire/ollama"},
-	{"backend", "store", "discover"},
+	{"llm", "schema", "sse", "preset"},
+	{"wire"},
+	wirePackages(),
+	{"wire/wires"},
+	{"config", "run"},
+	{"repair", "route", "effect", "script"},
+	{"backend", "store"},
+	{"discover"},
 	{"relay", "telemetry"},
 	{"server", "dashboard", "doctor", "launch"},
 	{"bench", "bench/corpus", "bench/replay", "bench/load"},
@@ -25,7 +29,14 @@ var tiers = [][]string{
 	{"cli", "e2e"},
 }
 
-var pure = slices.Concat([]string{"rawjson", "quirk", "llm", "schema", "wire", "repair", "route", "run", "effect"}, tiers[5])
+var pure = slices.Concat([]string{"rawjson", "quirk", "llm", "schema", "wire", "repair", "route", "run", "effect"}, wirePackages())
+
+func wirePackages() (names []string) {
+	for _, name := range wires.Names() {
+		names = append(names, "wire/"+name)
+	}
+	return names
+}
 
 func TestPackagesImportOnlyLowerTiers(t *testing.T) {
 	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "tsugi/internal/...").Output()

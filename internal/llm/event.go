@@ -38,7 +38,7 @@ type Event struct {
 
 // End closes a reply.
 type End struct {
-	Held     []Event // particular to the wire, and to be written just before the calls; see wire.Holding
+	Held     []Event // particular to the wire, and to be written just before the calls; see wire.DeferNotes
 	Calls    []Call
 	Stop     Stop
 	Sequence string // the stop sequence that was met

@@ -9,12 +9,13 @@ import (
 	"tsugi/internal/quirk"
 )
 
-// The presets of local servers, which discovery recognises.
+// The presets that discovery knows by name.
 const (
-	Ollama   = "ollama"
-	LlamaCpp = "llama.cpp"
-	VLLM     = "vllm"
-	LMStudio = "lmstudio"
+	Anthropic = "anthropic"
+	Ollama    = "ollama"
+	LlamaCpp  = "llama.cpp"
+	VLLM      = "vllm"
+	LMStudio  = "lmstudio"
 )
 
 // agentFields are sent by agents for one vendor's sake. A provider that checks for unknown fields refuses them.
@@ -22,10 +23,10 @@ var agentFields = quirk.NoField.Of("store", "metadata", "client_metadata", "safe
 
 var localQuirks = quirk.Set{quirk.FunctionsOnly, quirk.HoldsFormat}
 
-// All is the table. Its URLs are API roots, to which a codec appends its path.
+// All is the table. Its URLs are API roots, below which a wire has its paths.
 var All = []Preset{
 	{
-		Name: "anthropic", Wire: "anthropic", URL: "https://api.anthropic.com/v1", KeyEnv: "ANTHROPIC_API_KEY",
+		Name: Anthropic, Wire: "anthropic", URL: "https://api.anthropic.com/v1", KeyEnv: "ANTHROPIC_API_KEY",
 		CacheTTL: 5 * time.Minute, CacheMinTokens: 1024,
 		Quirks: quirk.Set{quirk.Reference, quirk.CacheMarks},
 	},
@@ -96,18 +97,6 @@ func find(fits func(Preset) bool) (Preset, bool) {
 		return All[i], true
 	}
 	return Preset{}, false
-}
-
-// QuirksOn returns the provider's quirks on one of its wires. Only Chat has a place for the signature of a call, and
-// local servers may ignore a format on the wires that they only imitate.
-func (p Preset) QuirksOn(wire string) quirk.Set {
-	switch wire {
-	case "chat":
-		return p.Quirks
-	case p.Wire:
-		return p.Quirks.Without(quirk.SignedCalls)
-	}
-	return p.Quirks.Without(quirk.SignedCalls).Without(quirk.HoldsFormat)
 }
 
 // Names lists the presets.

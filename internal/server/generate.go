@@ -12,11 +12,11 @@ import (
 	"tsugi/internal/relay"
 	"tsugi/internal/store"
 	"tsugi/internal/wire"
-	"tsugi/internal/wire/anthropic"
 )
 
 // generate returns the handler of one wire's requests for a reply.
-func (s *Server) generate(client wire.Client) handler {
+func (s *Server) generate(spec *wire.Spec) handler {
+	client := spec.Client
 	return func(w http.ResponseWriter, r *http.Request, who caller) {
 		job := newJob(w, r)
 		body, fault := s.readBody(w, r, who)
@@ -37,6 +37,7 @@ func (s *Server) generate(client wire.Client) handler {
 			return
 		}
 
+		job.Request.Betas = strings.Join(r.Header.Values(spec.BetaHeader), ",")
 		resp := newResponse(w, client, job.Request)
 		defer resp.close()
 		sink, admitted := &liveRequest{Sink: resp, job: job}, time.Now()
@@ -50,21 +51,23 @@ func (s *Server) generate(client wire.Client) handler {
 	}
 }
 
-func (s *Server) countTokens(w http.ResponseWriter, r *http.Request, who caller) {
-	job := newJob(w, r)
-	body, fault := s.readBody(w, r, who)
-	defer s.releaseBody(body)
-	if fault == nil {
-		fault = s.admit(w, r, who, job, body.value, anthropic.DecodeCount)
+func (s *Server) countTokens(client *wire.Client) handler {
+	return func(w http.ResponseWriter, r *http.Request, who caller) {
+		job := newJob(w, r)
+		body, fault := s.readBody(w, r, who)
+		defer s.releaseBody(body)
+		if fault == nil {
+			fault = s.admit(w, r, who, job, body.value, client.DecodeCount)
+		}
+		if fault != nil {
+			writeFault(w, client, fault)
+			discardBody(w, r)
+			return
+		}
+		writeJSON(w, struct {
+			Tokens int `json:"input_tokens"`
+		}{s.Relay.Count(job)})
 	}
-	if fault != nil {
-		writeFault(w, anthropic.Codec{}, fault)
-		discardBody(w, r)
-		return
-	}
-	writeJSON(w, struct {
-		Tokens int `json:"input_tokens"`
-	}{s.Relay.Count(job)})
 }
 
 func newJob(w http.ResponseWriter, r *http.Request) *relay.Job {
@@ -86,7 +89,6 @@ func (s *Server) admit(
 	if job.Request, err = decodeBounded(body, decode); err != nil {
 		return llm.AsFault(err, llm.Invalid)
 	}
-	job.Request.Betas = strings.Join(append(r.Header["Anthropic-Beta"], r.Header["Openai-Beta"]...), ",")
 
 	var fault *llm.Fault
 	if job.Policies, fault = who.policies(s.Config(), r.Header); fault != nil {

@@ -24,7 +24,7 @@ const (
 // request that fails before then gets a real HTTP error.
 type response struct {
 	w       http.ResponseWriter
-	client  wire.Client
+	client  *wire.Client
 	request *llm.Request
 
 	mu       sync.Mutex // the keep-alive timer writes too
@@ -39,7 +39,7 @@ type response struct {
 	err      error
 }
 
-func newResponse(w http.ResponseWriter, client wire.Client, request *llm.Request) *response {
+func newResponse(w http.ResponseWriter, client *wire.Client, request *llm.Request) *response {
 	r := &response{w: w, client: client, request: request, pending: buffer.Get(0)}
 	if request.Stream {
 		r.mu.Lock()
@@ -141,7 +141,7 @@ func (r *response) close() {
 	buffer.Put(r.pending)
 }
 
-func writeFault(w http.ResponseWriter, client wire.Client, fault *llm.Fault) {
+func writeFault(w http.ResponseWriter, client *wire.Client, fault *llm.Fault) {
 	status := wire.Status(fault)
 	if status == http.StatusTooManyRequests || fault.RetryAfter > 0 {
 		seconds := min(max(int(math.Ceil(fault.RetryAfter.Seconds())), minRetryAfter), maxRetryAfter)

@@ -14,10 +14,7 @@ import (
 	"tsugi/internal/relay"
 	"tsugi/internal/store"
 	"tsugi/internal/telemetry"
-	"tsugi/internal/wire"
-	"tsugi/internal/wire/anthropic"
-	"tsugi/internal/wire/chat"
-	"tsugi/internal/wire/responses"
+	"tsugi/internal/wire/wires"
 )
 
 // A Server joins the parts that serving needs. All its fields must be set.
@@ -47,10 +44,14 @@ type handler func(http.ResponseWriter, *http.Request, caller)
 func (s *Server) Handler() http.Handler {
 	mux := http.NewServeMux()
 	handle := func(pattern string, h handler) { mux.Handle(pattern, s.authenticate(h)) }
-	handle("POST /v1/messages", s.generate(anthropic.Codec{}))
-	handle("POST /v1/chat/completions", s.generate(chat.Codec{}))
-	handle("POST /v1/responses", s.generate(responses.Codec{}))
-	handle("POST /v1/messages/count_tokens", s.countTokens)
+	for _, spec := range wires.All {
+		if client := spec.Client; client != nil {
+			handle("POST "+client.Route, s.generate(spec))
+			if client.CountRoute != "" {
+				handle("POST "+client.CountRoute, s.countTokens(client))
+			}
+		}
+	}
 	handle("GET /v1/models", s.models)
 	handle("GET /tsugi/v1/runs", s.runs)
 	handle("GET /tsugi/v1/runs/{id...}", s.run)
@@ -85,18 +86,7 @@ func writeJSON(w http.ResponseWriter, value any) {
 	writeWhole(w, http.StatusOK, body)
 }
 
-// clientOf returns the wire that a request's errors should be in.
-func clientOf(r *http.Request) wire.Client {
-	switch path := r.URL.Path; {
-	case path == "/v1/chat/completions", path == "/v1/models" && r.Header.Get("Anthropic-Version") == "":
-		return chat.Codec{}
-	case path == "/v1/responses":
-		return responses.Codec{}
-	}
-	return anthropic.Codec{}
-}
-
 func reject(w http.ResponseWriter, r *http.Request, status int, message string) {
-	writeFault(w, clientOf(r), &llm.Fault{Kind: llm.Invalid, Status: status, Message: message})
+	writeFault(w, wires.ForErrors(r).Client, &llm.Fault{Kind: llm.Invalid, Status: status, Message: message})
 	discardBody(w, r)
 }

@@ -232,6 +232,12 @@ func Status(fault *llm.Fault) int {
 	return http.StatusBadGateway
 }
 
+// EncodeOpenAIError appends the body of an HTTP error on the Chat and Responses wires.
+func EncodeOpenAIError(dst []byte, fault *llm.Fault) []byte {
+	w := rawjson.Writer{B: dst}
+	return OpenAIError(w.Object().Key("error"), fault).EndObject().B
+}
+
 // OpenAIError writes a fault as the error object that the Chat and Responses wires share.
 func OpenAIError(w *rawjson.Writer, fault *llm.Fault) *rawjson.Writer {
 	kind, code, message := "server_error", "server_error", fault.Message

@@ -5,21 +5,20 @@ import (
 	"slices"
 	"strings"
 
-	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/quirk"
 )
 
 // Fit prepares a request for a target. It changes nothing in the request, and what it makes of a message does not
-// depend on later ones, so each turn's prompt begins with the one before. The memory may be nil.
-func Fit(req *llm.Request, target Target, memory *Memory) *Prompt {
+// depend on later ones, so each turn's prompt begins with the one before. origins may be nil.
+func Fit(req *llm.Request, target Target, origins *OriginCache) *Prompt {
 	p := &Prompt{Request: *req, Target: target}
-	p.Verbatim = req.Wire == target.Wire && !p.needsRewriting()
+	p.Verbatim = p.SameWire() && !p.needsRewriting()
 
 	p.fitSettings()
 	p.fitTools()
-	p.cleanHistory(memory)
-	p.pairCalls(memory)
+	p.cleanHistory(origins)
+	p.pairCalls(origins)
 	if p.has(quirk.NoTools) {
 		p.describeTools()
 	}
@@ -32,17 +31,14 @@ func Fit(req *llm.Request, target Target, memory *Memory) *Prompt {
 
 // needsRewriting reports whether the target takes too little of its wire to be sent the client's own words.
 func (p *Prompt) needsRewriting() bool {
-	plainChat := p.Wire == config.WireChat &&
+	plain := p.rules().PlainFunctions &&
 		!slices.ContainsFunc(p.Tools, func(tool llm.Tool) bool { return tool.Form != llm.Function })
-	// On this wire a tool is known by its Source, so none can be renamed alone.
-	badName := p.Wire == config.WireResponses && slices.ContainsFunc(p.Tools, func(tool llm.Tool) bool {
+	badName := p.rules().RewriteToRename && slices.ContainsFunc(p.Tools, func(tool llm.Tool) bool {
 		return tool.Form == llm.Function && tool.Namespace == "" && !isPlain(tool.Name, maxToolName)
 	})
-	return p.has(quirk.FunctionsOnly) && !plainChat || badName || p.has(quirk.AlternatingRoles) ||
+	return p.has(quirk.FunctionsOnly) && !plain || badName || p.has(quirk.AlternatingRoles) ||
 		p.has(quirk.NoTools) || p.has(quirk.NoExtras) || p.has(quirk.NoCacheMarks)
 }
-
-func (p *Prompt) has(q quirk.Quirk) bool { return p.Target.Quirks.Has(q) }
 
 func (p *Prompt) fitSettings() {
 	if most := p.Target.Quirks.MaxOutput(); most > 0 {
@@ -72,7 +68,7 @@ func (p *Prompt) fitSettings() {
 }
 
 func (p *Prompt) takesMarks() bool {
-	return (p.Target.Wire == config.WireAnthropic || p.has(quirk.CacheMarks)) && !p.has(quirk.NoCacheMarks)
+	return (p.rules().CacheMarks || p.has(quirk.CacheMarks)) && !p.has(quirk.NoCacheMarks)
 }
 
 // markCache asks for caching on behalf of a client that did not, where nothing is cached unasked.

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
@@ -30,6 +29,9 @@ func assistant(blocks ...llm.Block) llm.Message {
 }
 
 var (
+	clientWire = &Spec{Name: "client", Rules: Rules{MaxCallID: 64}}
+	otherWire  = &Spec{Name: "other", Rules: Rules{MaxCallID: 40, SignedCalls: true, TextResults: true}}
+
 	text  = llm.TextBlock
 	image = llm.Block{Kind: llm.BlockImage, Media: &llm.Media{}}
 )
@@ -99,8 +101,8 @@ func TestHistories(t *testing.T) {
 			want:    "user: hi assistant: <tool_call> user: <tool_response> image",
 		},
 	} {
-		tc.target.Wire = config.WireChat
-		req := &llm.Request{Wire: config.WireAnthropic, Messages: tc.history}
+		tc.target.Wire = otherWire
+		req := &llm.Request{Wire: clientWire.Name, Messages: tc.history}
 		before := fmt.Sprint(req.Messages)
 		if got := sketch(Fit(req, tc.target, nil).Messages); got != tc.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, tc.want)
@@ -112,15 +114,15 @@ func TestHistories(t *testing.T) {
 }
 
 func TestSignaturesGoOnlyToTheirIssuer(t *testing.T) {
-	memory := NewMemory()
-	memory.Signed("a", llm.Event{Text: "by-a"})
-	req := &llm.Request{Wire: config.WireAnthropic, Messages: []llm.Message{
+	origins := NewOriginCache()
+	origins.AddSignature("a", llm.Event{Text: "by-a"})
+	req := &llm.Request{Wire: clientWire.Name, Messages: []llm.Message{
 		user(text("hi")), assistant(thought("by-a"), thought("unseen"), thought(""), text("a")), user(text("hi")),
 	}}
-	check := func(backend, wire, want string) {
+	check := func(backend string, wire *Spec, want string) {
 		t.Helper()
 		var got []string
-		for block := range Fit(req, Target{Backend: backend, Wire: wire}, memory).Blocks {
+		for block := range Fit(req, Target{Backend: backend, Wire: wire}, origins).Blocks {
 			if block.Kind == llm.BlockReasoning {
 				got = append(got, string(block.Signature))
 			}
@@ -129,19 +131,19 @@ func TestSignaturesGoOnlyToTheirIssuer(t *testing.T) {
 			t.Errorf("%s was sent %q, want %q", backend, got, want)
 		}
 	}
-	check("a", config.WireAnthropic, "by-a unseen")
-	check("b", config.WireAnthropic, "unseen")
-	check("c", config.WireResponses, "")
-	memory.Disown("b", req)
-	check("b", config.WireAnthropic, "")
-	check("a", config.WireAnthropic, "by-a")
+	check("a", clientWire, "by-a unseen")
+	check("b", clientWire, "unseen")
+	check("c", otherWire, "")
+	origins.RejectSignatures("b", req)
+	check("b", clientWire, "")
+	check("a", clientWire, "by-a")
 }
 
 func TestCallsGetTheirIssuersIDAndSignatureBack(t *testing.T) {
-	memory := NewMemory().Of("run")
+	origins := NewOriginCache().ForRun("run")
 	req := &llm.Request{Messages: []llm.Message{user(text("hi")), assistant(call("used")), user(result("used"))}}
 	calls := []llm.Call{{ID: "functions.f:0", Signature: "sig"}, {ID: "used"}, {ID: "new"}, {ID: "new"}, {}}
-	memory.Issue("kimi", req, calls)
+	origins.AssignIDs("kimi", req, calls)
 	seen := map[string]bool{"used": true}
 	for _, c := range calls {
 		if seen[c.ID] || !isPlain(c.ID, maxID) {
@@ -151,11 +153,11 @@ func TestCallsGetTheirIssuersIDAndSignatureBack(t *testing.T) {
 	}
 
 	req = req.With(assistant(call(calls[0].ID)), user(result(calls[0].ID)))
-	own := Fit(req, Target{Backend: "kimi", Wire: config.WireChat}, memory).Messages[3].Blocks[0]
+	own := Fit(req, Target{Backend: "kimi", Wire: otherWire}, origins).Messages[3].Blocks[0]
 	if own.ID != "functions.f:0" || string(own.Signature) != "sig" {
 		t.Errorf("its issuer got %q, %q", own.ID, own.Signature)
 	}
-	other := Fit(req, Target{Wire: config.WireChat, Quirks: quirk.Set{quirk.ShortIDs}}, memory).Messages[3].Blocks[0]
+	other := Fit(req, Target{Wire: otherWire, Quirks: quirk.Set{quirk.ShortIDs}}, origins).Messages[3].Blocks[0]
 	if len(other.ID) != 9 || other.Signature != nil {
 		t.Errorf("another got %q, %q", other.ID, other.Signature)
 	}
@@ -167,7 +169,7 @@ func TestTools(t *testing.T) {
 	p := Fit(&llm.Request{
 		Tools:  []llm.Tool{{Name: long + "a", Schema: []byte(schema)}, {Name: long + "b"}, {Name: "web", Form: llm.Hosted}},
 		Choice: llm.Choice{Mode: llm.ChoiceRequired, Only: []string{long + "b"}},
-	}, Target{Wire: config.WireChat, Quirks: quirk.Set{quirk.NoRareKeywords}}, nil)
+	}, Target{Wire: otherWire, Quirks: quirk.Set{quirk.NoRareKeywords}}, nil)
 
 	if want := `{"properties":{"const":{"default":{"const":2}},"n":{"anyOf":[{},{"enum":["a"]}]}}}`; string(p.Tools[0].Schema) != want {
 		t.Errorf("the schema became %s", p.Tools[0].Schema)

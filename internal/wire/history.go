@@ -3,15 +3,14 @@ package wire
 import (
 	"slices"
 
-	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
 )
 
 // cleanHistory gives the prompt messages and blocks of its own, less what the target cannot be given.
-func (p *Prompt) cleanHistory(memory *Memory) {
-	c := cleaner{Prompt: p, memory: memory, spare: make([]llm.Block, 0, p.countBlocks())}
+func (p *Prompt) cleanHistory(origins *OriginCache) {
+	c := cleaner{Prompt: p, origins: origins, spare: make([]llm.Block, 0, p.countBlocks())}
 	p.System, _ = c.blocks(p.System)
 	messages, leading := make([]llm.Message, 0, len(p.Messages)+1), true
 	for _, message := range p.Messages {
@@ -20,7 +19,7 @@ func (p *Prompt) cleanHistory(memory *Memory) {
 		message.Blocks, changed = c.blocks(message.Blocks)
 		leading = leading && message.Role == llm.System
 		demoted := message.Role == llm.System && !leading && !p.takesLateSystem()
-		if changed || demoted || p.mustRespell(message) {
+		if changed || demoted || p.mustRewrite(message) {
 			p.rewriteMessage(&message)
 		}
 		if demoted { // in place: moving it to the top would change the prefix
@@ -33,8 +32,8 @@ func (p *Prompt) cleanHistory(memory *Memory) {
 		case leading && !p.Verbatim:
 			p.System = append(p.System, message.Blocks...)
 		case len(message.Blocks) == 0:
-		case leading && len(messages) > 0 && p.Wire == config.WireChat && !p.takesLateSystem():
-			p.rewriteMessage(&messages[0]) // to a template, the second is late already
+		case leading && len(messages) > 0 && p.rules().MergeSystem && !p.takesLateSystem():
+			p.rewriteMessage(&messages[0])
 			messages[0].Blocks = append(messages[0].Blocks, message.Blocks...)
 		default:
 			messages = append(messages, message)
@@ -43,13 +42,13 @@ func (p *Prompt) cleanHistory(memory *Memory) {
 	p.Messages = messages
 }
 
-// mustRespell reports whether the target would refuse the way in which the client wrote a message.
-func (p *Prompt) mustRespell(message llm.Message) bool {
+// mustRewrite reports whether the target would refuse the way in which the client wrote a message.
+func (p *Prompt) mustRewrite(message llm.Message) bool {
 	if message.Role == llm.System { // a server that knows only the core of its wire may not know this role
 		return !p.takesLateSystem() && message.Source.Get("role").Is("developer")
 	}
-	return p.has(quirk.ReplayReasoning) && p.Wire == config.WireChat && message.Has(llm.BlockCall) &&
-		!message.Source.Get("reasoning_content").Exists()
+	field := p.rules().ReasoningField
+	return field != "" && p.has(quirk.ReplayReasoning) && message.Has(llm.BlockCall) && !message.Source.Get(field).Exists()
 }
 
 func (p *Prompt) countBlocks() int {
@@ -66,9 +65,9 @@ func (p *Prompt) takesLateSystem() bool {
 
 type cleaner struct {
 	*Prompt
-	memory *Memory
-	role   llm.Role    // of the message in hand
-	spare  []llm.Block // one allocation holds the blocks of all messages
+	origins *OriginCache
+	role    llm.Role    // of the message in hand
+	spare   []llm.Block // one allocation holds the blocks of all messages
 }
 
 func (c *cleaner) blocks(blocks []llm.Block) (kept []llm.Block, changed bool) {
@@ -98,7 +97,7 @@ func (c *cleaner) clean(block *llm.Block) (keep, edited bool) {
 		if !c.Verbatim {
 			block.Text = llm.WithoutBillingLine(block.Text)
 		}
-		return len(block.Text) > 0 && (c.Target.Wire != config.WireAnthropic || !block.Text.Blank()), false
+		return len(block.Text) > 0 && (!c.rules().NoBlankText || !block.Text.Blank()), false
 	case llm.BlockReasoning:
 		return c.reasoning(block)
 	case llm.BlockCall:
@@ -120,7 +119,7 @@ func (c *cleaner) clean(block *llm.Block) (keep, edited bool) {
 		block.Kind = llm.BlockText
 		return len(block.Text) > 0, true
 	default:
-		if block.Media.Detail != "" && c.Target.Wire != config.WireChat && c.Target.Wire != config.WireResponses {
+		if block.Media.Detail != "" && !c.rules().ImageDetail {
 			c.LeaveOut("image detail")
 		}
 		return true, false
@@ -131,10 +130,10 @@ func (c *cleaner) clean(block *llm.Block) (keep, edited bool) {
 // backend of the client's wire, until one refuses it.
 func (c *cleaner) reasoning(block *llm.Block) (keep, edited bool) {
 	if len(block.Signature) > 0 {
-		issue, known := c.memory.signature(block.Signature)
-		if known && issue.backend == c.Target.Backend || !known && c.Wire == c.Target.Wire {
+		origin, known := c.origins.signature(block.Signature)
+		if known && origin.backend == c.Target.Backend || !known && c.SameWire() {
 			if known {
-				block.ID = issue.id
+				block.ID = origin.id
 			}
 			return true, false
 		}
@@ -166,7 +165,7 @@ func (p *Prompt) orderRoles() {
 
 	p.Messages = p.Messages[:0]
 	for _, message := range ordered {
-		if p.Target.Wire == config.WireChat || p.Target.Wire == config.WireOllama {
+		if p.rules().TextResults {
 			message.Blocks = liftMedia(message.Blocks)
 		}
 		results := leadingResults(message.Blocks)

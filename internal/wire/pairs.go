@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 
-	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
@@ -12,15 +11,15 @@ import (
 
 // pairCalls gives every call one result, straight after it, under an id that the target takes. An interrupted turn
 // or another router can leave a history without that, and a backend would then refuse every later request.
-func (p *Prompt) pairCalls(memory *Memory) {
-	pairer := pairer{Prompt: p, memory: memory, used: make(map[string]bool, len(p.Messages)/2), open: map[string][]int{}}
+func (p *Prompt) pairCalls(origins *OriginCache) {
+	pairer := pairer{Prompt: p, origins: origins, used: make(map[string]bool, len(p.Messages)/2), open: map[string][]int{}}
 	paired := make([]llm.Message, 0, len(p.Messages)+1)
 	for rest := p.Messages; len(rest) > 0; {
 		var turn, answer []llm.Message
 		turn, rest = span(rest, true)
 		answer, rest = span(rest, false)
 		if len(answer) == 0 || answer[0].Blocks[0].Kind != llm.BlockOpaque { // which may be the model's own
-			turn = p.withoutLastThought(turn)
+			turn = p.trimTrailingReasoning(turn)
 		}
 		pairer.readCalls(turn)
 		paired = append(append(paired, turn...), pairer.fitAnswer(answer)...)
@@ -28,8 +27,8 @@ func (p *Prompt) pairCalls(memory *Memory) {
 	p.Messages = paired
 }
 
-// withoutLastThought drops reasoning that led to nothing. An interrupted turn leaves that, and its issuer refuses it.
-func (p *Prompt) withoutLastThought(turn []llm.Message) []llm.Message {
+// trimTrailingReasoning drops reasoning that led to nothing. An interrupted turn leaves that, and its issuer refuses it.
+func (p *Prompt) trimTrailingReasoning(turn []llm.Message) []llm.Message {
 	for len(turn) > 0 {
 		last := &turn[len(turn)-1]
 		n := len(last.Blocks) - 1
@@ -56,10 +55,10 @@ func span(messages []llm.Message, assistant bool) (head, rest []llm.Message) {
 
 type pairer struct {
 	*Prompt
-	memory *Memory
-	used   map[string]bool  // the target's ids so far
-	calls  []pairedCall     // those of the current turn
-	open   map[string][]int // which of them still lack a result, by the client's id
+	origins *OriginCache
+	used    map[string]bool  // the target's ids so far
+	calls   []pairedCall     // those of the current turn
+	open    map[string][]int // which of them still lack a result, by the client's id
 }
 
 type pairedCall struct {
@@ -89,19 +88,19 @@ func (p *pairer) readCalls(turn []llm.Message) {
 // fitCall gives a call back the id and signature that its issuer gave it, or else ones that the target takes.
 func (p *pairer) fitCall(call *llm.Block) (edited bool) {
 	id, signature := call.ID, call.Signature
-	issue, known := p.memory.call(id)
-	issuer := known && issue.backend == p.Target.Backend
+	origin, known := p.origins.call(id)
+	issuer := known && origin.backend == p.Target.Backend
 	switch {
-	case issuer && issue.signature != "" && !p.has(quirk.NoSignatures):
-		call.Signature = rawjson.Escape(issue.signature)
+	case issuer && origin.signature != "" && !p.has(quirk.NoSignatures):
+		call.Signature = rawjson.Escape(origin.signature)
 	case known || !p.Verbatim || len(signature) == 0 || p.has(quirk.NoSignatures):
 		call.Signature = nil
-		if p.has(quirk.SignedCalls) {
+		if p.rules().SignedCalls && p.has(quirk.SignedCalls) {
 			call.Signature = rawjson.String("skip_thought_signature_validator") // Gemini's stand-in, for another's call
 		}
 	}
-	if issuer && issue.id != "" && !p.used[issue.id] {
-		call.ID = issue.id
+	if issuer && origin.id != "" && !p.used[origin.id] {
+		call.ID = origin.id
 	} else if p.used[id] || !p.takesID(id) {
 		call.ID = p.deriveID(id)
 	}
@@ -110,13 +109,10 @@ func (p *pairer) fitCall(call *llm.Block) (edited bool) {
 }
 
 func (p *pairer) takesID(id string) bool {
-	switch {
-	case p.has(quirk.ShortIDs):
+	if p.has(quirk.ShortIDs) {
 		return len(id) == 9 && isAlphanumeric(id)
-	case p.Target.Wire == config.WireChat:
-		return isPlain(id, maxID)
 	}
-	return isPlain(id, 64)
+	return isPlain(id, p.rules().MaxCallID)
 }
 
 // deriveID depends only on the history before the call, so it is the same on every turn.

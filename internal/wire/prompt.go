@@ -11,7 +11,7 @@ import (
 
 // A Target is the model that a request is about to be sent to.
 type Target struct {
-	Wire      string
+	Wire      *Spec
 	Backend   string // its name, which is what a signature is issued by
 	Model     string // the backend's id for it
 	Quirks    quirk.Set
@@ -33,7 +33,7 @@ type Target struct {
 //
 //   - no Source is set, and there is no opaque block or hosted tool;
 //   - neighbouring messages differ in role;
-//   - on the Chat and Ollama wires, results hold only text, and their media follows them in the same message.
+//   - under Rules.TextResults, results hold only text, and their media follows them in the same message.
 type Prompt struct {
 	llm.Request
 	Target Target
@@ -47,6 +47,13 @@ type Prompt struct {
 
 	names map[string]string // the client's name of each tool that was renamed
 }
+
+// SameWire reports whether the client speaks the target's wire.
+func (p *Prompt) SameWire() bool { return p.Wire == p.Target.Wire.Name }
+
+func (p *Prompt) rules() *Rules { return &p.Target.Wire.Rules }
+
+func (p *Prompt) has(q quirk.Quirk) bool { return p.Target.Quirks.Has(q) }
 
 // LeaveOut notes something that the target's wire cannot carry.
 func (p *Prompt) LeaveOut(what string) {

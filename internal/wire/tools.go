@@ -3,7 +3,6 @@ package wire
 import (
 	"slices"
 
-	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
@@ -58,7 +57,7 @@ func (p *Prompt) fitTool(tool llm.Tool) llm.Tool {
 	fitted := llm.Tool{Name: name, Description: tool.Description, Schema: schema, Strict: tool.Strict}
 	if schema == nil {
 		fitted.Schema = noArguments
-	} else if tool.LooseRoot && (p.Target.Wire == config.WireAnthropic || p.has(quirk.PlainRoots)) {
+	} else if tool.LooseRoot && (p.rules().PlainRoots || p.has(quirk.PlainRoots)) {
 		p.plainRoot(&fitted)
 	}
 	if tool.Grammar {
@@ -70,7 +69,7 @@ func (p *Prompt) fitTool(tool llm.Tool) llm.Tool {
 
 // targetName shortens a tool's name, or respells it, in the same way on every turn.
 func (p *Prompt) targetName(name string) string {
-	if p.Verbatim && p.Wire != config.WireChat || p.has(quirk.NoTools) || isPlain(name, maxToolName) {
+	if p.Verbatim && !p.rules().RenameTools || p.has(quirk.NoTools) || isPlain(name, maxToolName) {
 		return name
 	}
 	const suffix = 8

@@ -1,22 +1,92 @@
-// Package wire says what a codec is, and holds what all codecs share: fitting a history to a backend's rules, mapping
-// ids and names, and reading errors. Each wire's own codec is a package below this one.
+// Package wire says what a wire is, and holds what all wires share: fitting a history to a backend's rules, mapping
+// ids and names, and reading errors. Each wire is a package below this one, and package wires lists them.
 package wire
 
 import (
+	"bytes"
+	"io"
+	"net/http"
 	"time"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
+	"tsugi/internal/sse"
 )
 
-// A Client is the side of a codec that faces agents.
-type Client interface {
-	// Decode reads a request. An error is an Invalid fault that names the field.
-	Decode(body rawjson.Value) (*llm.Request, error)
-	// NewWriter returns the writer of the reply to a request.
-	NewWriter(req *llm.Request, head Head) Writer
+// A Spec is all there is to say of one wire. Other packages read its fields, and never test its name.
+type Spec struct {
+	Name       string // as in the config, the log and the store
+	BetaHeader string // passed on between a client and a backend that share the wire
+
+	Client  *Client // nil if only backends speak it
+	Backend Backend
+	Rules   Rules
+}
+
+// Client is the side of a wire that faces agents. A decoder's error is an Invalid fault that names the field.
+type Client struct {
+	Route  string
+	Decode func(body rawjson.Value) (*llm.Request, error)
+
+	CountRoute  string // where tokens are counted; empty if the wire has no such route
+	DecodeCount func(body rawjson.Value) (*llm.Request, error)
+
+	NewWriter func(req *llm.Request, head Head) Writer
 	// Error appends the body of an HTTP error whose status is Status(fault).
-	Error(dst []byte, fault *llm.Fault) []byte
+	Error func(dst []byte, fault *llm.Fault) []byte
+}
+
+// Backend is the side of a wire that faces models.
+type Backend struct {
+	Version     string // ends an API root whose URL names no version; empty if the root is the server's own
+	Path        string // of a call, below the API root
+	ModelsPath  string // of the list of models, likewise
+	PagedModels bool   // that list has a first_id and no object, by which discovery knows the wire
+	Preset      string // the one server that speaks it, if there is only one
+	SetsWindow  bool   // a request says how large the model's window is
+
+	KeyHeader, KeyPrefix string      // how a key is sent
+	Header               http.Header // sent with every request
+
+	// Encode appends the body of a request for a streamed reply. It tells the prompt what it had to leave out.
+	Encode    func(dst []byte, prompt *Prompt) []byte
+	Framing   Framing
+	NewReader func(prompt *Prompt) Reader
+}
+
+// Rules are what a wire asks of a history, whichever backend speaks it. Fit applies them.
+type Rules struct {
+	MaxCallID   int  // the length of the longest call id
+	SignedCalls bool // a call has a place for a thought signature
+	TextResults bool // a result holds only text, so its media follow the results
+	NoBlankText bool // a text block of white space is refused
+	ImageDetail bool // an image can say how closely to look at it
+	PlainRoots  bool // every backend has quirk.PlainRoots
+	CacheMarks  bool // every backend has quirk.CacheMarks
+
+	// The rest say when a client of the same wire can be passed on in its own words.
+
+	PlainFunctions  bool   // a request whose tools are all functions suits a backend with quirk.FunctionsOnly
+	RenameTools     bool   // a tool whose name is too long or odd is renamed, and the rest stays
+	RewriteToRename bool   // a tool is known by its Source, so such a name has the whole request written anew
+	MergeSystem     bool   // leading system messages become one, since to a chat template the second is late already
+	ReasoningField  string // what a message with calls must have, for a backend with quirk.ReplayReasoning
+}
+
+// A Framing splits the body of a reply. A frame is valid until the next is asked for, and io.EOF follows the last.
+type Framing func(body io.Reader) (next func() ([]byte, error))
+
+// EventsOrLines frames server-sent events, up to [DONE] if there is one, or else lines of JSON. It takes both
+// because servers mislabel them, and some answer with a whole reply when asked to stream.
+func EventsOrLines(body io.Reader) func() ([]byte, error) {
+	frames := sse.NewReader(body)
+	return func() ([]byte, error) {
+		data, err := frames.Next()
+		if string(bytes.TrimSpace(data)) == "[DONE]" {
+			return nil, io.EOF
+		}
+		return data, err
+	}
 }
 
 // Head is what a reply says of itself.
@@ -37,28 +107,6 @@ type Writer interface {
 	Fail(dst []byte, fault *llm.Fault) []byte
 	// Whole appends the JSON body for folded events, the last of which is the EventEnd.
 	Whole(dst []byte, events []llm.Event) []byte
-}
-
-// A Backend is the side of a codec that faces models.
-type Backend interface {
-	// Endpoint returns the path below the backend's API root, and the headers to send. The key may be empty.
-	Endpoint(prompt *Prompt, key string) (path string, header map[string]string)
-	// Encode appends the body of a request for a streamed reply. It tells the prompt what it had to leave out.
-	Encode(dst []byte, prompt *Prompt) []byte
-	// NewReader returns the reader of the reply to a prompt.
-	NewReader(prompt *Prompt) Reader
-}
-
-// BearerHeader returns the headers of the wires that follow OpenAI's: the key, and the client's own beta header.
-func BearerHeader(prompt *Prompt, key string) map[string]string {
-	header := map[string]string{}
-	if key != "" {
-		header["Authorization"] = "Bearer " + key
-	}
-	if prompt.Verbatim && prompt.Betas != "" {
-		header["OpenAI-Beta"] = prompt.Betas
-	}
-	return header
 }
 
 // A Reader decodes one reply. Its errors are faults.

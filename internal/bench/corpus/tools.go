@@ -11,10 +11,7 @@ import (
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/repair"
-	"tsugi/internal/wire"
-	"tsugi/internal/wire/anthropic"
-	"tsugi/internal/wire/chat"
-	"tsugi/internal/wire/responses"
+	"tsugi/internal/wire/wires"
 )
 
 // NewConversation returns what repair knows of a request with these tools. A hosted tool is barred, as it is when serving.
@@ -51,12 +48,15 @@ func ReadTools(data []byte) ([]llm.Tool, error) {
 // tools for hosted ones, so the right one is that which finds the most that can be called.
 func decodeRequest(data []byte) (best *llm.Request) {
 	most := -1
-	for _, client := range []wire.Client{anthropic.Codec{}, chat.Codec{}, responses.Codec{}} {
+	for _, spec := range wires.All {
+		if spec.Client == nil {
+			continue
+		}
 		body, err := rawjson.Parse(data) // afresh, since a body keeps its first fault
 		if err != nil || body.Kind() != rawjson.KindObject {
 			return nil
 		}
-		if req, err := client.Decode(body); err == nil {
+		if req, err := spec.Client.Decode(body); err == nil {
 			if callable := len(NewConversation(req.Tools, "", nil).Tools); callable > most {
 				best, most = req, callable
 			}

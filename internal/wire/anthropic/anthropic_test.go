@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/quirk"
 	"tsugi/internal/rawjson"
@@ -20,7 +19,7 @@ func decode(body string) (*llm.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Codec{}.Decode(parsed)
+	return decodeRequest(parsed)
 }
 
 var malformed = map[string]string{
@@ -59,23 +58,23 @@ func TestThinking(t *testing.T) {
 		limit               int
 		want                string
 	}{
-		"as it came":              {budget, config.WireAnthropic, "m", 0, `{"type":"enabled","budget_tokens":4096}`},
-		"under a lower limit":     {budget, config.WireAnthropic, "m", 4000, `{"type":"enabled","budget_tokens":2000}`},
-		"in another model's loop": {budget + "," + loop, config.WireAnthropic, "m", 0, ``},
-		"for an older model":      {`"output_config":{"effort":"low"}`, config.WireChat, "claude-haiku-4-5", 0, `{"type":"enabled","budget_tokens":4096}`},
-		"for a newer model":       {`"output_config":{"effort":"low"}`, config.WireChat, "claude-sonnet-4-6", 0, `{"type":"adaptive"}`},
+		"as it came":              {budget, wireName, "m", 0, `{"type":"enabled","budget_tokens":4096}`},
+		"under a lower limit":     {budget, wireName, "m", 4000, `{"type":"enabled","budget_tokens":2000}`},
+		"in another model's loop": {budget + "," + loop, wireName, "m", 0, ``},
+		"for an older model":      {`"output_config":{"effort":"low"}`, "chat", "claude-haiku-4-5", 0, `{"type":"enabled","budget_tokens":4096}`},
+		"for a newer model":       {`"output_config":{"effort":"low"}`, "chat", "claude-sonnet-4-6", 0, `{"type":"adaptive"}`},
 	} {
 		req, _ := decode("{" + hello + "," + tc.fields + "}")
 		req.Wire = tc.from
-		prompt := wire.Fit(req, wire.Target{Wire: config.WireAnthropic, Model: tc.model, MaxTokens: tc.limit}, nil)
-		if body, _ := rawjson.Parse(Codec{}.Encode(nil, prompt)); string(body.Get("thinking").Raw()) != tc.want {
+		prompt := wire.Fit(req, wire.Target{Wire: Spec, Model: tc.model, MaxTokens: tc.limit}, nil)
+		if body, _ := rawjson.Parse(encodeRequest(nil, prompt)); string(body.Get("thinking").Raw()) != tc.want {
 			t.Errorf("%s: got %s", name, body.Raw())
 		}
 	}
 }
 
 func read(frames string) ([]llm.Event, error) {
-	reader := Codec{}.NewReader(&wire.Prompt{Request: llm.Request{Wire: config.WireAnthropic}})
+	reader := newReader(&wire.Prompt{Request: llm.Request{Wire: wireName}})
 	var events []llm.Event
 	for line := range strings.Lines(frames) {
 		frame, err := rawjson.Parse([]byte(line))
@@ -120,7 +119,7 @@ func TestReadAndWriteWhole(t *testing.T) {
 		if events, err := read(tc.frames); err != nil {
 			got = string(llm.AsFault(err, "").Kind)
 		} else {
-			body, _ := rawjson.Parse(Codec{}.NewWriter(nil, wire.Head{}).Whole(nil, events))
+			body, _ := rawjson.Parse(newWriter(nil, wire.Head{}).Whole(nil, events))
 			got = fmt.Sprintf("%s %s", body.Get("content").Raw(), body.Get("stop_reason").Raw())
 		}
 		if got != tc.want {
@@ -137,7 +136,7 @@ func TestACallCutBeforeItsArgumentsHasNone(t *testing.T) {
 }
 
 func TestALongWaitGoesFromPingsToEmptyDeltas(t *testing.T) {
-	w := Codec{}.NewWriter(nil, wire.Head{})
+	w := newWriter(nil, wire.Head{})
 	var stream []byte
 	for range maxPings {
 		stream = w.KeepAlive(stream)
@@ -163,8 +162,8 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		for _, quirks := range []quirk.Set{nil, {quirk.AlternatingRoles}, {quirk.NoTools, quirk.NoEffort}} {
-			target := wire.Target{Wire: config.WireAnthropic, Quirks: quirks, CacheKey: "k"}
-			if out := (Codec{}).Encode(nil, wire.Fit(req, target, nil)); !json.Valid(out) {
+			target := wire.Target{Wire: Spec, Quirks: quirks, CacheKey: "k"}
+			if out := encodeRequest(nil, wire.Fit(req, target, nil)); !json.Valid(out) {
 				t.Fatalf("encoded as %s", out)
 			}
 		}
@@ -181,7 +180,7 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		events[len(events)-1].End.Calls = nil // unjudged arguments never reach a writer
-		if out := (Codec{}).NewWriter(nil, wire.Head{}).Whole(nil, events); !json.Valid(out) {
+		if out := newWriter(nil, wire.Head{}).Whole(nil, events); !json.Valid(out) {
 			t.Fatalf("written as %s", out)
 		}
 	})

@@ -1,25 +1,20 @@
-// Package anthropic is the codec of the Anthropic Messages wire.
 package anthropic
 
 import (
 	"cmp"
 	"slices"
 
-	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
 )
 
-// Codec is both sides of the wire.
-type Codec struct{}
-
 // redacted starts the signature that stands for a redacted_thinking block, so that it crosses wires as any other does.
 const redacted = "redacted:"
 
-// Decode reads a request for a message.
-func (Codec) Decode(body rawjson.Value) (*llm.Request, error) {
-	req, err := DecodeCount(body)
+// decodeRequest reads a request for a message.
+func decodeRequest(body rawjson.Value) (*llm.Request, error) {
+	req, err := decodeCount(body)
 	if err != nil {
 		return nil, err
 	}
@@ -27,10 +22,10 @@ func (Codec) Decode(body rawjson.Value) (*llm.Request, error) {
 	return req, wire.Invalid(body)
 }
 
-// DecodeCount reads a request to count tokens, which has no max_tokens.
-func DecodeCount(body rawjson.Value) (*llm.Request, error) {
+// decodeCount reads a request to count tokens, which has no max_tokens.
+func decodeCount(body rawjson.Value) (*llm.Request, error) {
 	req := &llm.Request{
-		Wire:     config.WireAnthropic,
+		Wire:     wireName,
 		Source:   body,
 		Model:    body.Need("model").Str(),
 		Stream:   body.Get("stream").Bool(),

@@ -21,20 +21,8 @@ const (
 // takesBudget matches the models that think by budget_tokens. Later ones refuse that, and take an effort.
 var takesBudget = regexp.MustCompile(`claude-3|-4(-[015])?(-\d{8}|$)`)
 
-// Endpoint returns the path and headers of a request.
-func (Codec) Endpoint(p *wire.Prompt, key string) (string, map[string]string) {
-	header := map[string]string{"Anthropic-Version": "2023-06-01"}
-	if key != "" {
-		header["X-Api-Key"] = key
-	}
-	if p.Verbatim && p.Betas != "" {
-		header["Anthropic-Beta"] = p.Betas
-	}
-	return "/messages", header
-}
-
-// Encode appends a request's body.
-func (Codec) Encode(dst []byte, p *wire.Prompt) []byte {
+// encodeRequest appends a request's body.
+func encodeRequest(dst []byte, p *wire.Prompt) []byte {
 	w := &rawjson.Writer{B: dst}
 	maxTokens := cmp.Or(p.MaxTokens, min(cmp.Or(p.Target.MaxTokens, defaultMaxTokens), defaultMaxTokens))
 	w.Object().Key("model").Str(p.Target.Model).Key("max_tokens").Int(maxTokens).Key("stream").Bool(true)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 
-	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
@@ -18,10 +17,10 @@ var stops = map[string]llm.Stop{
 	"refusal":       llm.StopRefusal,
 }
 
-// NewReader returns the reader of one reply.
-func (Codec) NewReader(p *wire.Prompt) wire.Reader {
-	ownWire := p.Wire == config.WireAnthropic
-	return wire.Holding(&reader{prompt: p, ownWire: ownWire, open: map[int]*heldBlock{}}, ownWire)
+// newReader returns the reader of one reply.
+func newReader(p *wire.Prompt) wire.Reader {
+	ownWire := p.Wire == wireName
+	return wire.DeferNotes(&reader{prompt: p, ownWire: ownWire, open: map[int]*heldBlock{}}, ownWire)
 }
 
 type reader struct {

@@ -34,8 +34,8 @@ var errorTypes = map[int]string{
 	http.StatusServiceUnavailable:    "overloaded_error",
 }
 
-// Error appends the body of an HTTP error.
-func (Codec) Error(dst []byte, fault *llm.Fault) []byte {
+// encodeError appends the body of an HTTP error.
+func encodeError(dst []byte, fault *llm.Fault) []byte {
 	return writeError(&rawjson.Writer{B: dst}, fault, wire.Status(fault)).B
 }
 
@@ -52,8 +52,8 @@ func writeError(w *rawjson.Writer, fault *llm.Fault, status int) *rawjson.Writer
 		EndObject().EndObject()
 }
 
-// NewWriter returns the writer of one reply.
-func (Codec) NewWriter(_ *llm.Request, head wire.Head) wire.Writer {
+// newWriter returns the writer of one reply.
+func newWriter(_ *llm.Request, head wire.Head) wire.Writer {
 	return &writer{head: head, usage: llm.Usage{Input: head.Tokens}}
 }
 

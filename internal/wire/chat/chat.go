@@ -1,4 +1,4 @@
-// Package chat is the codec of the OpenAI Chat Completions wire, which agents and most model servers speak.
+// Package chat is the OpenAI Chat Completions wire, which agents and most model servers speak.
 package chat
 
 import (
@@ -9,18 +9,21 @@ import (
 	"tsugi/internal/wire"
 )
 
-// Codec is both a wire.Client and a wire.Backend.
-type Codec struct{}
+const wireName = "chat"
 
-// Endpoint implements wire.Backend.
-func (Codec) Endpoint(prompt *wire.Prompt, key string) (path string, header map[string]string) {
-	return "/chat/completions", wire.BearerHeader(prompt, key)
-}
-
-// Error implements wire.Client.
-func (Codec) Error(dst []byte, fault *llm.Fault) []byte {
-	w := rawjson.Writer{B: dst}
-	return wire.OpenAIError(w.Object().Key("error"), fault).EndObject().B
+// Spec is the wire.
+var Spec = &wire.Spec{
+	Name:       wireName,
+	BetaHeader: "OpenAI-Beta",
+	Client:     &wire.Client{Route: "/v1/chat/completions", Decode: decodeRequest, NewWriter: newWriter, Error: wire.EncodeOpenAIError},
+	Backend: wire.Backend{
+		Version: "/v1", Path: "/chat/completions", ModelsPath: "/models", KeyHeader: "Authorization", KeyPrefix: "Bearer ",
+		Encode: encodeRequest, Framing: wire.EventsOrLines, NewReader: newReader,
+	},
+	Rules: wire.Rules{
+		MaxCallID: 40, SignedCalls: true, TextResults: true, ImageDetail: true,
+		PlainFunctions: true, RenameTools: true, MergeSystem: true, ReasoningField: "reasoning_content",
+	},
 }
 
 // writeCall writes a call's members, which are alike in a history and in a reply. A custom call is one of a free-form

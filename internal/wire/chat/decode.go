@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
@@ -16,10 +15,9 @@ var requestMembers = []string{
 	"temperature", "top_p", "top_k", "seed", "presence_penalty", "frequency_penalty", "prompt_cache_key",
 }
 
-// Decode implements wire.Client.
-func (Codec) Decode(body rawjson.Value) (*llm.Request, error) {
+func decodeRequest(body rawjson.Value) (*llm.Request, error) {
 	req := &llm.Request{
-		Wire:      config.WireChat,
+		Wire:      wireName,
 		Source:    body,
 		Model:     body.Need("model").Str(),
 		Stream:    body.Get("stream").Bool(),

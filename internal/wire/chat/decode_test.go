@@ -29,7 +29,7 @@ func parse(tb testing.TB, text string) rawjson.Value {
 // request decodes a body that has a model and these members.
 func request(tb testing.TB, members string) *llm.Request {
 	tb.Helper()
-	req, err := Codec{}.Decode(parse(tb, `{"model":"m",`+members+`}`))
+	req, err := decodeRequest(parse(tb, `{"model":"m",`+members+`}`))
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -176,7 +176,7 @@ func TestDecodeNamesTheField(t *testing.T) {
 		{with(`"tool_choice":"required"`), "tool_choice"},
 		{with(`"tools":[` + readTool + `],"tool_choice":` + rawTool), "tool_choice"},
 	} {
-		_, err := Codec{}.Decode(parse(t, test[0]))
+		_, err := decodeRequest(parse(t, test[0]))
 		if fault := llm.AsFault(err, llm.Down); fault == nil || fault.Kind != llm.Invalid || fault.Field != test[1] {
 			t.Errorf("%s: got %+v, want a fault in %q", test[0], fault, test[1])
 		}
@@ -193,17 +193,17 @@ func FuzzDecode(f *testing.F) {
 		if err != nil {
 			return
 		}
-		req, err := Codec{}.Decode(v)
+		req, err := decodeRequest(v)
 		if err != nil {
 			if llm.AsFault(err, llm.Down).Kind != llm.Invalid {
 				t.Fatalf("got %#v, want an Invalid fault", err)
 			}
 			return
 		}
-		parse(t, string(Codec{}.Encode(nil, wire.Fit(req, wire.Target{Wire: "chat"}, nil))))
+		parse(t, string(encodeRequest(nil, wire.Fit(req, wire.Target{Wire: Spec}, nil))))
 		req.Wire = "other"
-		encoded := string(Codec{}.Encode(nil, wire.Fit(req, wire.Target{Wire: "chat"}, nil)))
-		if _, err := (Codec{}).Decode(parse(t, encoded)); err != nil {
+		encoded := string(encodeRequest(nil, wire.Fit(req, wire.Target{Wire: Spec}, nil)))
+		if _, err := decodeRequest(parse(t, encoded)); err != nil {
 			t.Fatalf("%v in %s", err, encoded)
 		}
 	})

@@ -27,8 +27,8 @@ type encoder struct {
 	source  rawjson.Value // the client's body if the prompt is verbatim, and otherwise absent
 }
 
-// Encode implements wire.Backend. The messages come last, so that one turn's body starts as the one before did.
-func (Codec) Encode(dst []byte, prompt *wire.Prompt) []byte {
+// The messages come last, so that one turn's body starts as the one before did.
+func encodeRequest(dst []byte, prompt *wire.Prompt) []byte {
 	e := encoder{Writer: rawjson.Writer{B: dst}, prompt: prompt, quirks: prompt.Target.Quirks}
 	e.refused = e.quirks.RefusedFields()
 	if prompt.Verbatim {

@@ -23,9 +23,9 @@ const (
 
 func encode(tb testing.TB, req *llm.Request, target wire.Target) (body string, leftOut []string) {
 	tb.Helper()
-	target.Wire, target.Model = "chat", "id"
+	target.Wire, target.Model = Spec, "id"
 	prompt := wire.Fit(req, target, nil)
-	body = string(Codec{}.Encode(nil, prompt))
+	body = string(encodeRequest(nil, prompt))
 	parse(tb, body)
 	return body, prompt.LeftOut
 }
@@ -186,10 +186,10 @@ func BenchmarkRequest(b *testing.B) {
 	b.ReportAllocs()
 	var encoded []byte
 	for b.Loop() {
-		req, err := Codec{}.Decode(parse(b, body))
+		req, err := decodeRequest(parse(b, body))
 		if err != nil {
 			b.Fatal(err)
 		}
-		encoded = Codec{}.Encode(encoded[:0], wire.Fit(req, wire.Target{Wire: "chat"}, nil))
+		encoded = encodeRequest(encoded[:0], wire.Fit(req, wire.Target{Wire: Spec}, nil))
 	}
 }

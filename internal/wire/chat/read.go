@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
@@ -44,10 +43,9 @@ func (c *channel) add(dst []llm.Event, piece rawjson.String, whole bool) []llm.E
 	return dst
 }
 
-// NewReader implements wire.Backend.
-func (Codec) NewReader(prompt *wire.Prompt) wire.Reader {
-	sameWire := prompt.Wire == config.WireChat
-	return wire.Holding(&reader{
+func newReader(prompt *wire.Prompt) wire.Reader {
+	sameWire := prompt.Wire == wireName
+	return wire.DeferNotes(&reader{
 		prompt:   prompt,
 		sameWire: sameWire,
 		answer:   channel{kind: llm.EventText},

@@ -13,15 +13,15 @@ import (
 	"tsugi/internal/wire"
 )
 
-func newReader(clientWire string) wire.Reader {
+func readerFor(clientWire string) wire.Reader {
 	tools := []llm.Tool{{Name: "read"}, {Name: "read_file"}, {Name: "list"}, {Name: "gogo"}}
-	return Codec{}.NewReader(&wire.Prompt{Request: llm.Request{Wire: clientWire, Tools: tools, Stop: []string{"END"}}})
+	return newReader(&wire.Prompt{Request: llm.Request{Wire: clientWire, Tools: tools, Stop: []string{"END"}}})
 }
 
 // read returns a reply's folded events. It overwrites each frame after its use, as a server's buffer is.
 func read(tb testing.TB, clientWire string, frames ...string) (events []llm.Event, err error) {
 	tb.Helper()
-	reader := newReader(clientWire)
+	reader := readerFor(clientWire)
 	for _, frame := range frames {
 		v := parse(tb, frame)
 		if events, err = reader.Read(events, v); err != nil {
@@ -292,7 +292,7 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		writer := Codec{}.NewWriter(req, wire.Head{})
+		writer := newWriter(req, wire.Head{})
 		for _, body := range append(chunks(t, writer, events), string(writer.Whole(nil, events))) {
 			if !json.Valid([]byte(body)) {
 				t.Fatalf("invalid JSON: %s", body)
@@ -304,7 +304,7 @@ func FuzzRead(f *testing.F) {
 func BenchmarkDelta(b *testing.B) {
 	frame := []byte(`{"id":"c","object":"chat.completion.chunk","created":1,"model":"m","system_fingerprint":"f",` +
 		`"choices":[{"index":0,"delta":{"content":" word"},"logprobs":null,"finish_reason":null}]}`)
-	reader, writer := newReader("chat"), Codec{}.NewWriter(request(b, hello), wire.Head{})
+	reader, writer := readerFor("chat"), newWriter(request(b, hello), wire.Head{})
 	var parser rawjson.Parser
 	var events []llm.Event
 	var out []byte

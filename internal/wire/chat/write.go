@@ -14,8 +14,7 @@ type writer struct {
 	opened bool
 }
 
-// NewWriter implements wire.Client.
-func (Codec) NewWriter(req *llm.Request, head wire.Head) wire.Writer {
+func newWriter(req *llm.Request, head wire.Head) wire.Writer {
 	w := &writer{req: req, head: head}
 	w.start = w.identify(sse.Begin(nil, ""), "chat.completion.chunk").B
 	return w
@@ -90,7 +89,7 @@ func (w *writer) end(dst []byte, event llm.Event) []byte {
 func (w *writer) KeepAlive(dst []byte) []byte { return endDelta(w.delta(w.open(dst, nil))) }
 
 func (w *writer) Fail(dst []byte, fault *llm.Fault) []byte {
-	return sse.End(Codec{}.Error(sse.Begin(w.open(dst, nil), ""), fault))
+	return sse.End(wire.EncodeOpenAIError(sse.Begin(w.open(dst, nil), ""), fault))
 }
 
 func (w *writer) Whole(dst []byte, events []llm.Event) []byte {

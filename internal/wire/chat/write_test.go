@@ -17,8 +17,8 @@ import (
 
 const askUsage = `,"stream_options":{"include_usage":true}`
 
-func newWriter(t *testing.T, members string) wire.Writer {
-	return Codec{}.NewWriter(request(t, hello+members), wire.Head{ID: "1", Model: "m", Created: time.Unix(9, 0)})
+func writerFor(t *testing.T, members string) wire.Writer {
+	return newWriter(request(t, hello+members), wire.Head{ID: "1", Model: "m", Created: time.Unix(9, 0)})
 }
 
 // chunks returns the data of the events that a writer streams, before its [DONE].
@@ -79,7 +79,7 @@ func TestTheSDKReadsReplies(t *testing.T) {
 			{Kind: llm.EventReasoning, Text: "r"}, {Kind: llm.EventSignature, Text: "S"},
 			{Kind: llm.EventText, Text: test.text}, {Kind: llm.EventEnd, End: &test.end},
 		}
-		writer := newWriter(t, test.members)
+		writer := writerFor(t, test.members)
 		var stream []byte
 		for _, event := range events {
 			stream = writer.Write(writer.KeepAlive(stream), event)
@@ -88,7 +88,7 @@ func TestTheSDKReadsReplies(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		whole, err := sdk(t, http.StatusOK, "application/json", newWriter(t, "").Whole(nil, events)).
+		whole, err := sdk(t, http.StatusOK, "application/json", writerFor(t, "").Whole(nil, events)).
 			New(t.Context(), openai.ChatCompletionNewParams{})
 		if err != nil {
 			t.Fatal(err)
@@ -113,8 +113,8 @@ func TestTheSDKReadsReplies(t *testing.T) {
 
 func TestTheSDKReadsErrors(t *testing.T) {
 	fault := &llm.Fault{Kind: llm.TooLong, Message: "no room", Tokens: 9, Window: 4}
-	_, streamed := accumulate(t, newWriter(t, "").Fail(nil, fault))
-	_, whole := sdk(t, wire.Status(fault), "application/json", Codec{}.Error(nil, fault)).
+	_, streamed := accumulate(t, writerFor(t, "").Fail(nil, fault))
+	_, whole := sdk(t, wire.Status(fault), "application/json", Spec.Client.Error(nil, fault)).
 		New(t.Context(), openai.ChatCompletionNewParams{})
 	if streamed == nil || !strings.Contains(streamed.Error(), "context_length_exceeded") {
 		t.Errorf("streamed: got %v", streamed)
@@ -126,7 +126,7 @@ func TestTheSDKReadsErrors(t *testing.T) {
 
 func TestStream(t *testing.T) {
 	const head = `{"id":"chatcmpl-1","object":"chat.completion.chunk","created":9,"model":"m","choices":[`
-	writer := newWriter(t, askUsage+`,"tools":[`+rawTool+`]`)
+	writer := writerFor(t, askUsage+`,"tools":[`+rawTool+`]`)
 	want := "data: " + head + `{"index":0,"delta":{"role":"assistant","content":""},"finish_reason":null}]}` + "\n\n" +
 		"data: " + head + `{"index":0,"delta":{},"finish_reason":null}]}` + "\n\n"
 	if got := string(writer.KeepAlive(nil)); got != want {
@@ -159,7 +159,7 @@ func TestUnknownMembersPassBetweenEqualWires(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	stream := strings.Join(chunks(t, newWriter(t, ""), events), "\n")
+	stream := strings.Join(chunks(t, writerFor(t, ""), events), "\n")
 	for _, member := range []string{`"fingerprint":"f"`, `"content":[2]`, `"annotations":[{"u":1}]`, `"x":1`, `"cost":0.5`} {
 		if !strings.Contains(stream, member) {
 			t.Errorf("no %s in\n%s", member, stream)
@@ -170,7 +170,7 @@ func TestUnknownMembersPassBetweenEqualWires(t *testing.T) {
 		`"content":"ab","tool_calls":[{"id":"a","type":"function","function":{"name":"read","arguments":"{}"},"x":1}],` +
 		`"annotations":[{"u":1}]},"finish_reason":"tool_calls"}],` +
 		`"usage":{"prompt_tokens":0,"completion_tokens":0,"total_tokens":0,"cost":0.5}}`
-	if got := string(newWriter(t, "").Whole(nil, events)); got != want {
+	if got := string(writerFor(t, "").Whole(nil, events)); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 

@@ -1,5 +1,3 @@
-// Package ollama is the codec of Ollama's native chat API. Unlike its Chat endpoint, that one can be told the size
-// of the window, and told not to drop the front of a prompt that is too long.
 package ollama
 
 import (
@@ -14,14 +12,6 @@ import (
 // defaultContext replaces Ollama's own default, which on most machines is too small for an agent's first request.
 const defaultContext = 32768
 
-// Codec is a wire.Backend.
-type Codec struct{}
-
-// Endpoint implements wire.Backend.
-func (Codec) Endpoint(prompt *wire.Prompt, key string) (path string, header map[string]string) {
-	return "/api/chat", wire.BearerHeader(prompt, key)
-}
-
 type encoder struct {
 	rawjson.Writer
 	prompt *wire.Prompt
@@ -33,8 +23,8 @@ var thinking = [...]string{
 	llm.EffortHigh: `"high"`, llm.EffortXHigh: `"high"`, llm.EffortMax: `"max"`,
 }
 
-// Encode implements wire.Backend. The messages come last, so that one turn's body starts as the one before did.
-func (Codec) Encode(dst []byte, prompt *wire.Prompt) []byte {
+// The messages come last, so that one turn's body starts as the one before did.
+func encodeRequest(dst []byte, prompt *wire.Prompt) []byte {
 	e := encoder{rawjson.Writer{B: dst}, prompt}
 	e.Object().Key("model").Str(prompt.Target.Model).Key("stream").Bool(true).Key("truncate").Bool(false)
 	e.Member("think", []byte(thinking[prompt.Effort]))

@@ -32,7 +32,7 @@ func TestEncode(t *testing.T) {
 		Sampling:  llm.Sampling{Temperature: []byte("0")},
 		Stop:      []string{"x"},
 	}
-	target := wire.Target{Wire: "ollama", Model: "id", Context: 8192}
+	target := wire.Target{Wire: Spec, Model: "id", Context: 8192}
 	target.Quirks = quirk.Set{quirk.ReplayReasoning}
 	const want = `{"model":"id","stream":true,"truncate":false,` +
 		`"options":{"num_ctx":8192,"num_predict":9,"temperature":0,"stop":["x"]},"tools":[{"type":"function",` +
@@ -44,7 +44,7 @@ func TestEncode(t *testing.T) {
 		`{"role":"tool","tool_name":"list","tool_call_id":"d","content":"Error: no"},` +
 		`{"role":"tool","tool_name":"read","tool_call_id":"c","content":""}]}`
 	prompt := wire.Fit(req, target, nil)
-	if got := string(Codec{}.Encode(nil, prompt)); got != want || prompt.LeftOut != nil {
+	if got := string(encodeRequest(nil, prompt)); got != want || prompt.LeftOut != nil {
 		t.Errorf("left out %q\n got %s\nwant %s", prompt.LeftOut, got, want)
 	}
 }
@@ -85,8 +85,8 @@ func TestEncodeSettings(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			prompt := wire.Fit(&test.req, wire.Target{Wire: "ollama"}, nil)
-			got := string(Codec{}.Encode(nil, prompt))
+			prompt := wire.Fit(&test.req, wire.Target{Wire: Spec}, nil)
+			got := string(encodeRequest(nil, prompt))
 			if _, err := rawjson.Parse([]byte(got)); err != nil {
 				t.Errorf("%v in %s", err, got)
 			}

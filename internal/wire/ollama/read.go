@@ -15,8 +15,7 @@ type reader struct {
 	done bool
 }
 
-// NewReader implements wire.Backend.
-func (Codec) NewReader(*wire.Prompt) wire.Reader { return &reader{seen: map[[3]string]bool{}} }
+func newReader(*wire.Prompt) wire.Reader { return &reader{seen: map[[3]string]bool{}} }
 
 func (r *reader) Read(dst []llm.Event, frame rawjson.Value) ([]llm.Event, error) {
 	if failure := frame.Get("error"); failure.Exists() && !failure.Is("") {

@@ -12,7 +12,7 @@ import (
 
 // read returns the folded events of those lines that are JSON. It overwrites each after its use, as a buffer is.
 func read(lines string) (events []llm.Event, err error) {
-	reader := Codec{}.NewReader(&wire.Prompt{})
+	reader := newReader(&wire.Prompt{})
 	for line := range strings.Lines(lines) {
 		if frame, invalid := rawjson.Parse([]byte(line)); invalid == nil {
 			if events, err = reader.Read(events, frame); err != nil {

@@ -4,19 +4,17 @@ import (
 	"slices"
 	"strings"
 
-	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
 )
 
-// Decode implements wire.Client.
-func (Codec) Decode(body rawjson.Value) (*llm.Request, error) {
+func decodeRequest(body rawjson.Value) (*llm.Request, error) {
 	if !body.Exists() {
 		body.Fail("must be an object")
 	}
 	req := &llm.Request{
-		Wire:      config.WireResponses,
+		Wire:      wireName,
 		Source:    body,
 		Model:     body.Need("model").Str(),
 		Stream:    body.Get("stream").Bool(),

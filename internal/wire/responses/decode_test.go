@@ -31,7 +31,7 @@ func parse(t testing.TB, text string) rawjson.Value {
 // request decodes a body with those members beside the model.
 func request(t testing.TB, members string) *llm.Request {
 	t.Helper()
-	req, err := Codec{}.Decode(parse(t, `{"model":"m",`+members+`}`))
+	req, err := decodeRequest(parse(t, `{"model":"m",`+members+`}`))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -170,7 +170,7 @@ func TestDecodeNamesTheFieldAtFault(t *testing.T) {
 		`"input":"a","tool_choice":{"type":"function","name":"x"}`:    "tool_choice",
 		`"input":"a","text":{"format":{"type":"json_schema"}}`:        "text.format.schema",
 	} {
-		_, err := Codec{}.Decode(parse(t, `{"model":"m",`+members+`}`))
+		_, err := decodeRequest(parse(t, `{"model":"m",`+members+`}`))
 		if fault := llm.AsFault(err, llm.Down); fault == nil || fault.Kind != llm.Invalid || fault.Field != field {
 			t.Errorf("%s: got %#v, want a fault in %s", members, fault, field)
 		}

@@ -33,8 +33,7 @@ type encoder struct {
 	items   map[rawjson.Value]bool  // see isItem
 }
 
-// Encode implements wire.Backend.
-func (Codec) Encode(dst []byte, prompt *wire.Prompt) []byte {
+func encodeRequest(dst []byte, prompt *wire.Prompt) []byte {
 	e := &encoder{
 		Writer:  rawjson.Writer{B: dst},
 		prompt:  prompt,

@@ -14,14 +14,14 @@ import (
 )
 
 var (
-	fullTarget  = wire.Target{Wire: "responses", Model: "id"}
-	plainTarget = wire.Target{Wire: "responses", Model: "id", Quirks: quirk.Set{quirk.FunctionsOnly}}
+	fullTarget  = wire.Target{Wire: Spec, Model: "id"}
+	plainTarget = wire.Target{Wire: Spec, Model: "id", Quirks: quirk.Set{quirk.FunctionsOnly}}
 )
 
 func encode(t testing.TB, req *llm.Request, target wire.Target) (rawjson.Value, []string) {
 	t.Helper()
 	prompt := wire.Fit(req, target, nil)
-	return parse(t, string(Codec{}.Encode(nil, prompt))), prompt.LeftOut
+	return parse(t, string(encodeRequest(nil, prompt))), prompt.LeftOut
 }
 
 // expect compares members of a body with their JSON. An empty one must be absent.
@@ -170,7 +170,7 @@ func capturedTurn(t testing.TB, name string) *llm.Request {
 	if err != nil {
 		t.Skip(err)
 	}
-	req, err := Codec{}.Decode(parse(t, string(body)))
+	req, err := decodeRequest(parse(t, string(body)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -210,10 +210,10 @@ func BenchmarkRequest(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		v, _ := rawjson.Parse(body)
-		req, err := Codec{}.Decode(v)
+		req, err := decodeRequest(v)
 		if err != nil {
 			b.Fatal(err)
 		}
-		Codec{}.Encode(out, wire.Fit(req, fullTarget, nil))
+		encodeRequest(out, wire.Fit(req, fullTarget, nil))
 	}
 }

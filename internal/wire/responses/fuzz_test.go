@@ -19,7 +19,7 @@ func FuzzDecode(f *testing.F) {
 		if err != nil {
 			return
 		}
-		req, err := Codec{}.Decode(body)
+		req, err := decodeRequest(body)
 		if err != nil {
 			if llm.AsFault(err, llm.Down).Kind != llm.Invalid {
 				t.Fatalf("%v is not an Invalid fault", err)
@@ -28,7 +28,7 @@ func FuzzDecode(f *testing.F) {
 		}
 		encode(t, req, fullTarget)
 		sent, _ := encode(t, req, plainTarget)
-		if _, err := (Codec{}).Decode(sent); err != nil {
+		if _, err := decodeRequest(sent); err != nil {
 			t.Fatalf("%v in %s", err, sent.Raw())
 		}
 	})
@@ -49,7 +49,7 @@ func FuzzRead(f *testing.F) {
 		if events, err := read(t, prompt, sent...); err == nil {
 			judge(events[len(events)-1].End)
 			frames(t, stream(&prompt.Request, events))
-			parse(t, string(Codec{}.NewWriter(&prompt.Request, wire.Head{}).Whole(nil, events)))
+			parse(t, string(newWriter(&prompt.Request, wire.Head{}).Whole(nil, events)))
 		}
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 
-	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
@@ -45,10 +44,9 @@ type reader struct {
 	settled  bool // the last event listed the output, so that nothing after it is new
 }
 
-// NewReader implements wire.Backend.
-func (Codec) NewReader(prompt *wire.Prompt) wire.Reader {
-	equal := prompt.Wire == config.WireResponses
-	return wire.Holding(&reader{prompt: prompt, equal: equal}, equal)
+func newReader(prompt *wire.Prompt) wire.Reader {
+	equal := prompt.Wire == wireName
+	return wire.DeferNotes(&reader{prompt: prompt, equal: equal}, equal)
 }
 
 func (r *reader) Read(dst []llm.Event, frame rawjson.Value) ([]llm.Event, error) {

@@ -14,7 +14,7 @@ import (
 // read gives frames to a reader through one buffer, as a backend does, and returns the folded events.
 func read(t testing.TB, prompt *wire.Prompt, frames ...string) (events []llm.Event, err error) {
 	t.Helper()
-	reader, buffer := Codec{}.NewReader(prompt), make([]byte, 0, 1<<12)
+	reader, buffer := newReader(prompt), make([]byte, 0, 1<<12)
 	for _, frame := range frames {
 		buffer = append(buffer[:0], frame...)
 		v, err := rawjson.Parse(buffer)
@@ -198,7 +198,7 @@ func TestUnknownPartsReachOnlyAnEqualWire(t *testing.T) {
 
 	prompt := agentPrompt(t)
 	events, _ := read(t, prompt, sent...)
-	whole := string(Codec{}.NewWriter(&prompt.Request, head).Whole(nil, events))
+	whole := string(newWriter(&prompt.Request, head).Whole(nil, events))
 	for _, part := range []string{search, shell, `"annotations":[{"n":1}]`, `"phase":"p"`, `"service_tier":"flex"`, `"async":true`} {
 		if strings.Count(whole, part) != 1 {
 			t.Errorf("want %s once in %s", part, whole)
@@ -215,7 +215,7 @@ func TestUnknownPartsReachOnlyAnEqualWire(t *testing.T) {
 
 func BenchmarkDelta(b *testing.B) {
 	prompt := agentPrompt(b)
-	reader, writer := Codec{}.NewReader(prompt), Codec{}.NewWriter(&prompt.Request, head)
+	reader, writer := newReader(prompt), newWriter(&prompt.Request, head)
 	frame := []byte(ev("output_text.delta", `"item_id":"msg_1","output_index":0,"content_index":0,"delta":" word"`))
 	var (
 		parser rawjson.Parser

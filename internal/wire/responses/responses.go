@@ -1,13 +1,14 @@
-// Package responses is the codec of the OpenAI Responses wire, which Codex speaks.
+// Package responses is the OpenAI Responses wire, which Codex speaks.
 package responses
 
 import (
-	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
 )
 
 const (
+	wireName = "responses"
+
 	// idPrefix turns a request's id into that of its response.
 	idPrefix = "resp_"
 
@@ -15,23 +16,16 @@ const (
 	encryptedReasoning = "reasoning.encrypted_content"
 )
 
-// Codec is both sides of the wire.
-type Codec struct{}
-
-var (
-	_ wire.Client  = Codec{}
-	_ wire.Backend = Codec{}
-)
-
-// Endpoint implements wire.Backend.
-func (Codec) Endpoint(prompt *wire.Prompt, key string) (path string, header map[string]string) {
-	return "/responses", wire.BearerHeader(prompt, key)
-}
-
-// Error implements wire.Client.
-func (Codec) Error(dst []byte, fault *llm.Fault) []byte {
-	w := &rawjson.Writer{B: dst}
-	return wire.OpenAIError(w.Object().Key("error"), fault).EndObject().B
+// Spec is the wire.
+var Spec = &wire.Spec{
+	Name:       wireName,
+	BetaHeader: "OpenAI-Beta",
+	Client:     &wire.Client{Route: "/v1/responses", Decode: decodeRequest, NewWriter: newWriter, Error: wire.EncodeOpenAIError},
+	Backend: wire.Backend{
+		Version: "/v1", Path: "/responses", ModelsPath: "/models", KeyHeader: "Authorization", KeyPrefix: "Bearer ",
+		Encode: encodeRequest, Framing: wire.EventsOrLines, NewReader: newReader,
+	},
+	Rules: wire.Rules{MaxCallID: 64, ImageDetail: true, RewriteToRename: true},
 }
 
 // paragraphBreak stands between the parts of a reasoning item.

@@ -33,8 +33,7 @@ type writer struct {
 	logprobs rawjson.Writer // those of text that is still to come
 }
 
-// NewWriter implements wire.Client.
-func (Codec) NewWriter(req *llm.Request, head wire.Head) wire.Writer {
+func newWriter(req *llm.Request, head wire.Head) wire.Writer {
 	return &writer{req: req, head: head}
 }
 

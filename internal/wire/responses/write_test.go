@@ -38,7 +38,7 @@ var agentReply = []llm.Event{
 }
 
 func stream(req *llm.Request, events []llm.Event) (out []byte) {
-	writer := Codec{}.NewWriter(req, head)
+	writer := newWriter(req, head)
 	for _, event := range events {
 		out = writer.Write(writer.KeepAlive(out), event)
 	}
@@ -71,7 +71,7 @@ func serve(t *testing.T, contentType string, body []byte) *sdk.ResponseService {
 
 func TestTheSDKReadsAReply(t *testing.T) {
 	req := &agentPrompt(t).Request
-	whole, err := serve(t, "application/json", Codec{}.NewWriter(req, head).Whole(nil, llm.Fold(agentReply))).
+	whole, err := serve(t, "application/json", newWriter(req, head).Whole(nil, llm.Fold(agentReply))).
 		New(t.Context(), sdk.ResponseNewParams{})
 	if err != nil {
 		t.Fatal(err)
@@ -116,7 +116,7 @@ func TestHowAStreamEnds(t *testing.T) {
 		return stream(req, []llm.Event{{Text: "a"}, {Kind: llm.EventEnd, End: &end}})
 	}
 	failing := func(fault llm.Fault) []byte {
-		writer := Codec{}.NewWriter(req, head)
+		writer := newWriter(req, head)
 		out := writer.Fail(writer.Write(nil, llm.Event{Text: "a"}), &fault)
 		if bytes.Contains(out, []byte("output_item.done")) {
 			t.Errorf("a failed reply finished an item: %s", out)
@@ -147,6 +147,6 @@ func TestReasoningKeepsTheIDThatItWasSignedUnder(t *testing.T) {
 		{Kind: llm.EventReasoning, Text: "a"}, {Kind: llm.EventSignature, Text: "S", ID: "rs_issued"},
 		{Kind: llm.EventEnd, End: &llm.End{}},
 	}
-	whole := parse(t, string(Codec{}.NewWriter(&llm.Request{}, head).Whole(nil, events)))
+	whole := parse(t, string(newWriter(&llm.Request{}, head).Whole(nil, events)))
 	expect(t, whole.Get("output").First(), map[string]string{"id": `"rs_issued"`, "encrypted_content": `"S"`})
 }

@@ -12,23 +12,26 @@ import (
 // other costs one more refused call.
 const learntTTL = time.Hour
 
-// learntQuirks are those of one backend, by model id.
-type learntQuirks struct {
+// A quirkCache holds the learnt quirks of one backend, by model id.
+type quirkCache struct {
 	mu     sync.Mutex
 	models map[string][]quirk.Learnt
 }
 
 // get returns the quirks of a model that have not expired.
-func (l *learntQuirks) get(model string) []quirk.Learnt {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(l.models[model]), func(q quirk.Learnt) bool { return !time.Now().Before(q.Expires) })
+func (c *quirkCache) get(model string) []quirk.Learnt {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(c.models[model]), func(q quirk.Learnt) bool { return !time.Now().Before(q.Expires) })
 }
 
-func (l *learntQuirks) learn(model string, quirks quirk.Set) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.models[model] = renewed(l.models[model], quirks)
+func (c *quirkCache) add(model string, quirks quirk.Set) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.models == nil {
+		c.models = map[string][]quirk.Learnt{}
+	}
+	c.models[model] = renewed(c.models[model], quirks)
 }
 
 // renewed adds quirks to a list, in place, as learnt just now.

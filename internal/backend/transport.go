@@ -1,0 +1,108 @@
+package backend
+
+import (
+	"io"
+	"maps"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"tsugi/internal/config"
+	"tsugi/internal/llm"
+	"tsugi/internal/wire"
+)
+
+const (
+	maxErrorBody     = 64 << 10
+	errorBodyTimeout = 2 * time.Second // for an error's body to follow its status
+)
+
+// Transport returns the way in to a backend with one of its keys, which may be empty. Whatever else a backend needs of
+// every request, such as a signature, is one more RoundTripper here.
+func Transport(b *config.Backend, key string, base http.RoundTripper) http.RoundTripper {
+	spec := b.Spec().Backend
+	header := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"tsugi"}}
+	maps.Copy(header, spec.Header)
+	if key != "" {
+		header.Set(spec.KeyHeader, spec.KeyPrefix+key)
+	}
+	return headerTransport{header, base}
+}
+
+// A headerTransport sets headers on every request.
+type headerTransport struct {
+	header http.Header
+	next   http.RoundTripper
+}
+
+func (t headerTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	out := *req // a RoundTripper leaves its caller's request alone
+	out.Header = make(http.Header, len(req.Header)+len(t.header))
+	maps.Copy(out.Header, req.Header)
+	maps.Copy(out.Header, t.header)
+	return t.next.RoundTrip(&out)
+}
+
+// A keyRotator sends with a backend's current key, and moves on when that is rejected, until it has tried each once.
+// Only the words of an error tell a rejected key for sure, so any answer but a 200 comes back as an *llm.Fault.
+type keyRotator struct {
+	byKey    []http.RoundTripper
+	rejected *atomic.Uint32
+}
+
+func newKeyRotator(b *config.Backend, rejected *atomic.Uint32, base http.RoundTripper) keyRotator {
+	keys := b.Keys
+	if len(keys) == 0 {
+		keys = []string{""}
+	}
+	r := keyRotator{rejected: rejected}
+	for _, key := range keys {
+		r.byKey = append(r.byKey, Transport(b, key, base))
+	}
+	return r
+}
+
+func (r keyRotator) RoundTrip(req *http.Request) (*http.Response, error) {
+	for tried := 1; ; tried++ {
+		turn := r.rejected.Load()
+		resp, err := r.byKey[int(turn)%len(r.byKey)].RoundTrip(req)
+		if err != nil || resp.StatusCode == http.StatusOK {
+			return resp, err
+		}
+		if fault := readFault(resp); fault.Kind != llm.KeyRejected || tried == len(r.byKey) {
+			return nil, fault
+		}
+		r.rejected.CompareAndSwap(turn, turn+1) // calls that fail together move on by one key
+		req = req.Clone(req.Context())
+		if req.Body, err = req.GetBody(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// readFault reads and closes an answer that is not a reply.
+func readFault(resp *http.Response) *llm.Fault {
+	defer resp.Body.Close()
+	if location, err := resp.Location(); err == nil {
+		return llm.Faultf(llm.Down,
+			"it redirects to %s://%s%s, and tsugi follows no redirect: correct the backend's url",
+			location.Scheme, location.Host, location.Path)
+	}
+	timeout := time.AfterFunc(errorBodyTimeout, func() { resp.Body.Close() })
+	defer timeout.Stop()
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status is enough if this fails
+	fault := wire.ReadError(resp.StatusCode, body)
+	fault.RetryAfter = retryAfter(resp.Header.Get("Retry-After"))
+	return fault
+}
+
+func retryAfter(value string) time.Duration {
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds, 1e6) * float64(time.Second))
+	}
+	if at, err := http.ParseTime(value); err == nil {
+		return max(0, time.Until(at))
+	}
+	return 0
+}

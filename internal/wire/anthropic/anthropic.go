@@ -1,0 +1,29 @@
+// Package anthropic is the Anthropic Messages wire.
+package anthropic
+
+import (
+	"net/http"
+
+	"tsugi/internal/wire"
+)
+
+const wireName = "anthropic"
+
+// VersionHeader is in every request on this wire.
+const VersionHeader = "Anthropic-Version"
+
+// Spec is the wire.
+var Spec = &wire.Spec{
+	Name:       wireName,
+	BetaHeader: "Anthropic-Beta",
+	Client: &wire.Client{
+		Route: "/v1/messages", Decode: decodeRequest, NewWriter: newWriter, Error: encodeError,
+		CountRoute: "/v1/messages/count_tokens", DecodeCount: decodeCount,
+	},
+	Backend: wire.Backend{
+		Version: "/v1", Path: "/messages", ModelsPath: "/models", PagedModels: true,
+		KeyHeader: "X-Api-Key", Header: http.Header{VersionHeader: {"2023-06-01"}},
+		Encode: encodeRequest, Framing: wire.EventsOrLines, NewReader: newReader,
+	},
+	Rules: wire.Rules{MaxCallID: 64, NoBlankText: true, PlainRoots: true, CacheMarks: true},
+}
