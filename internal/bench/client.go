@@ -23,7 +23,7 @@ import (
 type Client struct {
 	setup    *Setup
 	pool     *backend.Pool
-	model    Model
+	model    target
 	via, run string
 }
 
@@ -75,7 +75,7 @@ func (c Client) reachable(ctx context.Context) bool {
 }
 
 func (c Client) send(ctx context.Context, request Request) (Reply, error) {
-	root, key := c.setup.URL+"/v1", c.setup.Key
+	root, key := c.setup.url+"/v1", c.setup.key
 	if router, ok := c.setup.Routers[c.via]; ok { // it gets no key, and knows nothing of the config's names
 		root, key, request.Model = router, "", c.model.ID
 	}

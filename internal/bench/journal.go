@@ -109,7 +109,7 @@ func (j *Journal[E]) Missing(planned []E) ([]E, error) {
 func (j *Journal[E]) Fill(ctx context.Context, b Benchmark[E], progress Progress) error {
 	pool := backend.New()
 	defer pool.Close()
-	for _, model := range j.setup.Models {
+	for _, model := range j.setup.models {
 		subject, err := j.setup.subject(ctx, model)
 		if err != nil {
 			return err

@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -10,12 +11,15 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"tsugi/internal/app"
 	"tsugi/internal/config"
 	"tsugi/internal/discover"
+	"tsugi/internal/launch"
 	"tsugi/internal/store"
 )
 
@@ -25,56 +29,96 @@ const (
 	ViaTsugi = "tsugi"
 )
 
-// A Model is a model to measure, with what its server lists of it.
-type Model struct {
+// A target is a model to measure, with what its server lists of it.
+type target struct {
 	*config.Model
-	Backend              *config.Backend
-	Digest, Quantisation string
+	Backend *config.Backend
+	listing discover.Listing
 }
 
 // A Setup is the real models that a bench measures, and the ways to them.
 type Setup struct {
-	Models    []Model
-	MaxTokens int
-	Dir       string            // for the results
-	URL, Key  string            // the tsugi's
-	Store     *store.Store      // the tsugi's, if it is the bench's own
-	Routers   map[string]string // other routers' API roots, by name
+	Source      app.Source // its port, if any, is that of a running tsugi to measure
+	Names       []string   // of the models; none for the one that agents get
+	AgreedToPay bool
+	MaxTokens   int
+	Dir         string            // for the results
+	Routers     map[string]string // other routers' API roots, by name
+
+	// Start sets the rest.
+	Store    *store.Store // the tsugi's, if it is the bench's own
+	url, key string
+	models   []target
 }
 
-// SelectModels sets the models to measure. With no names it takes the one that agents get.
-func (s *Setup) SelectModels(cfg *config.Config, found discover.Result, names []string) error {
-	if names == nil {
-		names = found.Default[:min(1, len(found.Default))]
+// Start finds the models and, once their cost is agreed, a tsugi: the one on the source's port, or else a temporary
+// one, so that the requests stay out of the user's reports.
+func (s *Setup) Start(ctx context.Context, tsugi *app.App, cost func(*config.Model) string) error {
+	cfg, err := s.Source.Load()
+	if err != nil {
+		return err
+	}
+	cfg, found := s.Source.Discover(ctx, cfg)
+	if err := s.selectModels(cfg, found); err != nil {
+		return err
+	}
+	if costs := s.costs(cfg, cost); len(costs) > 0 && !s.AgreedToPay {
+		return errors.New(strings.Join(costs, "\n") + "\nNothing was sent. Add --yes to go on")
+	}
+	if s.Source.Port != 0 {
+		if s.url, s.key = launch.URL(cfg.Listen), os.Getenv(launch.KeyVariable); launch.Running(ctx, s.url) == "" {
+			return fmt.Errorf("no tsugi answers at %s; start one, or leave out --port", s.url)
+		}
+		return nil
+	}
+	s.key = rand.Text()
+	err = tsugi.StartTemporary(ctx, s.isolate(*cfg))
+	s.url, s.Store = tsugi.URL, tsugi.Store
+	return err
+}
+
+func (s *Setup) selectModels(cfg *config.Config, found discover.Result) error {
+	if s.Names == nil {
+		s.Names = found.Default[:min(1, len(found.Default))]
 	}
 	if len(cfg.Models) == 0 {
 		return errors.New(found.String())
 	}
-	if len(names) == 0 {
+	if len(s.Names) == 0 {
 		return errors.New("no route takes every model name, so name a model with --model")
 	}
-	models, err := found.Select(cfg, names)
-	for _, model := range models {
-		listing := found.Listing(model)
-		s.Models = append(s.Models, Model{model, cfg.Backends[model.Backend], listing.Digest, listing.Quantisation})
+	models, err := found.Select(cfg, s.Names)
+	for _, m := range models {
+		s.models = append(s.models, target{m, cfg.Backends[m.Backend], found.Listing(m)})
 	}
 	return err
 }
 
-// Costs says in which ways a run may cost money. It is asked before the bench starts a tsugi of its own.
-func (s *Setup) Costs(cfg *config.Config, cost func(*config.Model) string) (costs []string) {
-	for _, model := range s.Models {
+// costs says in which ways a run may cost money.
+func (s *Setup) costs(cfg *config.Config, cost func(*config.Model) string) (costs []string) {
+	for _, model := range s.models {
 		if cfg.Paid(model.Model) {
 			costs = append(costs, cost(model.Model))
 		}
 	}
-	if s.URL != "" { // its config need not be this one
+	if s.Source.Port != 0 { // its config need not be this one
 		costs = append(costs, "a running tsugi may hand a request to any model on its routes, a paid one too")
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Routers)) {
 		costs = append(costs, "the router "+name+" may hand a request to any model that it knows, a paid one too")
 	}
 	return costs
+}
+
+// isolate makes each model a route by itself, so that none stands in for another.
+func (s *Setup) isolate(cfg config.Config) config.Config {
+	cfg.Keys, cfg.Routes, cfg.Effects = []config.Key{{Name: "bench", Key: s.key}}, nil, nil
+	for _, model := range s.models {
+		cfg.Routes = append(cfg.Routes, &config.Route{
+			Name: model.Name, Match: config.Globs{model.Name}, Models: []string{model.Name}, Rank: config.RankOrder, Repair: true,
+		})
+	}
+	return cfg
 }
 
 // WriteFile writes a file in the folder of results.
@@ -106,16 +150,4 @@ func Distinct[T comparable](all []T) (once []T) {
 		}
 	}
 	return once
-}
-
-// Isolate returns a config in which each of the models is a route by itself, behind a key of its own.
-func (s *Setup) Isolate(shared *config.Config) config.Config {
-	cfg := *shared
-	cfg.Keys, cfg.Routes, cfg.Effects = []config.Key{{Name: "bench", Key: rand.Text()}}, nil, nil
-	for _, model := range s.Models {
-		cfg.Routes = append(cfg.Routes, &config.Route{
-			Name: model.Name, Match: config.Globs{model.Name}, Models: []string{model.Name}, Rank: config.RankOrder, Repair: true,
-		})
-	}
-	return cfg
 }

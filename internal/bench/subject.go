@@ -10,6 +10,7 @@ import (
 
 	"tsugi/internal/config"
 	"tsugi/internal/httpjson"
+	"tsugi/internal/launch"
 	"tsugi/internal/preset"
 )
 
@@ -43,28 +44,23 @@ func (s Subject) String() string {
 var versionRoutes = map[string]string{preset.Ollama: "/api/version", preset.LlamaCpp: "/props", preset.VLLM: "/version"}
 
 // subject asks the servers for their versions: the tsugi that is measured need not be this program.
-func (s *Setup) subject(ctx context.Context, model Model) (Subject, error) {
+func (s *Setup) subject(ctx context.Context, model target) (Subject, error) {
 	b := model.Backend
 	subject := Subject{
-		Model: model.Name, ID: model.ID, Digest: model.Digest, Quantisation: model.Quantisation,
+		Model: model.Name, ID: model.ID, Digest: model.listing.Digest, Quantisation: model.listing.Quantisation,
 		Tools: cmp.Or(model.Tools, config.ToolsNative), Server: cmp.Or(b.Preset, b.Wire), MaxTokens: s.MaxTokens,
 	}
 	if route := versionRoutes[b.Preset]; route != "" {
-		version := versionAt(ctx, strings.TrimSuffix(b.URL, "/v1")+route, cmp.Or(b.Keys...))
-		subject.Server = strings.TrimSpace(subject.Server + " " + version)
+		var says struct {
+			Version string `json:"version"`
+			Build   string `json:"build_info"`
+		}
+		request := httpjson.Request{URL: strings.TrimSuffix(b.URL, "/v1") + route, Key: cmp.Or(b.Keys...), Timeout: 10 * time.Second}
+		_, _ = request.Do(ctx, &says) // a server need not say
+		subject.Server = strings.TrimSpace(subject.Server + " " + cmp.Or(says.Version, says.Build))
 	}
-	if subject.Tsugi = versionAt(ctx, s.URL+"/healthz", ""); subject.Tsugi == "" {
-		return subject, errors.New("no tsugi answers at " + s.URL)
+	if subject.Tsugi = launch.Running(ctx, s.url); subject.Tsugi == "" {
+		return subject, errors.New("no tsugi answers at " + s.url)
 	}
 	return subject, nil
-}
-
-// versionAt returns "" if the server does not say.
-func versionAt(ctx context.Context, url, key string) string {
-	var says struct {
-		Version string `json:"version"`
-		Build   string `json:"build_info"`
-	}
-	_, _ = httpjson.Request{URL: url, Key: key, Timeout: 10 * time.Second}.Do(ctx, &says)
-	return cmp.Or(says.Version, says.Build)
 }

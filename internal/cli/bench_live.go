@@ -13,7 +13,6 @@ import (
 
 func benchLiveCommand() *cobra.Command {
 	var b live.Benchmark
-	var common modelBench
 	cmd := &cobra.Command{
 		Use:   "live",
 		Short: "Score real models on tool calls, directly and through tsugi",
@@ -22,10 +21,10 @@ func benchLiveCommand() *cobra.Command {
 			"The same command again goes on from where it stopped.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return runBenchmark(cmd, &common, &b, live.JournalFile, "requests", printLive)
+			return runBenchmark(cmd, &b.Setup, &b, live.JournalFile, "requests", printLive)
 		},
 	}
-	common.addFlags(cmd, &b.Setup, "tsugi-bench", 2048)
+	setupFlags(cmd, &b.Setup, "tsugi-bench", 2048)
 	flags := cmd.Flags()
 	flags.IntVarP(&b.Requests, "n", "n", 100, "requests in each cell")
 	flags.StringSliceVar(&b.Prompts, "prompt", live.Prompts(), "the prompts")

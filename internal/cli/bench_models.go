@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,26 +15,17 @@ import (
 	"tsugi/internal/launch"
 )
 
-// A modelBench is what the commands that measure real models share: the models, a tsugi, and a folder.
-type modelBench struct {
-	setup       *bench.Setup
-	source      app.Source
-	models      []string
-	yes, asJSON bool
-}
-
-// addFlags adds the flags that fill in a setup, with a command's own defaults.
-func (b *modelBench) addFlags(cmd *cobra.Command, setup *bench.Setup, out string, maxTokens int) {
-	b.setup = setup
-	configFlag(cmd, &b.source.Config)
+// setupFlags adds the flags of the commands that measure real models, with a command's own defaults.
+func setupFlags(cmd *cobra.Command, setup *bench.Setup, out string, maxTokens int) {
+	configFlag(cmd, &setup.Source.Config)
 	flags := cmd.Flags()
-	flags.StringVar(&b.source.Upstream, "upstream", "", "the URL of a model server, in place of a config")
-	flags.IntVar(&b.source.Port, "port", 0, "measure the tsugi that runs on this port; its key goes in "+launch.KeyVariable)
-	flags.StringArrayVar(&b.models, "model", nil, "a model to measure; may be repeated (default: the one that agents get)")
+	flags.StringVar(&setup.Source.Upstream, "upstream", "", "the URL of a model server, in place of a config")
+	flags.IntVar(&setup.Source.Port, "port", 0, "measure the tsugi that runs on this port; its key goes in "+launch.KeyVariable)
+	flags.StringArrayVar(&setup.Names, "model", nil, "a model to measure; may be repeated (default: the one that agents get)")
 	flags.IntVar(&setup.MaxTokens, "max-tokens", maxTokens, "the limit of each reply, reasoning included")
 	flags.StringVar(&setup.Dir, "out", out, "the folder for the results")
-	flags.BoolVar(&b.yes, "yes", false, "agree to the cost of paid models")
-	flags.BoolVar(&b.asJSON, "json", false, "print the results as JSON")
+	flags.BoolVar(&setup.AgreedToPay, "yes", false, "agree to the cost of paid models")
+	flags.Bool("json", false, "print the results as JSON")
 }
 
 // A modelBenchmark is bench live or bench tasks.
@@ -48,19 +37,19 @@ type modelBenchmark[E bench.Entry, Results any] interface {
 }
 
 // runBenchmark goes on from the results in a journal, and prints what they all add up to.
-func runBenchmark[E bench.Entry, Results any](cmd *cobra.Command, b *modelBench, benchmark modelBenchmark[E, Results],
+func runBenchmark[E bench.Entry, Results any](cmd *cobra.Command, setup *bench.Setup, benchmark modelBenchmark[E, Results],
 	journalFile, unit string, printResults func(w io.Writer, dir string, results Results),
 ) error {
-	ctx, dir := cmd.Context(), b.setup.Dir
+	ctx, dir := cmd.Context(), setup.Dir
 	if err := benchmark.Check(); err != nil {
 		return err
 	}
 	tsugi := &app.App{Version: version, Log: slog.New(slog.DiscardHandler), NoTraces: true}
 	defer tsugi.Close()
-	if err := b.start(ctx, tsugi, benchmark.Cost); err != nil {
+	if err := setup.Start(ctx, tsugi, benchmark.Cost); err != nil {
 		return err
 	}
-	journal, err := bench.OpenJournal[E](b.setup, journalFile)
+	journal, err := bench.OpenJournal[E](setup, journalFile)
 	if err != nil {
 		return err
 	}
@@ -80,39 +69,10 @@ func runBenchmark[E bench.Entry, Results any](cmd *cobra.Command, b *modelBench,
 	if err = errors.Join(stopped, err, journal.Close()); err != nil {
 		return err
 	}
-	if b.asJSON {
+	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
 		return printJSON(cmd.OutOrStdout(), results)
 	}
 	printResults(cmd.OutOrStdout(), dir, results)
-	return nil
-}
-
-// start finds the models and, once their cost is agreed, a tsugi: the one on --port, or else a temporary one, so that
-// the requests stay out of the user's reports.
-func (b *modelBench) start(ctx context.Context, tsugi *app.App, cost func(*config.Model) string) error {
-	cfg, err := b.source.Load()
-	if err != nil {
-		return err
-	}
-	cfg, found := b.source.Discover(ctx, cfg)
-	if err := b.setup.SelectModels(cfg, found, b.models); err != nil {
-		return err
-	}
-	if b.source.Port != 0 {
-		b.setup.URL, b.setup.Key = launch.URL(cfg.Listen), os.Getenv(launch.KeyVariable)
-	}
-	if costs := b.setup.Costs(cfg, cost); len(costs) > 0 && !b.yes {
-		return errors.New(strings.Join(costs, "\n") + "\nNothing was sent. Add --yes to go on")
-	}
-	if b.source.Port == 0 {
-		isolated := b.setup.Isolate(cfg)
-		err := tsugi.StartTemporary(ctx, isolated)
-		b.setup.URL, b.setup.Key, b.setup.Store = tsugi.URL, isolated.Keys[0].Key, tsugi.Store
-		return err
-	}
-	if launch.Running(ctx, b.setup.URL) == "" {
-		return fmt.Errorf("no tsugi answers at %s; start one, or leave out --port", b.setup.URL)
-	}
 	return nil
 }
 

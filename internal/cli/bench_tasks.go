@@ -12,7 +12,6 @@ import (
 
 func benchTasksCommand() *cobra.Command {
 	var b tasks.Benchmark
-	var common modelBench
 	var routers []string
 	cmd := &cobra.Command{
 		Use:   "tasks",
@@ -27,10 +26,10 @@ func benchTasksCommand() *cobra.Command {
 					return err
 				}
 			}
-			return runBenchmark(cmd, &common, &b, tasks.JournalFile, "tasks", printTasks)
+			return runBenchmark(cmd, &b.Setup, &b, tasks.JournalFile, "tasks", printTasks)
 		},
 	}
-	common.addFlags(cmd, &b.Setup, "tsugi-tasks", 512)
+	setupFlags(cmd, &b.Setup, "tsugi-tasks", 512)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&b.Select, "task", nil, "tasks by name, kind or set, as in fix,read-port or tuning (default: all)")
 	flags.StringArrayVar(&routers, "router", nil, "another router, as NAME=URL of its Chat API or its /v1/messages; may be repeated")

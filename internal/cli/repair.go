@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"tsugi/internal/bench/corpus"
+	"tsugi/internal/bench/jsonl"
 	"tsugi/internal/llm"
 	"tsugi/internal/repair"
 )
@@ -43,7 +43,7 @@ func repairCommand() *cobra.Command {
 				return fmt.Errorf("reading the reply: %w", err)
 			}
 			conv := corpus.NewConversation(tools, user, results)
-			text := strings.TrimPrefix(string(reply), "\ufeff")
+			text := string(jsonl.TrimBOM(reply))
 			return printRepair(cmd.OutOrStdout(), text, repair.Read(conv, text, cut))
 		},
 	}

@@ -25,10 +25,8 @@ func Run(ctx context.Context, cfg *config.Config, found discover.Result, models 
 	for _, model := range models {
 		if cfg.Paid(model) && !agree(cost(model)) {
 			report(finding(Skipped, "it is paid").fixedBy("add --yes to probe it").of(model.Name, "all"))
-			continue
-		}
-		for f := range Probe(ctx, cfg, found, model) {
-			report(f)
+		} else {
+			probe(ctx, cfg, found, model, report)
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"strings"
 	"time"
 
@@ -42,16 +41,17 @@ var probes = []struct {
 	{"reasoning", (*prober).reasoning},
 }
 
-// Probe calls a model several times, and yields each finding as it comes. It stops if the model cannot be reached.
-func Probe(ctx context.Context, cfg *config.Config, found discover.Result, model *config.Model) iter.Seq[Finding] {
-	return func(yield func(Finding) bool) {
-		p := &prober{ctx: ctx, pool: backend.New(), cfg: cfg, server: found.Server(model.Backend), model: *model}
-		defer p.pool.Close()
-		for i, probe := range probes {
-			f := probe.run(p).of(model.Name, probe.check)
-			if ctx.Err() != nil || !yield(f) || i == 0 && f.Level == Fault {
-				return
-			}
+// probe calls a model several times, and reports each finding as it comes. It stops if the model cannot be reached.
+func probe(ctx context.Context, cfg *config.Config, found discover.Result, model *config.Model, report func(Finding)) {
+	p := &prober{ctx: ctx, pool: backend.New(), cfg: cfg, server: found.Server(model.Backend), model: *model}
+	defer p.pool.Close()
+	for i, next := range probes {
+		f := next.run(p).of(model.Name, next.check)
+		if ctx.Err() != nil {
+			return
+		}
+		if report(f); i == 0 && f.Level == Fault {
+			return
 		}
 	}
 }

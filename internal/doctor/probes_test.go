@@ -120,7 +120,8 @@ func TestProbes(t *testing.T) {
 		model := script.Func(c.answer)
 		cfg, found := discover.FromConfig(t.Context(), parse(t,
 			"backends: {b: {url: %q, wire: chat, key: hunter2}}\nmodels: {m: {context: 32768}}\n%s", serve(t, model), c.more))
-		findings := slices.Collect(Probe(t.Context(), cfg, found, cfg.Models["m"]))
+		var findings []Finding
+		probe(t.Context(), cfg, found, cfg.Models["m"], func(f Finding) { findings = append(findings, f) })
 		var got []string
 		for _, f := range findings {
 			if f.Level != Fault && f.Level != Warning {
@@ -161,7 +162,8 @@ func TestAWindowIsHalvedUntilTheModelFits(t *testing.T) {
 			return script.Fail(http.StatusInternalServerError, "model requires more system memory")
 		}))
 		cfg, found := discover.FromConfig(t.Context(), parse(t, "backends: {b: {url: %q, wire: ollama}}\nmodels: {m: {id: scripted, context: 32768}}", url))
-		findings := slices.Collect(Probe(t.Context(), cfg, found, cfg.Models["m"]))
+		var findings []Finding
+		probe(t.Context(), cfg, found, cfg.Models["m"], func(f Finding) { findings = append(findings, f) })
 		if f := findings[0]; f.Level != Fault || fmt.Sprint(f.Setting) != want {
 			t.Errorf("the finding is %+v, want the setting %s", f, want)
 		}

@@ -22,10 +22,9 @@ var tiers = [][]string{
 	{"discover"},
 	{"relay", "telemetry"},
 	{"server", "dashboard", "doctor", "launch"},
-	{"bench", "bench/corpus", "bench/replay", "bench/load"},
-	{"bench/live", "bench/tasks"},
 	{"app"},
-	{"demo"},
+	{"bench", "bench/corpus", "bench/replay", "bench/load"},
+	{"bench/live", "bench/tasks", "demo"},
 	{"cli", "e2e"},
 }
 

@@ -10,9 +10,10 @@ import (
 	"io"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // The targets that the benchmark brings itself.
@@ -157,14 +158,10 @@ func (t *target) round(ctx context.Context, w workload, limit time.Duration, ope
 }
 
 func inParallel(jobs, workers int, do func(job int)) {
-	var group sync.WaitGroup
-	var taken atomic.Int64
-	for range min(workers, jobs) {
-		group.Go(func() {
-			for job := int(taken.Add(1)); job <= jobs; job = int(taken.Add(1)) {
-				do(job - 1)
-			}
-		})
+	var group errgroup.Group
+	group.SetLimit(workers)
+	for job := range jobs {
+		group.Go(func() error { do(job); return nil })
 	}
-	group.Wait()
+	_ = group.Wait() // no job returns an error
 }
