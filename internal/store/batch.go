@@ -66,7 +66,8 @@ type total struct {
 
 func (b *batch) add(id runID, request *Request) *runRow {
 	key := totalKey{
-		request.Time.Truncate(time.Hour).UnixMicro(), id.caller, text(request.Model), text(request.Route), text(request.Path),
+		request.Time.Truncate(time.Hour).UnixMicro(), id.caller,
+		safeName(request.Model), safeName(request.Route), safeName(request.Path),
 	}
 	if b.totals[key] == nil {
 		b.totals[key] = new(total)
@@ -75,7 +76,7 @@ func (b *batch) add(id runID, request *Request) *runRow {
 
 	r := b.runs[id]
 	if r == nil {
-		r = &runRow{runID: id, parent: text(request.Run.Parent), started: request.Time.UnixMicro(), first: b.totals[key]}
+		r = &runRow{runID: id, parent: safeName(request.Run.Parent), started: request.Time.UnixMicro(), first: b.totals[key]}
 		b.runs[id] = r
 	}
 	r.updated = max(r.updated, request.Time.Add(request.Duration).UnixMicro())
@@ -130,13 +131,13 @@ func (b *batch) addSnapshot(r *runRow, s *snapshot) {
 
 func (b *batch) write(t *tx) error {
 	if b.tried {
-		done, err := ask(t.ctx, t, `SELECT 1 FROM requests WHERE id = $1`, b.requests[0].id).find(new(int))
+		done, err := queryRows(t.ctx, t, `SELECT 1 FROM requests WHERE id = $1`, b.requests[0].id).find(new(int))
 		if done || err != nil {
 			return err
 		}
 	}
 	var last int64
-	if err := ask(t.ctx, t, `SELECT COALESCE(MAX(number), 0) FROM runs`).one(&last); err != nil {
+	if err := queryRows(t.ctx, t, `SELECT COALESCE(MAX(number), 0) FROM runs`).one(&last); err != nil {
 		return err
 	}
 	started, toolsets := map[*total]int{}, map[*toolset]bool{}
@@ -186,21 +187,22 @@ func (r *runRow) write(t *tx, number int64) (isNew bool, err error) {
 			tools = r.latest.tools.hash[:]
 		}
 	}
-	home := cmp.Or(text(r.state.Home), r.model)
+	home := cmp.Or(safeName(r.state.Home), r.model)
 	cached := sql.NullInt64{Int64: int64(r.usage.CacheRead), Valid: r.usage.CacheKnown}
 	r.number = number
-	isNew, err = t.insert(`INSERT INTO runs (number, id, caller, parent, started, updated, model, requests, input_tokens,
+	isNew, err = queryRows(t.ctx, t, `INSERT INTO runs (number, id, caller, parent, started, updated, model, requests, input_tokens,
 			cache_read_tokens, output_tokens, cost_usd, switches, recoveries, state_version, state, tools, checkpoint)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18) ON CONFLICT DO NOTHING`,
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)
+		ON CONFLICT DO NOTHING RETURNING 1`,
 		number, r.id, r.caller, r.parent, r.started, r.updated, home, r.requests, r.usage.Input, cached, r.usage.Output,
-		r.cost, r.state.Switches, r.state.Recoveries, r.state.Version, blob(state), blob(tools), blob(pointer))
+		r.cost, r.state.Switches, r.state.Recoveries, r.state.Version, blob(state), blob(tools), blob(pointer)).find(new(int))
 	if isNew || err != nil {
 		return isNew, err
 	}
 
 	var updated int64
 	var version int
-	err = ask(t.ctx, t, `SELECT number, updated, state_version FROM runs WHERE id = $1 AND caller = $2`, r.id, r.caller).
+	err = queryRows(t.ctx, t, `SELECT number, updated, state_version FROM runs WHERE id = $1 AND caller = $2`, r.id, r.caller).
 		one(&r.number, &updated, &version)
 	if err != nil {
 		return false, err
@@ -225,7 +227,7 @@ func (r *runRow) write(t *tx, number int64) (isNew bool, err error) {
 
 func (b *batch) writeMessages(t *tx, r *runRow) error {
 	if r.base != nil {
-		found, err := ask(t.ctx, t, `SELECT 1 FROM messages WHERE run = $1 AND hash = $2`, r.number, r.base).find(new(int))
+		found, err := queryRows(t.ctx, t, `SELECT 1 FROM messages WHERE run = $1 AND hash = $2`, r.number, r.base).find(new(int))
 		if err != nil {
 			return err
 		}
@@ -249,7 +251,7 @@ func (set *toolset) write(t *tx) error {
 	if set == nil {
 		return nil
 	}
-	found, err := ask(t.ctx, t, `SELECT 1 FROM toolsets WHERE hash = $1`, set.hash[:]).find(new(int))
+	found, err := queryRows(t.ctx, t, `SELECT 1 FROM toolsets WHERE hash = $1`, set.hash[:]).find(new(int))
 	if found || err != nil {
 		return err
 	}

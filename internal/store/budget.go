@@ -10,7 +10,7 @@ import (
 )
 
 // ErrOverBudget is returned for a reservation that an account does not cover.
-const ErrOverBudget = verdict("over budget")
+const ErrOverBudget = plainError("over budget")
 
 const budgetLock = "budget"
 
@@ -43,22 +43,22 @@ func (s *Store) balances(ctx context.Context, accounts []Account, until int64) (
 	if len(accounts) == 0 {
 		return nil, nil
 	}
-	if err := s.settle(ctx, s.db.spare()); err != nil {
+	if err := s.settle(ctx, s.db.softTimeout()); err != nil {
 		s.log.Debug("reservations count in place of their costs", "error", err)
 	}
-	ctx, cancel := s.db.brief(ctx)
+	ctx, cancel := s.db.readContext(ctx)
 	defer cancel()
 	spent, err := spending(ctx, s.db, accounts, until)
-	return spent, s.db.explain(err)
+	return spent, s.db.wrap(err)
 }
 
 // spending adds to each account's spend the reservations that expire by a time.
 func spending(ctx context.Context, q querier, accounts []Account, until int64) ([]float64, error) {
 	spent := make([]float64, len(accounts))
 	for i, account := range accounts {
-		err := ask(ctx, q, `SELECT (SELECT COALESCE(SUM(spent), 0) FROM accounts WHERE name = $1) +
+		err := queryRows(ctx, q, `SELECT (SELECT COALESCE(SUM(spent), 0) FROM accounts WHERE name = $1) +
 			(SELECT COALESCE(SUM(usd), 0) FROM reservations WHERE account = $1 AND expires <= $2)`,
-			text(account.Name), until).one(&spent[i])
+			safeName(account.Name), until).one(&spent[i])
 		if err != nil {
 			return nil, err
 		}
@@ -73,7 +73,7 @@ func (s *Store) Reserve(ctx context.Context, accounts []Account, usd float64) (*
 	}
 	const rounding = 1e-9
 	id, now := rand.Text(), time.Now()
-	err := s.afterSettling(ctx, patience, func(t *tx) error {
+	err := s.afterSettling(ctx, writeTimeout, func(t *tx) error {
 		spent, err := spending(ctx, t, accounts, math.MaxInt64)
 		if err != nil {
 			return err
@@ -84,7 +84,7 @@ func (s *Store) Reserve(ctx context.Context, accounts []Account, usd float64) (*
 					ErrOverBudget, account.Name, max(0, account.Limit-spent[i]), account.Limit, usd)
 			}
 			err := t.exec(`INSERT INTO reservations (lease, account, usd, expires) VALUES ($1, $2, $3, $4)
-				ON CONFLICT DO NOTHING`, id, text(account.Name), usd, time.Now().Add(leaseTime).UnixMicro())
+				ON CONFLICT DO NOTHING`, id, safeName(account.Name), usd, time.Now().Add(leaseTime).UnixMicro())
 			if err != nil {
 				return err
 			}
@@ -109,21 +109,21 @@ func (s *Store) Settle(reservation *Reservation, usd float64) {
 	notify(s.queue.wake)
 }
 
-func (s *Store) settle(ctx context.Context, patience time.Duration) error {
+func (s *Store) settle(ctx context.Context, timeout time.Duration) error {
 	s.queue.mu.Lock()
 	due := len(s.queue.settlements) > 0
 	s.queue.mu.Unlock()
 	if !due {
 		return nil
 	}
-	return s.afterSettling(ctx, patience, func(*tx) error { return nil })
+	return s.afterSettling(ctx, timeout, func(*tx) error { return nil })
 }
 
 // afterSettling runs work on accounts that are up to date. A settlement counts only when it removes its reservation,
 // so it does no harm to apply one twice.
-func (s *Store) afterSettling(ctx context.Context, patience time.Duration, work func(*tx) error) error {
+func (s *Store) afterSettling(ctx context.Context, timeout time.Duration, work func(*tx) error) error {
 	applied := map[string]bool{}
-	err := s.db.update(ctx, write{lock: budgetLock, patience: patience}, func(t *tx) error {
+	err := s.db.update(ctx, txOptions{lock: budgetLock, timeout: timeout}, func(t *tx) error {
 		s.queue.mu.Lock()
 		due := slices.Clone(s.queue.settlements)
 		s.queue.mu.Unlock()

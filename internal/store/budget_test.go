@@ -50,6 +50,6 @@ func TestALapsedReservationLastsAsLongAsItsAccount(t *testing.T) {
 		ok(t, s.flush(ctx))
 		execute(t, s, `UPDATE reservations SET expires = 1`)
 		wantAfter(0, 0.75)
-		wantAfter(shortestMemory+time.Hour, 0)
+		wantAfter(minRetention+time.Hour, 0)
 	})
 }

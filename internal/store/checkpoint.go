@@ -11,7 +11,7 @@ import (
 )
 
 // ErrNoCheckpoint is returned for a run whose conversation is not in the store.
-const ErrNoCheckpoint = verdict("its conversation is not in the store: no request of it has been answered since it " +
+const ErrNoCheckpoint = plainError("its conversation is not in the store: no request of it has been answered since it " +
 	"was last deleted, or a policy sets store_content: false")
 
 // A Conversation is what a later request may continue.
@@ -27,8 +27,8 @@ func (s *Store) Conversation(ctx context.Context, caller, requestID string) (*Co
 	var pointer []byte
 	const longest = 2 * time.Second // a miss ends the caller's run, and a busy replica may lag
 	err := s.await(ctx, longest, func() error {
-		return ask(ctx, s.db, `SELECT r.id, q.run, q.checkpoint FROM requests q JOIN runs r ON r.number = q.run
-			WHERE q.id = $1 AND r.caller = $2`, text(requestID), text(caller)).one(&found.Run, &number, &pointer)
+		return queryRows(ctx, s.db, `SELECT r.id, q.run, q.checkpoint FROM requests q JOIN runs r ON r.number = q.run
+			WHERE q.id = $1 AND r.caller = $2`, safeName(requestID), safeName(caller)).one(&found.Run, &number, &pointer)
 	})
 	if err != nil {
 		return nil, err
@@ -38,20 +38,20 @@ func (s *Store) Conversation(ctx context.Context, caller, requestID string) (*Co
 		return nil, ErrNotFound
 	}
 	if err != nil {
-		return nil, s.db.explain(err)
+		return nil, s.db.wrap(err)
 	}
 	found.Messages = req.Messages
 	return &found, nil
 }
 
 // await looks for a request that may have just been answered, perhaps by another replica that is still writing it.
-func (s *Store) await(ctx context.Context, longest time.Duration, look func() error) error {
+func (s *Store) await(ctx context.Context, longest time.Duration, lookup func() error) error {
 	const step = 10 * time.Millisecond
-	behind := s.flushBriefly(ctx)
+	flushErr := s.flushBriefly(ctx)
 	for waited := time.Duration(0); ; waited += step {
-		err := s.db.explain(look())
-		if errors.Is(err, ErrNotFound) && behind != nil {
-			return behind // it may be in the queue
+		err := s.db.wrap(lookup())
+		if errors.Is(err, ErrNotFound) && flushErr != nil {
+			return flushErr // it may be in the queue
 		}
 		if !errors.Is(err, ErrNotFound) || !s.Shared() || waited >= longest || !sleep(ctx, step) {
 			return err
@@ -66,16 +66,16 @@ func (s *Store) Export(ctx context.Context, viewer Viewer, id string) (*llm.Requ
 		return nil, err
 	}
 	var pointer, tools []byte
-	err = ask(ctx, s.db, `SELECT r.checkpoint, t.body FROM runs r LEFT JOIN toolsets t ON t.hash = r.tools
+	err = queryRows(ctx, s.db, `SELECT r.checkpoint, t.body FROM runs r LEFT JOIN toolsets t ON t.hash = r.tools
 		WHERE r.number = $1`, found.number).one(&pointer, &tools)
 	if err != nil {
-		return nil, s.db.explain(err)
+		return nil, s.db.wrap(err)
 	}
 	req, err := s.restore(ctx, found.number, pointer)
 	if err == nil && tools != nil {
 		req.Tools, err = read(tools, readTools)
 	}
-	return req, s.db.explain(err)
+	return req, s.db.wrap(err)
 }
 
 // restore follows a snapshot's pointer.
@@ -117,7 +117,7 @@ func (s *Store) walk(ctx context.Context, number int64, last []byte, visit func(
 	}
 	var parent, body []byte
 	rooted := false
-	err := ask(ctx, s.db, `WITH RECURSIVE chain (hash, parent, depth) AS (
+	err := queryRows(ctx, s.db, `WITH RECURSIVE chain (hash, parent, depth) AS (
 			SELECT hash, parent, 0 FROM messages WHERE run = $1 AND hash = $2
 			UNION ALL
 			SELECT m.hash, m.parent, depth + 1 FROM chain c JOIN messages m ON m.run = $1 AND m.hash = c.parent)

@@ -15,9 +15,9 @@ import (
 
 // How long a write waits for a store that is locked or silent.
 const (
-	patience      = 5 * time.Second
-	shortPatience = 250 * time.Millisecond // see database.spare
-	longPatience  = time.Minute            // for a write that no request is waiting for
+	writeTimeout = 5 * time.Second
+	shortTimeout = 250 * time.Millisecond // see database.softTimeout
+	longTimeout  = time.Minute            // for a write that no request is waiting for
 )
 
 // A dialect is all that differs between the databases.
@@ -25,27 +25,27 @@ type dialect interface {
 	// begin starts a transaction that excludes all others with the same lock. The transaction must be ended, and then
 	// done called.
 	begin(ctx context.Context, lock string, durable bool) (t *tx, done func(), err error)
-	// trouble sorts an error of the driver.
-	trouble(err error) trouble
+	// diagnose sorts an error of the driver.
+	diagnose(err error) diagnosis
 	// size returns the bytes that count against retention.
 	size(ctx context.Context) (int64, error)
 	// shrink gives back the space of what has been deleted.
 	shrink(ctx context.Context) error
 }
 
-// A trouble is what went wrong and what to do about it, in words that follow the store's name.
-type trouble string
+// A diagnosis is what went wrong and what to do about it, in words that follow the store's name.
+type diagnosis string
 
 const (
-	troubleOther   trouble = "failed"
-	troubleFull    trouble = "cannot grow, as its disk is full; free some space, and tsugi goes on by itself"
-	troubleLocked  trouble = "is locked by another program; tsugi goes on once that lets go"
-	troubleCorrupt trouble = "is damaged or is not a database, and has been left as it is; move it away, " +
+	otherFailure diagnosis = "failed"
+	diskFull     diagnosis = "cannot grow, as its disk is full; free some space, and tsugi goes on by itself"
+	locked       diagnosis = "is locked by another program; tsugi goes on once that lets go"
+	corrupt      diagnosis = "is damaged or is not a database, and has been left as it is; move it away, " +
 		"with any -wal file beside it, and then start anew or from a copy"
-	troubleDenied trouble = "cannot be written; check its permissions, or set `store` to another place"
-	troubleDisk   trouble = "cannot be read or written; check its disk for errors and free space"
-	troubleGone   trouble = "has been deleted or moved; put it back, or restart tsugi"
-	troubleAway   trouble = "cannot be reached; check that the server is running"
+	denied      diagnosis = "cannot be written; check its permissions, or set `store` to another place"
+	diskFailure diagnosis = "cannot be read or written; check its disk for errors and free space"
+	deleted     diagnosis = "has been deleted or moved; put it back, or restart tsugi"
+	unreachable diagnosis = "cannot be reached; check that the server is running"
 )
 
 // A database is a connection to either kind.
@@ -56,7 +56,7 @@ type database struct {
 	reader, writer *sql.DB
 	ddl            *strings.Replacer // from the migrations' SQL to its own
 	tables         string            // a query for the names of its tables
-	batchPatience  time.Duration
+	batchTimeout   time.Duration
 	statements     sync.Map    // of the reader, by query
 	stalled        atomic.Bool // the last transaction could not begin
 	damage         atomic.Pointer[error]
@@ -77,66 +77,66 @@ func (d *database) close() error {
 	return errors.Join(d.reader.Close(), d.writer.Close())
 }
 
-// explain turns an error of the driver into a message. After damage, nothing more is written.
-func (d *database) explain(err error) error {
+// wrap turns an error of the driver into a message. After damage, nothing more is written.
+func (d *database) wrap(err error) error {
 	switch {
 	case err == nil, errors.Is(err, context.Canceled):
 		return err
 	case errors.Is(err, sql.ErrNoRows):
 		return ErrNotFound
 	}
-	if _, ok := errors.AsType[verdict](err); ok {
+	if _, ok := errors.AsType[plainError](err); ok {
 		return err
 	}
-	trouble := d.trouble(err)
-	err = fmt.Errorf("the store %s %s (%w)", d.name, trouble, err)
-	if trouble == troubleCorrupt {
+	found := d.diagnose(err)
+	err = fmt.Errorf("the store %s %s (%w)", d.name, found, err)
+	if found == corrupt {
 		d.damage.Store(&err)
 	}
 	return err
 }
 
-// A verdict is an error that is an answer, and no fault of the database.
-type verdict string
+// A plainError is no failure of the database, so wrap leaves it as it is.
+type plainError string
 
-func (v verdict) Error() string { return string(v) }
+func (e plainError) Error() string { return string(e) }
 
-// A write says how a transaction is to be made.
-type write struct {
-	lock     string
-	patience time.Duration
-	durable  bool // it is on disk when it returns; all others survive a killed process, but not a power cut
+// txOptions says how a transaction is to be made.
+type txOptions struct {
+	lock    string
+	timeout time.Duration
+	durable bool // it is on disk when it returns; all others survive a killed process, but not a power cut
 }
 
 // update runs work in a transaction, and commits it unless work fails.
-func (d *database) update(ctx context.Context, w write, work func(*tx) error) error {
+func (d *database) update(ctx context.Context, options txOptions, work func(*tx) error) error {
 	if damage := d.damage.Load(); damage != nil {
 		return *damage
 	}
-	ctx, cancel := context.WithTimeout(ctx, w.patience)
+	ctx, cancel := context.WithTimeout(ctx, options.timeout)
 	defer cancel()
-	t, done, err := d.begin(ctx, w.lock, w.durable)
+	t, done, err := d.begin(ctx, options.lock, options.durable)
 	if !errors.Is(ctx.Err(), context.Canceled) {
 		d.stalled.Store(err != nil)
 	}
 	if err != nil {
-		return d.explain(err)
+		return d.wrap(err)
 	}
 	defer done()
 	defer t.sql.Rollback() //nolint:errcheck // after a commit it does nothing
 	if err := work(t); err != nil {
-		return d.explain(err)
+		return d.wrap(err)
 	}
-	return d.explain(t.sql.Commit())
+	return d.wrap(t.sql.Commit())
 }
 
-// spare is the patience for what a request can go on without: enough for a store that is only busy, and little for one
+// softTimeout is for what a request can go on without: enough for a store that is only busy, and little for one
 // that has stopped.
-func (d *database) spare() time.Duration {
+func (d *database) softTimeout() time.Duration {
 	if d.stalled.Load() {
-		return shortPatience
+		return shortTimeout
 	}
-	return patience
+	return writeTimeout
 }
 
 // A querier is a transaction, or the database outside of one.
@@ -158,10 +158,10 @@ func (d *database) query(ctx context.Context, query string, args ...any) (*sql.R
 	return statement.(*sql.Stmt).QueryContext(ctx, args...)
 }
 
-// brief bounds a read on a request's path. A file is not watched, since that costs a goroutine for each query.
-func (d *database) brief(ctx context.Context) (context.Context, context.CancelFunc) {
+// readContext bounds a read on a request's path. A file is not watched, since that costs a goroutine for each query.
+func (d *database) readContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	if d.shared {
-		return context.WithTimeout(ctx, d.spare())
+		return context.WithTimeout(ctx, d.softTimeout())
 	}
 	return context.WithoutCancel(ctx), func() {}
 }
@@ -193,44 +193,30 @@ func (t *tx) query(_ context.Context, query string, args ...any) (*sql.Rows, err
 }
 
 func (t *tx) exec(query string, args ...any) error {
-	_, err := t.run(query, args)
+	if t.statements == nil {
+		_, err := t.sql.ExecContext(t.ctx, query, args...)
+		return err
+	}
+	statement, err := t.prepare(query)
+	if err == nil {
+		_, err = statement.ExecContext(t.ctx, args...)
+	}
 	return err
 }
 
-// insert reports whether a statement added a row.
-func (t *tx) insert(query string, args ...any) (bool, error) {
-	result, err := t.run(query, args)
-	if err != nil {
-		return false, err
-	}
-	rows, err := result.RowsAffected()
-	return rows > 0, err
-}
-
-func (t *tx) run(query string, args []any) (sql.Result, error) {
-	if t.statements == nil {
-		return t.sql.ExecContext(t.ctx, query, args...)
-	}
-	statement, err := t.prepare(query)
-	if err != nil {
-		return nil, err
-	}
-	return statement.ExecContext(t.ctx, args...)
-}
-
-// A selection is a query that has been sent.
-type selection struct {
+// A resultSet is the rows of a query, or its error.
+type resultSet struct {
 	rows *sql.Rows
 	err  error
 }
 
-func ask(ctx context.Context, q querier, query string, args ...any) selection {
+func queryRows(ctx context.Context, q querier, query string, args ...any) resultSet {
 	rows, err := q.query(ctx, query, args...) //nolint:rowserrcheck // each does
-	return selection{rows, err}
+	return resultSet{rows, err}
 }
 
 // each scans every row into dest, and calls visit after each.
-func (s selection) each(visit func() error, dest ...any) error {
+func (s resultSet) each(visit func() error, dest ...any) error {
 	if s.err != nil {
 		return s.err
 	}
@@ -247,13 +233,13 @@ func (s selection) each(visit func() error, dest ...any) error {
 }
 
 // find scans the one row that there may be.
-func (s selection) find(dest ...any) (found bool, err error) {
+func (s resultSet) find(dest ...any) (found bool, err error) {
 	err = s.each(func() error { found = true; return nil }, dest...)
 	return found, err
 }
 
 // one is find for a row that must exist.
-func (s selection) one(dest ...any) error {
+func (s resultSet) one(dest ...any) error {
 	found, err := s.find(dest...)
 	if err == nil && !found {
 		return sql.ErrNoRows
@@ -261,9 +247,9 @@ func (s selection) one(dest ...any) error {
 	return err
 }
 
-// text makes a name fit a column of either database, and keeps different names apart. PostgreSQL takes neither a NUL
+// safeName makes a name fit a column of either database, and keeps different names apart. PostgreSQL takes neither a NUL
 // nor invalid UTF-8, and indexes nothing long.
-func text(name string) string {
+func safeName(name string) string {
 	const longest = 400
 	if len(name) <= longest && utf8.ValidString(name) && !strings.Contains(name, "\x00") {
 		return name

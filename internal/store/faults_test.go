@@ -153,13 +153,13 @@ func TestNothingIsWrittenAfterDamageIsFound(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "tsugi.db")
 	s, a := open(t, path), newAgent("", "r")
 	a.turn(s, "")
-	var page, size int
+	var storedLedger, size int
 	const query = `SELECT rootpage, page_size FROM sqlite_master, pragma_page_size WHERE name = 'runs'`
-	ok(t, s.db.reader.QueryRow(query).Scan(&page, &size))
+	ok(t, s.db.reader.QueryRow(query).Scan(&storedLedger, &size))
 	ok(t, s.Close())
 	before, _ := os.ReadFile(path)
 	s = open(t, path)
-	copy(before[(page-1)*size:], prose(size))
+	copy(before[(storedLedger-1)*size:], prose(size))
 	ok(t, os.WriteFile(path, before, 0o600))
 
 	a.turn(s, "")

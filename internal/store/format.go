@@ -99,7 +99,7 @@ func read[T any](body []byte, reader func(rawjson.Value) T) (value T, err error)
 		value, err = reader(root), root.Err()
 	}
 	if err != nil {
-		err = verdict(fmt.Sprintf("a stored checkpoint cannot be read: %v", err))
+		err = plainError(fmt.Sprintf("a stored checkpoint cannot be read: %v", err))
 	}
 	return value, err
 }

@@ -30,9 +30,6 @@ type leases struct {
 func (l *leases) hold(held lease) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.held == nil {
-		l.held = map[string]lease{}
-	}
 	l.held[held.row] = held
 }
 
@@ -52,7 +49,7 @@ func (s *Store) renew(ctx context.Context) error {
 	if due = slices.DeleteFunc(due, func(l lease) bool { return now.Sub(l.since) < renewEvery }); len(due) == 0 {
 		return nil
 	}
-	return s.db.update(ctx, write{lock: budgetLock, patience: patience}, func(t *tx) error {
+	return s.db.update(ctx, txOptions{lock: budgetLock, timeout: writeTimeout}, func(t *tx) error {
 		for _, l := range due {
 			if err := t.exec(l.renewal, now.Add(leaseTime).UnixMicro(), l.row, l.id); err != nil {
 				return err

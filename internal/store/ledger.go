@@ -16,7 +16,7 @@ import (
 
 // RecordResults records what a request's history shows: the results of effects, and the end of a turn.
 func (s *Store) RecordResults(ctx context.Context, step effect.Step) error {
-	return s.note(ctx, step, func(ledger *effect.Ledger) { ledger.Observe(step) })
+	return s.updateLedger(ctx, step, func(ledger *effect.Ledger) { ledger.Observe(step) })
 }
 
 // RecordAnswer records a reply without a call, before the client sees it.
@@ -24,35 +24,35 @@ func (s *Store) RecordAnswer(ctx context.Context, step effect.Step, text string,
 	if !run.EndsByAnswer(step.Run, step.Request) {
 		return nil
 	}
-	return s.note(ctx, step, func(ledger *effect.Ledger) {
+	return s.updateLedger(ctx, step, func(ledger *effect.Ledger) {
 		ledger.Observe(step)
 		ledger.Answer(step, text, refusal)
 	})
 }
 
-// note applies a change that most requests turn out not to need, so it first tries it on a copy read without a lock.
-func (s *Store) note(ctx context.Context, step effect.Step, change func(*effect.Ledger)) error {
+// updateLedger applies a change that most requests turn out not to need, so it first tries it on a copy read without a lock.
+func (s *Store) updateLedger(ctx context.Context, step effect.Step, change func(*effect.Ledger)) error {
 	if len(step.Rules) == 0 {
 		return nil
 	}
 	// A client that hangs up may never send these results again, and may be given this answer when it retries.
 	ctx = context.WithoutCancel(ctx)
-	look, cancel := s.db.brief(ctx)
+	readCtx, cancel := s.db.readContext(ctx)
 	defer cancel()
-	page, err := s.locate(look, step)
+	stored, err := s.locate(readCtx, step)
 	if err == nil {
-		err = page.load(look, s.db, nil)
+		err = stored.load(readCtx, s.db, nil)
 	}
 	if err != nil {
-		return s.db.explain(err)
+		return s.db.wrap(err)
 	}
-	outcomes := page.Outcomes(step)
-	page.Settle(s.unwritten.of(page.ledgerID))
-	if change(&page.Ledger); len(page.changes()) == 0 {
+	results := stored.Outcomes(step)
+	stored.Settle(s.pending.of(stored.ledgerID))
+	if change(&stored.Ledger); len(stored.changes()) == 0 {
 		return nil
 	}
-	if err = s.amend(ctx, page, write{patience: s.db.spare()}, nil, change); err != nil {
-		s.unwritten.add(page.ledgerID, outcomes)
+	if err = s.writeLedger(ctx, stored, txOptions{timeout: s.db.softTimeout()}, nil, change); err != nil {
+		s.pending.add(stored.ledgerID, results)
 	}
 	return err
 }
@@ -65,13 +65,13 @@ func (s *Store) ReleaseEffects(ctx context.Context, step effect.Step, calls []ll
 	if len(identities) == 0 {
 		return release, nil
 	}
-	look, cancel := s.db.brief(ctx)
+	readCtx, cancel := s.db.readContext(ctx)
 	defer cancel()
-	page, err := s.locate(look, step)
+	stored, err := s.locate(readCtx, step)
 	if err != nil {
-		return effect.Release{}, s.db.explain(err)
+		return effect.Release{}, s.db.wrap(err)
 	}
-	err = s.amend(ctx, page, write{patience: patience, durable: true}, identities, func(ledger *effect.Ledger) {
+	err = s.writeLedger(ctx, stored, txOptions{timeout: writeTimeout, durable: true}, identities, func(ledger *effect.Ledger) {
 		release = ledger.Release(step, calls, told, rand.Text(), time.Now().UTC())
 	})
 	if err != nil {
@@ -80,16 +80,18 @@ func (s *Store) ReleaseEffects(ctx context.Context, step effect.Step, calls []ll
 	return release, nil
 }
 
-func (s *Store) amend(ctx context.Context, p *page, w write, identities []string, change func(*effect.Ledger)) error {
-	w.lock = "ledger/" + p.caller + "/" + p.root
-	outcomes := s.unwritten.of(p.ledgerID)
-	err := s.db.update(ctx, w, func(t *tx) error {
-		if err := p.load(ctx, t, identities); err != nil {
+func (s *Store) writeLedger(
+	ctx context.Context, l *storedLedger, options txOptions, identities []string, change func(*effect.Ledger),
+) error {
+	options.lock = "ledger/" + l.caller + "/" + l.root
+	results := s.pending.of(l.ledgerID)
+	err := s.db.update(ctx, options, func(t *tx) error {
+		if err := l.load(ctx, t, identities); err != nil {
 			return err
 		}
-		p.Settle(outcomes)
-		change(&p.Ledger)
-		for _, c := range p.changes() {
+		l.Settle(results)
+		change(&l.Ledger)
+		for _, c := range l.changes() {
 			if err := t.exec(c.query, c.args...); err != nil {
 				return err
 			}
@@ -97,13 +99,13 @@ func (s *Store) amend(ctx context.Context, p *page, w write, identities []string
 		return nil
 	})
 	if err == nil {
-		s.unwritten.remove(p.ledgerID, outcomes)
+		s.pending.remove(l.ledgerID, results)
 	}
 	return err
 }
 
-// A page is a root run's ledger as it was read, and as it is now.
-type page struct {
+// A storedLedger is a root run's ledger as it was read, and as it is now.
+type storedLedger struct {
 	effect.Ledger
 	ledgerID
 	link *statement        // for a subagent that is not yet tied to its parent
@@ -116,73 +118,73 @@ type statement struct {
 }
 
 // locate finds the step's root. Some clients name only a subagent's parent, which may be a subagent too.
-func (s *Store) locate(ctx context.Context, step effect.Step) (*page, error) {
-	p := &page{ledgerID: ledgerID{text(step.Run.Caller), text(step.Run.ID)}}
+func (s *Store) locate(ctx context.Context, step effect.Step) (*storedLedger, error) {
+	l := &storedLedger{ledgerID: ledgerID{safeName(step.Run.Caller), safeName(step.Run.ID)}}
 	if step.Run.Root == "" || step.Run.Root == step.Run.ID {
-		return p, nil
+		return l, nil
 	}
 	const query = `SELECT parent FROM ledgers WHERE caller = $1 AND run = $2 AND parent <> ''`
-	visited, parent := []string{p.root}, text(step.Run.Root)
-	linked, err := ask(ctx, s.db, query, p.caller, p.root).find(new(string))
+	visited, parent := []string{l.root}, safeName(step.Run.Root)
+	linked, err := queryRows(ctx, s.db, query, l.caller, l.root).find(new(string))
 	if !linked {
-		p.link = &statement{`INSERT INTO ledgers (caller, run, parent, updated) VALUES ($1, $2, $3, $4)
+		l.link = &statement{`INSERT INTO ledgers (caller, run, parent, updated) VALUES ($1, $2, $3, $4)
 			ON CONFLICT (caller, run) DO UPDATE SET parent = excluded.parent`,
-			[]any{p.caller, p.root, parent, time.Now().UnixMicro()}}
+			[]any{l.caller, l.root, parent, time.Now().UnixMicro()}}
 	}
 	const deepest = 32
 	for more := true; more && err == nil && !slices.Contains(visited, parent) && len(visited) <= deepest; {
-		p.root, visited = parent, append(visited, parent)
-		more, err = ask(ctx, s.db, query, p.caller, p.root).find(&parent)
+		l.root, visited = parent, append(visited, parent)
+		more, err = queryRows(ctx, s.db, query, l.caller, l.root).find(&parent)
 	}
-	return p, err
+	return l, err
 }
 
 // load reads the turn, the effects that have not ended, and the ended ones of those identities.
-func (p *page) load(ctx context.Context, q querier, identities []string) error {
-	p.Ledger, p.read = effect.Ledger{}, map[string][]byte{}
+func (l *storedLedger) load(ctx context.Context, q querier, identities []string) error {
+	l.Ledger, l.read = effect.Ledger{}, map[string][]byte{}
 	var body, content []byte
-	_, err := ask(ctx, q, `SELECT turn FROM ledgers WHERE caller = $1 AND run = $2`, p.caller, p.root).find(&body)
+	_, err := queryRows(ctx, q, `SELECT turn FROM ledgers WHERE caller = $1 AND run = $2`, l.caller, l.root).find(&body)
 	if err == nil && body != nil {
-		err = json.Unmarshal(body, &p.Turn)
+		err = json.Unmarshal(body, &l.Turn)
 	}
-	p.read[""] = encode(p.Turn)
+	l.read[""] = encode(l.Turn)
 	add := func() error {
 		e, err := decodeEffect(body, content)
-		if err == nil && p.read[e.ID] == nil {
-			p.Effects, p.read[e.ID] = append(p.Effects, e), encode(e)
+		if err == nil && l.read[e.ID] == nil {
+			l.Effects, l.read[e.ID] = append(l.Effects, e), encode(e)
 		}
 		return err
 	}
 	const effects = `SELECT body, content FROM effects WHERE caller = $1 AND root = $2 AND `
 	if err == nil {
-		err = ask(ctx, q, effects+`NOT ended`, p.caller, p.root).each(add, &body, &content)
+		err = queryRows(ctx, q, effects+`NOT ended`, l.caller, l.root).each(add, &body, &content)
 	}
 	for i := 0; i < len(identities) && err == nil; i++ {
-		err = ask(ctx, q, effects+`ended AND identity = $3`, p.caller, p.root, identities[i]).each(add, &body, &content)
+		err = queryRows(ctx, q, effects+`ended AND identity = $3`, l.caller, l.root, identities[i]).each(add, &body, &content)
 	}
 	return err
 }
 
-// changes returns the statements that would store the page.
-func (p *page) changes() (statements []statement) {
-	for _, e := range p.Effects {
-		if !bytes.Equal(encode(e), p.read[e.ID]) {
+// changes returns the statements that would store the ledger.
+func (l *storedLedger) changes() (statements []statement) {
+	for _, e := range l.Effects {
+		if !bytes.Equal(encode(e), l.read[e.ID]) {
 			bare := *e
 			bare.Content = effect.Content{}
 			statements = append(statements, statement{`INSERT INTO effects (caller, root, id, identity, ended, body, content)
 				VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (caller, root, id)
 				DO UPDATE SET ended = excluded.ended, body = excluded.body, content = excluded.content`,
-				[]any{p.caller, p.root, e.ID, e.Identity, e.Ended, encode(bare), encode(e.Content)}})
+				[]any{l.caller, l.root, e.ID, e.Identity, e.Ended, encode(bare), encode(e.Content)}})
 		}
 	}
-	if turn := encode(p.Turn); len(statements) > 0 || !bytes.Equal(turn, p.read[""]) {
+	if turn := encode(l.Turn); len(statements) > 0 || !bytes.Equal(turn, l.read[""]) {
 		statements = append(statements, statement{`INSERT INTO ledgers (caller, run, parent, updated, turn)
 			VALUES ($1, $2, '', $3, $4)
 			ON CONFLICT (caller, run) DO UPDATE SET updated = excluded.updated, turn = excluded.turn`,
-			[]any{p.caller, p.root, time.Now().UnixMicro(), turn}})
+			[]any{l.caller, l.root, time.Now().UnixMicro(), turn}})
 	}
-	if p.link != nil {
-		statements = append(statements, *p.link)
+	if l.link != nil {
+		statements = append(statements, *l.link)
 	}
 	return statements
 }

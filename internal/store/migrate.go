@@ -26,9 +26,9 @@ func (d *database) migrate(ctx context.Context, format func() error) error {
 		err = format()
 	}
 	if err != nil || version == len(names) {
-		return d.explain(err)
+		return d.wrap(err)
 	}
-	return d.update(ctx, write{lock: "migrate", patience: longPatience}, func(t *tx) error {
+	return d.update(ctx, txOptions{lock: "migrate", timeout: longTimeout}, func(t *tx) error {
 		version, err := d.version(ctx, t, len(names))
 		if err != nil {
 			return err
@@ -47,21 +47,21 @@ func (d *database) migrate(ctx context.Context, format func() error) error {
 func (d *database) version(ctx context.Context, q querier, latest int) (version int, err error) {
 	var tables []string
 	var table string
-	err = ask(ctx, q, d.tables).each(func() error { tables = append(tables, table); return nil }, &table)
+	err = queryRows(ctx, q, d.tables).each(func() error { tables = append(tables, table); return nil }, &table)
 	if err != nil {
 		return 0, err
 	}
 	if !slices.Contains(tables, "tsugi_migrations") {
 		if len(tables) > 0 && !d.shared {
-			return 0, verdict(d.name + " is another program's database, and has been left as it is; set `store` to a new file")
+			return 0, plainError(d.name + " is another program's database, and has been left as it is; set `store` to a new file")
 		}
 		return 0, nil
 	}
-	if err := ask(ctx, q, `SELECT MAX(version) FROM tsugi_migrations`).one(&version); err != nil {
+	if err := queryRows(ctx, q, `SELECT MAX(version) FROM tsugi_migrations`).one(&version); err != nil {
 		return 0, err
 	}
 	if version > latest {
-		return 0, verdict(fmt.Sprintf("the store %s is from a newer tsugi (format %d; this one reads up to %d), and has been "+
+		return 0, plainError(fmt.Sprintf("the store %s is from a newer tsugi (format %d; this one reads up to %d), and has been "+
 			"left as it is; upgrade tsugi, or set `store` to another place", d.name, version, latest))
 	}
 	return version, nil
@@ -77,10 +77,10 @@ func (d *database) verifyFile(ctx context.Context) error {
 	}
 	found := "it has one byte" // which SQLite takes for an empty file
 	if info.Size() != 1 {
-		err = ask(ctx, d, `PRAGMA quick_check(1)`).one(&found)
+		err = queryRows(ctx, d, `PRAGMA quick_check(1)`).one(&found)
 	}
 	if err != nil || found == "ok" {
 		return err
 	}
-	return verdict(fmt.Sprintf("the store %s %s (%q)", d.name, troubleCorrupt, found))
+	return plainError(fmt.Sprintf("the store %s %s (%q)", d.name, corrupt, found))
 }

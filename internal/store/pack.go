@@ -48,7 +48,7 @@ func (r *Request) unpack(body []byte) error {
 		body, err = io.ReadAll(packed)
 	}
 	if err != nil {
-		return verdict("a stored record cannot be read: " + err.Error())
+		return plainError("a stored record cannot be read: " + err.Error())
 	}
 	return r.UnmarshalJSON(body)
 }

@@ -13,13 +13,13 @@ import (
 )
 
 const (
-	// gather is how long a batch for a file waits for company. It is also what a killed process can lose.
-	gather = 50 * time.Millisecond
+	// batchDelay is how long a batch for SQLite waits for more requests. It is also what a killed process can lose.
+	batchDelay = 50 * time.Millisecond
 	// retryAfter is the pause after a batch that could not be written.
 	retryAfter = time.Second
 
-	// A queue of hurryAt bytes is written at once. Past contentLimit it takes no checkpoints, and past queueLimit nothing.
-	hurryAt      = 1 << 20
+	// A queue of flushAt bytes is written at once. Past contentLimit it takes no checkpoints, and past queueLimit nothing.
+	flushAt      = 1 << 20
 	contentLimit = 32 << 20
 	queueLimit   = 112 << 20 // leaves room for rows after a checkpoint of the largest request
 )
@@ -31,9 +31,9 @@ type queue struct {
 	settlements []settlement
 	dropped     int
 
-	wake, hurry chan struct{}
-	writing     chan struct{} // a lock that can be waited for with a context
-	packer      packer        // for the holder of writing
+	wake, full chan struct{}
+	writing    chan struct{} // a lock that can be waited for with a context
+	packer     packer        // for the holder of writing
 }
 
 func notify(c chan struct{}) {
@@ -51,11 +51,11 @@ func (s *Store) Record(request Request, checkpoint *Checkpoint) {
 		s.log.Error("a request cannot be stored", "request", request.ID, "error", err)
 		return
 	}
-	id := runID{text(request.Run.Caller), text(request.Run.ID)}
-	row := requestRow{id: text(request.ID), body: body}
+	id := runID{safeName(request.Run.Caller), safeName(request.Run.ID)}
+	row := requestRow{id: safeName(request.ID), body: body}
 	var copied *snapshot
 	if checkpoint != nil {
-		copied = s.copier.copy(id, checkpoint)
+		copied = s.snapshots.take(id, checkpoint)
 	}
 	q := &s.queue
 	q.mu.Lock()
@@ -77,28 +77,28 @@ func (s *Store) Record(request Request, checkpoint *Checkpoint) {
 		}
 	}
 	q.open.requests = append(q.open.requests, row)
-	if q.open.size += len(body) + rowOverhead; q.open.size > hurryAt {
-		notify(q.hurry)
+	if q.open.size += len(body) + rowOverhead; q.open.size > flushAt {
+		notify(q.full)
 	}
 }
 
 // State returns the router's state for a run, or nil for a new one.
 func (s *Store) State(ctx context.Context, identity run.Identity) (*route.State, error) {
-	id := runID{text(identity.Caller), text(identity.ID)}
-	queued := s.queue.state(id) // first, or it could be committed between the two looks
+	id := runID{safeName(identity.Caller), safeName(identity.ID)}
+	queued := s.queue.state(id) // first, or it could be committed between the two reads
 	if queued != nil && !s.Shared() {
 		return queued, nil
 	}
-	ctx, cancel := s.db.brief(ctx)
+	ctx, cancel := s.db.readContext(ctx)
 	defer cancel()
 	var body []byte
-	_, err := ask(ctx, s.db, `SELECT state FROM runs WHERE id = $1 AND caller = $2`, id.id, id.caller).find(&body)
+	_, err := queryRows(ctx, s.db, `SELECT state FROM runs WHERE id = $1 AND caller = $2`, id.id, id.caller).find(&body)
 	if body == nil {
-		return queued, s.db.explain(err)
+		return queued, s.db.wrap(err)
 	}
 	stored := new(route.State)
 	if err := json.Unmarshal(body, stored); err != nil || queued != nil && queued.Version >= stored.Version {
-		return queued, s.db.explain(err)
+		return queued, s.db.wrap(err)
 	}
 	return stored, nil
 }
@@ -124,8 +124,8 @@ func (s *Store) writeBatches(ctx context.Context) {
 		}
 		if !s.Shared() {
 			select {
-			case <-time.After(gather):
-			case <-s.queue.hurry:
+			case <-time.After(batchDelay):
+			case <-s.queue.full:
 			case <-ctx.Done():
 			}
 		}
@@ -150,7 +150,7 @@ func (s *Store) catchUp(ctx context.Context) {
 }
 
 func (s *Store) flushBriefly(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, s.db.spare())
+	ctx, cancel := context.WithTimeout(ctx, s.db.softTimeout())
 	defer cancel()
 	return s.flush(ctx)
 }
@@ -162,7 +162,7 @@ func (s *Store) flush(ctx context.Context) error {
 	case q.writing <- struct{}{}:
 		defer func() { <-q.writing }()
 	case <-ctx.Done():
-		return s.db.explain(ctx.Err())
+		return s.db.wrap(ctx.Err())
 	}
 	if err := s.writeSealed(ctx); err != nil {
 		return err
@@ -177,7 +177,7 @@ func (s *Store) flush(ctx context.Context) error {
 	if err := s.writeSealed(ctx); err != nil {
 		return err
 	}
-	return s.settle(ctx, patience)
+	return s.settle(ctx, writeTimeout)
 }
 
 func (s *Store) writeSealed(ctx context.Context) error {
@@ -190,12 +190,12 @@ func (s *Store) writeSealed(ctx context.Context) error {
 			b.requests[i].body = s.queue.packer.pack(row.body)
 		}
 	}
-	err := s.db.update(ctx, write{lock: batchLock, patience: s.db.batchPatience}, b.write)
+	err := s.db.update(ctx, txOptions{lock: batchLock, timeout: s.db.batchTimeout}, b.write)
 	if b.tried = true; err != nil {
 		return err
 	}
 	if b.orphaned {
-		s.copier.forget()
+		s.snapshots.reset()
 	}
 	for _, bodies := range b.buffers {
 		buffer.Put(bodies)

@@ -13,8 +13,8 @@ import (
 
 // What BeginReply finds of a key that it cannot have.
 const (
-	ErrInFlight  = verdict("a request with this Idempotency-Key is still being answered")
-	ErrOtherBody = verdict("this Idempotency-Key was used for a different request")
+	ErrInFlight  = plainError("a request with this Idempotency-Key is still being answered")
+	ErrOtherBody = plainError("this Idempotency-Key was used for a different request")
 )
 
 func replyID(caller, key string) string {
@@ -25,10 +25,10 @@ func replyID(caller, key string) string {
 // end with SaveReply or AbandonReply.
 func (s *Store) BeginReply(ctx context.Context, caller, key string, body run.Hash) (saved []byte, err error) {
 	id, owner := replyID(caller, key), rand.Text()
-	err = s.db.update(ctx, write{lock: id, patience: patience}, func(t *tx) error {
+	err = s.db.update(ctx, txOptions{lock: id, timeout: writeTimeout}, func(t *tx) error {
 		var request []byte
 		now := time.Now()
-		found, err := ask(ctx, t, `SELECT request, body FROM replies WHERE id = $1 AND expires > $2`,
+		found, err := queryRows(ctx, t, `SELECT request, body FROM replies WHERE id = $1 AND expires > $2`,
 			id, now.UnixMicro()).find(&request, &saved)
 		switch {
 		case err != nil:
@@ -58,7 +58,7 @@ func (s *Store) BeginReply(ctx context.Context, caller, key string, body run.Has
 func (s *Store) SaveReply(ctx context.Context, caller, key string, reply []byte, keep time.Duration) error {
 	id := replyID(caller, key)
 	s.leases.drop(id)
-	return s.db.update(context.WithoutCancel(ctx), write{lock: id, patience: patience}, func(t *tx) error {
+	return s.db.update(context.WithoutCancel(ctx), txOptions{lock: id, timeout: writeTimeout}, func(t *tx) error {
 		return t.exec(`INSERT INTO replies (id, expires, body) VALUES ($1, $2, $3)
 			ON CONFLICT (id) DO UPDATE SET lease = NULL, expires = excluded.expires, body = excluded.body`,
 			id, time.Now().Add(keep).UnixMicro(), reply)
@@ -72,7 +72,7 @@ func (s *Store) AbandonReply(ctx context.Context, caller, key string) {
 	if owner == "" {
 		return
 	}
-	err := s.db.update(context.WithoutCancel(ctx), write{lock: id, patience: s.db.spare()}, func(t *tx) error {
+	err := s.db.update(context.WithoutCancel(ctx), txOptions{lock: id, timeout: s.db.softTimeout()}, func(t *tx) error {
 		return t.exec(`DELETE FROM replies WHERE id = $1 AND lease = $2`, id, owner)
 	})
 	if err != nil {
@@ -83,14 +83,14 @@ func (s *Store) AbandonReply(ctx context.Context, caller, key string) {
 // TakeReply removes and returns a reply that was saved without BeginReply. It returns nil if there is none.
 func (s *Store) TakeReply(ctx context.Context, caller, key string) (saved []byte, err error) {
 	id, now := replyID(caller, key), time.Now().UnixMicro()
-	look, cancel := s.db.brief(ctx)
+	readCtx, cancel := s.db.readContext(ctx)
 	defer cancel()
-	found, err := ask(look, s.db, `SELECT 1 FROM replies WHERE id = $1 AND expires > $2`, id, now).find(new(int))
+	found, err := queryRows(readCtx, s.db, `SELECT 1 FROM replies WHERE id = $1 AND expires > $2`, id, now).find(new(int))
 	if !found {
-		return nil, s.db.explain(err)
+		return nil, s.db.wrap(err)
 	}
-	err = s.db.update(ctx, write{lock: id, patience: s.db.spare()}, func(t *tx) error {
-		_, err := ask(ctx, t, `DELETE FROM replies WHERE id = $1 AND lease IS NULL RETURNING body`, id).find(&saved)
+	err = s.db.update(ctx, txOptions{lock: id, timeout: s.db.softTimeout()}, func(t *tx) error {
+		_, err := queryRows(ctx, t, `DELETE FROM replies WHERE id = $1 AND lease IS NULL RETURNING body`, id).find(&saved)
 		return err
 	})
 	if err != nil {

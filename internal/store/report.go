@@ -99,10 +99,10 @@ func (s *Store) Report(ctx context.Context, viewer Viewer, since time.Time) (*Re
 	var key totalKey
 	var sum total
 	var micros int64
-	err := ask(ctx, s.db, `SELECT hour, model, route, path, requests, errors, runs, input_tokens, known_input_tokens,
+	err := queryRows(ctx, s.db, `SELECT hour, model, route, path, requests, errors, runs, input_tokens, known_input_tokens,
 			cache_read_tokens, output_tokens, cost_usd, switches, recoveries, duration
 		FROM totals WHERE ($1 OR caller = $2) AND hour >= $3`,
-		viewer.Admin, text(viewer.Caller), since.Truncate(time.Hour).UnixMicro()).each(func() error {
+		viewer.Admin, safeName(viewer.Caller), since.Truncate(time.Hour).UnixMicro()).each(func() error {
 		sum.duration = time.Duration(micros) * time.Microsecond
 		start := time.UnixMicro(key.hour).UTC()
 		hour := cmp.Or(report.Hours[start.Unix()], new(Tally))
@@ -115,7 +115,7 @@ func (s *Store) Report(ctx context.Context, viewer Viewer, since time.Time) (*Re
 	}, &key.hour, &key.model, &key.route, &key.path, &sum.requests, &sum.errors, &sum.runs, &sum.usage.Input,
 		&sum.knownInput, &sum.usage.CacheRead, &sum.usage.Output, &sum.cost, &sum.switches, &sum.recoveries, &micros)
 	report.Models, report.Routes, report.Days = models.sorted(), routes.sorted(), days.sorted()
-	return report, s.db.explain(err)
+	return report, s.db.wrap(err)
 }
 
 // A Trial sets the runs that a route gave to a new model beside its other runs of the same time. Each side counts
@@ -126,8 +126,8 @@ type Trial struct {
 	Incumbent Tally  `json:"incumbent"` // named after the home of most of its runs
 }
 
-// An entrant is a run that may count in a trial.
-type entrant struct {
+// A trialRun is a run that may count in a trial.
+type trialRun struct {
 	number, started int64
 	state           route.State
 }
@@ -135,12 +135,12 @@ type entrant struct {
 // Trials compares the runs that were active since then, as far as the store still holds them.
 func (s *Store) Trials(ctx context.Context, viewer Viewer, since time.Time) ([]Trial, error) {
 	s.catchUp(ctx)
-	var runs []entrant
-	var r entrant
+	var runs []trialRun
+	var r trialRun
 	var state []byte
-	err := ask(ctx, s.db, `SELECT number, started, state FROM runs
+	err := queryRows(ctx, s.db, `SELECT number, started, state FROM runs
 		WHERE ($1 OR caller = $2) AND updated >= $3 AND state IS NOT NULL ORDER BY started`,
-		viewer.Admin, text(viewer.Caller), since.UnixMicro()).each(func() error {
+		viewer.Admin, safeName(viewer.Caller), since.UnixMicro()).each(func() error {
 		runs = append(runs, r)
 		return json.Unmarshal(state, &runs[len(runs)-1].state)
 	}, &r.number, &r.started, &state)
@@ -154,12 +154,12 @@ func (s *Store) Trials(ctx context.Context, viewer Viewer, since time.Time) ([]T
 			trials = append(trials, trial)
 		}
 	}
-	return trials, s.db.explain(err)
+	return trials, s.db.wrap(err)
 }
 
 // compare sums up the trial that first was the first run of. The trial began some time before the draw first fell to
 // it, so the incumbent's runs count from the start of that day.
-func (s *Store) compare(ctx context.Context, runs []entrant, first entrant) (Trial, error) {
+func (s *Store) compare(ctx context.Context, runs []trialRun, first trialRun) (Trial, error) {
 	trial := Trial{Route: first.state.Route, Trial: Tally{Name: first.state.Trial}}
 	began := time.UnixMicro(first.started).Truncate(24 * time.Hour).UnixMicro()
 	homes := map[string]int{}
@@ -200,23 +200,4 @@ func (r *Request) unrecovered() bool {
 	}
 	fault := steps[len(steps)-1].Fault
 	return fault != nil && fault.Kind != llm.Canceled && fault.Kind != llm.Invalid
-}
-
-// Latest returns the records of the viewer's latest requests, newest first.
-func (s *Store) Latest(ctx context.Context, viewer Viewer, limit int) (requests []*Request, err error) {
-	s.catchUp(ctx)
-	err = s.eachRequest(ctx, func(request *Request) { requests = append(requests, request) },
-		`SELECT q.body FROM requests q JOIN runs r ON r.number = q.run WHERE $1 OR r.caller = $2
-		ORDER BY q.number DESC LIMIT $3`, viewer.Admin, text(viewer.Caller), limit)
-	return requests, s.db.explain(err)
-}
-
-func (s *Store) eachRequest(ctx context.Context, visit func(*Request), query string, args ...any) error {
-	var body []byte
-	return ask(ctx, s.db, query, args...).each(func() error {
-		request := new(Request)
-		err := request.unpack(body)
-		visit(request)
-		return err
-	}, &body)
 }

@@ -12,8 +12,8 @@ const (
 
 	// rowOverhead is roughly what a row takes beside its body.
 	rowOverhead = 100
-	// shortestMemory is how long budgets and effects are kept whatever retention says. It outlasts any month.
-	shortestMemory = 32 * 24 * time.Hour
+	// minRetention is how long budgets and effects are kept whatever retention says. It outlasts any month.
+	minRetention = 32 * 24 * time.Hour
 )
 
 // prune removes the runs that retention no longer covers, oldest first, and whatever has expired. It keeps totals, and
@@ -34,7 +34,7 @@ func (s *Store) prune(ctx context.Context) error {
 	for s.retention.Size > 0 {
 		size, err := s.db.size(ctx)
 		if err != nil {
-			return s.db.explain(err)
+			return s.db.wrap(err)
 		}
 		// Half at a time, as rows free more than their count says.
 		excess := size - int64(s.retention.Size)
@@ -46,12 +46,12 @@ func (s *Store) prune(ctx context.Context) error {
 			break
 		}
 	}
-	return s.db.explain(s.db.shrink(ctx))
+	return s.db.wrap(s.db.shrink(ctx))
 }
 
 func (s *Store) expire(ctx context.Context, now, cutoff time.Time) error {
-	forgotten := min(cutoff.UnixMicro(), now.Add(-shortestMemory).UnixMicro())
-	return s.db.update(ctx, write{lock: batchLock, patience: longPatience}, func(t *tx) error {
+	forgotten := min(cutoff.UnixMicro(), now.Add(-minRetention).UnixMicro())
+	return s.db.update(ctx, txOptions{lock: batchLock, timeout: longTimeout}, func(t *tx) error {
 		for query, before := range map[string]int64{
 			`DELETE FROM replies WHERE expires < $1`:  now.UnixMicro(),
 			`DELETE FROM accounts WHERE updated < $1`: forgotten,
@@ -78,10 +78,10 @@ func (s *Store) expire(ctx context.Context, now, cutoff time.Time) error {
 func (s *Store) removeOldest(ctx context.Context, before time.Time, bytes int64) (removed int, err error) {
 	const slice = 100 * time.Millisecond
 	for more := true; more && bytes > 0 && err == nil; sleep(ctx, slice/10) {
-		err = s.db.update(ctx, write{lock: batchLock, patience: longPatience}, func(t *tx) (err error) {
+		err = s.db.update(ctx, txOptions{lock: batchLock, timeout: longTimeout}, func(t *tx) (err error) {
 			for start := time.Now(); bytes > 0 && time.Since(start) < slice; removed++ {
 				var r Summary
-				more, err = ask(ctx, t, `SELECT number, caller, id FROM runs WHERE updated < $1 ORDER BY updated LIMIT 1`,
+				more, err = queryRows(ctx, t, `SELECT number, caller, id FROM runs WHERE updated < $1 ORDER BY updated LIMIT 1`,
 					before.UnixMicro()).find(&r.number, &r.Caller, &r.ID)
 				if !more {
 					return err
@@ -98,8 +98,8 @@ func (s *Store) removeOldest(ctx context.Context, before time.Time, bytes int64)
 	if removed == 0 || err != nil {
 		return removed, err
 	}
-	s.copier.forget()
-	return removed, s.db.update(ctx, write{lock: batchLock, patience: longPatience}, sweepTools)
+	s.snapshots.reset()
+	return removed, s.db.update(ctx, txOptions{lock: batchLock, timeout: longTimeout}, sweepTools)
 }
 
 // remove deletes a run, and returns about how many bytes that frees. Effects that have not ended lose only their content.
@@ -110,7 +110,7 @@ func remove(t *tx, r Summary) (freed int64, err error) {
 		`DELETE FROM runs WHERE number = $1 RETURNING COALESCE(length(checkpoint), 0)`,
 	} {
 		var size int64
-		err := ask(t.ctx, t, query, r.number).each(func() error { freed += size + rowOverhead; return nil }, &size)
+		err := queryRows(t.ctx, t, query, r.number).each(func() error { freed += size + rowOverhead; return nil }, &size)
 		if err != nil {
 			return 0, err
 		}
@@ -131,11 +131,11 @@ func (s *Store) Delete(ctx context.Context, viewer Viewer, id string) error {
 	if err != nil {
 		return err
 	}
-	defer s.copier.forget()
-	err = s.db.update(ctx, write{lock: batchLock, patience: longPatience}, func(t *tx) error {
+	defer s.snapshots.reset()
+	err = s.db.update(ctx, txOptions{lock: batchLock, timeout: longTimeout}, func(t *tx) error {
 		var family []Summary
 		r := Summary{Caller: found.Caller}
-		err := ask(ctx, t, `WITH RECURSIVE family (number, id) AS (
+		err := queryRows(ctx, t, `WITH RECURSIVE family (number, id) AS (
 				SELECT number, id FROM runs WHERE number = $1
 				UNION SELECT r.number, r.id FROM runs r JOIN family f ON r.parent = f.id AND r.caller = $2)
 			SELECT number, id FROM family`, found.number, found.Caller).
@@ -151,7 +151,7 @@ func (s *Store) Delete(ctx context.Context, viewer Viewer, id string) error {
 	if err != nil {
 		return err
 	}
-	return s.db.explain(s.db.shrink(ctx))
+	return s.db.wrap(s.db.shrink(ctx))
 }
 
 func removeWithLedger(t *tx, r Summary) error {

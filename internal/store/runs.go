@@ -11,7 +11,7 @@ import (
 )
 
 // ErrAmbiguous is returned to an admin for an id that several callers have given to runs of their own.
-const ErrAmbiguous = verdict("more than one caller has a run with this id")
+const ErrAmbiguous = plainError("more than one caller has a run with this id")
 
 // A Viewer sees its caller's runs, or as an admin everyone's.
 type Viewer struct {
@@ -58,21 +58,21 @@ func (s *Store) summaries(ctx context.Context, viewer Viewer, rest string, argum
 	runs := []Summary{}
 	var r Summary
 	var started, updated int64
-	err := ask(ctx, s.db, `SELECT number, id, caller, parent, started, updated, model, requests, input_tokens,
+	err := queryRows(ctx, s.db, `SELECT number, id, caller, parent, started, updated, model, requests, input_tokens,
 		cache_read_tokens, output_tokens, cost_usd, switches, recoveries FROM runs WHERE ($1 OR caller = $2) `+rest,
-		viewer.Admin, text(viewer.Caller), argument).each(func() error {
+		viewer.Admin, safeName(viewer.Caller), argument).each(func() error {
 		r.Started, r.Updated = time.UnixMicro(started).UTC(), time.UnixMicro(updated).UTC()
 		runs = append(runs, r)
 		return nil
 	}, &r.number, &r.ID, &r.Caller, &r.Parent, &started, &updated, &r.Model, &r.Count, &r.Input,
 		&r.CacheRead, &r.Output, &r.Cost, &r.Switches, &r.Recoveries)
-	return runs, s.db.explain(err)
+	return runs, s.db.wrap(err)
 }
 
 // find prefers the viewer's own run of that id.
 func (s *Store) find(ctx context.Context, viewer Viewer, id string) (Summary, error) {
-	runs, err := s.summaries(ctx, viewer, `AND id = $3 ORDER BY caller`, text(id))
-	own := slices.IndexFunc(runs, func(r Summary) bool { return r.Caller == text(viewer.Caller) })
+	runs, err := s.summaries(ctx, viewer, `AND id = $3 ORDER BY caller`, safeName(id))
+	own := slices.IndexFunc(runs, func(r Summary) bool { return r.Caller == safeName(viewer.Caller) })
 	switch {
 	case err != nil:
 		return Summary{}, err
@@ -92,22 +92,20 @@ func (s *Store) Run(ctx context.Context, viewer Viewer, id string) (*Run, error)
 		return nil, err
 	}
 	r := &Run{Summary: found, Requests: []Request{}, Effects: []*effect.Effect{}}
-	var body, content []byte
-	err = ask(ctx, s.db, `SELECT body FROM requests WHERE run = $1 ORDER BY number`, found.number).each(func() error {
-		r.Requests = append(r.Requests, Request{})
-		return r.Requests[len(r.Requests)-1].unpack(body)
-	}, &body)
+	err = s.eachRequest(ctx, func(request *Request) { r.Requests = append(r.Requests, *request) },
+		`SELECT body FROM requests WHERE run = $1 ORDER BY number`, found.number)
 	if err != nil {
-		return nil, s.db.explain(err)
+		return nil, s.db.wrap(err)
 	}
-	err = ask(ctx, s.db, `SELECT body, content FROM effects WHERE caller = $1 AND root = $2`, found.Caller, found.ID).
+	var body, content []byte
+	err = queryRows(ctx, s.db, `SELECT body, content FROM effects WHERE caller = $1 AND root = $2`, found.Caller, found.ID).
 		each(func() error {
 			e, err := decodeEffect(body, content)
 			r.Effects = append(r.Effects, e)
 			return err
 		}, &body, &content)
 	if err != nil {
-		return nil, s.db.explain(err)
+		return nil, s.db.wrap(err)
 	}
 	slices.SortStableFunc(r.Requests, func(a, b Request) int { return a.Time.Compare(b.Time) })
 	slices.SortFunc(r.Effects, func(a, b *effect.Effect) int { return a.Time.Compare(b.Time) })
@@ -118,12 +116,31 @@ func (s *Store) Run(ctx context.Context, viewer Viewer, id string) (*Run, error)
 func (s *Store) Request(ctx context.Context, viewer Viewer, id string) (*Request, error) {
 	var body []byte
 	err := s.await(ctx, 300*time.Millisecond, func() error {
-		return ask(ctx, s.db, `SELECT q.body FROM requests q JOIN runs r ON r.number = q.run
-			WHERE q.id = $1 AND ($2 OR r.caller = $3)`, text(id), viewer.Admin, text(viewer.Caller)).one(&body)
+		return queryRows(ctx, s.db, `SELECT q.body FROM requests q JOIN runs r ON r.number = q.run
+			WHERE q.id = $1 AND ($2 OR r.caller = $3)`, safeName(id), viewer.Admin, safeName(viewer.Caller)).one(&body)
 	})
 	if err != nil {
 		return nil, err
 	}
 	request := new(Request)
-	return request, s.db.explain(request.unpack(body))
+	return request, s.db.wrap(request.unpack(body))
+}
+
+// Latest returns the records of the viewer's latest requests, newest first.
+func (s *Store) Latest(ctx context.Context, viewer Viewer, limit int) (requests []*Request, err error) {
+	s.catchUp(ctx)
+	err = s.eachRequest(ctx, func(request *Request) { requests = append(requests, request) },
+		`SELECT q.body FROM requests q JOIN runs r ON r.number = q.run WHERE $1 OR r.caller = $2
+		ORDER BY q.number DESC LIMIT $3`, viewer.Admin, safeName(viewer.Caller), limit)
+	return requests, s.db.wrap(err)
+}
+
+func (s *Store) eachRequest(ctx context.Context, visit func(*Request), query string, args ...any) error {
+	var body []byte
+	return queryRows(ctx, s.db, query, args...).each(func() error {
+		request := new(Request)
+		err := request.unpack(body)
+		visit(request)
+		return err
+	}, &body)
 }

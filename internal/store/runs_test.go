@@ -249,7 +249,7 @@ func TestRetention(t *testing.T) {
 		if info, err := os.Stat(location); err == nil && info.Size() > 200_000 {
 			t.Errorf("the file is still %d bytes", info.Size())
 		}
-		later := time.Now().Add(shortestMemory + time.Hour)
+		later := time.Now().Add(minRetention + time.Hour)
 		if ok(t, s.expire(t.Context(), later, later)); count(t, s, "effects") != 0 {
 			t.Error("the effects of runs that are long gone are kept for ever")
 		}

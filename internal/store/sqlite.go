@@ -16,8 +16,8 @@ import (
 	codes "modernc.org/sqlite/lib"
 )
 
-// A file has one writing connection in each process, and its lock covers the whole database.
-type file struct {
+// A sqliteFile has one writing connection in each process, and its lock covers the whole database.
+type sqliteFile struct {
 	reader, writer *sql.DB
 	path           string
 	opened         fs.FileInfo
@@ -39,14 +39,14 @@ func openSQLite(ctx context.Context, path string) (*database, error) {
 	}
 	defer holdLog(path)() // in case the file is refused
 	// The writer waits in begin, where it can be cancelled. None of these settings changes the file.
-	f := file{
+	f := sqliteFile{
 		path: path, opened: opened,
 		reader: pool(path, 4, "busy_timeout(1000)", "cache_size(-512)", "query_only(1)"),
 		writer: pool(path, 1, "busy_timeout(50)", "synchronous(NORMAL)", "secure_delete(1)", "temp_store(MEMORY)",
 			"wal_autocheckpoint(4000)", "journal_size_limit(4194304)"),
 	}
 	d := &database{
-		dialect: f, name: path, reader: f.reader, writer: f.writer, ddl: strings.NewReplacer(), batchPatience: patience,
+		dialect: f, name: path, reader: f.reader, writer: f.writer, ddl: strings.NewReplacer(), batchTimeout: writeTimeout,
 		tables: `SELECT name FROM sqlite_master WHERE type = 'table'`,
 	}
 	if err := d.migrate(ctx, func() error { return f.format(ctx) }); err != nil {
@@ -95,11 +95,11 @@ func holdLog(path string) (release func()) {
 }
 
 // format sets up an empty database. Messages are often a few KB, and would leave up to half of a larger page unused.
-func (f file) format(ctx context.Context) error {
+func (f sqliteFile) format(ctx context.Context) error {
 	if err := os.Chmod(f.path, 0o600); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	return f.whenFree(ctx, func() error {
 		_, err := f.writer.ExecContext(ctx,
@@ -108,15 +108,15 @@ func (f file) format(ctx context.Context) error {
 	})
 }
 
-func (f file) whenFree(ctx context.Context, try func() error) error {
+func (f sqliteFile) whenFree(ctx context.Context, try func() error) error {
 	for {
-		if err := try(); err == nil || f.trouble(err) != troubleLocked || !sleep(ctx, time.Millisecond) {
+		if err := try(); err == nil || f.diagnose(err) != locked || !sleep(ctx, time.Millisecond) {
 			return err
 		}
 	}
 }
 
-func (f file) begin(ctx context.Context, _ string, durable bool) (*tx, func(), error) {
+func (f sqliteFile) begin(ctx context.Context, _ string, durable bool) (*tx, func(), error) {
 	if durable { // SQLite goes on writing to a deleted file, where nothing outlives a restart
 		if now, err := os.Stat(f.path); err != nil || !os.SameFile(now, f.opened) {
 			return nil, nil, errGone
@@ -150,42 +150,42 @@ func (f file) begin(ctx context.Context, _ string, durable bool) (*tx, func(), e
 	return t, done, nil
 }
 
-func (file) trouble(err error) trouble {
+func (sqliteFile) diagnose(err error) diagnosis {
 	if errors.Is(err, context.DeadlineExceeded) {
-		return troubleLocked // the writing connection was waiting for the lock on behalf of another transaction
+		return locked // the writing connection was waiting for the lock on behalf of another transaction
 	}
 	if errors.Is(err, errGone) {
-		return troubleGone
+		return deleted
 	}
 	fault, ok := errors.AsType[*sqlite.Error](err)
 	if !ok {
-		return troubleOther
+		return otherFailure
 	}
 	switch fault.Code() & 0xff {
 	case codes.SQLITE_FULL:
-		return troubleFull
+		return diskFull
 	case codes.SQLITE_BUSY, codes.SQLITE_LOCKED:
-		return troubleLocked
+		return locked
 	case codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB:
-		return troubleCorrupt
+		return corrupt
 	case codes.SQLITE_READONLY, codes.SQLITE_CANTOPEN, codes.SQLITE_PERM:
-		return troubleDenied
+		return denied
 	case codes.SQLITE_IOERR:
-		return troubleDisk
+		return diskFailure
 	default:
-		return troubleOther
+		return otherFailure
 	}
 }
 
-func (f file) size(ctx context.Context) (size int64, err error) {
+func (f sqliteFile) size(ctx context.Context) (size int64, err error) {
 	err = f.reader.QueryRowContext(ctx, `SELECT (page_count - freelist_count) * page_size
 		FROM pragma_page_count, pragma_freelist_count, pragma_page_size`).Scan(&size)
 	return size, err
 }
 
-func (f file) shrink(ctx context.Context) error {
+func (f sqliteFile) shrink(ctx context.Context) error {
 	_, err := f.writer.ExecContext(ctx, `PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)`)
-	if err != nil && f.trouble(err) == troubleLocked {
+	if err != nil && f.diagnose(err) == locked {
 		return nil // the space is used again in any case
 	}
 	return err

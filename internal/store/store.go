@@ -15,10 +15,11 @@ import (
 	"time"
 
 	"tsugi/internal/config"
+	"tsugi/internal/effect"
 )
 
 // ErrNotFound is returned for a run or request that does not exist, or that the viewer may not see.
-const ErrNotFound = verdict("not found")
+const ErrNotFound = plainError("not found")
 
 // A Store is safe for concurrent use.
 type Store struct {
@@ -26,11 +27,10 @@ type Store struct {
 	retention config.Retention
 	log       *slog.Logger
 
-	queue  queue
-	copier copier
-	leases leases
-
-	unwritten unwritten
+	queue     queue
+	snapshots snapshotter
+	leases    leases
+	pending   pendingResults
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -44,12 +44,13 @@ func Open(ctx context.Context, location string, retention config.Retention, log 
 		return nil, err
 	}
 	s := &Store{db: db, retention: retention, log: log}
-	s.queue.wake, s.queue.hurry, s.queue.writing = make(chan struct{}, 1), make(chan struct{}, 1), make(chan struct{}, 1)
-	s.copier.forget()
+	s.queue.wake, s.queue.full, s.queue.writing = make(chan struct{}, 1), make(chan struct{}, 1), make(chan struct{}, 1)
+	s.leases.held, s.pending.byLedger = map[string]lease{}, map[ledgerID][]effect.Outcome{}
+	s.snapshots.reset()
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.workers.Go(func() { s.writeBatches(ctx) })
 	s.workers.Go(func() { s.repeat(ctx, renewEvery, renewEvery, s.renew) })
-	s.workers.Go(func() { s.repeat(ctx, renewEvery, renewEvery, s.writeOutcomes) })
+	s.workers.Go(func() { s.repeat(ctx, renewEvery, renewEvery, s.writePending) })
 	if retention != (config.Retention{}) {
 		s.workers.Go(func() { s.repeat(ctx, pruneFirst, pruneEvery, s.prune) })
 	}
@@ -60,7 +61,7 @@ func Open(ctx context.Context, location string, retention config.Retention, log 
 func (s *Store) Close() error {
 	s.stop()
 	s.workers.Wait()
-	err := errors.Join(s.writeOutcomes(context.Background()), s.flush(context.Background()))
+	err := errors.Join(s.writePending(context.Background()), s.flush(context.Background()))
 	if err != nil {
 		err = fmt.Errorf("the records that were waiting are lost: %w", err)
 	}

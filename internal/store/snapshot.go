@@ -39,7 +39,7 @@ type snapshot struct {
 	pointer  []byte // for runs.checkpoint
 	size     int
 
-	seen  *sightings
+	seen  *seenSet
 	marks []mark // to be made in seen, once the snapshot is queued
 }
 
@@ -56,47 +56,47 @@ type toolset struct {
 // cached reports whether a set is small enough to stay in memory.
 func (set *toolset) cached() bool { return len(set.body) <= 1<<20 }
 
-// A copier makes snapshots. It remembers what it has copied, so that a turn costs only its new messages.
-type copier struct {
-	seen     atomic.Pointer[sightings]
+// A snapshotter makes snapshots. It remembers what it has copied, so that a turn costs only its new messages.
+type snapshotter struct {
+	seen     atomic.Pointer[seenSet]
 	toolsets [16]atomic.Pointer[toolset]
 }
 
-// sightings is a cache of fixed size, in which a new mark takes the place of an old one. To lose one costs only a copy.
-type sightings [1 << 15]atomic.Uint64
+// A seenSet is a cache of fixed size, in which a new mark takes the place of an old one. To lose one costs only a copy.
+type seenSet [1 << 15]atomic.Uint64
 
 type mark struct{ slot, value uint64 }
 
-func (s *sightings) has(m mark) bool { return s[m.slot%uint64(len(s))].Load() == m.value }
-func (s *sightings) add(m mark)      { s[m.slot%uint64(len(s))].Store(m.value) }
+func (s *seenSet) has(m mark) bool { return s[m.slot%uint64(len(s))].Load() == m.value }
+func (s *seenSet) add(m mark)      { s[m.slot%uint64(len(s))].Store(m.value) }
 
-// forget is called when messages have left the store, or never reached it.
-func (c *copier) forget() { c.seen.Store(new(sightings)) }
+// reset is called when messages have left the store, or never reached it.
+func (c *snapshotter) reset() { c.seen.Store(new(seenSet)) }
 
 var (
 	seed    = maphash.MakeSeed()
 	scratch = sync.Pool{New: func() any { return new(rawjson.Writer) }}
 )
 
-func (c *copier) copy(id runID, checkpoint *Checkpoint) *snapshot {
+func (c *snapshotter) take(id runID, checkpoint *Checkpoint) *snapshot {
 	req := checkpoint.Request
 	s := &snapshot{seen: c.seen.Load(), tools: c.toolset(req.Tools)}
 	w := scratch.Get().(*rawjson.Writer)
 	defer scratch.Put(w)
-	lead := 0
-	for lead < len(req.Messages) && req.Messages[lead].Role == llm.System {
-		lead++
+	system := 0
+	for system < len(req.Messages) && req.Messages[system].Role == llm.System {
+		system++
 	}
 	salt := maphash.Comparable(seed, id)
-	messages, hashes, reply := req.Messages[lead:], checkpoint.Hashes[lead:], checkpoint.Reply
+	messages, hashes, reply := req.Messages[system:], checkpoint.Hashes[system:], checkpoint.Reply
 	// A run that has no reply yet may be starting again because another process has deleted it.
-	anew := !slices.ContainsFunc(messages, func(m llm.Message) bool { return m.Role == llm.Assistant })
+	fresh := !slices.ContainsFunc(messages, func(m llm.Message) bool { return m.Role == llm.Assistant })
 	if checkpoint.Keep && len(messages) > 0 {
 		messages, hashes = withReply(messages, hashes, reply)
 		reply.Blocks = nil
 	}
-	s.copyMessages(salt, messages, hashes, anew)
-	opening := s.copyOpening(w, salt, checkpoint, lead)
+	s.copyMessages(salt, messages, hashes, fresh)
+	opening := s.copyOpening(w, salt, checkpoint, system)
 
 	w.B = w.B[:0]
 	w.Object().Key("wire").Str(req.Wire).Key("model").Str(req.Model)
@@ -114,7 +114,7 @@ func (c *copier) copy(id runID, checkpoint *Checkpoint) *snapshot {
 		writeMessage(w.Key("reply"), reply)
 	}
 	w.EndObject()
-	s.pointer = s.take(w)
+	s.pointer = s.drain(w)
 	return s
 }
 
@@ -129,8 +129,8 @@ func withReply(messages []llm.Message, hashes []run.Hash, reply llm.Message) ([]
 	return messages, hashes
 }
 
-// take returns a copy of what w holds, and empties it.
-func (s *snapshot) take(w *rawjson.Writer) []byte {
+// drain returns a copy of what w holds, and empties it.
+func (s *snapshot) drain(w *rawjson.Writer) []byte {
 	body := bytes.Clone(w.B)
 	s.size += len(body) + rowOverhead
 	w.B = w.B[:0]
@@ -140,37 +140,37 @@ func (s *snapshot) take(w *rawjson.Writer) []byte {
 // copyOpening returns the key of the row that holds the system text and the system messages before the conversation.
 // Clients change these as a run goes on, and each change overwrites the last. Only system messages that a later
 // request may continue from get a row of their own.
-func (s *snapshot) copyOpening(w *rawjson.Writer, salt uint64, checkpoint *Checkpoint, lead int) []byte {
+func (s *snapshot) copyOpening(w *rawjson.Writer, salt uint64, checkpoint *Checkpoint, system int) []byte {
 	req := checkpoint.Request
-	if lead == 0 && len(req.System) == 0 {
+	if system == 0 && len(req.System) == 0 {
 		return nil
 	}
 	w.B = w.B[:0]
 	w.Object().Key("messages").Array()
-	for _, message := range req.Messages[:lead] {
+	for _, message := range req.Messages[:system] {
 		writeMessage(w, message)
 	}
 	w.EndArray()
 	var k key
-	if checkpoint.Keep && lead > 0 {
+	if checkpoint.Keep && system > 0 {
 		k = keyOf(sha256.Sum256(w.B))
 	}
 	writeBlocks(w, "system", req.System)
 	w.EndObject()
 	// Without a base to miss, the writer would never notice that another process has deleted the run.
 	if m := (mark{salt ^ maphash.Comparable(seed, k), salt ^ maphash.Bytes(seed, w.B)}); s.base == nil || !s.seen.has(m) {
-		s.opening, s.marks = &messageRow{hash: k[:], body: s.take(w)}, append(s.marks, m)
+		s.opening, s.marks = &messageRow{hash: k[:], body: s.drain(w)}, append(s.marks, m)
 	}
 	return k[:]
 }
 
-func (s *snapshot) copyMessages(salt uint64, messages []llm.Message, hashes []run.Hash, anew bool) {
+func (s *snapshot) copyMessages(salt uint64, messages []llm.Message, hashes []run.Hash, fresh bool) {
 	markOf := func(i int) mark {
 		sum := salt ^ maphash.Comparable(seed, hashes[i])
 		return mark{sum, sum}
 	}
 	first := len(messages)
-	if anew {
+	if fresh {
 		first = 0
 	}
 	for first > 0 && !s.seen.has(markOf(first-1)) {
@@ -198,7 +198,7 @@ func (s *snapshot) copyMessages(salt uint64, messages []llm.Message, hashes []ru
 }
 
 // toolset encodes tools, unless they are among the last few sets: an agent sends the same ones with every request.
-func (c *copier) toolset(tools []llm.Tool) *toolset {
+func (c *snapshotter) toolset(tools []llm.Tool) *toolset {
 	if len(tools) == 0 {
 		return nil
 	}
