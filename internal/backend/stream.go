@@ -146,6 +146,18 @@ func (s *Stream) forClient(event *llm.Event) bool {
 	return event.Kind != llm.EventStart
 }
 
+// ReadAll is Events and End for a caller that wants only the whole reply.
+func (s *Stream) ReadAll() (text string, end llm.End, fault *llm.Fault) {
+	var all []byte
+	for event := range s.Events {
+		if event.Kind == llm.EventText {
+			all = append(all, event.Text...)
+		}
+	}
+	last, fault := s.End()
+	return string(all), *last.End, fault
+}
+
 // End returns the EventEnd, with its calls under the client's names. Beside a fault it holds the usage so far.
 func (s *Stream) End() (llm.Event, *llm.Fault) {
 	event, err := s.reader.End()

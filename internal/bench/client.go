@@ -116,18 +116,12 @@ func (c Client) callBackend(ctx context.Context, body []byte) (r Reply, _ error)
 		// The pool did without them, which no agent would.
 		return Reply{Failure: Failed, Status: http.StatusBadRequest, Why: "the server refuses tools for this model"}, nil
 	}
-	var text []byte
-	for event := range stream.Events {
-		if event.Kind == llm.EventText {
-			text = append(text, event.Text...)
-		}
-	}
-	last, fault := stream.End()
+	text, end, fault := stream.ReadAll()
 	if fault != nil {
 		return failed(fault)
 	}
-	r.Message.Content, r.Cut = string(text), last.End.Stop == llm.StopLength
-	for _, call := range last.End.Calls {
+	r.Message.Content, r.Cut = text, end.Stop == llm.StopLength
+	for _, call := range end.Calls {
 		r.Message.Calls = append(r.Message.Calls,
 			Tool{ID: call.ID, Type: "function", Function: Function{Name: call.Name, Arguments: string(call.Arguments)}})
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"tsugi/internal/backend"
@@ -98,14 +97,8 @@ func (p *prober) ask(request llm.Request) answer {
 		return a
 	}
 	defer stream.Close()
-	var text strings.Builder
-	for event := range stream.Events {
-		if event.Kind == llm.EventText {
-			text.WriteString(event.Text)
-		}
-	}
-	end, fault := stream.End()
-	a.End, a.text, a.wait, a.fault = *end.End, text.String(), stream.FirstToken, fault
+	a.text, a.End, a.fault = stream.ReadAll()
+	a.wait = stream.FirstToken
 	if stream.Prompt.Target.Quirks.Has(quirk.NoTools) {
 		p.model.Tools = config.ToolsPrompt
 	}

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"os"
-	"slices"
 	"testing"
 
 	caller "tsugi/internal/backend"
@@ -41,13 +40,12 @@ func TestRealQuestion(t *testing.T) {
 		if fault != nil {
 			t.Fatal(fault)
 		}
-		events := slices.Collect(stream.Events)
-		end, fault := stream.End()
+		text, end, fault := stream.ReadAll()
 		if stream.Close(); fault != nil {
 			t.Fatal(fault)
 		}
 		asked[c.Expect]++
-		if question.Confirms(conv, llm.PlainText(llm.ReplyMessage(events).Blocks), end.End.Calls, read.Calls) {
+		if question.Confirms(conv, text, end.Calls, read.Calls) {
 			if confirmed[c.Expect]++; c.Expect != repair.Calls {
 				t.Errorf("%s is confirmed, and was not meant", c.ID)
 			}
