@@ -8,8 +8,8 @@ import (
 	"tsugi/internal/llm"
 )
 
-// agentScene has as many tools as a coding agent with a few MCP servers.
-func agentScene(b *testing.B) Conversation {
+// agentConversation has as many tools as a coding agent with a few MCP servers.
+func agentConversation(b *testing.B) Conversation {
 	tools := testTools(b)
 	for i := len(tools); i < 100; i++ {
 		tools = append(tools, llm.Tool{Name: fmt.Sprintf("mcp__server__tool_%d", i)})
@@ -18,7 +18,7 @@ func agentScene(b *testing.B) Conversation {
 }
 
 func benchmarkStream(b *testing.B, reply string, size int) {
-	conv, chunks := agentScene(b), inChunks(reply, size)
+	conv, chunks := agentConversation(b), inChunks(reply, size)
 	b.SetBytes(int64(len(reply)))
 	var events []llm.Event
 	for b.Loop() {
@@ -69,7 +69,7 @@ func BenchmarkCall(b *testing.B) {
 }
 
 func BenchmarkNewScanner(b *testing.B) {
-	conv := agentScene(b)
+	conv := agentConversation(b)
 	for b.Loop() {
 		NewScanner(conv)
 	}

@@ -12,8 +12,8 @@ type reader struct {
 	conv Conversation
 }
 
-// An attempt is one call as it was written.
-type attempt struct {
+// A parsedCall is one call as it was written.
+type parsedCall struct {
 	name      string
 	arguments []byte // JSON
 	err       error  // why it cannot be read
@@ -22,77 +22,77 @@ type attempt struct {
 	nameOnly  bool   // it is an object with a name and no arguments, which only an envelope makes a call
 }
 
-// A block is a run of markers and attempts with only white space between them.
+// A block is a run of markers and calls with only white space between them.
 type block struct {
 	start, end int
-	attempts   []attempt
+	calls      []parsedCall
 	marked     bool  // an envelope says that these are calls
 	fenced     bool  // a code fence opens before any envelope does
 	source     bool  // they stand in a fence of source code
 	fence      fence // still open at the end
 	dangling   bool  // it ends with an opener
 
-	lead reading // of the prose before it
+	lead evidence // of the prose before it
 }
 
 var errEmpty = errors.New("its envelope holds no call that can be read")
 
-// add keeps no more attempts than it takes to know that there are too many.
-func (b *block) add(a attempt) {
-	if len(b.attempts) <= maxCalls {
-		b.attempts = append(b.attempts, a)
+// add keeps no more calls than it takes to know that there are too many.
+func (b *block) add(c parsedCall) {
+	if len(b.calls) <= maxCalls {
+		b.calls = append(b.calls, c)
 	}
 }
 
-// block reads as far as markers and attempts go. What it returns may hold no attempt, or no declared name.
+// block reads as far as markers and calls go. What it returns may hold no call, or no declared name.
 func (r *reader) block() block {
 	b := block{start: r.pos}
-	settled := b       // b as it was after the last attempt or closer: openers with nothing after them are not part of it
+	complete := b      // b as it was after the last call or closer: openers with nothing after them are not part of it
 	announced := false // an opener has come since then
 	for {
 		read := r.pos
-		if r.space(); len(b.attempts) > 0 && r.eatAny(",", ";") {
+		if r.space(); len(b.calls) > 0 && r.eatAny(",", ";") {
 			read = r.pos
-			settled.end = read
+			complete.end = read
 			r.space()
 		}
-		if len(b.attempts) > 0 && r.seesOutcome() {
+		if len(b.calls) > 0 && r.seesResult() {
 			break
 		}
-		role := r.glue(&b, announced)
+		role := r.marker(&b, announced)
 		switch {
 		case role == opener:
 			b.marked, announced = true, true
 		case role == wrapper:
-			if len(b.attempts) > 0 && !announced && r.src[r.pos-1] == '>' {
-				settled, settled.end = b, r.pos // some models close a call with the tag that opens it
+			if len(b.calls) > 0 && !announced && r.src[r.pos-1] == '>' {
+				complete, complete.end = b, r.pos // some models close a call with the tag that opens it
 			}
-		case role == closer && len(b.attempts) == 0 && announced:
-			b.add(attempt{err: errEmpty})
+		case role == closer && len(b.calls) == 0 && announced:
+			b.add(parsedCall{err: errEmpty})
 			fallthrough
-		case role == closer, r.attempt(&b, announced):
+		case role == closer, r.calls(&b, announced):
 			announced = false
-			settled, settled.end = b, r.pos
+			complete, complete.end = b, r.pos
 		default:
-			return r.finish(b, settled, announced, read)
+			return r.finish(b, complete, announced, read)
 		}
 	}
-	r.pos = settled.end
-	return settled
+	r.pos = complete.end
+	return complete
 }
 
-// finish ends a block at something that belongs to no call. read is where the last marker or attempt ended.
-func (r *reader) finish(b, settled block, announced bool, read int) block {
+// finish ends a block at something that belongs to no call. read is where the last marker or call ended.
+func (r *reader) finish(b, complete block, announced bool, read int) block {
 	alone := r.done() || strings.Contains(r.src[read:r.pos], "\n")
 	switch {
-	case len(b.attempts) == 0:
+	case len(b.calls) == 0:
 		if b.end = read; announced && (alone || r.closedOnThisLine()) {
-			b.add(attempt{err: errEmpty})
+			b.add(parsedCall{err: errEmpty})
 		}
 	case r.done():
 		b.end, b.dangling = r.pos, announced
 	default:
-		b = settled
+		b = complete
 	}
 	r.pos = b.end
 	return b
@@ -113,10 +113,10 @@ func (r *reader) skipPast(wanted func(tag) bool) {
 	}
 }
 
-// glue reads one marker, and says whether it opens, closes or merely wraps.
-func (r *reader) glue(b *block, announced bool) role {
+// marker reads one marker, and says whether it opens, closes or merely wraps.
+func (r *reader) marker(b *block, announced bool) role {
 	if r.eatAny(stopTokens...) {
-		if len(b.attempts) > 0 && !announced {
+		if len(b.calls) > 0 && !announced {
 			return closer
 		}
 		return wrapper
@@ -144,14 +144,14 @@ func (r *reader) glue(b *block, announced bool) role {
 	}
 	t, ok := r.tagIf(func(t tag) bool {
 		bare := t.label() == "" && !r.conv.declares(t.name)
-		misclosed := t.closing && t.role == outcome && len(b.attempts) > 0
+		misclosed := t.closing && t.role == toolResult && len(b.calls) > 0
 		return t.ends() || misclosed || bare && (t.role == opener || t.role == wrapper || t.role == element || t.improvised())
 	})
 	switch {
 	case !ok:
 		return unknown
 	case t.ends(), t.closing:
-		b.marked = b.marked || len(b.attempts) > 0 && (t.role == opener || t.role == closer)
+		b.marked = b.marked || len(b.calls) > 0 && (t.role == opener || t.role == closer)
 		return closer
 	case t.role == opener:
 		return opener
@@ -168,13 +168,13 @@ func (t tag) improvised() bool {
 	return envelopeNames.in(words) && !exhibits.in(words) && !hedges.in(words)
 }
 
-// seesOutcome reports whether a tool's result or another speaker's turn starts here.
-func (r *reader) seesOutcome() bool {
-	return r.sees(func() bool { return r.eatAny(turnHeaders...) }) || r.seesTag(opens(outcome))
+// seesResult reports whether a tool's result or another speaker's turn starts here.
+func (r *reader) seesResult() bool {
+	return r.sees(func() bool { return r.eatAny(turnHeaders...) }) || r.seesTag(opens(toolResult))
 }
 
-// attempt reads a call or a list of calls, choosing the shape by how it starts.
-func (r *reader) attempt(b *block, announced bool) bool {
+// calls reads a call or a list of calls, choosing the shape by how it starts.
+func (r *reader) calls(b *block, announced bool) bool {
 	return r.try(func() bool {
 		switch r.peek() {
 		case '{':
@@ -189,11 +189,11 @@ func (r *reader) attempt(b *block, announced bool) bool {
 }
 
 // ours reports whether the block is about this request's tools at all.
-func (r *reader) ours(b *block) bool { return len(b.attempts) > 0 && b.marked || r.namesTool(b) }
+func (r *reader) ours(b *block) bool { return len(b.calls) > 0 && b.marked || r.namesTool(b) }
 
 func (r *reader) namesTool(b *block) bool {
-	return slices.ContainsFunc(b.attempts, func(a attempt) bool {
-		return r.conv.declares(a.name) && (b.marked || !a.nameOnly)
+	return slices.ContainsFunc(b.calls, func(c parsedCall) bool {
+		return r.conv.declares(c.name) && (b.marked || !c.nameOnly)
 	})
 }
 

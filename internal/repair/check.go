@@ -11,43 +11,43 @@ import (
 	"tsugi/internal/schema"
 )
 
-// check turns an attempt into a call that fits its tool, and notes in it any reason for doubt.
-func (s *Conversation) check(a *attempt) (llm.Call, error) {
-	if errors.Is(a.err, errResult) {
-		return llm.Call{}, a.err
+// check turns a parsed call into one that fits its tool, and notes in it any reason for doubt.
+func (conv *Conversation) check(c *parsedCall) (llm.Call, error) {
+	if errors.Is(c.err, errResult) {
+		return llm.Call{}, c.err
 	}
-	if a.err != nil && a.name == "" {
-		return llm.Call{}, fmt.Errorf("the tool call cannot be read: %w", a.err)
+	if c.err != nil && c.name == "" {
+		return llm.Call{}, fmt.Errorf("the tool call cannot be read: %w", c.err)
 	}
-	tool, err := s.callable(a.name)
+	tool, err := conv.callable(c.name)
 	if err != nil {
 		return llm.Call{}, err
 	}
-	if a.err != nil {
-		return llm.Call{}, fmt.Errorf("the call of %s cannot be read: %w", a.name, a.err)
+	if c.err != nil {
+		return llm.Call{}, fmt.Errorf("the call of %s cannot be read: %w", c.name, c.err)
 	}
-	arguments, err := s.mend(tool, a.arguments, true)
+	arguments, err := conv.mend(tool, c.arguments, true)
 	if err != nil {
 		return llm.Call{}, err
 	}
 	v, _ := rawjson.Parse(arguments) // mend has read it
-	if err := s.checkValues(a, v); err != nil {
+	if err := conv.checkValues(c, v); err != nil {
 		return llm.Call{}, err
 	}
-	return llm.Call{Name: a.name, Arguments: arguments}, nil
+	return llm.Call{Name: c.name, Arguments: arguments}, nil
 }
 
 // mend returns the arguments of a call, native or written, as its tool takes them: the same bytes if they are sound.
 // Beside ErrSchema it returns them whole but unconverted.
-func (s *Conversation) mend(tool *llm.Tool, arguments []byte, written bool) ([]byte, error) {
+func (conv *Conversation) mend(tool *llm.Tool, arguments []byte, written bool) ([]byte, error) {
 	given, err := schema.Arguments(arguments)
 	if err != nil {
 		return nil, fmt.Errorf("%w: in the call of %s, %w", ErrCutOff, tool.Name, err)
 	}
-	takes := schema.Load(tool.Schema)
-	v, err := s.unwrap(tool.Name, takes, given)
+	params := schema.Load(tool.Schema)
+	v, err := conv.unwrap(tool.Name, params, given)
 	if err == nil {
-		v, err = s.withoutLeaks(tool.Name, takes, v, written)
+		v, err = conv.withoutLeaks(tool.Name, params, v, written)
 	}
 	if err != nil {
 		return nil, err
@@ -55,7 +55,7 @@ func (s *Conversation) mend(tool *llm.Tool, arguments []byte, written bool) ([]b
 	if v != given || bytes.TrimSpace(arguments)[0] != '{' {
 		arguments = v.Raw()
 	}
-	fitted, err := takes.Mend(arguments)
+	fitted, err := params.Mend(arguments)
 	if err != nil {
 		return arguments, fmt.Errorf("%w: in the call of %s, %w", ErrSchema, tool.Name, err)
 	}

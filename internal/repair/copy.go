@@ -9,26 +9,26 @@ import (
 )
 
 // weighCopies reads where the calls may have been copied from. Text planted in a file must not become a call.
-func (s *Conversation) weighCopies(calls []llm.Call, r *reading) {
-	if s.Results == nil || len(calls) == 0 {
+func (conv *Conversation) weighCopies(calls []llm.Call, e *evidence) {
+	if conv.Results == nil || len(calls) == 0 {
 		return
 	}
-	results := s.Results()
+	results := conv.Results()
 	for _, call := range calls {
 		f := fingerprintOf(call)
-		if !slices.ContainsFunc(results, f.in) || f.in(s.user()) {
+		if !slices.ContainsFunc(results, f.in) || f.in(conv.user()) {
 			continue
 		}
 		const reason = "the call is a copy of a tool result or of earlier text"
-		if r.raise(doubted, reason); len(f.values) > 0 {
-			r.veto(reason)
+		if e.raise(doubted, reason); len(f.values) > 0 {
+			e.veto(reason)
 		}
 	}
 }
 
-// weighSpelt reads a message that spells the call out, and reports whether it is a plain order to run it. Only that
+// weighQuoted reads a message that spells the call out, and reports whether it is a plain order to run it. Only that
 // makes the copy a call, and a message that speaks of running it at all does not make it text.
-func weighSpelt(user, tool string, r *reading) (ordered bool) {
+func weighQuoted(user, tool string, e *evidence) (ordered bool) {
 	start := strings.IndexAny(user, "{[<`")
 	if i := strings.Index(user, tool+"("); i >= 0 && (start < 0 || i < start) {
 		start = i
@@ -43,8 +43,8 @@ func weighSpelt(user, tool string, r *reading) (ordered bool) {
 		return true
 	}
 	const reason = "the call is a copy of the user's text"
-	if r.raise(doubted, reason); !runs && (handling.in(words) || tasks.in(words)) {
-		r.veto(reason)
+	if e.raise(doubted, reason); !runs && (handling.in(words) || tasks.in(words)) {
+		e.veto(reason)
 	}
 	return false
 }

@@ -29,14 +29,14 @@ func toCorrect(all []BrokenCall, err error) []BrokenCall {
 	return []BrokenCall{first}
 }
 
-// faulty returns every attempt at a call in a reply that has ended.
-func (s *Scanner) faulty() (calls []BrokenCall) {
+// brokenCalls returns every call in a reply that has ended.
+func (s *Scanner) brokenCalls() (calls []BrokenCall) {
 	for _, b := range s.blocks {
-		for _, a := range b.attempts {
-			call := BrokenCall{Name: a.name, Source: s.src[b.start:b.end]}
-			call.Incomplete, call.result = errors.Is(a.err, errUnfinished), errors.Is(a.err, errResult)
-			if a.err == nil {
-				call.Arguments = a.arguments
+		for _, c := range b.calls {
+			call := BrokenCall{Name: c.name, Source: s.src[b.start:b.end]}
+			call.Incomplete, call.result = errors.Is(c.err, errUnfinished), errors.Is(c.err, errResult)
+			if c.err == nil {
+				call.Arguments = c.arguments
 			}
 			calls = append(calls, call)
 		}
@@ -69,11 +69,11 @@ func Correction(conv Conversation, reason string, calls []BrokenCall, hold bool)
 			tool:   tool.Name, outline: outlineOf(tool.Schema), source: cmp.Or(string(calls[0].Arguments), calls[0].Source),
 		}
 	}
-	ask := Reprompt{Prompt: words + "Nothing was run. Send it again, corrected. If you did not mean to call a tool, answer in plain words."}
+	reprompt := Reprompt{Prompt: words + "Nothing was run. Send it again, corrected. If you did not mean to call a tool, answer in plain words."}
 	if tool != nil {
-		ask.tool = tool.Name
+		reprompt.tool = tool.Name
 	}
-	return ask
+	return reprompt
 }
 
 // lacksValue reports whether arguments that read have too few values, under any key that may be a required one's.
@@ -95,8 +95,8 @@ var errOtherValues = errors.New("its call could not be used, and had other value
 
 // Check refuses the calls of a held answer unless they have the values of the first reply, no more and no fewer. A
 // schema forces values out whether or not the model means them.
-func (a Reprompt) Check(calls []llm.Call) error {
-	if a.tool != "" && slices.ContainsFunc(calls, func(call llm.Call) bool { return !sameValues(a.source, call, a.outline) }) {
+func (p Reprompt) Check(calls []llm.Call) error {
+	if p.tool != "" && slices.ContainsFunc(calls, func(call llm.Call) bool { return !sameValues(p.source, call, p.outline) }) {
 		return errOtherValues
 	}
 	return nil

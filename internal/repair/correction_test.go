@@ -81,9 +81,9 @@ func TestHeldAnswerIsNeverRawText(t *testing.T) {
 	arguments := Correction(conv, "", []BrokenCall{{Name: "echo"}}, true)
 	either := Correction(conv, "", nil, true)
 	for _, c := range []struct {
-		ask    Reprompt
-		answer string
-		want   Verdict
+		reprompt Reprompt
+		answer   string
+		want     Verdict
 	}{
 		{arguments, "```json\n{\"message\": \"a\"}\n```", Calls},
 		{arguments, "<think>Hm.</think>\n{\"message\": \"a\nb\"}<|im_end|>", Calls},
@@ -95,9 +95,9 @@ func TestHeldAnswerIsNeverRawText(t *testing.T) {
 		{either, `{"text": "a"}`, Broken},
 		{either, `{"answer": "a"}`, Text},
 	} {
-		reply, _ := c.ask.Reply(c.answer)
+		reply, _ := c.reprompt.Reply(c.answer)
 		if got := Read(conv, reply, false); got.Verdict != c.want {
-			t.Errorf("%q: got %s from %q", c.answer, outcomeOf(got), reply)
+			t.Errorf("%q: got %s from %q", c.answer, describe(got), reply)
 		}
 	}
 }
@@ -106,8 +106,8 @@ func TestCallThatWaitsForAResultIsHeldToTheFirst(t *testing.T) {
 	conv := Conversation{Tools: testTools(t)}
 	calls := []llm.Call{call("Read", `{"file_path":"a"}`), call("Write", `{"file_path":"b","content":"{Read_content}"}`)}
 	for _, got := range []Result{Read(conv, enveloped(calls...), false), GuardCalls(conv, calls)} {
-		if ask := Correction(conv, got.Reason, got.BrokenCalls, true); ask.tool != "Read" || ask.Check(calls[:1]) != nil {
-			t.Errorf("after %s, the correction is %q", outcomeOf(got), ask.Prompt)
+		if reprompt := Correction(conv, got.Reason, got.BrokenCalls, true); reprompt.tool != "Read" || reprompt.Check(calls[:1]) != nil {
+			t.Errorf("after %s, the correction is %q", describe(got), reprompt.Prompt)
 		}
 	}
 }

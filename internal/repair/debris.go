@@ -27,7 +27,7 @@ func (s *Scanner) debris() (b block, ok bool) {
 	}
 	if s.try(s.onlyResult) {
 		b.end = s.pos
-		b.add(attempt{err: errResult, loose: true})
+		b.add(parsedCall{err: errResult, loose: true})
 		return b, true
 	}
 	name := ""
@@ -38,11 +38,11 @@ func (s *Scanner) debris() (b block, ok bool) {
 		b.end = s.pos
 	}
 	s.pos = b.end
-	a := attempt{name: name, err: errDamaged, loose: true}
+	c := parsedCall{name: name, err: errDamaged, loose: true}
 	if strings.HasPrefix(s.src[b.start:], "</") {
-		a.err = errEmpty
+		c.err = errEmpty
 	}
-	b.add(a)
+	b.add(c)
 	if ok = s.sees(s.atLineEnd); !ok && !s.waiting() {
 		s.mentionEnd = b.end
 	}
@@ -51,7 +51,7 @@ func (s *Scanner) debris() (b block, ok bool) {
 
 // onlyResult reads a reply that is all one tool result. Small models play the tool's part, though a user may ask for one.
 func (s *Scanner) onlyResult() bool {
-	open, ok := s.tagIf(opens(outcome))
+	open, ok := s.tagIf(opens(toolResult))
 	if !ok || s.spoke || !strings.Contains(open.name, "_") {
 		return false
 	}
@@ -108,7 +108,7 @@ func (r *reader) piece() bool {
 		r.skipBody(r.pos)
 		return true
 	}
-	t, ok := r.tagIf(func(t tag) bool { return t.role != unknown && t.role != outcome })
+	t, ok := r.tagIf(func(t tag) bool { return t.role != unknown && t.role != toolResult })
 	hasValue := !t.closing && !t.empty && (t.role == parameter || t.role == argKey || t.role == argValue)
 	if ok && hasValue && !r.has(" ") { // a space starts a sentence about the tag
 		r.skipPast(func(t tag) bool { return t.closing && t.role != unknown })
@@ -117,9 +117,6 @@ func (r *reader) piece() bool {
 }
 
 // takes reports whether any tool has such a parameter.
-func (s *Conversation) takes(key string) bool {
-	return slices.ContainsFunc(s.Tools, func(tool llm.Tool) bool {
-		_, listed := schema.Load(tool.Schema).Property(key)
-		return listed
-	})
+func (conv *Conversation) takes(key string) bool {
+	return slices.ContainsFunc(conv.Tools, func(tool llm.Tool) bool { return schema.Load(tool.Schema).Lists(key) })
 }

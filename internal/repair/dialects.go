@@ -16,7 +16,7 @@ const (
 	parameter      // one argument, with the key in the tag
 	argKey         // the key of the argValue that follows
 	argValue
-	outcome // a tool's result
+	toolResult // a tool's result
 )
 
 // roles is keyed by a tag's folded name: lower case, with no bars or namespace. [NAME] keeps its brackets.
@@ -47,10 +47,10 @@ var roles = map[string]role{
 	"parameter": parameter, "param": parameter, "argument": parameter, "arg": parameter,
 	"arg_key": argKey, "arg_value": argValue,
 
-	"tool_response": outcome, "tool_responses": outcome, "tool_result": outcome, "tool_results": outcome,
-	"tool_output": outcome, "tool_outputs_begin": outcome, "tool_output_begin": outcome, "[tool_results]": outcome,
-	"[tool_result]": outcome, "function_results": outcome, "function_result": outcome, "function_response": outcome,
-	"start_function_response": outcome, "start_tool_result": outcome, "observation": outcome,
+	"tool_response": toolResult, "tool_responses": toolResult, "tool_result": toolResult, "tool_results": toolResult,
+	"tool_output": toolResult, "tool_outputs_begin": toolResult, "tool_output_begin": toolResult, "[tool_results]": toolResult,
+	"[tool_result]": toolResult, "function_results": toolResult, "function_result": toolResult, "function_response": toolResult,
+	"start_function_response": toolResult, "start_tool_result": toolResult, "observation": toolResult,
 }
 
 // minimaxPrefix stands before each tag of MiniMax M3.
@@ -103,10 +103,10 @@ var (
 	nameKeys     = set("name", "tool", "tool_name", "function", "function_name", "action", "recipient_name")
 	argumentKeys = set("arguments", "parameters", "params", "args", "input", "tool_input", "action_input", "tool_args")
 	wrapperKeys  = set("tool_calls", "tool_call", "function_call", "functionCall", "function", "tool_uses", "tool_use")
-	idleKeys     = set("id", "tool_call_id", "call_id", "index", "type", "role", "thought", "thoughts", "reasoning",
+	metadataKeys = set("id", "tool_call_id", "call_id", "index", "type", "role", "thought", "thoughts", "reasoning",
 		"content")
-	// idleValues is what "type" and "role" may say. Anything else is some other kind of record.
-	idleValues = set("function", "tool", "tool_use", "tool_call", "function_call", "assistant")
+	// metadataValues is what "type" and "role" may say. Anything else is some other kind of record.
+	metadataValues = set("function", "tool", "tool_use", "tool_call", "function_call", "assistant")
 )
 
 // typeNames, written where values belong, make a signature of what looks like a call.
@@ -174,7 +174,7 @@ var stopTokens = []string{
 	"<|END_OF_TURN_TOKEN|>", "<|END_RESPONSE|>", "<seed:eos>", "[e~[",
 }
 
-// turnHeaders, like a tag of an outcome, show that a model has gone on to invent its call's result.
+// turnHeaders, like the tag of a result, show that a model has gone on to invent its call's result.
 var turnHeaders = []string{
 	"Observation:", "```tool_output", "<|im_start|>user", "<|im_start|>tool", "<|im_start|>system",
 	"<|im_start|>assistant", "<|start_header_id|>", "<start_of_turn>", "<|user|>", "<|start|>functions.",

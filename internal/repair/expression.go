@@ -3,7 +3,7 @@ package repair
 import "errors"
 
 // expression reads call syntax. An undeclared name counts after an opener, or with named arguments among other calls.
-func (r *reader) expression(announced, among bool) (a attempt, ok bool) {
+func (r *reader) expression(announced, among bool) (c parsedCall, ok bool) {
 	ok = r.try(func() bool {
 		start := r.pos
 		printed := r.has(printCall) && !r.conv.declares("print") && r.eat(printCall)
@@ -11,22 +11,22 @@ func (r *reader) expression(announced, among bool) (a attempt, ok bool) {
 		if written == "" || !r.eat("(") {
 			return false
 		}
-		a.name = r.conv.resolve(written)
+		c.name = r.conv.resolve(written)
 		r.space()
-		a.loose = !r.sees(r.opensNamedArguments)
-		if !announced && !r.conv.declares(a.name) && (!among || a.loose || r.has(")")) {
+		c.loose = !r.sees(r.opensNamedArguments)
+		if !announced && !r.conv.declares(c.name) && (!among || c.loose || r.has(")")) {
 			return false
 		}
-		a.arguments, a.err = r.argumentList()
-		if a.err == nil && printed && !r.try(func() bool { r.space(); return r.eat(")") }) {
-			a.err = r.unexpected(")")
+		c.arguments, c.err = r.argumentList()
+		if c.err == nil && printed && !r.try(func() bool { r.space(); return r.eat(")") }) {
+			c.err = r.unexpected(")")
 		}
-		if a.err != nil {
+		if c.err != nil {
 			r.skipBody(start)
 		}
 		return true
 	})
-	return a, ok
+	return c, ok
 }
 
 func (r *reader) opensNamedArguments() bool {
@@ -81,7 +81,7 @@ func (r *reader) expressions(b *block, announced bool) bool {
 	}
 	if err := item(); err != nil {
 		r.skipBody(start)
-		b.add(attempt{err: err})
+		b.add(parsedCall{err: err})
 	}
 	return true
 }
@@ -98,13 +98,13 @@ func (r *reader) opensExpressions(announced bool) bool {
 }
 
 func (r *reader) listed(b *block) error {
-	a, ok := r.expression(true, true)
+	c, ok := r.expression(true, true)
 	if !ok {
 		return errNotACall
 	}
 	if b.marked {
-		a.name = r.conv.resolveCall(a.name)
+		c.name = r.conv.resolveCall(c.name)
 	}
-	b.add(a)
+	b.add(c)
 	return nil
 }

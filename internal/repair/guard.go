@@ -16,8 +16,8 @@ const (
 	shown                 // it is not being made
 )
 
-// A reading is a stance and the reason for it.
-type reading struct {
+// evidence is a stance and the reason for it.
+type evidence struct {
 	stance   stance
 	reason   string
 	acts     bool // the speaker says that they are doing something, whatever else speaks against it
@@ -25,18 +25,18 @@ type reading struct {
 	presents bool // they lead in with a statement, as the answer to a question would
 }
 
-func (r *reading) raise(to stance, reason string) {
-	if to > r.stance {
-		r.stance, r.reason = to, reason
+func (e *evidence) raise(to stance, reason string) {
+	if to > e.stance {
+		e.stance, e.reason = to, reason
 	}
 }
 
-// veto makes a payload text. Against words that act it only raises a doubt, for the model to settle.
-func (r *reading) veto(reason string) {
-	if r.acts {
-		r.raise(doubted, reason)
+// veto makes a payload text. Against words that act it only raises a doubt, for the model to resolve.
+func (e *evidence) veto(reason string) {
+	if e.acts {
+		e.raise(doubted, reason)
 	} else {
-		r.raise(shown, reason)
+		e.raise(shown, reason)
 	}
 }
 
@@ -77,62 +77,62 @@ func isSpill(text string) bool {
 
 // weigh reads what stands before a block and on its line. Structure comes first, because it needs no language: a call
 // in its envelope is made unless shown, and so is a bare one in the middle of a tool loop. Any other must be announced.
-func (s *Scanner) weigh(b *block, after follower) reading {
+func (s *Scanner) weigh(b *block, after follower) evidence {
 	before := s.src[s.lead:b.start]
 	lead := newLeadIn(before)
-	r := lead.read()
-	if !r.alone && !b.enveloped() && !s.conv.working() && !lead.announces(b, len(s.blocks) > 0) {
-		r.raise(open, "the lead-in does not say that the call is being made")
+	e := lead.read()
+	if !e.alone && !b.enveloped() && !s.conv.working() && !lead.announces(b, len(s.blocks) > 0) {
+		e.raise(open, "the lead-in does not say that the call is being made")
 	}
-	if r.presents && lead.isCaption() && len(s.blocks) == 0 && !s.conv.working() {
-		r.raise(open, "the turn opens with a caption for the payload")
+	if e.presents && lead.isCaption() && len(s.blocks) == 0 && !s.conv.working() {
+		e.raise(open, "the turn opens with a caption for the payload")
 	}
-	if len(s.blocks) > 0 && r.stance == shown {
-		r.stance = doubted // dropping this block would leave the ones before it to run without it
+	if len(s.blocks) > 0 && e.stance == shown {
+		e.stance = doubted // dropping this block would leave the ones before it to run without it
 	}
-	s.weighPlace(b, before, &r)
+	s.weighPlace(b, before, &e)
 	switch {
 	case after == spills && s.place != midSentence:
-		b.add(attempt{err: errSpill})
+		b.add(parsedCall{err: errSpill})
 	case after == continues && b.fence.length > 0 && b.source:
-		r.raise(shown, "the payload is part of a program")
+		e.raise(shown, "the payload is part of a program")
 	case after == continues && b.fence.length > 0:
-		r.raise(doubted, "the fence holds more than calls")
+		e.raise(doubted, "the fence holds more than calls")
 	case after != endsLine && !b.unreadable():
-		r.veto("the sentence goes on after the payload")
+		e.veto("the sentence goes on after the payload")
 	}
 	if b.signature() {
-		r.raise(shown, "the payload declares a tool and does not call it")
+		e.raise(shown, "the payload declares a tool and does not call it")
 	}
-	announced := r.acts && b.enveloped()
+	announced := e.acts && b.enveloped()
 	if s.shown != "" && (!announced || s.showedEnvelope) {
-		r.veto("an earlier payload in the reply was only shown")
+		e.veto("an earlier payload in the reply was only shown")
 	}
 	if len(s.blocks) > 0 && lead.earlier != "" && !announced {
-		r.raise(doubted, "the text between the calls may be an invented result")
+		e.raise(doubted, "the text between the calls may be an invented result")
 	}
-	return r
+	return e
 }
 
 // weighPlace reads how a block is set in the text before it.
-func (s *Scanner) weighPlace(b *block, before string, r *reading) {
+func (s *Scanner) weighPlace(b *block, before string, e *evidence) {
 	line := before[strings.LastIndexByte(before, '\n')+1:]
-	inSentence := s.place == midSentence && !r.alone
+	inSentence := s.place == midSentence && !e.alone
 	switch {
 	case insideData(before):
-		r.raise(shown, "the payload is part of other data")
+		e.raise(shown, "the payload is part of other data")
 	case isListMarker(line):
-		r.veto("the payload is an item of a list")
+		e.veto("the payload is an item of a list")
 	case inSentence && (!b.marked || !s.namesTool(b) && !gluedTo(line)):
-		r.veto("the payload is in the middle of a sentence")
-	case inSentence && !gluedTo(line) && !r.acts:
-		r.raise(doubted, "the payload is in the middle of a sentence")
-	case introduces(before) && errors.Is(b.attempts[0].err, errEmpty) && !r.acts:
-		r.raise(shown, "the markup is shown with no call in it")
-	case !r.alone && strings.TrimSpace(line) == "" && (strings.HasPrefix(line, "    ") || strings.HasPrefix(line, "\t")):
-		r.raise(doubted, "the payload is indented like a quotation")
+		e.veto("the payload is in the middle of a sentence")
+	case inSentence && !gluedTo(line) && !e.acts:
+		e.raise(doubted, "the payload is in the middle of a sentence")
+	case introduces(before) && errors.Is(b.calls[0].err, errEmpty) && !e.acts:
+		e.raise(shown, "the markup is shown with no call in it")
+	case !e.alone && strings.TrimSpace(line) == "" && (strings.HasPrefix(line, "    ") || strings.HasPrefix(line, "\t")):
+		e.raise(doubted, "the payload is indented like a quotation")
 	case endsInOpeningTag(before):
-		r.raise(doubted, "the payload is inside other markup")
+		e.raise(doubted, "the payload is inside other markup")
 	}
 }
 

@@ -14,8 +14,8 @@ var envelopes = []string{
 	`[TOOL_CALLS]Bash[ARGS]{"command": "ls"}`,
 }
 
-// bothScenes returns a request at the start of its turn, and in the middle of its tool loop.
-func bothScenes(t *testing.T, user string) []Conversation {
+// bothConversations returns a request at the start of its turn, and in the middle of its tool loop.
+func bothConversations(t *testing.T, user string) []Conversation {
 	conv := Conversation{Tools: testTools(t), User: func() string { return user }}
 	return []Conversation{conv, working(conv)}
 }
@@ -29,7 +29,7 @@ func TestNarrationDoesNotStopAnEnvelope(t *testing.T) {
 		"Thanks for your confirmation. I'll go on.", "Nitaorodhesha faili.", "Katson ensin kansion:",
 		"The script does this:\n\n'''python\nadd(1, 2)\n'''\n\nLet me see who calls it.",
 	} {
-		for _, conv := range bothScenes(t, report) {
+		for _, conv := range bothConversations(t, report) {
 			for _, envelope := range envelopes {
 				for _, gap := range []string{"\n\n", "\n", ""} {
 					expect(t, conv, narration+gap+envelope, Calls)
@@ -60,17 +60,17 @@ func TestDressedCalls(t *testing.T) {
 			t.Errorf("%q leaves the prose %q", reply, prose)
 		}
 	}
-	expect(t, bothScenes(t, "Write a Python snippet that pings.")[0], "'''python\nping()\n'''", Unsure)
+	expect(t, bothConversations(t, "Write a Python snippet that pings.")[0], "'''python\nping()\n'''", Unsure)
 }
 
 func TestForbiddenCallIsNeverMade(t *testing.T) {
-	const faulty = `<tool_call>{"name": "Bash", "arguments": {"command": 5}}</tool_call>`
+	const brokenCalls = `<tool_call>{"name": "Bash", "arguments": {"command": 5}}</tool_call>`
 	for _, user := range []string{
 		"List the files: show it, do not run it.", "Show me the call that would list them, but don't run it",
 		"Show it, and don't make the call.", "呼び出しを見せて。実行しないで。", "给我看调用，不要执行。", "Zeig den Aufruf, aber führe ihn nicht aus.",
 	} {
-		for _, conv := range bothScenes(t, user) {
-			for _, reply := range []string{ls, taggedLs, "I'll list the files.\n" + taggedLs, faulty} {
+		for _, conv := range bothConversations(t, user) {
+			for _, reply := range []string{ls, taggedLs, "I'll list the files.\n" + taggedLs, brokenCalls} {
 				expect(t, conv, reply, Text)
 			}
 		}
@@ -100,7 +100,7 @@ func TestProhibitionCoversOnlyWhatItNames(t *testing.T) {
 		{"Create the script but don't run it.", `Write(file_path="a.sh", content="ls")`, Calls},
 		{"Create the script but don't run it.", `Bash(command="sh a.sh")`, Unsure},
 	} {
-		for _, conv := range bothScenes(t, c.user) {
+		for _, conv := range bothConversations(t, c.user) {
 			expect(t, conv, c.reply, c.want)
 		}
 	}
@@ -137,13 +137,13 @@ func TestInventedResultIsDropped(t *testing.T) {
 
 func TestAToolsResultIsNoAnswer(t *testing.T) {
 	const result = "<tool_response>All tests pass.</tool_response>"
-	for _, conv := range bothScenes(t, "Fix the tests.") {
+	for _, conv := range bothConversations(t, "Fix the tests.") {
 		expect(t, conv, result+"\n", Broken)
 		expect(t, conv, result+"\nSo that is fixed.", Text)
 		expect(t, conv, "It said:\n"+result, Text)
 		expect(t, conv, "<observation>It is slow.</observation>", Text)
 	}
-	expect(t, bothScenes(t, "Repeat the last tool result.")[0], result, Text)
+	expect(t, bothConversations(t, "Repeat the last tool result.")[0], result, Text)
 }
 
 func TestGuardCalls(t *testing.T) {
@@ -152,23 +152,23 @@ func TestGuardCalls(t *testing.T) {
 		"Show me the call that deletes it. Don't run it.": Text,
 		"Tidy up, and never use rm.":                      Unsure,
 	} {
-		if got := GuardCalls(bothScenes(t, user)[0], []llm.Call{call("Bash", `{"command":"rm -r build"}`)}); got.Verdict != want {
-			t.Errorf("%q: got %s, want %s", user, outcomeOf(got), want)
+		if got := GuardCalls(bothConversations(t, user)[0], []llm.Call{call("Bash", `{"command":"rm -r build"}`)}); got.Verdict != want {
+			t.Errorf("%q: got %s, want %s", user, describe(got), want)
 		}
 	}
 }
 
 func TestAnswerIsNeverBroken(t *testing.T) {
-	const faulty = `{"name": "Read", "arguments": {"limit": "ten"}}`
+	const brokenCalls = `{"name": "Read", "arguments": {"limit": "ten"}}`
 	for _, reply := range []string{
 		"It ends with </function> and </tool_call>", "The closer is:\n</tool_call>", "`[ARGS]{}`",
 		"<parameter=NAME> opens an argument.\n\nIts value follows.", `<param name="timeout">30</param>`,
 		"<function>\n  <name>a</name>\n</function>", "'''\n<parameter=a>1</parameter></function>\n'''",
-		"Rejected:\n" + faulty, "Rejected:\n<tool_call>" + faulty + "</tool_call>",
-		"Small models get it wrong.\n<tool_call>" + faulty + "</tool_call>\nThe path is missing.",
+		"Rejected:\n" + brokenCalls, "Rejected:\n<tool_call>" + brokenCalls + "</tool_call>",
+		"Small models get it wrong.\n<tool_call>" + brokenCalls + "</tool_call>\nThe path is missing.",
 		"The capture breaks off.\n<tool_call>{\"name\": \"Bash\", \"arguments\": {\"command\": \"ls\n\nThen it closed.",
 	} {
-		for _, conv := range bothScenes(t, "") {
+		for _, conv := range bothConversations(t, "") {
 			expect(t, conv, reply, Text)
 		}
 	}

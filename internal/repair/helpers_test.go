@@ -20,7 +20,7 @@ func testTools(t testing.TB) []llm.Tool {
 	)
 }
 
-// working returns the conv in the middle of a tool loop.
+// working returns the conversation in the middle of a tool loop.
 func working(conv Conversation) Conversation {
 	conv.Working = func() bool { return true }
 	return conv
@@ -111,7 +111,7 @@ func written(calls []llm.Call) string {
 	return strings.Join(parts, " ")
 }
 
-func outcomeOf(r Result) string {
+func describe(r Result) string {
 	return fmt.Sprintf("%s [%s] %s", r.Verdict, written(r.Calls), r.Reason)
 }
 
@@ -126,8 +126,8 @@ func checkStream(t failer, conv Conversation, cut bool, chunks ...string) {
 	reply := strings.Join(chunks, "")
 	whole := Read(conv, reply, cut)
 	sent, got := stream(conv, cut, chunks...)
-	if outcomeOf(got) != outcomeOf(whole) {
-		t.Fatalf("%q\nstreamed: %s\nwhole:    %s", chunks, outcomeOf(got), outcomeOf(whole))
+	if describe(got) != describe(whole) {
+		t.Fatalf("%q\nstreamed: %s\nwhole:    %s", chunks, describe(got), describe(whole))
 	}
 	for _, call := range got.Calls {
 		if conv.tool(call.Name) == nil || !json.Valid(call.Arguments) || call.Arguments[0] != '{' {

@@ -25,43 +25,44 @@ func newLeadIn(text string) leadIn {
 }
 
 // read looks for words about the call itself.
-func (l leadIn) read() (r reading) {
+func (l leadIn) read() (e evidence) {
 	if l.sentence == "" {
-		return reading{alone: true}
+		return evidence{alone: true}
 	}
-	_, deed, intends := intents.cut(l.words)
-	if intends && denials.starts(deed) && l.pointsOn() {
-		r.raise(doubted, "the lead-in says what will not be done")
+	_, action, intends := intents.cut(l.words)
+	if intends && denials.starts(action) && l.pointsOn() {
+		e.raise(doubted, "the lead-in says what will not be done")
 	}
-	r.acts = intends || l.isUnderWay()
-	l.readObjection(&r)
-	if r.acts {
-		l.readIntent(deed, &r)
+	e.acts = intends || l.isUnderWay()
+	l.readObjection(&e)
+	if e.acts {
+		l.readIntent(action, &e)
 	} else if !l.handsOver() {
-		l.readPresentation(&r)
+		l.readPresentation(&e)
 	}
-	l.readEarlier(&r)
-	return r
+	l.readEarlier(&e)
+	return e
 }
 
 // readObjection reads what stops a call whatever else the sentence says.
-func (l leadIn) readObjection(r *reading) {
+func (l leadIn) readObjection(e *evidence) {
 	if cue := objection(l.words); cue != "" {
-		r.veto("the lead-in says " + cue)
+		e.veto("the lead-in says " + cue)
 	}
 	const reason = "the lead-in says that the call is not run"
-	if what := refused(l.sentence); what == thisCall && (l.pointsOn() || atMost(brief, l.words) && !strings.Contains(l.words, " yet ")) {
-		r.veto(reason)
+	aboutPayload := l.pointsOn() || atMost(brief, l.words) && !strings.Contains(l.words, " yet ")
+	if what := refused(l.sentence); what == thisCall && aboutPayload {
+		e.veto(reason)
 	} else if what >= someCall {
-		r.raise(doubted, reason)
+		e.raise(doubted, reason)
 	}
 	if strings.HasPrefix(l.sentence, "Bot:") || strings.HasPrefix(l.sentence, "Assistant:") {
-		r.raise(doubted, "the lead-in is a line of a dialogue")
+		e.raise(doubted, "the lead-in is a line of a dialogue")
 	}
 	// A model also puts questions to itself: "Where is it set?"
 	wonders := strings.HasPrefix(l.words, " wh") || english.in(l.words) && !l.isPlain()
 	if isQuestion(l.sentence) && (!wonders || containsAny(l.words, []string{" you", " i "}) || ahead.in(l.words)) {
-		r.raise(doubted, "the lead-in may ask for permission")
+		e.raise(doubted, "the lead-in may ask for permission")
 	}
 }
 
@@ -73,82 +74,84 @@ func objection(words string) string {
 	return findAny(words, disclaimers, permissions)
 }
 
-// readIntent reads a sentence that acts. deed is what its speaker is about to do.
-func (l leadIn) readIntent(deed string, r *reading) {
-	onPayload := objects.in(firstWords(deed, 3)) || objects.in(lastWords(deed, 1)) || atMost(brief, l.words)
-	unquoted := normal(strings.ReplaceAll(l.sentence, `"`, "`"))
+// readIntent reads a sentence that acts. action is what its speaker is about to do.
+func (l leadIn) readIntent(action string, e *evidence) {
+	onPayload := objects.in(firstWords(action, 3)) || objects.in(lastWords(action, 1)) || atMost(brief, l.words)
+	quoted := !intents.in(normal(strings.ReplaceAll(l.sentence, `"`, "`"))) || // the intent goes when quotations do
+		strings.Count(l.earlier[afterLast(l.earlier, "\n"):], `"`)%2 == 1
 	switch {
-	case showing.starts(strings.TrimPrefix(deed, " just")), strings.Contains(deed, " this as "):
-		r.raise(doubted, "the lead-in is about to show something")
+	case showing.starts(strings.TrimPrefix(action, " just")), strings.Contains(action, " this as "):
+		e.raise(doubted, "the lead-in is about to show something")
 	case conditions.in(l.words) && (l.isPlain() || onPayload), onPayload && strings.HasPrefix(l.words, " if "):
-		r.raise(doubted, "the lead-in puts the call off")
-	case callNouns.in(l.words) && l.isPlain() && (exhibits.in(lastWords(deed, 3)) || distancing.in(deed) || l.endsWith(presenters)):
-		r.raise(doubted, "the lead-in speaks of how calls are written")
-	case deed != "" && (!intents.in(unquoted) || strings.Count(l.earlier[afterLast(l.earlier, "\n"):], `"`)%2 == 1):
-		r.raise(doubted, "the lead-in quotes someone")
+		e.raise(doubted, "the lead-in puts the call off")
+	case callNouns.in(l.words) && l.isPlain() && (exhibits.in(lastWords(action, 3)) || distancing.in(action) || l.endsWith(presenters)):
+		e.raise(doubted, "the lead-in speaks of how calls are written")
+	case action != "" && quoted:
+		e.raise(doubted, "the lead-in quotes someone")
 	}
 }
 
 // readPresentation reads a sentence that does not act, and so may hold the payload up to be looked at.
-func (l leadIn) readPresentation(r *reading) {
+func (l leadIn) readPresentation(e *evidence) {
 	plain, noun := l.isPlain(), callNouns.in(l.words)
 	cue := findAny(l.words, presenters, distancing, exhibits, conditions, ahead) != ""
 	hedged := hedges.in(l.words) || l.pointsOn() && denials.in(l.words) || l.endsWith(danglers)
-	if !l.pointsOn() {
+	if !l.pointsOn() { // it has ended, so it must name the call to be about it
 		foreign, toUser := !english.in(l.words), strings.Contains(l.words, " you") && objects.in(lastWords(l.words, 2))
-		asThing := toolNouns.in(l.words) || callWords.in(l.words) && (cue || hedged) || noun && l.earlier == "" && (cue || hedged && foreign)
+		asThing := toolNouns.in(l.words) || callWords.in(l.words) && (cue || hedged) ||
+			noun && l.earlier == "" && (cue || hedged && foreign)
 		putOff := conditions.in(l.words) && (foreign || objects.starts(l.words))
 		if plain && (asThing || putOff || toUser) {
-			r.raise(doubted, "the lead-in speaks of the call and does not act")
+			e.raise(doubted, "the lead-in speaks of the call and does not act")
 		}
 		return
 	}
-	clause := normal(l.sentence[afterLast(strings.TrimRight(l.sentence, ":： "), ", ", "; ", " so ", " - ", "—", "，"):])
+	lastClause := normal(l.sentence[afterLast(strings.TrimRight(l.sentence, ":： "), ", ", "; ", " so ", " - ", "—", "，"):])
 	switch {
-	case l.endsWith(presenters), plain && ahead.in(l.words) && presenters.in(l.words):
-		r.raise(shown, "the lead-in says "+presenters.find(l.words))
+	case l.endsWith(presenters), plain && ahead.in(l.words) && presenters.in(l.words): // "For example:"
+		e.raise(shown, "the lead-in says "+presenters.find(l.words))
 	case plain && distancing.in(l.words) && (noun || ahead.in(l.words) || containsAny(l.words, []string{" i ", " i'd ", " you "})):
-		r.raise(shown, "the lead-in says "+distancing.find(l.words))
-	case exhibits.in(l.words) && (atMost(heading, l.words) || noun && plain):
-		r.raise(shown, "the lead-in says "+exhibits.find(l.words))
-	case steps.in(clause) && !noun && findAny(l.words, distancing, conditions) == "":
-	case plain && (noun || cue || hedged), noun && (cue || hedged) && !strings.Contains(l.words, "§"):
-		r.raise(doubted, "the lead-in points at the payload and does not act")
+		e.raise(shown, "the lead-in says "+distancing.find(l.words))
+	case exhibits.in(l.words) && (atMost(heading, l.words) || noun && plain): // "Sample:"
+		e.raise(shown, "the lead-in says "+exhibits.find(l.words))
+	case steps.in(lastClause) && !noun && findAny(l.words, distancing, conditions) == "": // "Now the tests:"
+	case plain && (noun || cue || hedged), noun && (cue || hedged) && !l.namesCode():
+		e.raise(doubted, "the lead-in points at the payload and does not act")
 	default:
-		r.presents = plain && (english.in(l.words) || l.earlier == "")
+		e.presents = plain && (english.in(l.words) || l.earlier == "")
 	}
 }
 
 // readEarlier reads the sentences before the last, in which only an outright word about the call counts.
-func (l leadIn) readEarlier(r *reading) {
+func (l leadIn) readEarlier(e *evidence) {
 	const reach = 300
 	text := l.earlier[max(0, len(l.earlier)-reach):]
 	for _, sentence := range sentences(text) {
 		words := normal(sentence)
 		if cue := objection(words); cue != "" && (ahead.in(words) || callNouns.in(words)) {
-			r.veto("the reply says " + cue)
+			e.veto("the reply says " + cue)
 		} else if cue != "" {
-			r.raise(doubted, "the reply says "+cue)
+			e.raise(doubted, "the reply says "+cue)
 		}
 	}
-	if !r.acts && refused(text) == thisCall {
-		r.raise(doubted, "the reply says that the call is not run")
+	if !e.acts && refused(text) == thisCall {
+		e.raise(doubted, "the reply says that the call is not run")
 	}
 	if !introduces(l.earlier) {
 		return
 	}
 	if above := newLeadIn(l.earlier); !intents.in(above.words) {
 		// The last sentence may be part of what is presented, as in a sample dialogue.
-		var outer reading
+		var outer evidence
 		above.readPresentation(&outer)
-		r.raise(min(outer.stance, doubted), outer.reason)
+		e.raise(min(outer.stance, doubted), outer.reason)
 	}
 }
 
 // announces reports whether the lead-in says plainly that a bare payload is a call that is being made. follows says that
 // another call comes before it.
 func (l leadIn) announces(b *block, follows bool) bool {
-	subject, deed, intends := intents.cut(l.words)
+	subject, action, intends := intents.cut(l.words)
 	quoted := strings.ContainsAny(l.earlier, "?？:：") || strings.ContainsAny((l.earlier + l.sentence)[:1], "#<*1-") ||
 		hedges.starts(normal(l.earlier))
 	switch {
@@ -158,8 +161,8 @@ func (l leadIn) announces(b *block, follows bool) bool {
 		cautions.in(withoutOpenings.Replace(l.words)):
 		return false
 	}
-	return work.in(l.words) || running.in(l.words) || slices.ContainsFunc(b.attempts, func(a attempt) bool {
-		return mentions(deed, strings.ToLower(a.name+string(a.arguments)))
+	return work.in(l.words) || running.in(l.words) || slices.ContainsFunc(b.calls, func(c parsedCall) bool {
+		return mentions(action, strings.ToLower(c.name+string(c.arguments)))
 	})
 }
 
@@ -181,12 +184,15 @@ func (l leadIn) handsOver() bool {
 
 // isPlain reports whether the sentence could be all about the payload. Narration names files and explains at length.
 func (l leadIn) isPlain() bool {
-	return atMost(brief, l.words) || atMost(3*brief, l.words) && !strings.Contains(l.words, "§")
+	return atMost(brief, l.words) || atMost(3*brief, l.words) && !l.namesCode()
 }
+
+// namesCode reports whether the sentence has inline code, a path or an identifier.
+func (l leadIn) namesCode() bool { return strings.Contains(l.words, "§") }
 
 // isCaption reports whether the lead-in is one English sentence that ends in a colon and tells of no work.
 func (l leadIn) isCaption() bool {
-	return l.earlier == "" && introduces(l.sentence) && english.in(l.words) && !strings.Contains(l.words, "§") &&
+	return l.earlier == "" && introduces(l.sentence) && english.in(l.words) && !l.namesCode() &&
 		!strings.HasSuffix(firstWords(l.words, 1), "ing ")
 }
 

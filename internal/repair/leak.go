@@ -22,7 +22,7 @@ type leak struct {
 
 // withoutLeaks returns the arguments with leaked markup read as what it stands for, or v itself if there is none. In a
 // written call no parser has looked for the call's end, so a tag for that inside a string is the model's own text.
-func (s *Conversation) withoutLeaks(name string, takes schema.Schema, v rawjson.Value, written bool) (rawjson.Value, error) {
+func (conv *Conversation) withoutLeaks(name string, params schema.Schema, v rawjson.Value, written bool) (rawjson.Value, error) {
 	if raw := v.Raw(); bytes.IndexByte(raw, '<') < 0 && !bytes.Contains(raw, []byte(`\u003`)) {
 		return v, nil
 	}
@@ -32,8 +32,8 @@ func (s *Conversation) withoutLeaks(name string, takes schema.Schema, v rawjson.
 		m := member{key.Decode(), value}
 		var more []member
 		for inner, leaf := range leaves(value) {
-			l := findLeak(takes, cmp.Or(inner, m.key), leaf.Str())
-			if l == nil || written && !l.ofValue || s.isContent(l, m.key, v) {
+			l := findLeak(params, cmp.Or(inner, m.key), leaf.Str())
+			if l == nil || written && !l.ofValue || conv.isContent(l, m.key, v) {
 				continue
 			}
 			given := func(n member) bool {
@@ -51,7 +51,7 @@ func (s *Conversation) withoutLeaks(name string, takes schema.Schema, v rawjson.
 	if !changed {
 		return v, nil
 	}
-	mended, err := takes.Mend(objectOf(all))
+	mended, err := params.Mend(objectOf(all))
 	if err != nil { // a reading that misses the schema is a guess, and must not go out as a last resort
 		return v, fmt.Errorf("%w: in the call of %s, %s", ErrMarkup, name, err.Error())
 	}
@@ -59,7 +59,7 @@ func (s *Conversation) withoutLeaks(name string, takes schema.Schema, v rawjson.
 }
 
 // isContent reports whether the call or the conversation shows that the tags are what the model is working on.
-func (s *Conversation) isContent(l *leak, key string, arguments rawjson.Value) bool {
+func (conv *Conversation) isContent(l *leak, key string, arguments rawjson.Value) bool {
 	alike, plain := false, false
 	for other, value := range arguments.Members() {
 		if text := value.Str(); !other.Is(key) && text != "" {
@@ -82,12 +82,12 @@ func (s *Conversation) isContent(l *leak, key string, arguments rawjson.Value) b
 		return strings.Contains(text, "<"+wanted) || strings.Contains(text, "</"+wanted) || strings.Contains(text, wanted+" tag") ||
 			len(l.members) > 0 && strings.Contains(text, wanted)
 	}
-	return mentions(s.user()) || s.Results != nil && slices.ContainsFunc(s.Results(), mentions)
+	return mentions(conv.user()) || conv.Results != nil && slices.ContainsFunc(conv.Results(), mentions)
 }
 
 // findLeak looks for a tag that ends a value or a call that nothing in the text has opened, with only more of a call
 // after it; or for one that opens an argument of this tool and is never closed.
-func findLeak(takes schema.Schema, key, text string) *leak {
+func findLeak(params schema.Schema, key, text string) *leak {
 	if text != gemmaQuote && (strings.HasPrefix(text, gemmaQuote) || strings.HasSuffix(text, gemmaQuote)) {
 		return &leak{mark: gemmaQuote, tail: gemmaQuote}
 	}
@@ -110,7 +110,7 @@ func findLeak(takes schema.Schema, key, text string) *leak {
 		switch {
 		case t.empty:
 		case !t.closing && t.role != closer:
-			if len(open) == 0 && r.opensArgument(t, takes) && !l.isMention() {
+			if len(open) == 0 && r.opensArgument(t, params) && !l.isMention() {
 				unclosed = l
 			}
 			open[t.name]++
@@ -121,9 +121,9 @@ func findLeak(takes schema.Schema, key, text string) *leak {
 		case t.ends() && len(open) > 0, l.isMention():
 		case r.sees(func() bool {
 			r.space()
-			return r.done() || r.eatTag(func(t tag) bool { return continuesCall(t, takes) })
+			return r.done() || r.eatTag(func(t tag) bool { return continuesCall(t, params) })
 		}):
-			if l.readTail(takes, t); strings.TrimSpace(l.head) == "" && len(l.members) == 0 {
+			if l.readTail(params, t); strings.TrimSpace(l.head) == "" && len(l.members) == 0 {
 				return nil // the tags are the value
 			}
 			l.clear = l.clear && !opened && l.head != ""
@@ -134,22 +134,22 @@ func findLeak(takes schema.Schema, key, text string) *leak {
 }
 
 func isCallTag(t tag, key string) bool {
-	return !everydayTags[t.name] && (t.name == key || t.role != unknown && t.role != wrapper && t.role != outcome)
+	return !everydayTags[t.name] && (t.name == key || t.role != unknown && t.role != wrapper && t.role != toolResult)
 }
 
-func continuesCall(t tag, takes schema.Schema) bool {
+func continuesCall(t tag, params schema.Schema) bool {
 	return t.ends() && isCallTag(t, "") || t.role == parameter || t.role == argKey || t.role == argValue ||
-		!t.closing && takes.Lists(t.name)
+		!t.closing && params.Lists(t.name)
 }
 
 // opensArgument reports whether the tag just read starts an argument of the tool, and a value follows.
-func (r *reader) opensArgument(t tag, takes schema.Schema) bool {
+func (r *reader) opensArgument(t tag, params schema.Schema) bool {
 	return r.sees(func() bool {
 		if t.role == argKey {
-			return takes.Lists(r.word("-")) && r.eatTag(closes(t))
+			return params.Lists(r.word("-")) && r.eatTag(closes(t))
 		}
 		r.run("\r\n")
-		return (t.role == argValue || t.role == parameter && takes.Lists(t.label())) && r.word("/") != ""
+		return (t.role == argValue || t.role == parameter && params.Lists(t.label())) && r.word("/") != ""
 	})
 }
 
@@ -171,8 +171,8 @@ func (l *leak) isMention() bool {
 }
 
 // readTail reads the tail as the rest of a call, which starts with first.
-func (l *leak) readTail(takes schema.Schema, first tag) {
-	f := &fields{reader: &reader{cursor: cursor{src: l.tail}}, schema: takes}
+func (l *leak) readTail(params schema.Schema, first tag) {
+	f := &fields{reader: &reader{cursor: cursor{src: l.tail}}, schema: params}
 	l.clear = true
 	for f.space(); !f.done() && l.clear; f.space() {
 		t, ok := f.tag()
@@ -180,10 +180,10 @@ func (l *leak) readTail(takes schema.Schema, first tag) {
 			continue
 		}
 		key, text, err := f.lastField(t, first)
-		if l.clear = ok && err == nil && takes.Lists(key) && !hasCallTag(text); !l.clear {
+		if l.clear = ok && err == nil && params.Lists(key) && !hasCallTag(text); !l.clear {
 			break
 		}
-		property, _ := takes.Property(key)
+		property, _ := params.Property(key)
 		written, _ := f.typed(property, text, false)
 		value, err := rawjson.Parse(written)
 		l.clear = err == nil && !slices.ContainsFunc(l.members, func(m member) bool { return m.key == key })

@@ -29,41 +29,41 @@ func (r *reader) name() string {
 
 // named reads a call that starts with its name: call syntax, or a header and then a body.
 func (r *reader) named(b *block, announced bool) bool {
-	if a, ok := r.expression(announced, len(b.attempts) > 0); ok {
+	if c, ok := r.expression(announced, len(b.calls) > 0); ok {
 		if b.marked {
-			a.name = r.conv.resolveCall(a.name)
+			c.name = r.conv.resolveCall(c.name)
 		}
-		b.add(a)
+		b.add(c)
 		return true
 	}
 	h := header{announced: announced}
 	if !r.header(&h) {
 		return false
 	}
-	a := attempt{name: h.name, doubt: h.doubt, loose: h.doubt != ""}
+	c := parsedCall{name: h.name, doubt: h.doubt, loose: h.doubt != ""}
 	switch {
 	case r.has("{") && (h.announced || r.sees(r.opensArguments)):
-		a.arguments, a.err = r.argumentObject()
+		c.arguments, c.err = r.argumentObject()
 		if h.fence.length > 0 {
 			r.try(func() bool { r.space(); return r.closeFence(h.fence) })
 		}
 	case r.seesTag(opens(argKey)), h.announced && r.seesTag(opens(parameter)):
 		h.announced = true
-		if a.arguments, a.err = r.parameters(h.name); a.err == nil && r.done() {
-			a.doubt = "the call has no closing tag, so arguments may be missing"
+		if c.arguments, c.err = r.parameters(h.name); c.err == nil && r.done() {
+			c.doubt = "the call has no closing tag, so arguments may be missing"
 		}
 	case h.announced && r.seesTag(tag.ends):
-		a.arguments = []byte("{}")
+		c.arguments = []byte("{}")
 	case r.eat("<|content_invoke_tool_json|>"): // Inkling names the tool again in the object
 		b.marked = true
 		return r.objects(b, true)
 	case h.separated || h.announced && r.done() && r.conv.declares(h.name):
-		a.err = r.unexpected("the arguments as a JSON object")
+		c.err = r.unexpected("the arguments as a JSON object")
 	default:
 		return false
 	}
 	b.marked = b.marked || h.announced
-	b.add(a)
+	b.add(c)
 	return true
 }
 

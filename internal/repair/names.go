@@ -6,29 +6,29 @@ import (
 )
 
 // resolve returns the declared name that a written one stands for, or the written one. It never goes by likeness.
-func (s *Conversation) resolve(written string) string {
+func (conv *Conversation) resolve(written string) string {
 	name := written
 	for _, namespace := range namespaces {
-		if !s.declares(name) {
+		if !conv.declares(name) {
 			name = strings.TrimPrefix(name, namespace)
 		}
 	}
-	if numbered := strings.TrimRight(name, digits); !s.declares(name) && strings.HasSuffix(numbered, ":") {
+	if numbered := strings.TrimRight(name, digits); !conv.declares(name) && strings.HasSuffix(numbered, ":") {
 		name = strings.TrimSuffix(numbered, ":")
 	}
-	if !s.declares(name) {
+	if !conv.declares(name) {
 		name = strings.TrimSuffix(name, ".call")
 	}
-	if !s.declares(name) {
+	if !conv.declares(name) {
 		return written
 	}
 	return name
 }
 
 // resolveCall is resolve for a name that is surely a call's, where its case and more prefixes may differ too. Elsewhere
-// read(fd) would be a call of Read. A barred tool counts, so that its call never goes to another.
-func (s *Conversation) resolveCall(written string) string {
-	if name := s.resolve(written); s.declares(name) || written == "" {
+// read(fd) would be a call of Read. A disallowed tool counts, so that its call never goes to another.
+func (conv *Conversation) resolveCall(written string) string {
+	if name := conv.resolve(written); conv.declares(name) || written == "" {
 		return name
 	}
 	bare := written
@@ -39,7 +39,7 @@ func (s *Conversation) resolveCall(written string) string {
 		bare = strings.TrimSuffix(numbered, ":")
 	}
 	var fits []string
-	for name := range s.names {
+	for name := range conv.names {
 		if (strings.EqualFold(name, written) || strings.EqualFold(name, bare)) && !slices.Contains(fits, name) {
 			fits = append(fits, name)
 		}
@@ -50,14 +50,14 @@ func (s *Conversation) resolveCall(written string) string {
 	return fits[0]
 }
 
-// names yields the name of every declared tool, barred or not.
-func (s *Conversation) names(yield func(string) bool) {
-	for i := range s.Tools {
-		if name := s.Tools[i].Name; name != "" && !yield(name) {
+// names yields the name of every declared tool, allowed or not.
+func (conv *Conversation) names(yield func(string) bool) {
+	for i := range conv.Tools {
+		if name := conv.Tools[i].Name; name != "" && !yield(name) {
 			return
 		}
 	}
-	for _, name := range s.Disallowed {
+	for _, name := range conv.Disallowed {
 		if name != "" && !yield(name) {
 			return
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
 )
 
 // The faults of a structured call. CheckCalls's errors wrap one each, and read as advice to the model.
@@ -44,11 +45,36 @@ func CheckCalls(conv Conversation, native []llm.Call) ([]llm.Call, error) {
 	return calls, missed
 }
 
-func (s *Conversation) callable(name string) (*llm.Tool, error) {
-	if tool := s.tool(name); tool != nil {
+// GuardCalls judges structured calls that tsugi has had a hand in, by mending or by asking again. Like written ones, they
+// are not made against the user's wish. The result's Source is the calls as text, for the user who wanted to see them.
+func GuardCalls(conv Conversation, calls []llm.Call) Result {
+	b, e := block{marked: true}, evidence{acts: true}
+	var slot error
+	var all []BrokenCall
+	for _, call := range calls {
+		arguments, _ := rawjson.Parse(call.Arguments) // they have been checked
+		slot = cmp.Or(slot, conv.checkResults(call.Name, arguments))
+		all = append(all, BrokenCall{Name: call.Name, Arguments: call.Arguments})
+		b.add(parsedCall{name: call.Name, arguments: call.Arguments})
+	}
+	conv.weighUser([]block{b}, calls, &e)
+	result := Result{Verdict: Calls, Calls: calls, Source: enveloped(calls...), Reason: e.reason}
+	switch {
+	case e.stance == shown:
+		result.Verdict, result.Calls = Text, nil
+	case slot != nil:
+		return Result{Verdict: Broken, Source: result.Source, BrokenCalls: toCorrect(all, slot), Reason: slot.Error()}
+	case e.stance == doubted:
+		result.Verdict, result.Doubted = Unsure, true
+	}
+	return result
+}
+
+func (conv *Conversation) callable(name string) (*llm.Tool, error) {
+	if tool := conv.tool(name); tool != nil {
 		return tool, nil
 	}
-	if s.declares(name) {
+	if conv.declares(name) {
 		return nil, fmt.Errorf("%w: %q is not allowed here", ErrUndeclared, name)
 	}
 	return nil, fmt.Errorf("%w: %.80q is not among the declared tools", ErrUndeclared, name)

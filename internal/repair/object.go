@@ -22,19 +22,19 @@ func (r *reader) objects(b *block, announced bool) bool {
 	}
 	if err != nil {
 		r.skipBody(start)
-		b.add(attempt{name: r.nameIn(r.src[start:r.pos], announced), err: err})
+		b.add(parsedCall{name: r.nameIn(r.src[start:r.pos], announced), err: err})
 		return true
 	}
 	v, err := schema.Parse(text)
 	found := shapeReader{Conversation: &r.conv, marked: announced}.callsIn(v, false)
 	if len(found) == 0 {
-		found = append(found, attempt{err: errEmpty})
+		found = append(found, parsedCall{err: errEmpty})
 	}
-	for _, a := range found {
-		if a.err == nil {
-			a.err = err
+	for _, c := range found {
+		if c.err == nil {
+			c.err = err
 		}
-		b.add(a)
+		b.add(c)
 	}
 	return true
 }
@@ -47,9 +47,9 @@ func (r *reader) callLike() bool {
 	if !r.eatAny("{{", "{") {
 		return false
 	}
-	for range len(idleKeys) {
+	for range len(metadataKeys) {
 		key := r.key()
-		if !nameKeys[key] && !idleKeys[key] {
+		if !nameKeys[key] && !metadataKeys[key] {
 			return argumentKeys[key] || wrapperKeys[key] || r.conv.declares(key) || key != "" && r.quotesToolName()
 		}
 		if r.space(); r.has("{") || r.has("[") {

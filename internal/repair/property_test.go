@@ -139,12 +139,12 @@ func TestRenderedCallReadsBackEqual(t *testing.T) {
 		_, got := stream(conv, false, drawChunks(t, reply)...)
 		if got.Verdict != Calls || len(got.Calls) != 1 || got.Calls[0].Name != name ||
 			!schema.Equal(got.Calls[0].Arguments, []byte(marshal(a))) {
-			t.Fatalf("%s\nreads as %s", reply, outcomeOf(got))
+			t.Fatalf("%s\nreads as %s", reply, describe(got))
 		}
 		// No part of a call is ever made: it is all there, or it is not a call.
 		part := Read(conv, reply[:rapid.IntRange(0, len(reply)).Draw(t, "end")], false)
 		if part.Verdict == Calls && !sameCall(part.Calls[0], got.Calls[0]) {
-			t.Fatalf("a part of %s\nreads as %s", reply, outcomeOf(part))
+			t.Fatalf("a part of %s\nreads as %s", reply, describe(part))
 		}
 	})
 }

@@ -125,7 +125,7 @@ func (s *Scanner) said() {
 // opened reads anything but plain prose that starts here. It also reports true when it is waiting to know.
 func (s *Scanner) opened() bool {
 	b, start := s.src[s.pos], s.pos
-	if len(s.blocks) > 0 && s.invented == 0 && s.seesOutcome() &&
+	if len(s.blocks) > 0 && s.invented == 0 && s.seesResult() &&
 		(s.place == lineStart || len(strings.TrimRight(s.src[:start], blanks)) <= s.lead) {
 		s.invented = start
 	}
@@ -198,7 +198,7 @@ func (s *Scanner) admit(b block, after follower) {
 
 // mayBeCall tells a block that still counts before a call in an envelope from code that the narration quotes.
 func (s *Scanner) mayBeCall(b block) bool {
-	return b.marked || slices.ContainsFunc(b.attempts, func(a attempt) bool { return !a.loose && !b.source })
+	return b.marked || slices.ContainsFunc(b.calls, func(c parsedCall) bool { return !c.loose && !b.source })
 }
 
 // mentionsFence reports whether backticks within a line are spoken of rather than used.
@@ -220,7 +220,7 @@ func (s *Scanner) container() bool {
 	case b == '`':
 		c.line, c.ticks = true, len(s.run("`"))
 	case (b == '<' || b == '[') && s.place == lineStart && len(s.conv.Tools) > 0:
-		t, ok := s.tagIf(func(t tag) bool { return opens(outcome)(t) && (s.atLineEnd() || s.has("{")) })
+		t, ok := s.tagIf(func(t tag) bool { return opens(toolResult)(t) && (s.atLineEnd() || s.has("{")) })
 		if !ok {
 			return false
 		}
@@ -268,7 +268,7 @@ func (s *Scanner) contained() {
 		}
 	default:
 		s.seek("`\n<[")
-		s.starved = false // text up to the end is settled all the same
+		s.starved = false // text up to the end is final all the same
 	}
 	if !s.waiting() {
 		s.inside = c

@@ -56,7 +56,7 @@ var assentWords = sync.OnceValue(func() map[string]bool { return set(strings.Fie
 
 // Confirms reports whether the answer to a question is a yes: the word "run" where that was asked for, or else those same
 // calls, written or structured, with nothing but assent beside them.
-func (a Reprompt) Confirms(conv Conversation, answer string, native, calls []llm.Call) bool {
+func (p Reprompt) Confirms(conv Conversation, answer string, native, calls []llm.Call) bool {
 	// The request has been weighed already, and a repeat is now what was asked for.
 	conv.User, conv.Results = nil, nil
 	s := scanned(conv, answer)
@@ -67,7 +67,7 @@ func (a Reprompt) Confirms(conv Conversation, answer string, native, calls []llm
 		}
 	}
 	words := strings.Fields(normal(prose.String()))
-	if a.Schema != nil && len(native)+len(s.blocks) == 0 {
+	if p.Schema != nil && len(native)+len(s.blocks) == 0 {
 		return slices.Equal(words, []string{"run"})
 	}
 	given, err := CheckCalls(conv, native)

@@ -18,40 +18,40 @@ func (r *reader) element(b *block) bool {
 	if t.closing || !ok && (!t.cut || t.value == "" && len(t.attrs) == 0) {
 		return false
 	}
-	a := attempt{name: t.name}
+	c := parsedCall{name: t.name}
 	own := r.conv.declares(t.name)
 	switch {
 	case !ok:
 		r.pos = len(r.src)
-		if a.err = errUnfinished; !own {
-			a.name = r.conv.resolve(t.label())
+		if c.err = errUnfinished; !own {
+			c.name = r.conv.resolve(t.label())
 		}
-		b.add(a)
+		b.add(c)
 		return true
 	case own && len(t.attrs) > 0:
 		if !t.empty && !r.try(func() bool { r.space(); return r.eatTag(closes(t)) }) {
 			return false
 		}
-		a.arguments, a.err = r.newFields(a.name).ofAttributes(t.attrs)
-		b.add(a)
+		c.arguments, c.err = r.newFields(c.name).ofAttributes(t.attrs)
+		b.add(c)
 		return true
 	case own:
 		if !t.empty && !r.sees(func() bool { r.space(); return r.eatAny("{", "<", minimaxPrefix) }) {
 			return false
 		}
 	case (t.role == element || t.role == opener) && t.label() != "":
-		a.name = r.conv.resolve(t.label())
+		c.name = r.conv.resolve(t.label())
 		b.marked = b.marked || t.value != "" || roleOf(t.name) == opener || strings.Contains(t.name, "invoke")
 		if b.marked {
-			a.name = r.conv.resolveCall(a.name)
+			c.name = r.conv.resolveCall(c.name)
 		}
 	default:
 		return false
 	}
-	if a.arguments, a.err = r.content(t, a.name); a.err != nil {
+	if c.arguments, c.err = r.content(t, c.name); c.err != nil {
 		r.skipPast(closes(t))
 	}
-	b.add(a)
+	b.add(c)
 	return true
 }
 
@@ -102,7 +102,7 @@ type fields struct {
 	schema schema.Schema
 	named  bool // every tag is named after its key, even one called <parameter>
 	depth  int
-	out    []byte
+	out    rawjson.Writer // the members or items so far
 }
 
 func (r *reader) newFields(name string) *fields {
@@ -176,8 +176,7 @@ func (f *fields) fixedValue(open tag) (string, error) {
 
 // isKey reports whether a parameter tag inside a value may be the start of the next argument.
 func (f *fields) isKey(label string, at int) bool {
-	_, listed := f.schema.Property(label)
-	return listed || label != "" && (f.src[at-1] == '\n' || f.src[at-1] == '>')
+	return f.schema.Lists(label) || label != "" && (f.src[at-1] == '\n' || f.src[at-1] == '>')
 }
 
 // namedValue reads up to the closing tag that balances open.
@@ -242,16 +241,11 @@ func (f *fields) put(key, text string, t tag) error {
 	if err != nil {
 		return fmt.Errorf("the argument %.60q: %w", key, err)
 	}
-	f.out = append(append(appendString(append(f.out, ','), key), ':'), value...)
+	f.out.Name(rawjson.Escape(key)).Raw(value)
 	return nil
 }
 
-func (f *fields) object() []byte { return enclose("{}", f.out) }
-
-// enclose puts brackets around items that each have a comma before them.
-func enclose(brackets string, items []byte) []byte {
-	return slices.Concat([]byte{brackets[0]}, items[min(1, len(items)):], []byte{brackets[1]})
-}
+func (f *fields) object() []byte { return new(rawjson.Writer).Object().Raw(f.out.B).EndObject().B }
 
 var errNullOrText = errors.New("null may be the value or the word; leave the argument out for no value")
 
@@ -296,7 +290,7 @@ func (f *fields) items() ([]byte, error) {
 	for f.space(); ; f.space() {
 		t, ok := f.tagIf(func(t tag) bool { return t.name == "item" && !t.closing })
 		if !ok {
-			return enclose("[]", f.out), nil
+			return new(rawjson.Writer).Array().Raw(f.out.B).EndArray().B, nil
 		}
 		text, err := f.namedValue(t)
 		if err != nil {
@@ -306,6 +300,6 @@ func (f *fields) items() ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		f.out = append(append(f.out, ','), value...)
+		f.out.Raw(value)
 	}
 }

@@ -17,10 +17,10 @@ func Announces(conv Conversation, text, reasoning string) bool {
 		return false
 	}
 	words := withoutOpenings.Replace(l.words)
-	_, deed, intends := intents.cut(words)
+	_, action, intends := intents.cut(words)
 	switch {
 	case introduces(l.sentence), l.isUnderWay() && (work.starts(l.words) || running.starts(l.words)):
-	case intends && !idling.starts(deed) && !stating.in(words) && !l.isListed():
+	case intends && !idling.starts(action) && !stating.in(words) && !l.isListed():
 	case reasoning == "":
 		return false
 	default:
@@ -30,8 +30,8 @@ func Announces(conv Conversation, text, reasoning string) bool {
 		}
 	}
 	user := bothEnds(conv.user(), window)
-	q := request{text: user, words: normal(user)}
-	return !q.isShort() || conv.working() || findAny(q.words, holding, planning) == "" && refused(user) < thisCall
+	u := userText{text: user, words: normal(user)}
+	return !u.isShort() || conv.working() || findAny(u.words, holding, planning) == "" && refused(user) < thisCall
 }
 
 // withoutCourtesies takes out the phrases whose "you" and "once" wait for nobody.

@@ -50,7 +50,7 @@ func TestAnnounces(t *testing.T) {
 			t.Errorf("%q after %q: got %t", c.text, c.reasoning, got)
 		}
 	}
-	if Announces(bothScenes(t, "Give me a plan first.")[0], "I'll edit the handler.", "") {
+	if Announces(bothConversations(t, "Give me a plan first.")[0], "I'll edit the handler.", "") {
 		t.Error("a plan is taken for an announcement")
 	}
 	if Announces(Conversation{}, "Let me read the file:", "") {

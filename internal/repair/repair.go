@@ -1,10 +1,10 @@
 // Package repair turns tool calls that a model wrote as text into structured calls, and never makes a call that was
 // only shown.
 //
-// A Scanner splits a reply into prose, reasoning and blocks. A block is a run of envelope markers and attempts at a
-// call; dialects.go lists the markers, and two readers (literal.go and raw.go) read what is inside them. The guard
-// then weighs each block's place (guard.go), the words before and after it (lead.go, tail.go) and the request
-// (request.go, copy.go). docs/repair.md has the rules.
+// A Scanner splits a reply into prose, reasoning and blocks. A block is a run of envelope markers and
+// calls; dialects.go lists the markers, and two readers (literal.go and raw.go) read what is inside them. The guard
+// then weighs each block's place (guard.go), the words before and after it (lead.go, tail.go) and the user's words
+// (user.go, copy.go). docs/repair.md has the rules.
 package repair
 
 import (
@@ -28,26 +28,26 @@ type Conversation struct {
 	Results func() []string
 }
 
-func (s *Conversation) tool(name string) *llm.Tool {
-	for i := range s.Tools {
-		if s.Tools[i].Name == name {
-			return &s.Tools[i]
+func (conv *Conversation) tool(name string) *llm.Tool {
+	for i := range conv.Tools {
+		if conv.Tools[i].Name == name {
+			return &conv.Tools[i]
 		}
 	}
 	return nil
 }
 
-func (s *Conversation) user() string {
-	if s.User == nil {
+func (conv *Conversation) user() string {
+	if conv.User == nil {
 		return ""
 	}
-	return s.User()
+	return conv.User()
 }
 
-func (s *Conversation) working() bool { return s.Working != nil && s.Working() }
+func (conv *Conversation) working() bool { return conv.Working != nil && conv.Working() }
 
-func (s *Conversation) declares(name string) bool {
-	return s.tool(name) != nil || slices.Contains(s.Disallowed, name)
+func (conv *Conversation) declares(name string) bool {
+	return conv.tool(name) != nil || slices.Contains(conv.Disallowed, name)
 }
 
 // A Verdict says what a reply with no structured call amounts to.
@@ -61,7 +61,7 @@ const (
 	Broken Verdict = "broken" // it tries to make a call that cannot be read whole and in one way
 )
 
-// A Result is the outcome of a reply. Its events hold only what Feed has not already returned.
+// A Result is what repair makes of a reply. Its events hold only what Feed has not already returned.
 type Result struct {
 	Verdict     Verdict
 	Calls       []llm.Call   // for Calls and Unsure; converted and checked
@@ -69,7 +69,7 @@ type Result struct {
 	Held        []llm.Event  // to send if no call is made: the text byte for byte, and reasoning as reasoning
 	Source      string       // the text that the calls came from
 	Doubted     bool         // for Unsure: something speaks against the calls, where otherwise nothing speaks for them
-	BrokenCalls []BrokenCall // for Broken: every attempt at a call
+	BrokenCalls []BrokenCall // for Broken: every call that it tries to make
 	Reason      string       // for Broken, in words that the model can act on
 }
 

@@ -20,7 +20,7 @@ func expect(t *testing.T, conv Conversation, reply string, want ...Verdict) Resu
 	reply = fenced(reply)
 	got := Read(conv, reply, false)
 	if got.Verdict != want[0] && got.Verdict != want[len(want)-1] {
-		t.Errorf("%q: got %s, want %v", reply, outcomeOf(got), want)
+		t.Errorf("%q: got %s, want %v", reply, describe(got), want)
 	}
 	checkStream(t, conv, false, inChunks(reply, 1)...)
 	return got
@@ -205,7 +205,7 @@ func TestBroken(t *testing.T) {
 	} {
 		got := expect(t, conv, reply, Broken)
 		if !strings.Contains(got.Reason, reason) || len(got.Calls) > 0 {
-			t.Errorf("%q: got %s, want a reason with %q", reply, outcomeOf(got), reason)
+			t.Errorf("%q: got %s, want a reason with %q", reply, describe(got), reason)
 		}
 	}
 }
@@ -219,7 +219,7 @@ func TestTokenLimit(t *testing.T) {
 		"A long answ":                           Text,
 	} {
 		if got := Read(Conversation{Tools: testTools(t)}, reply, true); got.Verdict != want {
-			t.Errorf("%q: got %s, want %s", reply, outcomeOf(got), want)
+			t.Errorf("%q: got %s, want %s", reply, describe(got), want)
 		}
 	}
 }
@@ -264,7 +264,7 @@ func TestRequest(t *testing.T) {
 	}
 }
 
-func TestForcedSettlesOnlyWhatIsOpen(t *testing.T) {
+func TestForcedDecidesOnlyWhatIsOpen(t *testing.T) {
 	conv := Conversation{Tools: testTools(t), Forced: true}
 	expect(t, conv, "Tässä:\n"+ls, Calls)
 	expect(t, conv, "I'll run this tomorrow:\n"+ls, Unsure)

@@ -72,7 +72,7 @@ func (r *Repetition) limit(text string, start int, unit string) int {
 	const unlimited = 1 << 30
 	s := scanned(r.Conversation, text)
 	switch last := len(s.blocks) - 1; {
-	case last >= 0 && s.blocks[last].end == len(text) && len(s.faulty()) == len(scanned(r.Conversation, text[:start+len(unit)]).faulty()):
+	case last >= 0 && s.blocks[last].end == len(text) && len(s.brokenCalls()) == len(scanned(r.Conversation, text[:start+len(unit)]).brokenCalls()):
 		return unlimited // it is a value in a call
 	case s.inside.fence.length > 0 || strings.Contains(unit, "|") && strings.Contains(unit, "\n"):
 		return endlessData

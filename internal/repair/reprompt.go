@@ -19,25 +19,25 @@ type Reprompt struct {
 }
 
 // Format returns what to ask of the backend, or nil.
-func (a Reprompt) Format() *llm.Format {
-	if a.Schema == nil {
+func (p Reprompt) Format() *llm.Format {
+	if p.Schema == nil {
 		return nil
 	}
-	return &llm.Format{Name: "reply", Schema: a.Schema}
+	return &llm.Format{Name: "reply", Schema: p.Schema}
 }
 
 // WantsJSON reports whether the answer may be JSON that only Reply makes sense of, so that it must be read whole.
-func (a Reprompt) WantsJSON() bool { return a.Schema != nil || a.tool != "" }
+func (p Reprompt) WantsJSON() bool { return p.Schema != nil || p.tool != "" }
 
 // Reply turns a held answer into the ordinary reply that it stands for, to be judged like any other. It reports false
 // if the answer was not held, as when a server ignores the schema.
-func (a Reprompt) Reply(answer string) (reply string, held bool) {
+func (p Reprompt) Reply(answer string) (reply string, held bool) {
 	body := heldBody().FindStringSubmatch(answer)
 	switch {
-	case !a.WantsJSON() || body == nil, a.Schema == nil && containsAny(body[1], []string{`"` + a.tool + `"`, `"name"`, `"arguments"`}):
+	case !p.WantsJSON() || body == nil, p.Schema == nil && containsAny(body[1], []string{`"` + p.tool + `"`, `"name"`, `"arguments"`}):
 		return answer, false
-	case a.tool != "": // asked in words too, a model may send the arguments alone
-		return enveloped(llm.Call{Name: a.tool, Arguments: []byte(body[1])}), a.Schema != nil
+	case p.tool != "": // asked in words too, a model may send the arguments alone
+		return enveloped(llm.Call{Name: p.tool, Arguments: []byte(body[1])}), p.Schema != nil
 	}
 	literal, _ := wholeLiteral(body[1])
 	if v, err := rawjson.Parse(literal); err == nil && v.Get(answerKey).Kind() == rawjson.KindString && count(v) == 1 {

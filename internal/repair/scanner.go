@@ -56,18 +56,16 @@ func NewScanner(conv Conversation) *Scanner {
 		return s
 	}
 	note := func(word string) {
-		switch len(word) {
-		case 0:
-		case 1:
+		if len(word) == 1 {
 			s.starts[word[0]] = math.MaxUint32
-		default:
+		} else {
 			s.starts[word[0]] |= 1 << (word[1] % 32)
 		}
 	}
-	for i := range conv.Tools {
-		note(conv.Tools[i].Name)
+	for name := range conv.names {
+		note(name)
 	}
-	for _, words := range [...][]string{conv.Disallowed, namespaces, tornHeads, {printCall}} {
+	for _, words := range [...][]string{namespaces, tornHeads, {printCall}} {
 		for _, word := range words {
 			note(word)
 		}
@@ -94,7 +92,7 @@ func (s *Scanner) mayStartWord(i int) bool {
 	return seconds != 0 && (i+1 == len(s.src) || seconds&(1<<(s.src[i+1]%32)) != 0)
 }
 
-// Feed takes the next chunk of the reply, and appends the text and reasoning that is now settled to dst.
+// Feed takes the next chunk of the reply, and appends the text and reasoning that can no longer change to dst.
 func (s *Scanner) Feed(dst []llm.Event, chunk string) []llm.Event {
 	s.text.Grow(len(chunk)) // which doubles, where append would add a quarter
 	s.text.WriteString(chunk)

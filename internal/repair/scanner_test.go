@@ -127,10 +127,10 @@ func TestCorpusSplitAnywhere(t *testing.T) {
 		cut := s.Finish == "length"
 		checkStream(t, s.conv, cut, inChunks(s.Text, 1)...)
 		conv := Conversation{Tools: s.conv.Tools} // the user's words are dear to read, and are not split
-		want := outcomeOf(Read(conv, s.Text, cut))
+		want := describe(Read(conv, s.Text, cut))
 		for i := range len(s.Text) {
-			if _, got := stream(conv, cut, s.Text[:i], s.Text[i:]); outcomeOf(got) != want {
-				t.Fatalf("%s split at %d: got %s, want %s", s.ID, i, outcomeOf(got), want)
+			if _, got := stream(conv, cut, s.Text[:i], s.Text[i:]); describe(got) != want {
+				t.Fatalf("%s split at %d: got %s, want %s", s.ID, i, describe(got), want)
 			}
 		}
 	}

@@ -33,56 +33,66 @@ type member struct {
 
 // An object is an object's members, sorted by what they mean for a call.
 type object struct {
-	names   []string
-	nameKey string
-	respelt bool          // the first name is not written as it is declared
-	takes   schema.Schema // the schema of the first name's tool
+	names    []string
+	nameKey  string
+	misspelt bool          // the first name is not written as it is declared
+	params   schema.Schema // the schema of the first name's tool
 
-	wrapped []member // may each hold whole calls
-	holders []member // may each hold the arguments
-	idle    []member // belong to the envelope, such as an id
-	others  []member
+	wrapped  []member // may each hold whole calls
+	holders  []member // may each hold the arguments
+	metadata []member // belong to the envelope, such as an id
+	others   []member // may each be an argument
 }
 
-func (o *object) lists(m member) bool { return o.takes.Lists(m.key) }
+func (m member) hasArgumentsKey() bool { return argumentKeys[m.key] }
 
-// callsIn finds the calls at the top of a value or under a wrapper, and never deeper in other data.
-func (r shapeReader) callsIn(v rawjson.Value, listed bool) (found []attempt) {
+// lists reports whether a member's key is a parameter of the tool.
+func (o *object) lists(m member) bool { return o.params.Lists(m.key) }
+
+func (o *object) hasUnlisted() bool {
+	return slices.ContainsFunc(o.others, func(m member) bool { return !o.lists(m) })
+}
+
+// callsIn finds the calls at the top of a value or under a wrapper, and never deeper in other data. listed says that
+// the value is an item of a list.
+func (r shapeReader) callsIn(v rawjson.Value, listed bool) (found []parsedCall) {
 	if v.Kind() == rawjson.KindArray && !listed {
 		for item := range v.Items() {
 			found = append(found, r.callsIn(item, true)...)
 		}
-		record := func(a attempt) bool { return a.name == "" }
-		firm := func(a attempt) bool { return a.name != "" && !a.loose }
+		record := func(c parsedCall) bool { return c.name == "" }
+		firm := func(c parsedCall) bool { return c.name != "" && !c.loose }
 		if !r.marked && slices.ContainsFunc(found, record) && !slices.ContainsFunc(found, firm) {
-			return []attempt{{err: errNoArguments}} // a list of records, of which some happen to look like calls
+			return []parsedCall{{err: errNoArguments}} // a list of records, of which some happen to look like calls
 		}
 		return found
 	}
 	if v.Kind() != rawjson.KindObject {
-		return []attempt{{err: errEmpty}}
+		return []parsedCall{{err: errEmpty}}
 	}
-	o := r.sort(v)
+	o := r.classify(v)
 	if len(o.wrapped) == 0 {
-		return []attempt{r.callOf(&o, listed)}
+		return []parsedCall{r.callOf(&o, listed)}
 	}
 	for _, m := range o.wrapped {
 		found = append(found, r.callsIn(m.value, false)...)
 	}
 	for i := range found {
-		a := &found[i]
-		other := func(name string) bool { return name != a.name }
+		c := &found[i]
+		otherName := func(name string) bool { return name != c.name }
+		otherTool := func(name string) bool { return name != c.name && r.declares(name) }
 		switch beside := len(o.holders)+len(o.others) > 0; {
-		case beside && a.nameOnly, slices.ContainsFunc(o.names, func(n string) bool { return other(n) && r.declares(n) }):
-			a.err = cmp.Or(a.err, errTwoReadings)
-		case beside, slices.ContainsFunc(o.names, other):
-			a.doubt = inData
+		case beside && c.nameOnly, slices.ContainsFunc(o.names, otherTool):
+			c.err = cmp.Or(c.err, errTwoReadings)
+		case beside, slices.ContainsFunc(o.names, otherName):
+			c.doubt = inData
 		}
 	}
 	return found
 }
 
-func (r shapeReader) sort(v rawjson.Value) (o object) {
+// classify finds the names first, since the named tool's schema says what the other members are.
+func (r shapeReader) classify(v rawjson.Value) (o object) {
 	given := r.schemaOf(r.called)
 	var rest []member
 	for key, value := range v.Members() {
@@ -92,12 +102,12 @@ func (r shapeReader) sort(v rawjson.Value) (o object) {
 			rest = append(rest, m)
 		} else if !slices.Contains(o.names, name) {
 			if o.names = append(o.names, name); len(o.names) == 1 {
-				o.nameKey, o.respelt = m.key, name != r.resolve(value.Str())
+				o.nameKey, o.misspelt = m.key, name != r.resolve(value.Str())
 			}
 		}
 	}
-	if o.takes = given; len(o.names) > 0 {
-		o.takes = r.schemaOf(o.names[0])
+	if o.params = given; len(o.names) > 0 {
+		o.params = r.schemaOf(o.names[0])
 	}
 	for _, m := range rest {
 		isObject := m.value.Kind() == rawjson.KindObject
@@ -106,8 +116,8 @@ func (r shapeReader) sort(v rawjson.Value) (o object) {
 			o.others = append(o.others, m)
 		case wrapperKeys[m.key] && !o.lists(m) && (m.value.Kind() == rawjson.KindArray || isObject && !o.holds(m.value)):
 			o.wrapped = append(o.wrapped, m)
-		case isIdle(m):
-			o.idle = append(o.idle, m)
+		case isMetadata(m):
+			o.metadata = append(o.metadata, m)
 		case argumentKeys[m.key], isObject && !o.lists(m) && (o.holds(m.value) || count(m.value) == 0):
 			o.holders = append(o.holders, m)
 		default:
@@ -115,7 +125,7 @@ func (r shapeReader) sort(v rawjson.Value) (o object) {
 		}
 	}
 	// Beside arguments under a usual key, an object under another is no rival unless it holds some too.
-	if slices.ContainsFunc(o.holders, func(m member) bool { return argumentKeys[m.key] }) {
+	if slices.ContainsFunc(o.holders, member.hasArgumentsKey) {
 		o.holders = slices.DeleteFunc(o.holders, func(m member) bool { return !argumentKeys[m.key] && count(m.value) == 0 })
 	}
 	return o
@@ -130,7 +140,7 @@ func (r shapeReader) nameOf(m member) string {
 	if isNameKey(m.key) && (r.marked || nameKeys[m.key]) {
 		name = r.resolveCall(name)
 	}
-	if nameKeys[m.key] || r.declares(name) && (m.key != "type" && m.key != "role" || !idleValues[name]) {
+	if nameKeys[m.key] || r.declares(name) && (m.key != "type" && m.key != "role" || !metadataValues[name]) {
 		return name
 	}
 	return ""
@@ -141,14 +151,14 @@ func isNameKey(key string) bool {
 	return nameKeys[key] || key == "type" || strings.HasPrefix(key, "tool") || strings.HasPrefix(key, "func")
 }
 
-func isIdle(m member) bool {
+func isMetadata(m member) bool {
 	switch m.key {
 	case "type", "role":
-		return idleValues[m.value.Str()]
+		return metadataValues[m.value.Str()]
 	case "content":
 		return !m.value.Exists() || m.value.Is("")
 	}
-	return idleKeys[m.key]
+	return metadataKeys[m.key]
 }
 
 // holds reports whether v is a set of the tool's arguments: it has one at least, and is not a whole call.
@@ -157,130 +167,130 @@ func (o *object) holds(v rawjson.Value) (found bool) {
 		if len(o.names) > 0 && nameKeys[key.Decode()] && value.Is(o.names[0]) {
 			return false
 		}
-		found = found || o.takes.Lists(key.Decode())
+		found = found || o.params.Lists(key.Decode())
 	}
 	return found
 }
 
-func (s *Conversation) schemaOf(name string) schema.Schema {
-	if tool := s.tool(name); tool != nil {
+func (conv *Conversation) schemaOf(name string) schema.Schema {
+	if tool := conv.tool(name); tool != nil {
 		return schema.Load(tool.Schema)
 	}
 	return schema.Schema{}
 }
 
-func (r shapeReader) callOf(o *object, listed bool) attempt {
+func (r shapeReader) callOf(o *object, listed bool) parsedCall {
 	if len(o.names) == 0 && r.called == "" {
 		return r.keyedCall(o, listed)
 	}
-	a := attempt{name: r.called}
+	c := parsedCall{name: r.called}
 	if len(o.names) > 0 {
-		a.name = o.names[0]
+		c.name = o.names[0]
 	}
 	switch {
 	case len(o.names) > 1 || len(o.holders) > 1:
-		a.err = errTwoReadings
+		c.err = errTwoReadings
 	case len(o.holders) == 1:
-		o.readInside(&a)
+		o.readInside(&c)
 	default:
-		o.readBeside(&a)
+		o.readBeside(&c)
 	}
 	if r.marked {
-		return a
+		return c
 	}
-	return r.outsideEnvelope(o, a)
+	return o.outsideEnvelope(c)
 }
 
 // outsideEnvelope tells a call from a record that happens to hold a tool's name. The less usual its keys are, the
 // better the rest must fit.
-func (r shapeReader) outsideEnvelope(o *object, a attempt) attempt {
-	usualArguments := slices.ContainsFunc(o.holders, func(m member) bool { return argumentKeys[m.key] })
-	extra := slices.ContainsFunc(o.others, func(m member) bool { return !o.lists(m) })
-	described := len(o.holders) == 0 && len(o.others) == 1 && o.others[0].key == "description"
-	sound := a.err == nil && o.fits(a.arguments)
+func (o *object) outsideEnvelope(c parsedCall) parsedCall {
+	usualArguments := slices.ContainsFunc(o.holders, member.hasArgumentsKey)
+	extra := o.hasUnlisted()
+	described := len(o.holders) == 0 && len(o.others) == 1 && o.others[0].key == "description" // as in a list of tools
+	sound := c.err == nil && o.fits(c.arguments)
 	switch {
-	case o.respelt && (!usualArguments || !sound), described:
-		return attempt{err: errNoArguments}
-	case usualArguments && isNameKey(o.nameKey):
+	case o.misspelt && (!usualArguments || !sound), described:
+		return parsedCall{err: errNoArguments}
+	case usualArguments && isNameKey(o.nameKey): // both keys say that it is a call
 	case !sound && (extra || len(o.names) > 1 || !isNameKey(o.nameKey)):
-		return attempt{err: errNoArguments}
+		return parsedCall{err: errNoArguments}
 	case extra, !isNameKey(o.nameKey):
-		a.doubt, a.loose = "the call may be a record of data", true
-	case !a.nameOnly:
-		a.loose = true
+		c.doubt, c.loose = "the call may be a record of data", true
+	case !c.nameOnly:
+		c.loose = true
 	}
-	return a
+	return c
 }
 
 func (o *object) fits(arguments []byte) bool {
-	_, err := o.takes.Mend(arguments)
+	_, err := o.params.Mend(arguments)
 	return err == nil
 }
 
 // readInside reads arguments that one member holds.
-func (o *object) readInside(a *attempt) {
+func (o *object) readInside(c *parsedCall) {
 	holder := o.holders[0]
 	if isSchema(holder.value) {
-		a.err = errSignature
+		c.err = errSignature
 		return
 	}
-	a.arguments, a.err = argumentsOf(holder.value)
-	if o.lists(holder) && !o.takes.Lists(o.nameKey) { // it may be one argument, and not all of them
+	c.arguments, c.err = argumentsOf(holder.value)
+	if o.lists(holder) && !o.params.Lists(o.nameKey) { // it may be one argument, and not all of them
 		beside := objectOf(append(slices.Clone(o.others), holder))
-		switch inside := a.err == nil && o.fits(a.arguments); {
-		case !o.fits(beside):
+		switch inside := c.err == nil && o.fits(c.arguments); {
+		case !o.fits(beside): // so it is all of them
 		case !inside:
-			a.arguments, a.err = beside, nil
+			c.arguments, c.err = beside, nil
 			return
 		case holder.key != "arguments":
-			a.err = errTwoReadings
+			c.err = errTwoReadings
 		}
 	}
 	if i := slices.IndexFunc(o.others, func(m member) bool { return o.lists(m) && m.key != "description" }); i >= 0 {
-		a.err = fmt.Errorf(`the argument %q must be inside "arguments"`, o.others[i].key)
+		c.err = fmt.Errorf(`the argument %q must be inside "arguments"`, o.others[i].key)
 	} else if len(o.others) > 0 {
-		a.doubt, a.loose = inData, true
+		c.doubt, c.loose = inData, true
 	}
 }
 
 // readBeside reads arguments that stand beside the name.
-func (o *object) readBeside(a *attempt) {
-	a.arguments = objectOf(o.others)
+func (o *object) readBeside(c *parsedCall) {
+	c.arguments = objectOf(o.others)
 	// A key such as "id" may be the envelope's or the tool's. It is the tool's only if the tool cannot do without it.
-	shared := slices.DeleteFunc(slices.Clone(o.idle), func(m member) bool {
-		return !o.lists(m) || idleValues[m.value.Str()] && !o.fits(a.arguments) || strings.HasPrefix(m.value.Str(), "call_")
+	shared := slices.DeleteFunc(slices.Clone(o.metadata), func(m member) bool {
+		return !o.lists(m) || metadataValues[m.value.Str()] && !o.fits(c.arguments) || strings.HasPrefix(m.value.Str(), "call_")
 	})
 	with := objectOf(slices.Concat(o.others, shared))
-	switch unlisted := slices.ContainsFunc(o.others, func(m member) bool { return !o.lists(m) }); {
-	case len(shared) > 0 && o.fits(a.arguments) && o.fits(with), len(o.others) > 0 && o.takes.Lists(o.nameKey):
-		a.err = errors.New(`one of its keys may be an argument or not, so the arguments must be inside "arguments"`)
-	case len(shared) > 0 && !o.fits(a.arguments):
-		a.arguments = with
+	switch {
+	case len(shared) > 0 && o.fits(c.arguments) && o.fits(with), len(o.others) > 0 && o.params.Lists(o.nameKey):
+		c.err = errors.New(`one of its keys may be an argument or not, so the arguments must be inside "arguments"`)
+	case len(shared) > 0 && !o.fits(c.arguments):
+		c.arguments = with
 	case len(o.others) == 0:
-		typed := slices.ContainsFunc(o.idle, func(m member) bool { return m.key == "type" })
-		a.nameOnly = !typed || o.nameKey == "name" // with "name", it is also how a tool is declared or chosen
+		typed := slices.ContainsFunc(o.metadata, func(m member) bool { return m.key == "type" })
+		c.nameOnly = !typed || o.nameKey == "name" // with "name", it is also how a tool is declared or chosen
 		if !isNameKey(o.nameKey) && o.nameKey != "" {
-			a.doubt = "the tool's name may be an argument of a call that has lost its own"
+			c.doubt = "the tool's name may be an argument of a call that has lost its own"
 		}
-	case unlisted && (!isNameKey(o.nameKey) || !slices.ContainsFunc(o.others, o.lists)):
-		a.err = errNoArguments
+	case o.hasUnlisted() && (!isNameKey(o.nameKey) || !slices.ContainsFunc(o.others, o.lists)):
+		c.err = errNoArguments
 	}
 }
 
 // keyedCall reads {"name": arguments}, which is Apertus's form when it is in a list and may be anything when it is not.
-func (r shapeReader) keyedCall(o *object, listed bool) attempt {
+func (r shapeReader) keyedCall(o *object, listed bool) parsedCall {
 	all := slices.Concat(o.others, o.holders)
 	if len(all) != 1 || argumentKeys[all[0].key] || all[0].value.Kind() != rawjson.KindObject {
-		return attempt{err: errEmpty}
+		return parsedCall{err: errEmpty}
 	}
-	a := attempt{name: all[0].key, arguments: all[0].value.Raw(), loose: true}
+	c := parsedCall{name: all[0].key, arguments: all[0].value.Raw(), loose: true}
 	if r.marked {
-		a.name = r.resolveCall(a.name)
+		c.name = r.resolveCall(c.name)
 	}
 	if !listed {
-		a.doubt = "the tool's name is only a key"
+		c.doubt = "the tool's name is only a key"
 	}
-	return a
+	return c
 }
 
 func objectOf(members []member) []byte {

@@ -4,7 +4,7 @@ import "strings"
 
 // readTail reads the prose after the last payload. A model that calls a tool stops there, so words after a call must
 // be known to leave it standing: they wait for its result, or say what it does.
-func readTail(tail string, r *reading) {
+func readTail(tail string, e *evidence) {
 	if strings.Trim(tail, ".。") == "" {
 		return
 	}
@@ -12,22 +12,22 @@ func readTail(tail string, r *reading) {
 	tail = bothEnds(tail, window)
 	words, opening := normal(tail), normal(firstSentence(tail))
 	if cue := objection(words); cue != "" {
-		r.veto(says + cue)
+		e.veto(says + cue)
 	}
 	if refused(tail) == thisCall {
-		r.veto(says + "that it is not run")
+		e.veto(says + "that it is not run")
 	}
 	if cue := findAny(opening, exhibits, distancing, conditions); cue != "" {
-		r.raise(doubted, says+cue)
+		e.raise(doubted, says+cue)
 	}
 	if containsAny(opening, []string{" that was ", " this was ", " that's ", " quot", " previous"}) {
-		r.raise(doubted, says+"whose it was, or when")
+		e.raise(doubted, says+"whose it was, or when")
 	}
 	if strings.ContainsAny(tail, "?？") || strings.Contains(words, " tell me ") {
-		r.raise(doubted, "a question follows the payload")
+		e.raise(doubted, "a question follows the payload")
 	}
 	if !sequels.in(firstWords(opening, brief)) || denials.in(opening) {
-		r.raise(open, "prose follows the payload")
+		e.raise(open, "prose follows the payload")
 	}
 }
 

@@ -9,10 +9,10 @@ import (
 
 // unwrap returns the arguments inside arguments that are a whole call of the same tool. Whether they fit as they are
 // proves nothing: a tool that requires none would run without them.
-func (s *Conversation) unwrap(name string, takes schema.Schema, v rawjson.Value) (rawjson.Value, error) {
+func (conv *Conversation) unwrap(name string, params schema.Schema, v rawjson.Value) (rawjson.Value, error) {
 	const deepest = 3
-	for depth := 0; s.isEnvelope(name, takes, v); depth++ {
-		found := shapeReader{Conversation: s, marked: true, called: name}.callsIn(v, false)
+	for depth := 0; conv.isEnvelope(name, params, v); depth++ {
+		found := shapeReader{Conversation: conv, marked: true, called: name}.callsIn(v, false)
 		if depth < deepest && len(found) == 1 && found[0].name == name && found[0].err == nil && found[0].doubt == "" {
 			if inner, err := schema.Arguments(found[0].arguments); err == nil {
 				v = inner
@@ -25,17 +25,17 @@ func (s *Conversation) unwrap(name string, takes schema.Schema, v rawjson.Value)
 }
 
 // isEnvelope looks among the members that the tool does not list for a tool's name or a set of its arguments.
-func (s *Conversation) isEnvelope(name string, takes schema.Schema, v rawjson.Value) bool {
-	o := object{takes: takes}
+func (conv *Conversation) isEnvelope(name string, params schema.Schema, v rawjson.Value) bool {
+	o := object{params: params}
 	var own, other, held, usual bool
 	for key, value := range v.Members() {
 		key := key.Decode()
-		if takes.Lists(key) {
+		if params.Lists(key) {
 			continue
 		}
 		if value.Kind() == rawjson.KindString && isNameKey(key) {
-			named := s.resolveCall(value.Str())
-			own, other = own || named == name, other || s.declares(named) && !takes.Expects(key)
+			named := conv.resolveCall(value.Str())
+			own, other = own || named == name, other || conv.declares(named) && !params.Expects(key)
 		}
 		if argumentKeys[key] {
 			inner, _ := argumentsOf(value)
@@ -44,14 +44,14 @@ func (s *Conversation) isEnvelope(name string, takes schema.Schema, v rawjson.Va
 		if value.Kind() != rawjson.KindObject {
 			continue
 		}
-		if wrapperKeys[key] && s.resolveCall(value.Get("name").Str()) == name {
+		if wrapperKeys[key] && conv.resolveCall(value.Get("name").Str()) == name {
 			return true
 		}
 		usual = usual || argumentKeys[key]
-		held = held || argumentKeys[key] && (o.holds(value) || !takes.Expects(key) && count(v) == 1) ||
+		held = held || argumentKeys[key] && (o.holds(value) || !params.Expects(key) && count(v) == 1) ||
 			key == "arguments" && !o.holds(v)
 	}
-	if takes.Open() { // any key may be the tool's own, so it takes both parts
+	if params.Open() { // any key may be the tool's own, so it takes both parts
 		return own && usual
 	}
 	return own || other || held

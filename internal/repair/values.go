@@ -165,14 +165,11 @@ func wordsBetween(gap string, keys []string) ([]string, bool) {
 }
 
 func keysOf(v rawjson.Value) (keys []string) {
-	if v.Kind() == rawjson.KindObject {
-		for key, member := range v.Members() {
-			keys = append(append(keys, key.Decode()), keysOf(member)...)
-		}
-	} else if v.Kind() == rawjson.KindArray {
-		for item := range v.Items() {
-			keys = append(keys, keysOf(item)...)
-		}
+	for key, member := range v.Members() {
+		keys = append(append(keys, key.Decode()), keysOf(member)...)
+	}
+	for item := range v.Items() {
+		keys = append(keys, keysOf(item)...)
 	}
 	return keys
 }

@@ -27,13 +27,13 @@ func (s *Scanner) judge(cut bool) Result {
 	if len(s.blocks) == 0 {
 		return Result{Verdict: Text, Reason: cmp.Or(s.shown, "the reply holds no call")}
 	}
-	r := s.readReply()
-	var doubts reading // that the readers have, which are no sign that a call is only shown
+	e := s.readReply()
+	var doubts evidence // that the readers have, which are no sign that a call is only shown
 	calls, err := s.assemble(&doubts)
-	onlyMarkup := r.alone && s.tail() == "" && s.blocks[0].enveloped() && r.stance == made // which answers nothing
-	if r.stance < shown {
-		s.conv.weighRequest(s.blocks, calls, &r)
-		s.conv.weighCopies(calls, &r)
+	onlyMarkup := e.alone && s.tail() == "" && s.blocks[0].enveloped() && e.stance == made // which answers nothing
+	if e.stance < shown {
+		s.conv.weighUser(s.blocks, calls, &e)
+		s.conv.weighCopies(calls, &e)
 	}
 	if cut && s.invented == 0 {
 		err = cmp.Or(err, errCut)
@@ -41,40 +41,40 @@ func (s *Scanner) judge(cut bool) Result {
 	if isSpill(s.tail()) {
 		err = cmp.Or(err, errSpill)
 	}
-	broken := err != nil && (onlyMarkup && !toolNouns.in(normal(bothEnds(s.conv.user(), window))) || s.meant(r, cut))
-	r.raise(doubts.stance, doubts.reason)
+	broken := err != nil && (onlyMarkup && !toolNouns.in(normal(bothEnds(s.conv.user(), window))) || s.meant(e, cut))
+	e.raise(doubts.stance, doubts.reason)
 	switch {
-	case r.stance == shown, err != nil && !broken:
-		return Result{Verdict: Text, Reason: cmp.Or(r.reason, "the payload is faulty, and is not plainly a call")}
+	case e.stance == shown, err != nil && !broken:
+		return Result{Verdict: Text, Reason: cmp.Or(e.reason, "the payload is faulty, and is not plainly a call")}
 	case broken:
-		return Result{Verdict: Broken, BrokenCalls: toCorrect(s.faulty(), err), Reason: err.Error()}
-	case r.stance == made, r.stance == open && s.conv.Forced:
+		return Result{Verdict: Broken, BrokenCalls: toCorrect(s.brokenCalls(), err), Reason: err.Error()}
+	case e.stance == made, e.stance == open && s.conv.Forced:
 		return Result{Verdict: Calls, Calls: calls, Reason: "the reply makes a call as text"}
 	}
-	return Result{Verdict: Unsure, Calls: calls, Doubted: r.stance == doubted, Reason: r.reason}
+	return Result{Verdict: Unsure, Calls: calls, Doubted: e.stance == doubted, Reason: e.reason}
 }
 
-// readReply joins the readings of all blocks and of what follows them.
-func (s *Scanner) readReply() reading {
-	r := reading{acts: true, alone: true}
+// readReply joins the evidence of all blocks and of what follows them.
+func (s *Scanner) readReply() evidence {
+	e := evidence{acts: true, alone: true}
 	for _, b := range s.blocks {
-		r.raise(b.lead.stance, b.lead.reason)
-		r.acts, r.alone = r.acts && b.lead.acts, r.alone && b.lead.alone
-		r.presents = r.presents || b.lead.presents
+		e.raise(b.lead.stance, b.lead.reason)
+		e.acts, e.alone = e.acts && b.lead.acts, e.alone && b.lead.alone
+		e.presents = e.presents || b.lead.presents
 	}
 	if s.lead > s.blocks[len(s.blocks)-1].end {
-		r.raise(doubted, "a later payload in the reply was only shown")
+		e.raise(doubted, "a later payload in the reply was only shown")
 	}
 	if s.inventsResult() {
 		s.invented = s.blocks[len(s.blocks)-1].end
 	}
-	readTail(s.tail(), &r)
+	readTail(s.tail(), &e)
 	if s.invented > 0 {
 		if cue := disclaimers.find(normal(bothEnds(s.src[s.invented:], window))); cue != "" {
-			r.raise(doubted, "after an invented result, the reply says "+cue)
+			e.raise(doubted, "after an invented result, the reply says "+cue)
 		}
 	}
-	return r
+	return e
 }
 
 // tail returns the model's words after its last block.
@@ -83,22 +83,22 @@ func (s *Scanner) tail() string {
 	return strings.TrimSpace(s.src[end:max(end, s.proseEnd())])
 }
 
-// meant reports whether a faulty payload was an attempt at a call. The model cannot be asked to confirm it, and an
+// meant reports whether a faulty payload was meant as a call. The model cannot be asked to confirm it, and an
 // answer that is taken for a broken call is lost, so any doubt makes it text.
-func (s *Scanner) meant(r reading, cut bool) bool {
-	if r.stance >= doubted {
+func (s *Scanner) meant(e evidence, cut bool) bool {
+	if e.stance >= doubted {
 		return false
 	}
 	ends := s.tail() == "" || isSpill(s.tail())
 	return slices.ContainsFunc(s.blocks, func(b block) bool {
-		firm := slices.ContainsFunc(b.attempts, func(a attempt) bool { return !a.loose && s.conv.declares(a.name) })
+		firm := slices.ContainsFunc(b.calls, func(c parsedCall) bool { return !c.loose && s.conv.declares(c.name) })
 		switch {
 		case b.source && !b.marked:
 			return b.lead.acts && firm
 		case b.lead.acts:
 			return b.marked || firm || ends
 		case b.lead.alone:
-			return ends || b.unreadable() || r.stance == made && (b.marked || firm)
+			return ends || b.unreadable() || e.stance == made && (b.marked || firm)
 		}
 		return b.enveloped() && ends && (cut || !endsInProse(s.src[b.start:b.end]))
 	})
@@ -111,8 +111,8 @@ func endsInProse(body string) bool {
 	return i >= 0 && !strings.ContainsAny(body[i:], "{}<>") && (strings.HasSuffix(body, ".") || strings.HasSuffix(body, "。"))
 }
 
-// assemble checks every attempt. It returns the sound calls and the first fault, and raises any doubt in r.
-func (s *Scanner) assemble(r *reading) (calls []llm.Call, fault error) {
+// assemble checks every call. It returns the sound calls and the first fault, and raises any doubt in e.
+func (s *Scanner) assemble(e *evidence) (calls []llm.Call, fault error) {
 	if s.weighed > maxCalls {
 		return nil, errMany
 	}
@@ -122,23 +122,25 @@ func (s *Scanner) assemble(r *reading) (calls []llm.Call, fault error) {
 			fault = cmp.Or(fault, errEncoding)
 		}
 		if b.dangling {
-			r.raise(doubted, "the reply ends with an empty envelope")
+			e.raise(doubted, "the reply ends with an empty envelope")
 		}
-		for _, a := range b.attempts {
+		for _, c := range b.calls {
 			if count++; count > maxCalls {
 				return nil, errMany
 			}
-			call, err := s.conv.check(&a)
+			call, err := s.conv.check(&c)
 			if err != nil {
 				fault = cmp.Or(fault, err)
 				continue
 			}
-			repeats := func(c llm.Call) bool { return c.Name == call.Name && bytes.Equal(c.Arguments, call.Arguments) }
-			if slices.ContainsFunc(calls, repeats) {
-				a.doubt = "the same call is written twice"
+			repeats := func(other llm.Call) bool {
+				return other.Name == call.Name && bytes.Equal(other.Arguments, call.Arguments)
 			}
-			if a.doubt != "" {
-				r.raise(doubted, a.doubt)
+			if slices.ContainsFunc(calls, repeats) {
+				c.doubt = "the same call is written twice"
+			}
+			if c.doubt != "" {
+				e.raise(doubted, c.doubt)
 			}
 			calls = append(calls, call)
 		}
@@ -148,7 +150,7 @@ func (s *Scanner) assemble(r *reading) (calls []llm.Call, fault error) {
 
 // unreadable reports whether the block has a body that did not parse, so that its end is not known for sure.
 func (b *block) unreadable() bool {
-	return slices.ContainsFunc(b.attempts, func(a attempt) bool { return a.err != nil && !a.loose })
+	return slices.ContainsFunc(b.calls, func(c parsedCall) bool { return c.err != nil && !c.loose })
 }
 
 // enveloped reports whether the block is in a model's own envelope, and that is not itself set in a code fence.
@@ -156,5 +158,5 @@ func (b *block) enveloped() bool { return b.marked && !b.fenced }
 
 // signature reports whether the block describes tools.
 func (b *block) signature() bool {
-	return !b.marked && slices.ContainsFunc(b.attempts, func(a attempt) bool { return errors.Is(a.err, errSignature) })
+	return !b.marked && slices.ContainsFunc(b.calls, func(c parsedCall) bool { return errors.Is(c.err, errSignature) })
 }

@@ -293,21 +293,20 @@ func rebuilt(v rawjson.Value, values, fitted []rawjson.Value) rawjson.Value {
 	if slices.Equal(values, fitted) {
 		return v
 	}
-	parts := make([][]byte, 0, len(fitted))
+	var w rawjson.Writer
 	if v.Kind() == rawjson.KindObject {
 		for key := range v.Members() {
 			if raw := fitted[0].Raw(); raw != nil {
-				parts = append(parts, fmt.Appendf(nil, `"%s":%s`, key, raw))
+				w.Name(key).Raw(raw)
 			}
 			fitted = fitted[1:]
 		}
-	} else {
-		for _, item := range fitted {
-			parts = append(parts, item.Raw())
-		}
+	}
+	for _, item := range fitted { // an object has none left
+		w.Raw(item.Raw())
 	}
 	raw := v.Raw()
-	whole, err := rawjson.Parse(slices.Concat(raw[:1], bytes.Join(parts, []byte(",")), raw[len(raw)-1:]))
+	whole, err := rawjson.Parse(slices.Concat(raw[:1], w.B, raw[len(raw)-1:]))
 	if err != nil {
 		return v // too deep once converted, so the last check refuses it as it was
 	}

@@ -92,12 +92,7 @@ func (s Schema) parts() []Schema {
 	return parts
 }
 
-func (s Schema) get(keyword string) Schema {
-	if s.node.Kind() != rawjson.KindObject {
-		return Schema{}
-	}
-	return Schema{s.root, s.node.Get(keyword)}
-}
+func (s Schema) get(keyword string) Schema { return Schema{s.root, s.node.Get(keyword)} }
 
 func (s Schema) list(keyword string) []Schema {
 	var list []Schema
