@@ -21,9 +21,10 @@ type prober struct {
 	server discover.Server
 	model  config.Model // with the fixes so far, so that later probes see it as it will be
 
-	short   answer // to the first probe
-	long    answer // to the truncation probe
-	written string // all its text so far
+	short   answer         // to the first probe
+	long    answer         // to the truncation probe
+	written string         // all its text so far
+	learnt  []quirk.Learnt // from its refusals so far
 }
 
 // probes run in this order, and build on each other.
@@ -52,6 +53,9 @@ func probe(ctx context.Context, cfg *config.Config, found discover.Result, model
 		if report(f); i == 0 && f.Level == Fault {
 			return
 		}
+	}
+	if names := quirk.Current(p.learnt, time.Now()); !names.IsZero() {
+		report(finding(OK, "it refused a probe, so tsugi works around: %s", names).of(model.Name, "quirks"))
 	}
 }
 
@@ -97,6 +101,7 @@ func (p *prober) ask(request llm.Request) answer {
 		return a
 	}
 	defer stream.Close()
+	p.learnt = stream.Learnt
 	a.text, a.End, a.fault = stream.ReadAll()
 	a.wait = stream.FirstToken
 	if stream.Prompt.Target.Quirks.Has(quirk.NoTools) {

@@ -140,6 +140,21 @@ func TestProbes(t *testing.T) {
 	}
 }
 
+func TestLearntQuirksAreShown(t *testing.T) {
+	url := serve(t, script.Func(func(r script.Request) script.Reply {
+		if strings.Contains(string(r.Body), `"temperature"`) {
+			return script.Fail(http.StatusBadRequest, "temperature is deprecated for this model")
+		}
+		return healthy(r)
+	}))
+	cfg, found := discover.FromConfig(t.Context(), parse(t, "backends: {b: {url: %q, wire: chat}}\nmodels: {m: {}}", url))
+	var last Finding
+	probe(t.Context(), cfg, found, cfg.Models["m"], func(f Finding) { last = f })
+	if last.Check != "quirks" || !strings.HasSuffix(last.Message, ": no_sampling") {
+		t.Errorf("the last finding is %+v", last)
+	}
+}
+
 func TestATimeoutIsBlamedOnSpeed(t *testing.T) {
 	url := serve(t, script.New(script.Reply{Fault: script.Hang}))
 	cfg, found := discover.FromConfig(t.Context(), parse(t,

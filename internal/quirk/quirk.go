@@ -68,6 +68,14 @@ type Set []Quirk
 // IsZero reports whether the set is empty.
 func (s Set) IsZero() bool { return len(s) == 0 }
 
+func (s Set) String() string {
+	names := make([]string, len(s))
+	for i, q := range s {
+		names[i] = string(q)
+	}
+	return strings.Join(names, ", ")
+}
+
 // Has reports whether the set holds a quirk.
 func (s Set) Has(q Quirk) bool { return slices.Contains(s, q) }
 
@@ -125,4 +133,14 @@ func (s Set) RefusedFields() (fields []string) {
 type Learnt struct {
 	Name    Quirk     `json:"name"`
 	Expires time.Time `json:"expires"`
+}
+
+// Current returns the learnt quirks that have not expired, each once.
+func Current(learnt []Learnt, now time.Time) (s Set) {
+	for _, l := range learnt {
+		if now.Before(l.Expires) && !s.Has(l.Name) {
+			s = append(s, l.Name)
+		}
+	}
+	return s
 }
