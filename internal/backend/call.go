@@ -39,8 +39,9 @@ func (p *Pool) Open(ctx context.Context, call Call) (*Stream, *llm.Fault) {
 	if !upstream.slots.acquire(ctx) {
 		return nil, canceled()
 	}
-	learnt, origins := upstream.quirks.get(call.Model.ID), p.origins.ForRun(call.Run)
-	target := call.target(learnt)
+	now := time.Now()
+	learnt, origins := upstream.quirks.get(call.Model.ID, now), p.origins.ForRun(call.Run)
+	target := call.target(quirk.Current(learnt, now))
 	s := newStream(ctx, call, upstream.slots, origins, wire.Fit(call.Request, target, origins))
 	if fault := s.send(transport); fault != nil {
 		s.Close()
@@ -66,13 +67,9 @@ func (p *Pool) OpenWithRetry(ctx context.Context, call Call) (*Stream, *llm.Faul
 	}
 }
 
-func (c Call) target(learnt []quirk.Learnt) wire.Target {
-	quirks := c.Model.Quirks(c.Backend).With(c.Quirks)
-	for _, l := range learnt {
-		quirks = quirks.With(quirk.Set{l.Name})
-	}
+func (c Call) target(learnt quirk.Set) wire.Target {
 	return wire.Target{
-		Wire: c.Backend.Spec(), Backend: c.Backend.Name, Quirks: quirks,
+		Wire: c.Backend.Spec(), Backend: c.Backend.Name, Quirks: c.Model.Quirks(c.Backend).With(learnt).With(c.Quirks),
 		Model: cmp.Or(c.Model.ID, c.Request.Model), Context: c.Model.Context, CacheKey: c.CacheKey,
 		MaxTokens: cmp.Or(c.MaxTokens, c.Model.MaxOutput), Reasons: c.Model.Reasoning != nil && *c.Model.Reasoning,
 	}

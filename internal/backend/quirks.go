@@ -19,10 +19,10 @@ type quirkCache struct {
 }
 
 // get returns the quirks of a model that have not expired.
-func (c *quirkCache) get(model string) []quirk.Learnt {
+func (c *quirkCache) get(model string, now time.Time) []quirk.Learnt {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(c.models[model]), func(q quirk.Learnt) bool { return !time.Now().Before(q.Expires) })
+	return slices.DeleteFunc(slices.Clone(c.models[model]), func(q quirk.Learnt) bool { return !now.Before(q.Expires) })
 }
 
 func (c *quirkCache) add(model string, quirks quirk.Set) {
