@@ -54,8 +54,8 @@ var (
 
 const plainSpaces = "; YAML takes only plain spaces"
 
-// unseenFaults look right in an editor. They come with a paste from a web page, an input method or another encoding.
-var unseenFaults = []struct {
+// invisibleErrors look right in an editor. They come with a paste from a web page, an input method or another encoding.
+var invisibleErrors = []struct {
 	line    *regexp.Regexp
 	message string
 }{
@@ -69,7 +69,7 @@ var unseenFaults = []struct {
 func (f *file) parse(data []byte) ast.Node {
 	text := idleTabs.ReplaceAllString(plainText(data), "$1")
 	lines := strings.Split(text, "\n")
-	for _, fault := range unseenFaults {
+	for _, fault := range invisibleErrors {
 		if i := slices.IndexFunc(lines, fault.line.MatchString); i >= 0 {
 			f.failAt(i+1, fault.message)
 			return nil

@@ -27,14 +27,14 @@ func (c *Config) WithModels(models map[string]*Model) *Config {
 	next := *c
 	next.Models = make(map[string]*Model, len(models))
 	for name, model := range models {
-		next.Models[name] = model.on(c.Backends[model.Backend])
+		next.Models[name] = model.withDefaults(c.Backends[model.Backend])
 	}
 	next.Routes = next.routes()
 	return &next
 }
 
-// on returns a copy of the model with the defaults that its backend gives it.
-func (m Model) on(b *Backend) *Model {
+// withDefaults returns a copy of the model with the defaults that its backend gives it.
+func (m Model) withDefaults(b *Backend) *Model {
 	m.Region = cmp.Or(m.Region, b.Region)
 	m.Unsure = cmp.Or(m.Unsure, UnsureAsk)
 	known, ok := preset.Named(b.Preset)

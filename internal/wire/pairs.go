@@ -141,7 +141,7 @@ func (p *pairer) fitAnswer(answer []llm.Message) []llm.Message {
 			call := p.takeCall(block.ID)
 			if call == nil {
 				p.rewriteMessage(&answer[m])
-				*block, inOrder = llm.Block{Text: p.strayResult(block)}, false
+				*block, inOrder = llm.Block{Text: p.orphanResult(block)}, false
 				continue
 			}
 			if block.ID != call.id {
@@ -199,8 +199,8 @@ func (p *pairer) rebuildAnswer(answer []llm.Message) (rebuilt []llm.Message) {
 	return rebuilt
 }
 
-// strayResult puts a result whose call is gone into words.
-func (p *Prompt) strayResult(result *llm.Block) rawjson.String {
+// orphanResult puts a result whose call is gone into words.
+func (p *Prompt) orphanResult(result *llm.Block) rawjson.String {
 	text := rawjson.String(`The result of an earlier tool call:\n`)
 	for _, part := range result.Content {
 		if part.Kind != llm.BlockText {

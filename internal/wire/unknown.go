@@ -80,7 +80,7 @@ func (p *Prompt) rewriteMessage(message *llm.Message) {
 	}
 }
 
-// Holds reports whether an Extra has a member of that name.
-func Holds(extra []byte, name string) bool {
+// HasMember reports whether an Extra has a member of that name.
+func HasMember(extra []byte, name string) bool {
 	return len(extra) > 0 && bytes.Contains(extra, []byte(`"`+name+`":`))
 }

@@ -144,7 +144,7 @@ func decodeBlock(v rawjson.Value) llm.Block {
 		words := slices.Concat(rawjson.String("This tool can now be called: "), v.Get("tool_name").Text())
 		return llm.Block{Kind: llm.BlockOpaque, Name: "tool_reference", Text: words}
 	case "search_result":
-		return wordedBlock("search_result", v.Get("content"))
+		return textFallback("search_result", v.Get("content"))
 	default:
 		return llm.Block{Kind: llm.BlockOpaque, Name: kind.Decode()}
 	}
@@ -158,16 +158,16 @@ func decodeMedia(kind llm.BlockKind, v rawjson.Value) llm.Block {
 	case "url":
 		return llm.Block{Kind: kind, Media: &llm.Media{URL: source.Need("url").Text()}}
 	case "text":
-		return wordedBlock("document", source.Need("data"))
+		return textFallback("document", source.Need("data"))
 	case "content":
-		return wordedBlock("document", source.Need("content"))
+		return textFallback("document", source.Need("content"))
 	default:
 		return llm.Block{Kind: llm.BlockOpaque, Name: v.Get("type").Str()}
 	}
 }
 
-// wordedBlock returns a block that other wires are given as its text.
-func wordedBlock(name string, content rawjson.Value) llm.Block {
+// textFallback returns a block that other wires are given as its text.
+func textFallback(name string, content rawjson.Value) llm.Block {
 	return llm.Block{Kind: llm.BlockOpaque, Name: name, Text: slices.Concat(wire.JoinText(decodeContent(content))...)}
 }
 

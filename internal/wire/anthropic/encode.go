@@ -216,7 +216,7 @@ func encodeBlocks(w *rawjson.Writer, p *wire.Prompt, blocks []llm.Block) *rawjso
 	w.Array()
 	for i := range blocks {
 		block := &blocks[i]
-		addMark := block.Mark && !block.Source.Get("cache_control").Exists() && !wire.Holds(block.Extra, "cache_control")
+		addMark := block.Mark && !block.Source.Get("cache_control").Exists() && !wire.HasMember(block.Extra, "cache_control")
 		switch {
 		case block.Source.Exists() && !addMark:
 			w.Raw(block.Source.Raw())

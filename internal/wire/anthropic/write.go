@@ -80,9 +80,9 @@ func (w *writer) Write(dst []byte, event llm.Event) []byte {
 	w.start()
 	switch event.Kind {
 	case llm.EventText:
-		w.say("text", event.Text)
+		w.writeText("text", event.Text)
 	case llm.EventReasoning:
-		w.say("thinking", event.Text)
+		w.writeText("thinking", event.Text)
 	case llm.EventSignature:
 		w.sign(event.Text)
 	case llm.EventOpaque:
@@ -90,7 +90,7 @@ func (w *writer) Write(dst []byte, event llm.Event) []byte {
 		w.finish()
 		w.stopBlock()
 	case llm.EventNote:
-		w.enter(cmp.Or(w.open, "text"))
+		w.ensureBlock(cmp.Or(w.open, "text"))
 		w.blockEvent("content_block_delta").Key("delta").Raw(event.Extra)
 		w.finish()
 	case llm.EventOther:
@@ -107,7 +107,7 @@ func (w *writer) KeepAlive(dst []byte) []byte {
 	w.B = dst
 	w.start()
 	if w.pings++; w.pings > maxPings {
-		w.say(cmp.Or(w.open, "text"), "")
+		w.writeText(cmp.Or(w.open, "text"), "")
 	}
 	w.event("ping")
 	w.finish()
@@ -165,8 +165,8 @@ func (w *writer) stopBlock() {
 	}
 }
 
-// enter makes sure that a block of text or of thinking is open. Each keeps its content under its type's name.
-func (w *writer) enter(kind string) {
+// ensureBlock makes sure that a block of text or of thinking is open. Each keeps its content under its type's name.
+func (w *writer) ensureBlock(kind string) {
 	if w.open == kind {
 		return
 	}
@@ -178,8 +178,8 @@ func (w *writer) enter(kind string) {
 	w.finish()
 }
 
-func (w *writer) say(kind, text string) {
-	w.enter(kind)
+func (w *writer) writeText(kind, text string) {
+	w.ensureBlock(kind)
 	w.delta(kind, kind, text)
 }
 
@@ -195,7 +195,7 @@ func (w *writer) sign(signature string) {
 		w.EndObject()
 		w.finish()
 	} else {
-		w.enter("thinking")
+		w.ensureBlock("thinking")
 		w.delta("signature", "signature", signature)
 	}
 	w.stopBlock()

@@ -36,7 +36,7 @@ func decodeRequest(body rawjson.Value) (*llm.Request, error) {
 		CacheKey: body.Get("prompt_cache_key").Str(),
 		Unread:   wire.Unread(body, requestMembers...),
 	}
-	refuseUnserved(body)
+	rejectUnsupported(body)
 	decodeMessages(req, body.Need("messages"))
 	decodeChoice(req, body.Get("tool_choice"))
 	decodeEffort(req, body)
@@ -53,7 +53,7 @@ func wantsUsage(body rawjson.Value) bool {
 	return body.Get("stream_options").Get("include_usage").Bool()
 }
 
-func refuseUnserved(body rawjson.Value) {
+func rejectUnsupported(body rawjson.Value) {
 	if n := body.Get("n"); n.Exists() && n.Int() != 1 {
 		n.Fail("must be 1: tsugi gives one reply to a request")
 	}

@@ -59,7 +59,7 @@ func (e *encoder) message(message *llm.Message) {
 		e.EndArray()
 	}
 	for i := range blocks {
-		if details := detailsIn(&blocks[i]); details != nil && !wire.Holds(message.Extra, "reasoning_details") {
+		if details := detailsIn(&blocks[i]); details != nil && !wire.HasMember(message.Extra, "reasoning_details") {
 			e.Member("reasoning_details", details)
 			break
 		}
@@ -145,7 +145,7 @@ func (e *encoder) part(part *llm.Block, marked bool) {
 	if e.Object(); part.Source.Exists() {
 		e.Members(part.Source)
 	} else {
-		e.spell(part)
+		e.encodePart(part)
 	}
 	if marked {
 		e.Member("cache_control", cacheMark)
@@ -153,7 +153,7 @@ func (e *encoder) part(part *llm.Block, marked bool) {
 	e.EndObject()
 }
 
-func (e *encoder) spell(part *llm.Block) {
+func (e *encoder) encodePart(part *llm.Block) {
 	e.Key("type")
 	switch media := part.Media; part.Kind {
 	case llm.BlockImage:

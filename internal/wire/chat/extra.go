@@ -30,14 +30,14 @@ func appendUnknown(dst []byte, object rawjson.Value, known []string) []byte {
 	return w.B
 }
 
-// A noter turns the unknown members of chunks into events. A note's Extra is the members of a chunk that holds
-// nothing else, so that a writer can stream it as it is.
-type noter struct {
+// An extraReader turns the unknown members of chunks into events. A note's Extra is the members of a chunk that
+// holds nothing else, so that a writer can stream it as it is.
+type extraReader struct {
 	begun     bool
 	top, last []byte // the top-level ones of this chunk, and of the last that had any: servers repeat them in each
 }
 
-func (n *noter) start(dst []llm.Event, chunk rawjson.Value) []llm.Event {
+func (n *extraReader) start(dst []llm.Event, chunk rawjson.Value) []llm.Event {
 	if n.begun {
 		return dst
 	}
@@ -48,7 +48,7 @@ func (n *noter) start(dst []llm.Event, chunk rawjson.Value) []llm.Event {
 	return append(dst, llm.Event{Kind: llm.EventStart, Extra: bytes.Clone(n.last)})
 }
 
-func (n *noter) note(dst []llm.Event, chunk rawjson.Value) []llm.Event {
+func (n *extraReader) note(dst []llm.Event, chunk rawjson.Value) []llm.Event {
 	var note rawjson.Writer
 	if n.top = appendUnknown(n.top[:0], chunk, chunkMembers); len(n.top) > 0 && !bytes.Equal(n.top, n.last) {
 		note.Raw(n.top)
@@ -76,7 +76,7 @@ func gatherExtras(events []llm.Event) (all extras) {
 		if event.Kind != llm.EventStart && event.Kind != llm.EventNote {
 			continue
 		}
-		chunk, _ := rawjson.Parse(new(rawjson.Writer).Object().Raw(event.Extra).EndObject().B) // a noter wrote it
+		chunk, _ := rawjson.Parse(new(rawjson.Writer).Object().Raw(event.Extra).EndObject().B) // an extraReader wrote it
 		choice := chunk.Get("choices").First()
 		all.replies = append(all.replies, chunk)
 		all.choices = append(all.choices, choice)

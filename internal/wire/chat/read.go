@@ -13,7 +13,7 @@ import (
 type reader struct {
 	prompt   *wire.Prompt
 	sameWire bool
-	notes    noter
+	notes    extraReader
 
 	answer, thought channel
 	calls           assembler
@@ -22,7 +22,7 @@ type reader struct {
 
 	finished bool
 	end      llm.End
-	usage    tally
+	usage    usageCounter
 }
 
 // A channel is the answer or the reasoning.

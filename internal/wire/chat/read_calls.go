@@ -52,24 +52,24 @@ func (f *fragment) opens() bool {
 type assembler struct {
 	tools     []llm.Tool
 	keepExtra bool
-	drafts    []*draft
-	byIndex   map[int]*draft // the latest of each
-	byID      map[string]*draft
+	drafts    []*partialCall
+	byIndex   map[int]*partialCall // the latest of each
+	byID      map[string]*partialCall
 }
 
-type draft struct {
+type partialCall struct {
 	llm.Call
 	index     int
 	custom    bool
-	announced bool   // its name came again after its arguments closed: an echo, unless other arguments follow
-	follows   *draft // the call that it may prove to be a resend of, in pieces
+	announced bool         // its name came again after its arguments closed: an echo, unless other arguments follow
+	follows   *partialCall // the call that it may prove to be a resend of, in pieces
 	arguments arguments
 }
 
 // add takes an entry of tool_calls. In a whole message, each is a call of its own.
 func (a *assembler) add(v rawjson.Value, whole bool) {
 	f := readFragment(v)
-	var d *draft
+	var d *partialCall
 	if !whole {
 		d = a.owner(&f)
 	}
@@ -90,7 +90,7 @@ func (a *assembler) add(v rawjson.Value, whole bool) {
 		d.announced = true
 	}
 	if !d.custom && d.arguments.closed() && f.opens() {
-		d = a.second(d, &f)
+		d = a.afterClose(d, &f)
 	} else {
 		d.arguments.add(f.text, f.opens())
 	}
@@ -100,17 +100,17 @@ func (a *assembler) add(v rawjson.Value, whole bool) {
 	}
 }
 
-func (a *assembler) begin(f *fragment) *draft {
+func (a *assembler) begin(f *fragment) *partialCall {
 	if a.drafts == nil {
-		a.byIndex, a.byID = map[int]*draft{}, map[string]*draft{}
+		a.byIndex, a.byID = map[int]*partialCall{}, map[string]*partialCall{}
 	}
-	d := &draft{index: f.index}
+	d := &partialCall{index: f.index}
 	a.drafts, a.byIndex[f.index] = append(a.drafts, d), d
 	return d
 }
 
 // owner returns the call that a fragment belongs to, or nil if it begins one.
-func (a *assembler) owner(f *fragment) *draft {
+func (a *assembler) owner(f *fragment) *partialCall {
 	d := a.at(f.index)
 	if f.id != "" && (d == nil || d.ID != f.id) {
 		// A known id with a name and a new index is another call: some servers give all calls one id.
@@ -130,7 +130,7 @@ func (a *assembler) owner(f *fragment) *draft {
 	return nil
 }
 
-func (a *assembler) at(index int) *draft {
+func (a *assembler) at(index int) *partialCall {
 	switch d, n := a.byIndex[index], len(a.drafts); {
 	case d != nil || n == 0:
 		return d
@@ -144,7 +144,7 @@ func (a *assembler) at(index int) *draft {
 
 // takesNewID reports whether a fragment with an unknown id still belongs to the call: some servers send the id late,
 // and some make up a new one for every chunk.
-func (d *draft) takesNewID(f *fragment) bool {
+func (d *partialCall) takesNewID(f *fragment) bool {
 	switch {
 	case d.ID == "" && f.name == "":
 		return true
@@ -157,7 +157,7 @@ func (d *draft) takesNewID(f *fragment) bool {
 }
 
 // continuesName reports whether a piece is more of a call's name, and neither an echo nor another call's.
-func (a *assembler) continuesName(d *draft, piece string) bool {
+func (a *assembler) continuesName(d *partialCall, piece string) bool {
 	if piece == "" || d.Name == "" {
 		return piece != ""
 	}
@@ -178,9 +178,9 @@ func (a *assembler) declared(name string) bool {
 	return slices.ContainsFunc(a.tools, func(tool llm.Tool) bool { return tool.Name == name })
 }
 
-// second takes an object that comes after a call's arguments have closed, and returns the call that it belongs to.
+// afterClose takes an object that comes after a call's arguments have closed, and returns the call that it belongs to.
 // If that is a new one, it has a name only if the backend gave one.
-func (a *assembler) second(d *draft, f *fragment) *draft {
+func (a *assembler) afterClose(d *partialCall, f *fragment) *partialCall {
 	var next arguments
 	next.add(f.text, true)
 	oneCall := !d.announced || f.id != "" && f.name != "" && f.id == d.ID
@@ -203,7 +203,7 @@ func (a *assembler) second(d *draft, f *fragment) *draft {
 	return d
 }
 
-func (d *draft) resent() bool {
+func (d *partialCall) resent() bool {
 	return d.follows != nil && (d.Name == "" || d.Name == d.follows.Name) && d.arguments.same(&d.follows.arguments)
 }
 

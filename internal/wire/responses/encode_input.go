@@ -41,7 +41,7 @@ func (e *encoder) blocks(message *llm.Message) {
 		case llm.BlockResult:
 			moved = append(moved, e.result(block)...)
 		case llm.BlockReasoning:
-			e.thought(block)
+			e.reasoningItem(block)
 		default:
 			e.copyItem(block.Source)
 		}
@@ -142,7 +142,7 @@ func (e *encoder) result(block *llm.Block) (moved []*llm.Block) {
 
 func isNotText(block llm.Block) bool { return block.Kind != llm.BlockText }
 
-func (e *encoder) thought(block *llm.Block) {
+func (e *encoder) reasoningItem(block *llm.Block) {
 	if block.Source.Exists() {
 		e.Raw(block.Source.Raw())
 		return

@@ -34,20 +34,22 @@ func payload(v rawjson.Value) rawjson.String {
 	return rawjson.Escape(value.Raw())
 }
 
-// says reports whether arguments are more than what backends put in place of those that they sent elsewhere.
-func says(arguments rawjson.String) bool { return !arguments.Blank() && string(arguments) != "{}" }
+// hasArguments reports whether arguments are more than what backends put in place of those that they sent elsewhere.
+func hasArguments(arguments rawjson.String) bool {
+	return !arguments.Blank() && string(arguments) != "{}"
+}
 
 func (c *itemCall) state(arguments rawjson.String) {
-	if says(arguments) || len(c.whole) == 0 {
+	if hasArguments(arguments) || len(c.whole) == 0 {
 		c.whole = arguments
 	}
 }
 
 func (c *itemCall) arguments() rawjson.String {
 	switch {
-	case says(c.whole):
+	case hasArguments(c.whole):
 		return c.whole
-	case says(c.opening) && !bytes.HasPrefix(c.deltas, c.opening):
+	case hasArguments(c.opening) && !bytes.HasPrefix(c.deltas, c.opening):
 		return slices.Concat(c.opening, c.deltas)
 	case len(c.deltas) > 0:
 		return c.deltas
@@ -65,8 +67,8 @@ func (r *reader) describeCall(it *item, body rawjson.Value) {
 }
 
 func (c *itemCall) nameFrom(v rawjson.Value) {
-	learn(&c.name, v.Get("name").Text())
-	learn(&c.namespace, v.Get("namespace").Text())
+	setOnce(&c.name, v.Get("name").Text())
+	setOnce(&c.namespace, v.Get("namespace").Text())
 }
 
 // callPiece reads a delta of a call's arguments, or their end.

@@ -78,9 +78,9 @@ func (r *reader) find(kind itemKind, event, body rawjson.Value, opening bool) *i
 		r.items = append(r.items, found)
 	}
 	found.announced = found.announced || opening
-	learn(&found.id, id)
-	learn(&found.callID, callID)
-	learn(&found.index, index)
+	setOnce(&found.id, id)
+	setOnce(&found.callID, callID)
+	setOnce(&found.index, index)
 	return found
 }
 
@@ -104,7 +104,7 @@ func differ(known string, mark []byte) bool {
 	return known != "" && len(mark) > 0 && known != string(mark)
 }
 
-func learn(known *string, mark []byte) {
+func setOnce(known *string, mark []byte) {
 	if *known == "" {
 		*known = string(mark)
 	}

@@ -8,15 +8,15 @@ import (
 	"tsugi/internal/rawjson"
 )
 
-// silentEvents say nothing that a writer does not say itself.
-var silentEvents = []string{
+// ignoredEvents say nothing that a writer does not say itself.
+var ignoredEvents = []string{
 	"", "in_progress", "queued", "content_part.added", "reasoning_summary_part.added", "ping", "keepalive",
 }
 
 // other reads an event of a type that tsugi does not know. One about an unknown item waits for that item's end, and
 // one about a call is dropped, since the call goes out whole.
 func (r *reader) other(kind string, event rawjson.Value) {
-	if slices.Contains(silentEvents, kind) {
+	if slices.Contains(ignoredEvents, kind) {
 		return
 	}
 	id, index := event.Get("item_id").Text(), event.Get("output_index").Raw()

@@ -53,11 +53,11 @@ func (w *writer) add(event llm.Event) {
 		w.announce(reasoningProse, event.ID)
 		// The issuer checks its signature against the item's id.
 		w.open.id, w.open.signature, w.open.extra = cmp.Or(event.ID, w.open.id), event.Text, event.Extra
-		w.closeDraft("completed")
+		w.closeOpenItem("completed")
 	case llm.EventNote:
 		w.addNote(event.Extra)
 	case llm.EventOpaque:
-		w.closeDraft("completed")
+		w.closeOpenItem("completed")
 		w.itemEvent("response.output_item.added").Raw(event.Extra)
 		w.send()
 		for progress := range strings.Lines(event.Text) {
@@ -71,7 +71,7 @@ func (w *writer) add(event llm.Event) {
 			w.add(held)
 		}
 		status, _ := outcome(event.End)
-		w.closeDraft(status)
+		w.closeOpenItem(status)
 		for _, call := range event.End.Calls {
 			w.addCall(call)
 		}
@@ -119,7 +119,7 @@ func (w *writer) announce(kind *prose, id string) {
 	if w.open.prose == kind {
 		return
 	}
-	w.closeDraft("completed")
+	w.closeOpenItem("completed")
 	w.open = draft{prose: kind, id: cmp.Or(id, w.newID(kind.idPrefix))}
 	w.open.writeItem(w.itemEvent("response.output_item.added"), "in_progress")
 	w.send()
@@ -176,7 +176,7 @@ func (w *writer) addNote(note []byte) {
 	w.open.annotated++
 }
 
-func (w *writer) closeDraft(status string) {
+func (w *writer) closeOpenItem(status string) {
 	open := &w.open
 	if open.prose == nil {
 		return
