@@ -131,7 +131,7 @@ func attemptRows(d *route.Decision) [][]string {
 		if step.Fault != nil {
 			result = string(step.Fault.Kind) + ": " + step.Fault.Message
 		}
-		rows = append(rows, []string{step.Model, step.Why, strconv.Itoa(step.Usage.Input), cached,
+		rows = append(rows, []string{step.Model, string(step.Why), strconv.Itoa(step.Usage.Input), cached,
 			strconv.Itoa(step.Usage.Output), dollarsIfKnown(step.CostUSD, step.CostUnknown),
 			fmt.Sprintf("%dms", step.ElapsedMS), result})
 	}

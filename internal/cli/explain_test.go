@@ -56,16 +56,20 @@ func TestExplain(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	trip, _ := route.New(cfg).Plan(route.Ask{Request: &llm.Request{}, Run: "r", Tokens: 5000, Budget: math.Inf(1)}, now)
+	plan, _ := route.New(cfg).Plan(route.Request{Body: &llm.Request{}, Run: "r", Tokens: 5000, Budget: math.Inf(1)}, now)
+	var done []route.Outcome
 	for _, fault := range []*llm.Fault{llm.Faultf(llm.Empty, "no\x1banswer"), nil} {
-		trip.Next(now)
-		trip.Report(route.Outcome{Fault: fault, Usage: llm.Usage{Input: 5000, Output: 100}, Elapsed: time.Second}, now)
+		outcome := route.Outcome{
+			Attempt: plan.Next(done, now).Attempt, Fault: fault, Usage: llm.Usage{Input: 5000, Output: 100}, Elapsed: time.Second,
+		}
+		plan.Report(outcome, now)
+		done = append(done, outcome)
 	}
 	st, err := store.Open(t.Context(), cfg.Store, config.Retention{}, slog.Default())
 	if err != nil {
 		t.Fatal(err)
 	}
-	st.Record(store.Request{ID: "req_1", Time: now, Run: run.Identity{ID: "r", Root: "r"}, Decision: trip.Finish(true, now)}, nil)
+	st.Record(store.Request{ID: "req_1", Time: now, Run: run.Identity{ID: "r", Root: "r"}, Decision: plan.Finish(true)}, nil)
 	if err := st.Close(); err != nil {
 		t.Fatal(err)
 	}

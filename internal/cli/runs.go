@@ -160,7 +160,7 @@ func printRun(w io.Writer, run *store.Run) {
 	for _, r := range run.Requests {
 		requests = append(requests, []string{
 			r.ID, r.Time.Local().Format(time.DateTime), r.Model, r.Path, strconv.Itoa(r.Usage.Input),
-			strconv.Itoa(r.Usage.Output), dollarsIfKnown(r.Cost, r.Decision.CostUnknown), cmp.Or(r.Error, cmp.Or(r.Notes...)),
+			strconv.Itoa(r.Usage.Output), dollarsIfKnown(r.Cost, r.Decision.CostUnknown), cmp.Or(r.Error, cmp.Or(r.NoteTexts()...)),
 		})
 	}
 	effects := [][]string{{"EFFECT", "TIME", "OUTCOME", "RELEASES", "KEY", "ARGUMENTS"}}

@@ -1,18 +1,19 @@
 package relay
 
 import (
+	"context"
 	"errors"
+	"math"
 	"slices"
 	"time"
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
-	"tsugi/internal/route"
 	"tsugi/internal/store"
 )
 
-// heldRetry is how long a client is asked to wait for other calls to give their reservations back.
-const heldRetry = 5 * time.Second
+// reservedRetry is how long a client is asked to wait for other calls to give their reservations back.
+const reservedRetry = 5 * time.Second
 
 // PeriodAccounts returns a policy's budgets for the day and the month of a time.
 func PeriodAccounts(policy *config.Policy, at time.Time) (accounts []store.Account) {
@@ -25,66 +26,82 @@ func PeriodAccounts(policy *config.Policy, at time.Time) (accounts []store.Accou
 	return accounts
 }
 
-// budgets returns the accounts that a job draws on. Subagents draw on their root's.
-func (j *Job) budgets() (accounts []store.Account) {
+// A budget is the money that one request may draw on.
+type budget struct {
+	store    *store.Store
+	accounts []store.Account
+	left     float64 // USD of the tightest account, or +Inf
+	share    float64 // the share of that account which is left
+	err      error   // why the store could not be asked
+}
+
+// readBudget finds what is left. Reservations do not count here: they are far above what calls cost, and would cut
+// replies short and move runs. A budget that cannot be read has nothing left, and free models go on.
+func readBudget(ctx context.Context, st *store.Store, req *Request) budget {
+	b := budget{store: st, accounts: accountsOf(req), left: math.Inf(1), share: 1}
+	if len(b.accounts) == 0 {
+		return b
+	}
+	var spent []float64
+	if spent, b.err = st.Settled(ctx, b.accounts); b.err != nil {
+		b.left, b.share = 0, 0
+		return b
+	}
+	for i, account := range b.accounts {
+		if left := max(0, account.Limit-spent[i]); left < b.left {
+			if b.left, b.share = left, 0; left > 0 {
+				b.share = left / account.Limit
+			}
+		}
+	}
+	return b
+}
+
+// accountsOf returns the accounts that a request draws on. Subagents draw on their root's.
+func accountsOf(req *Request) (accounts []store.Account) {
 	var runLimits []float64
-	for _, policy := range j.Policies {
-		accounts = append(accounts, PeriodAccounts(policy, j.Time)...)
+	for _, policy := range req.Policies {
+		accounts = append(accounts, PeriodAccounts(policy, req.Time)...)
 		if policy.Budget.Run != nil {
 			runLimits = append(runLimits, *policy.Budget.Run)
 		}
 	}
 	if runLimits != nil {
-		accounts = append(accounts, store.Account{Name: "run/" + j.scoped(j.Run.Root), Limit: slices.Min(runLimits)})
+		accounts = append(accounts, store.Account{Name: "run/" + req.scoped(req.Run.Root), Limit: slices.Min(runLimits)})
 	}
 	return accounts
 }
 
-// readBudget tells the router what is left. Reservations do not count here: they are far above what calls cost, and
-// would cut replies short and move runs. A budget that cannot be read has nothing left, and free models go on.
-func (x *exchange) readBudget(ask *route.Ask) {
-	if x.accounts = x.budgets(); len(x.accounts) == 0 {
-		return
+// applies reports whether a call that may cost so much needs a reservation.
+func (b *budget) applies(usd float64) bool { return usd > 0 && len(b.accounts) > 0 }
+
+// reserve sets the highest cost of a call aside. The reservation is nil if none is needed.
+func (b *budget) reserve(ctx context.Context, usd float64) (*store.Reservation, *llm.Fault) {
+	if !b.applies(usd) {
+		return nil, nil
 	}
-	spent, err := x.store.Settled(x.ctx, x.accounts)
-	if err != nil {
-		x.note("the budget cannot be read: " + err.Error())
-		ask.Budget, ask.BudgetShare, x.unaudited = 0, 0, err
-		return
+	reservation, err := b.store.Reserve(ctx, b.accounts, usd)
+	if errors.Is(err, store.ErrOverBudget) { // it was covered when the request was planned
+		fault := llm.Faultf(llm.OverBudget, "it may cost $%.4f, and parallel requests hold too much of the budget", usd)
+		fault.RetryAfter = reservedRetry
+		return nil, fault
+	} else if err != nil {
+		b.err = err
+		return nil, llm.Faultf(llm.Refused, "its cost cannot be reserved: %v", err)
 	}
-	for i, account := range x.accounts {
-		if left := max(0, account.Limit-spent[i]); left < ask.Budget {
-			if ask.Budget, ask.BudgetShare = left, 0; left > 0 {
-				ask.BudgetShare = left / account.Limit
-			}
-		}
+	return reservation, nil
+}
+
+func (b *budget) settle(reservation *store.Reservation, usd float64) {
+	if reservation != nil {
+		b.store.Settle(reservation, usd)
 	}
 }
 
-// paying makes a call with its highest cost set aside, and then reports how it went and what it did cost.
-func (x *exchange) paying(attempt route.Attempt, call func() route.Outcome) *llm.Fault {
-	var reservation *store.Reservation
-	var err error
-	if attempt.Reserve > 0 && len(x.accounts) > 0 {
-		reservation, err = x.store.Reserve(x.ctx, x.accounts, attempt.Reserve)
+// explain replaces a fault that only the store's failure caused. Agents give up on a spent budget, and this may not be.
+func (b *budget) explain(fault *llm.Fault) *llm.Fault {
+	if b.err != nil && (fault.Kind == llm.OverBudget || fault.Kind == llm.Refused) {
+		return llm.Faultf(llm.Down, "the budget cannot be checked: %v", b.err)
 	}
-	var outcome route.Outcome
-	switch start := time.Now(); {
-	case errors.Is(err, store.ErrOverBudget): // it was covered when the trip was planned
-		outcome.Fault = llm.Faultf(llm.OverBudget, "it may cost $%.4f, and parallel requests hold too much of the budget",
-			attempt.Reserve)
-		outcome.Fault.RetryAfter = heldRetry
-	case err != nil:
-		outcome.Fault, x.unaudited = llm.Faultf(llm.Refused, "its cost cannot be reserved: %v", err), err
-	default:
-		outcome = call()
-		outcome.Elapsed = time.Since(start)
-	}
-	cost := x.trip.Report(outcome, time.Now())
-	if reservation != nil {
-		x.store.Settle(reservation, cost)
-	}
-	x.record.Cost += cost
-	x.record.Usage.Add(outcome.Usage)
-	return outcome.Fault
+	return fault
 }

@@ -1,94 +1,103 @@
 package relay
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
-	"time"
 
+	"tsugi/internal/config"
 	"tsugi/internal/effect"
 	"tsugi/internal/llm"
 	"tsugi/internal/route"
+	"tsugi/internal/store"
 )
 
-func (x *exchange) step() effect.Step {
-	return effect.Step{Rules: x.config.Effects, Run: x.Run, Request: x.Request, Private: x.private()}
+// A ledger is the effects ledger, for one request. Only the release of an effect depends on it, so where the rest
+// cannot be written, the request goes on with a note.
+type ledger struct {
+	store  *store.Store
+	step   effect.Step
+	record *store.Request
 }
 
-// observeEffects lets the ledger see the results in the history. Only an effect's release depends on the ledger, so
-// the request goes on without it.
-func (x *exchange) observeEffects() {
-	if err := x.store.RecordResults(x.ctx, x.step()); err != nil {
-		x.note("the effects ledger cannot be written: " + err.Error())
+func newLedger(st *store.Store, cfg *config.Config, req *Request, record *store.Request) ledger {
+	return ledger{st, effect.Step{Rules: cfg.Effects, Run: req.Run, Request: req.Body, Private: req.private()}, record}
+}
+
+// recordResults lets the ledger see the results in the history.
+func (l ledger) recordResults(ctx context.Context) {
+	if err := l.store.RecordResults(ctx, l.step); err != nil {
+		l.record.Note(NoteLedgerUnwritten, err.Error())
 	}
 }
 
-func (x *exchange) endTurn(reply llm.Message, refusal bool) {
-	if len(x.config.Effects) == 0 {
+// recordAnswer tells the ledger of a reply without a call, which may end the turn.
+func (l ledger) recordAnswer(ctx context.Context, answer llm.Message, refusal bool) {
+	if len(l.step.Rules) == 0 {
 		return
 	}
-	if err := x.store.RecordAnswer(x.ctx, x.step(), llm.PlainText(reply.Blocks), refusal); err != nil {
-		x.note("the effects ledger cannot be written: " + err.Error())
+	if err := l.store.RecordAnswer(ctx, l.step, llm.PlainText(answer.Blocks), refusal); err != nil {
+		l.record.Note(NoteLedgerUnwritten, err.Error())
 	}
 }
 
-// releaseEffects claims the effects among a reply's calls. If one must not go out, none does, and it returns the
-// reply that says so to the client.
-func (x *exchange) releaseEffects(reply *draft) (refusal *draft, fault *llm.Fault) {
-	end := reply.end.End
-	if len(end.Calls) == 0 || len(x.config.Effects) == 0 {
-		return nil, nil
-	}
-	for _, call := range end.Calls {
-		for _, name := range effect.Misnamed(x.config.Effects, x.Request.Tool(call.Name)) {
-			x.note(fmt.Sprintf("check `effects`: a rule names the argument %q, which %s does not declare", name, call.Name))
+// release claims the effects among some calls, all or none. told are those that the model has been told of.
+func (l ledger) release(ctx context.Context, calls []llm.Call, told []string) (effect.Release, *llm.Fault) {
+	for _, call := range calls {
+		for _, name := range effect.Misnamed(l.step.Rules, l.step.Request.Tool(call.Name)) {
+			l.record.Note(NoteEffectRule, fmt.Sprintf("a rule names the argument %q, which %s does not declare", name, call.Name))
 		}
 	}
-	release, err := x.store.ReleaseEffects(x.ctx, x.step(), end.Calls, x.told)
-	if err != nil && x.ctx.Err() != nil {
-		return nil, llm.Faultf(llm.Canceled, "the client went away before a call with a side effect was released")
+	release, err := l.store.ReleaseEffects(ctx, l.step, calls, told)
+	if err != nil && ctx.Err() != nil {
+		return release, llm.Faultf(llm.Canceled, "the client went away before a call with a side effect was released")
 	} else if err != nil {
-		return nil, llm.Faultf(llm.Down, "a call with a side effect was not released, because the ledger cannot be "+
+		return release, llm.Faultf(llm.Down, "a call with a side effect was not released, because the ledger cannot be "+
 			"written: %v", err)
 	}
-	if reply.withheld = release.Withheld; len(release.Withheld) == 0 {
-		end.Calls, reply.keyless, x.record.Effects = release.Calls, release.Keyless, release.Names
-		return nil, nil
-	}
-
-	refusal = &draft{model: reply.model, head: reply.head, path: PathText, events: slices.Clone(reply.events), refusal: true}
-	refusal.end = llm.Event{Kind: llm.EventEnd, End: &llm.End{Usage: end.Usage}}
-	for _, withheld := range release.Withheld {
-		x.note("effect withheld: " + withheld.Call.Name)
-		text := withheld.Refusal
-		if !x.sent.empty() || len(refusal.events) > 0 {
-			text = "\n\n" + text
-		}
-		refusal.events = append(refusal.events, llm.Event{Kind: llm.EventText, Text: text})
-	}
-	return refusal, nil
+	return release, nil
 }
 
-// followUp tells the model why its calls were withheld, and has it go on. It reports false if the model knew already.
-func (x *exchange) followUp(reply *draft) (route.Attempt, bool) {
-	known := len(x.told)
-	for _, withheld := range reply.withheld {
-		if !slices.Contains(x.told, withheld.Effect) {
-			x.told = append(x.told, withheld.Effect)
+// withheld is what later attempts are told of a reply whose calls would have repeated an effect.
+type withheld struct {
+	effects  []string      // their ids
+	messages []llm.Message // the calls, each with the reason as its result
+}
+
+// releaseEffects passes a result's calls through the ledger. If one must not go out, none does: the verdict says so, and
+// the reply becomes the refusal that the client gets if no other follows.
+func (d *dispatcher) releaseEffects(ctx context.Context, r *result) *llm.Fault {
+	end := r.reply.end.End
+	if len(end.Calls) == 0 || len(d.ledger.step.Rules) == 0 {
+		return nil
+	}
+	var told []string
+	for i := range d.results {
+		told = append(told, d.results[i].withheld.effects...)
+	}
+	release, fault := d.ledger.release(ctx, end.Calls, told)
+	if len(release.Withheld) == 0 {
+		end.Calls, r.reply.keyless, r.reply.effects = release.Calls, release.Keyless, release.Names
+		return fault
+	}
+
+	refusal := &reply{model: r.reply.model, head: r.reply.head, path: PathText, events: slices.Clone(r.reply.events), refusal: true}
+	refusal.end = llm.Event{Kind: llm.EventEnd, End: &llm.End{Usage: end.Usage}}
+	r.reply, r.Verdict = refusal, route.Insisted
+	reasons := map[string]string{}
+	for _, w := range release.Withheld {
+		d.record.Note(NoteWithheld, w.Call.Name)
+		if !d.client.sent.empty() || len(refusal.events) > 0 {
+			w.Refusal = "\n\n" + w.Refusal
+		}
+		refusal.events = append(refusal.events, llm.Event{Kind: llm.EventText, Text: w.Refusal})
+		if reasons[w.Call.ID] = w.Told; !slices.Contains(told, w.Effect) {
+			r.Verdict, r.withheld.effects = route.Withheld, append(r.withheld.effects, w.Effect)
 		}
 	}
-	if len(x.told) == known {
-		return route.Attempt{}, false
-	}
-	x.asides = append(x.asides, answered(reply.end.End.Calls, func(call llm.Call) string {
-		for _, withheld := range reply.withheld {
-			if withheld.Call.ID == call.ID {
-				return withheld.Told
-			}
-		}
-		return "Not run, because another call of the same reply was withheld. Make it again if it is still needed."
-	})...)
-	if attempt, ok := x.trip.Again("effect withheld", time.Now()); ok {
-		return attempt, true
-	}
-	return x.trip.Next(time.Now()) // its backend has just been rested
+	r.withheld.messages = withResults(end.Calls, func(call llm.Call) string {
+		return cmp.Or(reasons[call.ID], "Not run, because another call of the same reply was withheld. Make it again if it is still needed.")
+	})
+	return nil
 }

@@ -1,65 +1,38 @@
-// Package relay is the one attempt loop: plan, call, hold, judge, ask again, rescue, commit. It sees a backend as a
-// source of events and the client as a sink, and knows nothing of HTTP or of any wire.
+// Package relay serves a request: it has route plan it, makes the attempts that the plan asks for, and commits the reply.
+// It sees a backend as a source of events and the client as a sink, and knows nothing of HTTP or of any wire.
+//
+// Read Serve here, then the loop in dispatcher.go, then one attempt in attempt.go. What follows each outcome is decided
+// in route/recovery.go.
 package relay
 
 import (
 	"context"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"tsugi/internal/backend"
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/route"
+	"tsugi/internal/run"
 	"tsugi/internal/store"
 	"tsugi/internal/wire"
 )
-
-// The paths that a reply can take.
-const (
-	PathNative   = "native"
-	PathText     = "text"
-	PathRepaired = "repaired"
-	PathRescued  = "rescued"
-	PathFailed   = "failed"
-)
-
-// A Sink is the client's end of a reply.
-type Sink interface {
-	// Offer names the model that is being tried. It is the one that opens the response, if that opens now.
-	Offer(model string, head wire.Head)
-	// Send takes more events. The last of a reply is its EventEnd; if it is not streamed, they all come at once.
-	Send(events ...llm.Event)
-	// Flush writes out what was sent, and reports whether the client could be reached.
-	Flush() error
-}
 
 // A Relay serves requests. It is safe for concurrent use.
 type Relay struct {
 	router *route.Router
 	pool   *backend.Pool
 	store  *store.Store
-
-	mu  sync.RWMutex // keeps cfg and the router's own the same
-	cfg *config.Config
-
-	lastDrop atomic.Int64 // when a client was last lost with its reply committed, in Unix seconds
-	dropping sync.Map     // by dropKey, a channel that is closed once that reply has been saved
+	saved  savedReplies
 }
 
 // New returns a Relay that keeps its runs in a store.
 func New(cfg *config.Config, st *store.Store) *Relay {
-	return &Relay{router: route.New(cfg), pool: backend.New(), store: st, cfg: cfg}
+	return &Relay{router: route.New(cfg), pool: backend.New(), store: st, saved: savedReplies{store: st}}
 }
 
 // Configure takes a new config, for the requests that come after.
-func (r *Relay) Configure(cfg *config.Config) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.cfg = cfg
-	r.router.Configure(cfg)
-}
+func (r *Relay) Configure(cfg *config.Config) { r.router.Configure(cfg) }
 
 // Close drops the idle connections to backends.
 func (r *Relay) Close() { r.pool.Close() }
@@ -67,18 +40,75 @@ func (r *Relay) Close() { r.pool.Close() }
 // Health returns what is known of each model.
 func (r *Relay) Health() []route.Health { return r.router.Health(time.Now()) }
 
-// Count returns the size of a job's prompt. It calls no backend.
-func (r *Relay) Count(job *Job) int { return r.router.Count(job.ask()) }
+// Count returns the size of a request's prompt. It calls no backend.
+func (r *Relay) Count(req *Request) int { return r.router.Count(req.forRouter()) }
 
-// Serve answers a job, and returns its record. After a fault the sink has had no EventEnd, and so no call.
-func (r *Relay) Serve(ctx context.Context, job *Job, sink Sink) (store.Request, *llm.Fault) {
-	x := &exchange{Relay: r, Job: job, ctx: ctx, sink: sink, record: store.Request{
-		ID: job.ID, Time: job.Time, Run: job.Run, Wire: job.Request.Wire, Requested: job.Request.Model, Status: 200,
-	}}
-	fault := x.serve()
-	if fault != nil {
-		x.record.Path, x.record.Status, x.record.Error = PathFailed, wire.Status(fault), fault.Message
-		x.keepRecord()
+// Serve answers a request that Prepare has completed, and returns its record. After a fault the sink has had no
+// EventEnd, and so no call.
+func (r *Relay) Serve(ctx context.Context, req *Request, sink Sink) (store.Request, *llm.Fault) {
+	record := &store.Request{ID: req.ID, Time: req.Time, Run: req.Run, Wire: req.Body.Wire, Requested: req.Body.Model, Status: 200}
+	saved, fault := r.saved.find(ctx, req)
+	if saved != nil {
+		r.resend(req, saved, sink, record)
+	} else if fault == nil {
+		defer r.saved.abandon(ctx, req)
+		fault = r.answer(ctx, req, sink, record)
 	}
-	return x.record, fault
+	if fault != nil {
+		record.Path, record.Status, record.Error = PathFailed, wire.Status(fault), fault.Message
+		r.keep(req, record, nil)
+	}
+	return *record, fault
+}
+
+// answer has models answer a request.
+func (r *Relay) answer(ctx context.Context, req *Request, sink Sink, record *store.Request) *llm.Fault {
+	d := &dispatcher{req: req, pool: r.pool, budget: readBudget(ctx, r.store, req), client: client{sink: sink}, record: record}
+	if d.budget.err != nil {
+		record.Note(NoteBudgetUnread, d.budget.err.Error())
+	}
+	var fault *llm.Fault
+	if d.plan, d.body, fault = r.plan(ctx, req, &d.budget, record); d.plan == nil {
+		return fault
+	}
+	d.ledger = newLedger(r.store, d.plan.Config(), req, record)
+	d.ledger.recordResults(ctx) // also if no model can take the request: its client is about to compact them away
+
+	var reply *reply
+	if fault == nil {
+		reply, fault = d.run(ctx)
+	}
+	record.Decision = d.plan.Finish(fault == nil)
+	if record.Route = record.Decision.Route; record.Decision.Side {
+		record.Run.Role = run.Side // the router also knows one that its client did not mark
+	}
+	if fault != nil {
+		return d.budget.explain(fault)
+	}
+	r.commit(ctx, d, reply)
+	return nil
+}
+
+// plan returns the router's plan, and the body as its models can take it. The plan is nil if no route matches.
+func (r *Relay) plan(ctx context.Context, req *Request, b *budget, record *store.Request) (*route.Plan, *llm.Request, *llm.Fault) {
+	routed := req.forRouter()
+	routed.Budget, routed.BudgetShare = b.left, b.share
+	if r.store.Shared() || !r.router.Knows(routed.Run) {
+		var err error
+		if routed.Resume, err = r.store.State(ctx, req.Run); err != nil {
+			record.Note(NoteStateUnread, err.Error())
+		}
+	}
+	plan, fault := r.router.Plan(routed, time.Now())
+	if fault == nil || plan == nil {
+		return plan, req.Body, fault
+	}
+	// A screenshot that a tool returned stays in the history, and would fail every later request too.
+	if routed.Body = withoutResultMedia(req.Body); routed.Body != nil {
+		if plan, fault := r.router.Plan(routed, time.Now()); fault == nil {
+			record.LeftOut = []string{"media in tool results"}
+			return plan, routed.Body, nil
+		}
+	}
+	return plan, req.Body, fault
 }

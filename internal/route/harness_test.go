@@ -10,6 +10,7 @@ import (
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
+	"tsugi/internal/run"
 )
 
 // A world is a router, a clock and models that answer as they are told to.
@@ -19,7 +20,7 @@ type world struct {
 	now    time.Time
 	faults map[string][]*llm.Fault  // each model's next outcomes; after them it answers well
 	slow   map[string]time.Duration // its time for a reply
-	usage  func(model string, ask Ask) llm.Usage
+	usage  func(model string, req Request) llm.Usage
 }
 
 // parse reads a config whose backends a, b, c and d are given.
@@ -45,7 +46,7 @@ func newWorld(t testing.TB, text string) *world {
 	return &world{
 		TB: t, Router: New(parse(t, text)), now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC),
 		faults: map[string][]*llm.Fault{}, slow: map[string]time.Duration{},
-		usage: func(_ string, ask Ask) llm.Usage { return llm.Usage{Input: ask.Tokens, Output: 400} },
+		usage: func(_ string, req Request) llm.Usage { return llm.Usage{Input: req.Tokens, Output: 400} },
 	}
 }
 
@@ -54,25 +55,25 @@ models: {A: {backend: a}, B: {backend: b}, C: {backend: c}}
 routes: [{models: [A, B, C], max_switches: 1}]`
 
 // loop returns the nth request of an agent's run, in the middle of a turn. Each adds 1,000 tokens to 20,000.
-func loop(run string, n int) Ask {
-	ask := Ask{
-		Request: &llm.Request{Model: "any", Tools: []llm.Tool{{Name: "Bash"}}},
-		Run:     run, Role: "main", StartsTurn: n == 0, Budget: math.Inf(1), BudgetShare: 1,
+func loop(id string, n int) Request {
+	req := Request{
+		Body: &llm.Request{Model: "any", Tools: []llm.Tool{{Name: "Bash"}}},
+		Run:  id, Role: "main", Turn: run.Turn{AfterAnswer: n == 0}, Budget: math.Inf(1), BudgetShare: 1,
 	}
 	seed := fnv.New64a()
-	seed.Write([]byte(run))
+	seed.Write([]byte(id))
 	for i := range n + 2 {
-		ask.Cache, ask.Sizes = append(ask.Cache, seed.Sum64()+uint64(i)), append(ask.Sizes, 19000+1000*i)
+		req.Cache, req.Sizes = append(req.Cache, seed.Sum64()+uint64(i)), append(req.Sizes, 19000+1000*i)
 	}
-	ask.Tokens = ask.Sizes[n+1]
-	return ask
+	req.Tokens = req.Sizes[n+1]
+	return req
 }
 
 // turn is loop for a request that starts a turn.
-func turn(run string, n int) Ask {
-	ask := loop(run, n)
-	ask.StartsTurn = true
-	return ask
+func turn(run string, n int) Request {
+	req := loop(run, n)
+	req.Turn.AfterAnswer = true
+	return req
 }
 
 func fault(kind llm.FaultKind) *llm.Fault { return llm.Faultf(kind, "it was %s", kind) }
@@ -91,24 +92,20 @@ type served struct {
 	fault    *llm.Fault
 }
 
-func (w *world) send(ask Ask) (s served) {
-	trip, fault := w.Plan(ask, w.now)
-	if s.fault = fault; trip == nil {
+func (w *world) send(req Request) (s served) {
+	plan, fault := w.Plan(req, w.now)
+	if s.fault = fault; plan == nil {
 		return s
 	}
-	answered := false
-	for !answered {
-		attempt, ok := trip.Next(w.now)
-		if !ok {
-			s.fault = trip.Fault()
-			break
-		}
-		name := attempt.Model.Name
-		s.attempts, s.path = append(s.attempts, attempt), strings.TrimSpace(s.path+" "+name)
-		if attempt.Correct != nil {
+	var done []Outcome
+	step := plan.Next(done, w.now)
+	for ; step.Action == Call; step = plan.Next(done, w.now) {
+		name := step.Attempt.Model.Name
+		s.attempts, s.path = append(s.attempts, step.Attempt), strings.TrimSpace(s.path+" "+name)
+		if step.Attempt.Kind == Correction {
 			s.path += "!"
 		}
-		outcome := Outcome{Usage: w.usage(name, ask), Elapsed: w.slow[name]}
+		outcome := Outcome{Attempt: step.Attempt, Usage: w.usage(name, req), Elapsed: w.slow[name]}
 		if faults := w.faults[name]; len(faults) > 0 {
 			outcome.Fault, w.faults[name] = faults[0], faults[1:]
 			if slices.Contains([]llm.FaultKind{llm.Down, llm.KeyRejected, llm.Refused, llm.TooLong}, kindOf(outcome.Fault)) {
@@ -116,17 +113,20 @@ func (w *world) send(ask Ask) (s served) {
 			}
 		}
 		w.now = w.now.Add(outcome.Elapsed + time.Millisecond)
-		trip.Report(outcome, w.now)
-		answered = outcome.Fault == nil
+		plan.Report(outcome, w.now)
+		done = append(done, outcome)
 	}
-	s.Decision = trip.Finish(answered, w.now)
+	if step.Action == Fail {
+		s.fault = plan.Fault()
+	}
+	s.Decision = plan.Finish(step.Action != Fail)
 	return s
 }
 
 // want sends a request and checks which models it went to.
-func (w *world) want(ask Ask, path string) served {
+func (w *world) want(req Request, path string) served {
 	w.Helper()
-	s := w.send(ask)
+	s := w.send(req)
 	if s.path != path {
 		w.Fatalf("went to %q, want %q: %s; %v; %+v", s.path, path, s.Why, s.fault, s.Ranked)
 	}

@@ -1,14 +1,16 @@
-// Package route decides which model takes a request, and what happens after a fault. It knows no network, store or
-// clock, so a replay runs the very code that serves.
+// Package route decides which model takes a request, and what follows each attempt. It has three layers:
 //
-// A Router owns what lasts: each model's live figures, the prefixes that are warm and the runs' homes. A Trip is one
-// request's way through the models, and belongs to one goroutine. One lock guards all that they share.
+//  1. feasibility.go rules models out;
+//  2. ranking*.go orders the rest;
+//  3. recovery*.go picks the next step from the outcomes so far.
+//
+// It knows no network, store or clock, so `tsugi replay` runs the very code that serves. A Router owns what lasts: each
+// model's stats, the prefixes that are cached and the runs' homes. A Plan takes one request through the layers, and
+// belongs to one goroutine. One lock guards all that they share.
 package route
 
 import (
-	"cmp"
-	"maps"
-	"math/bits"
+	"math"
 	"net/http"
 	"slices"
 	"sync"
@@ -18,6 +20,7 @@ import (
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
+	"tsugi/internal/run"
 )
 
 // What the router remembers at most. The least recently used go first; a run then comes back from the store.
@@ -26,16 +29,14 @@ const (
 	maxPrefixes = 50_000
 )
 
-const roleSide = "side"
-
 // A Router is safe for concurrent use.
 type Router struct {
 	mu       sync.Mutex
 	config   *config.Config
-	backends map[string]*backend
-	models   map[string]*model
+	backends map[string]*backendStats
+	models   map[string]*modelStats
 	runs     *simplelru.LRU[string, State]
-	warm     warmth
+	prefixes prefixIndex
 	output   float64 // tokens in a typical reply, thinking left out
 }
 
@@ -43,47 +44,46 @@ type Router struct {
 func New(cfg *config.Config) *Router {
 	r := &Router{output: typicalOutput}
 	r.runs, _ = simplelru.NewLRU[string, State](maxRuns, nil) // it fails only for a size below 1
-	r.warm.marks, _ = simplelru.NewLRU[uint64, []mark](maxPrefixes, nil)
+	r.prefixes.marks, _ = simplelru.NewLRU[uint64, []mark](maxPrefixes, nil)
 	r.Configure(cfg)
 	return r
 }
 
-// Configure takes a new config. Homes stay, and so do the figures of each model that is still the same one.
-// Trips that are under way keep the config that they were planned with.
+// Configure takes a new config. Homes stay, and so do the stats of each model that is still the same one.
+// Plans that are under way keep their own.
 func (r *Router) Configure(cfg *config.Config) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	backends := make(map[string]*backend, len(cfg.Backends))
+	backends := make(map[string]*backendStats, len(cfg.Backends))
 	for name, now := range cfg.Backends {
 		b := r.backends[name]
 		if b == nil || r.config.Backends[name].URL != now.URL {
-			b = new(backend)
+			b = new(backendStats)
 		}
 		backends[name] = b
 	}
-	models := make(map[string]*model, len(cfg.Models))
+	models := make(map[string]*modelStats, len(cfg.Models))
 	for name, now := range cfg.Models {
 		m := r.models[name]
 		if m == nil || m.backend != backends[now.Backend] || r.config.Models[name].ID != now.ID {
-			m = newModel(backends[now.Backend])
+			m = newModelStats(backends[now.Backend])
 		}
 		models[name] = m
 	}
 	r.config, r.backends, r.models = cfg, backends, models
 }
 
-// An Ask is a request as the router sees it.
-type Ask struct {
-	Request *llm.Request // with denied tools taken out
+// A Request is what the router needs to know of one.
+type Request struct {
+	Body *llm.Request // with denied tools taken out
 
-	Run        string // caller and id together
-	Role       string
-	Turn       string // the client's id for the turn; it overrides StartsTurn
-	StartsTurn bool
+	Run  string // caller and id together
+	Role string
+	Turn run.Turn
 
 	Cache  []uint64 // hashes of ever longer prefixes of the prompt
 	Tokens int      // the request's own estimate, uncorrected
-	Sizes  []int    // the tokens in each of those prefixes; nil to estimate them from Request
+	Sizes  []int    // the tokens in each of those prefixes; nil to estimate them from Body
 
 	Policies    []*config.Policy
 	Budget      float64 // USD not yet spent of the tightest budget, or +Inf
@@ -92,6 +92,8 @@ type Ask struct {
 	Resume *State // from the store; it wins when it is newer than what the router holds
 }
 
+func (req *Request) budgeted() bool { return !math.IsInf(req.Budget, 1) }
+
 // Knows reports whether the router holds the run's state.
 func (r *Router) Knows(run string) bool {
 	r.mu.Lock()
@@ -99,128 +101,98 @@ func (r *Router) Knows(run string) bool {
 	return r.runs.Contains(run)
 }
 
-// Plan rules models out and ranks the rest. If a route fits but no model does, it returns a Trip beside the fault,
+// Plan rules models out and ranks the rest. If a route fits but no model does, it returns a Plan beside the fault,
 // so that Finish can tell why.
-func (r *Router) Plan(ask Ask, now time.Time) (*Trip, *llm.Fault) {
-	needs := needsOf(ask.Request)
+func (r *Router) Plan(req Request, now time.Time) (*Plan, *llm.Fault) {
+	inputs := inputKindsOf(req.Body)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	t := r.newTrip(ask, now)
-	if t == nil {
-		fault := llm.Faultf(llm.Invalid, "no route matches the model %q", ask.Request.Model)
+	route, place := r.match(&req)
+	if route == nil {
+		fault := llm.Faultf(llm.Invalid, "no route matches the model %q", req.Body.Model)
 		fault.Status, fault.Field = http.StatusNotFound, "model"
 		return nil, fault
 	}
-	t.needs = needs
-	t.filter(now)
-	if len(t.ranked) == 0 {
-		return t, t.Fault()
+	p := &Plan{
+		router: r, config: r.config, req: &req, route: route, run: place, start: now,
+		candidates:  r.candidates(&req, route, place, now),
+		feasibility: feasibility{req: &req, inputs: inputs},
+		ranking:     ranking{req: &req, route: route, run: place, typicalOutput: r.output},
 	}
-	t.rank(now)
-	return t, nil
+	p.ranking.ranked = make([]*candidate, 0, len(p.candidates))
+	// This is the one gate: no attempt of any kind reaches a model that is not ranked.
+	for i := range p.candidates {
+		c := &p.candidates[i]
+		if c.fault = p.feasibility.ruleOut(c, now); c.fault == nil {
+			p.ranking.ranked = append(p.ranking.ranked, c)
+		}
+	}
+	if len(p.ranking.ranked) == 0 {
+		return p, p.Fault()
+	}
+	p.ranking.hits = r.prefixes.hits(req.Cache)
+	p.ranking.rank(now)
+	return p, nil
 }
 
 // Count returns the prompt's size for the run's home, or else for the first model that policy allows.
-func (r *Router) Count(ask Ask) int {
+func (r *Router) Count(req Request) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	t := r.newTrip(ask, time.Time{})
-	if t == nil {
-		return ask.Tokens
+	route, place := r.match(&req)
+	if route == nil {
+		return req.Tokens
 	}
-	for _, name := range slices.Concat([]string{t.home}, t.route.Models) {
-		if m := r.config.Models[name]; m != nil && regionFault(m, r.config.Backends[m.Backend], ask.Policies) == nil {
-			return t.tokensFor(name, r.models[name])
+	for _, name := range slices.Concat([]string{place.home}, route.Models) {
+		if m := r.config.Models[name]; m != nil && regionFault(m, r.config.Backends[m.Backend], req.Policies) == nil {
+			return place.promptTokens(req.Tokens, name, r.models[name])
 		}
 	}
-	return ask.Tokens
+	return req.Tokens
 }
 
-// newTrip returns nil if no route matches.
-func (r *Router) newTrip(ask Ask, now time.Time) *Trip {
-	state := r.recall(ask)
-	if state.Tools && isAside(ask.Request) {
-		ask.Role = roleSide
+// match returns a request's route, or nil, and where its run stands there. It may find that it is a side request.
+func (r *Router) match(req *Request) (*config.Route, placement) {
+	state := r.recall(req)
+	if state.Tools && run.LooksSide(req.Body) {
+		req.Role = run.Side
 	}
-	i := slices.IndexFunc(r.config.Routes, func(route *config.Route) bool {
-		return route.Match.Match(ask.Request.Model) && (len(route.Roles) == 0 || slices.Contains(route.Roles, ask.Role))
-	})
-	if i < 0 {
-		return nil
+	for _, route := range r.config.Routes {
+		if route.Match.Match(req.Body.Model) && (len(route.Roles) == 0 || slices.Contains(route.Roles, req.Role)) {
+			return route, placeOn(route, req, state)
+		}
 	}
-	t := &Trip{router: r, ask: ask, route: r.config.Routes[i], limits: r.config.Limits, start: now, state: state}
-	if ask.Role != roleSide && t.state.Route == t.route.Name {
-		t.home = t.state.Home
-	}
-	t.trial = t.inTrial()
-	if !slices.Contains(t.route.Models, t.home) && (!t.trial || t.home != t.route.Trial.Model) {
-		t.home = "" // a reload took it away
-	}
-	return t
+	return nil, placement{}
 }
 
-// isAside reports whether a request has neither tools nor a history. In an agent's run that is a side request, though
-// the client did not mark it.
-func isAside(req *llm.Request) bool {
-	isAnswer := func(m llm.Message) bool { return m.Role == llm.Assistant }
-	return len(req.Tools) == 0 && !slices.ContainsFunc(req.Messages, isAnswer)
+// candidates returns the route's models in its order, and any that the run has on trial.
+func (r *Router) candidates(req *Request, route *config.Route, place placement, now time.Time) []candidate {
+	names := route.Models
+	if place.trial && !slices.Contains(names, route.Trial.Model) {
+		names = slices.Concat(names, []string{route.Trial.Model})
+	}
+	all := make([]candidate, len(names))
+	for i, name := range names {
+		model, stats := r.config.Models[name], r.models[name]
+		stats.expire(now)
+		all[i] = candidate{
+			model: model, backend: r.config.Backends[model.Backend], stats: stats, home: name == place.home,
+			tokens: place.promptTokens(req.Tokens, name, stats), window: least(model.Context, stats.window),
+		}
+	}
+	return all
 }
 
 // recall returns the newest state of a run. The store's also tells which prefix another process left warm.
-func (r *Router) recall(ask Ask) State {
-	state, _ := r.runs.Get(ask.Run)
-	if ask.Resume == nil || ask.Resume.Version <= state.Version {
+func (r *Router) recall(req *Request) State {
+	state, _ := r.runs.Get(req.Run)
+	if req.Resume == nil || req.Resume.Version <= state.Version {
 		return state
 	}
-	state = *ask.Resume
-	r.runs.Add(ask.Run, state)
+	state = *req.Resume
+	r.runs.Add(req.Run, state)
 	if m := r.models[state.Home]; m != nil && state.Last.Prefix != 0 {
-		r.warm.mark(state.Last.Prefix, mark{model: m, at: state.Last.At, effort: state.Last.Effort})
+		r.prefixes.mark(state.Last.Prefix, mark{model: m, at: state.Last.At, effort: state.Last.Effort})
 	}
 	return state
-}
-
-// Health is what the router knows of one model and its backend.
-type Health struct {
-	Backend    string        `json:"backend"`
-	Model      string        `json:"model"`
-	Resting    bool          `json:"resting"`
-	Until      time.Time     `json:"until,omitzero"`
-	LastFault  string        `json:"last_fault,omitempty"` // what rested it
-	InFlight   int           `json:"in_flight"`            // on the whole backend, the queue included
-	Queued     int           `json:"queued"`
-	P95        time.Duration `json:"-"`
-	P95MS      int64         `json:"p95_ms"`
-	Calls      int           `json:"recent_calls"`
-	GoodCalls  int           `json:"recent_good_calls"`
-	CacheTrust float64       `json:"cache_trust"` // the share of expected cache hits that came true
-	TokenRatio float64       `json:"token_ratio"` // reported tokens for each estimated one
-}
-
-// Health returns a row for each model, by backend and name.
-func (r *Router) Health(now time.Time) []Health {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	rows := make([]Health, 0, len(r.models))
-	for _, name := range slices.Sorted(maps.Keys(r.models)) {
-		m, backendName := r.models[name], r.config.Models[name].Backend
-		m.age(now)
-		row := Health{
-			Backend: backendName, Model: name, Resting: m.backend.resting(now) || m.barred(now) != nil,
-			InFlight: m.backend.inFlight, P95: m.times.p95, P95MS: m.times.p95.Milliseconds(),
-			Calls: m.calls, GoodCalls: m.calls - bits.OnesCount16(m.failures),
-			CacheTrust: m.trust, TokenRatio: m.tokenRatio(),
-		}
-		if limit := r.config.Backends[backendName].Concurrency; limit > 0 {
-			row.Queued = max(0, row.InFlight-limit)
-		}
-		if m.barred(now) != nil {
-			row.Until, row.LastFault = m.barUntil, m.bar.Message
-		} else if row.Resting {
-			row.Until, row.LastFault = m.backend.until, m.backend.why
-		}
-		rows = append(rows, row)
-	}
-	slices.SortStableFunc(rows, func(a, b Health) int { return cmp.Compare(a.Backend, b.Backend) })
-	return rows
 }

@@ -31,24 +31,24 @@ func BenchmarkDecision(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			w := newWorld(b, twentyModels(c.rank, c.id))
-			req := &llm.Request{Tools: make([]llm.Tool, 20)}
+			body := &llm.Request{Tools: make([]llm.Tool, 20)}
 			for range 200 {
-				req.Messages = append(req.Messages, llm.Say(llm.User, strings.Repeat("some text ", 100)))
+				body.Messages = append(body.Messages, llm.Say(llm.User, strings.Repeat("some text ", 100)))
 			}
-			asks := make([]Ask, 100)
-			for i := range asks {
-				asks[i] = sharing(7, turn(fmt.Sprint(i), 199))
-				asks[i].Request, asks[i].Sizes, asks[i].Tokens = req, nil, req.EstimateTokens()
+			reqs := make([]Request, 100)
+			for i := range reqs {
+				reqs[i] = sharing(7, turn(fmt.Sprint(i), 199))
+				reqs[i].Body, reqs[i].Sizes, reqs[i].Tokens = body, nil, body.EstimateTokens()
 			}
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {
-				ask := asks[i%len(asks)]
-				ask.Cache[199], ask.Cache[200] = uint64(2*i+8), uint64(2*i+9) // its last two messages are new
+				req := reqs[i%len(reqs)]
+				req.Cache[199], req.Cache[200] = uint64(2*i+8), uint64(2*i+9) // its last two messages are new
 				w.wait(time.Millisecond)
-				trip, _ := w.Plan(ask, w.now)
-				trip.Next(w.now)
-				trip.Report(Outcome{Usage: llm.Usage{Input: ask.Tokens}, Elapsed: time.Second + time.Duration(i*7919%1000)}, w.now)
-				trip.Finish(true, w.now)
+				plan, _ := w.Plan(req, w.now)
+				plan.Next(nil, w.now)
+				plan.Report(Outcome{Usage: llm.Usage{Input: req.Tokens}, Elapsed: time.Second + time.Duration(i*7919%1000)}, w.now)
+				plan.Finish(true)
 			}
 		})
 	}
@@ -65,12 +65,12 @@ func TestMemoryIsBounded(t *testing.T) {
 	start, sent := heap(), 0
 	fill := func(runs int) int {
 		for ; sent < runs; sent++ {
-			ask := loop(fmt.Sprintf("caller\x00%036d", sent), 40)
-			for i := range ask.Cache {
-				ask.Cache[i] = uint64(sent<<8 | i)
+			req := loop(fmt.Sprintf("caller\x00%036d", sent), 40)
+			for i := range req.Cache {
+				req.Cache[i] = uint64(sent<<8 | i)
 			}
-			ask.Turn = fmt.Sprintf("%036d", sent)
-			w.send(ask)
+			req.Turn.ID = fmt.Sprintf("%036d", sent)
+			w.send(req)
 		}
 		return heap() - start
 	}

@@ -18,33 +18,33 @@ import (
 func (s *Server) generate(spec *wire.Spec) handler {
 	client := spec.Client
 	return func(w http.ResponseWriter, r *http.Request, who caller) {
-		job := newJob(w, r)
+		req := newRequest(w, r)
 		body, fault := s.readBody(w, r, who)
 		defer s.releaseBody(body)
 		if fault == nil {
-			fault = s.admit(w, r, who, job, body.value, client.Decode)
+			fault = s.prepare(w, r, who, req, body.value, client.Decode)
 		}
 		if fault == nil {
 			fault = llm.AsFault(s.Ready(), llm.Down)
 		}
 		if fault != nil {
 			s.Telemetry.Report(r, &store.Request{
-				ID: job.ID, Time: job.Time, Run: job.Run, Path: relay.PathFailed, Status: wire.Status(fault),
-				Error: fault.Message, Duration: time.Since(job.Time),
-			}, s.Config(), job.Time)
+				ID: req.ID, Time: req.Time, Run: req.Run, Path: relay.PathFailed, Status: wire.Status(fault),
+				Error: fault.Message, Duration: time.Since(req.Time),
+			}, s.Config(), req.Time)
 			writeFault(w, client, fault)
 			discardBody(w, r)
 			return
 		}
 
-		job.Request.Betas = strings.Join(r.Header.Values(spec.BetaHeader), ",")
-		resp := newResponse(w, client, job.Request)
+		req.Body.Betas = strings.Join(r.Header.Values(spec.BetaHeader), ",")
+		resp := newResponse(w, client, req.Body)
 		defer resp.close()
-		sink, admitted := &liveRequest{Sink: resp, job: job}, time.Now()
+		sink, prepared := &liveRequest{Sink: resp, req: req}, time.Now()
 		s.live.Store(sink, nil)
 		defer s.live.Delete(sink)
-		record, fault := s.Relay.Serve(r.Context(), job, sink)
-		s.Telemetry.Report(r, &record, s.Config(), admitted)
+		record, fault := s.Relay.Serve(r.Context(), req, sink)
+		s.Telemetry.Report(r, &record, s.Config(), prepared)
 		if fault != nil {
 			resp.fail(fault)
 		}
@@ -53,11 +53,11 @@ func (s *Server) generate(spec *wire.Spec) handler {
 
 func (s *Server) countTokens(client *wire.Client) handler {
 	return func(w http.ResponseWriter, r *http.Request, who caller) {
-		job := newJob(w, r)
+		req := newRequest(w, r)
 		body, fault := s.readBody(w, r, who)
 		defer s.releaseBody(body)
 		if fault == nil {
-			fault = s.admit(w, r, who, job, body.value, client.DecodeCount)
+			fault = s.prepare(w, r, who, req, body.value, client.DecodeCount)
 		}
 		if fault != nil {
 			writeFault(w, client, fault)
@@ -66,36 +66,36 @@ func (s *Server) countTokens(client *wire.Client) handler {
 		}
 		writeJSON(w, struct {
 			Tokens int `json:"input_tokens"`
-		}{s.Relay.Count(job)})
+		}{s.Relay.Count(req)})
 	}
 }
 
-func newJob(w http.ResponseWriter, r *http.Request) *relay.Job {
+func newRequest(w http.ResponseWriter, r *http.Request) *relay.Request {
 	now := time.Now()
-	job := &relay.Job{
-		ID:   strconv.FormatInt(now.UnixMilli(), 36) + strings.ToLower(rand.Text()[:14]), // ids sort by time
-		Time: now,
-		Key:  strings.Trim(r.Header.Get("Idempotency-Key"), `"`),
+	req := &relay.Request{
+		ID:             strconv.FormatInt(now.UnixMilli(), 36) + strings.ToLower(rand.Text()[:14]), // ids sort by time
+		Time:           now,
+		IdempotencyKey: strings.Trim(r.Header.Get("Idempotency-Key"), `"`),
 	}
-	w.Header()["X-Tsugi-Request"] = []string{job.ID}
-	return job
+	w.Header()["X-Tsugi-Request"] = []string{req.ID}
+	return req
 }
 
-// admit fills in a job from its request.
-func (s *Server) admit(
-	w http.ResponseWriter, r *http.Request, who caller, job *relay.Job, body rawjson.Value, decode decoder,
+// prepare fills in a request from its body and headers.
+func (s *Server) prepare(
+	w http.ResponseWriter, r *http.Request, who caller, req *relay.Request, body rawjson.Value, decode decoder,
 ) *llm.Fault {
 	var err error
-	if job.Request, err = decodeBounded(body, decode); err != nil {
+	if req.Body, err = decodeBounded(body, decode); err != nil {
 		return llm.AsFault(err, llm.Invalid)
 	}
 
 	var fault *llm.Fault
-	if job.Policies, fault = who.policies(s.Config(), r.Header); fault != nil {
+	if req.Policies, fault = who.policies(s.Config(), r.Header); fault != nil {
 		return fault
 	}
-	if fault = s.Relay.Admit(r.Context(), job, who.Caller, r.Header.Get); job.Run.ID != "" {
-		w.Header()["X-Tsugi-Run"] = []string{job.Run.ID}
+	if fault = s.Relay.Prepare(r.Context(), req, who.Caller, r.Header.Get); req.Run.ID != "" {
+		w.Header()["X-Tsugi-Run"] = []string{req.Run.ID}
 	}
 	return fault
 }

@@ -16,19 +16,19 @@ import (
 // to do so, since a slow client may hold the response's own for long.
 type liveRequest struct {
 	relay.Sink
-	job        *relay.Job
+	req        *relay.Request
 	model      atomic.Pointer[string]
 	firstToken atomic.Int64
 }
 
-func (l *liveRequest) Offer(model string, head wire.Head) {
+func (l *liveRequest) SetModel(model string, head wire.Head) {
 	l.model.Store(&model)
-	l.Sink.Offer(model, head)
+	l.Sink.SetModel(model, head)
 }
 
 func (l *liveRequest) Send(events ...llm.Event) {
 	if l.firstToken.Load() == 0 {
-		l.firstToken.Store(int64(time.Since(l.job.Time)))
+		l.firstToken.Store(int64(time.Since(l.req.Time)))
 	}
 	l.Sink.Send(events...)
 }
@@ -37,10 +37,10 @@ func (l *liveRequest) Send(events ...llm.Event) {
 func (s *Server) Live(viewer store.Viewer) (live []store.Request) {
 	for key := range s.live.Range {
 		l := key.(*liveRequest)
-		if job := l.job; viewer.Admin || job.Run.Caller == viewer.Caller {
+		if req := l.req; viewer.Admin || req.Run.Caller == viewer.Caller {
 			live = append(live, store.Request{
-				ID: job.ID, Time: job.Time, Run: job.Run, Model: *cmp.Or(l.model.Load(), new("")),
-				FirstToken: time.Duration(l.firstToken.Load()), Duration: time.Since(job.Time),
+				ID: req.ID, Time: req.Time, Run: req.Run, Model: *cmp.Or(l.model.Load(), new("")),
+				FirstToken: time.Duration(l.firstToken.Load()), Duration: time.Since(req.Time),
 			})
 		}
 	}

@@ -49,8 +49,8 @@ func newResponse(w http.ResponseWriter, client *wire.Client, request *llm.Reques
 	return r
 }
 
-// Offer implements relay.Sink.
-func (r *response) Offer(model string, head wire.Head) {
+// SetModel implements relay.Sink.
+func (r *response) SetModel(model string, head wire.Head) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.model, r.head = model, head

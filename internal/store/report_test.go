@@ -33,7 +33,7 @@ func recordAll(s *Store, requests ...reported) {
 			},
 		}
 		if r.fault != "" {
-			request.Error, request.Decision.Attempts = "no", []route.Step{{Model: r.model, Fault: &llm.Fault{Kind: r.fault}}}
+			request.Error, request.Decision.Attempts = "no", []route.AttemptRecord{{Model: r.model, Fault: &llm.Fault{Kind: r.fault}}}
 		}
 		s.Record(request, nil)
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -30,9 +31,46 @@ type Request struct {
 	Duration   time.Duration
 	Decision   route.Decision
 	LeftOut    []string
-	Notes      []string
+	Notes      []Note
 	Repair     *Repair // content: nil under store_content: false
 	Effects    []string
+}
+
+// A Note tells of something unusual in a request. It is shown and stored as "kind: detail".
+type Note struct {
+	Kind   NoteKind
+	Detail string
+}
+
+// NoteKind says what a note is about. It holds no ": ".
+type NoteKind string
+
+// Note adds a note.
+func (r *Request) Note(kind NoteKind, detail string) { r.Notes = append(r.Notes, Note{kind, detail}) }
+
+// NoteTexts returns the notes as they are shown.
+func (r *Request) NoteTexts() (texts []string) {
+	for _, note := range r.Notes {
+		texts = append(texts, note.String())
+	}
+	return texts
+}
+
+func (n Note) String() string {
+	if n.Detail == "" {
+		return string(n.Kind)
+	}
+	return string(n.Kind) + ": " + n.Detail
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (n Note) MarshalText() ([]byte, error) { return []byte(n.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (n *Note) UnmarshalText(text []byte) error {
+	kind, detail, _ := strings.Cut(string(text), ": ")
+	*n = Note{NoteKind(kind), detail}
+	return nil
 }
 
 // A Repair is the calls that were made of a text.
@@ -85,7 +123,7 @@ type requestJSON struct {
 	FirstToken float64        `json:"first_token_ms,omitzero"`
 	Duration   float64        `json:"duration_ms"`
 	LeftOut    []string       `json:"left_out,omitempty"`
-	Notes      []string       `json:"notes,omitempty"`
+	Notes      []Note         `json:"notes,omitempty"`
 	Repair     *Repair        `json:"repair,omitzero"`
 	Effects    []string       `json:"effects,omitempty"`
 	Decision   route.Decision `json:"decision"`

@@ -112,7 +112,7 @@ func (a *agent) request() Request {
 			State: route.State{Version: a.turns, Route: "*", Home: "qwen", Requests: a.turns},
 			Route: "*", Rank: "order", Result: route.Stayed,
 			Ranked:   []route.Score{{Model: "qwen", Tokens: 100, Good: 1}, {Model: "sonnet", Total: 1, Tokens: 100, Good: 1}},
-			Attempts: []route.Step{{Model: "qwen"}},
+			Attempts: []route.AttemptRecord{{Model: "qwen"}},
 		},
 	}
 }

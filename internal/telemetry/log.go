@@ -31,7 +31,7 @@ func (t *Reporter) logRequest(r *store.Request) {
 	for _, list := range []struct {
 		name  string
 		items []string
-	}{{"attempts", attempts(r)}, {"left_out", r.LeftOut}, {"effects", r.Effects}, {"notes", r.Notes}} {
+	}{{"attempts", attempts(r)}, {"left_out", r.LeftOut}, {"effects", r.Effects}, {"notes", r.NoteTexts()}} {
 		if len(list.items) > 0 {
 			line.AddAttrs(slog.Any(list.name, list.items))
 		}

@@ -92,7 +92,7 @@ func add[N int | float64](counter *prometheus.CounterVec, label string, n N) {
 	}
 }
 
-func outcome(step route.Step) string {
+func outcome(step route.AttemptRecord) string {
 	if step.Fault == nil {
 		return "ok"
 	}

@@ -69,7 +69,7 @@ func describeRequest(s span, r *http.Request, record *store.Request) {
 }
 
 // describeAttempt is the only place for token counts, since collectors add them up over a trace.
-func describeAttempt(s span, step route.Step, run string, cfg *config.Config) {
+func describeAttempt(s span, step route.AttemptRecord, run string, cfg *config.Config) {
 	id := step.Model
 	if model := cfg.Models[step.Model]; model != nil { // a reload may have removed it
 		backend := cfg.Backends[model.Backend]
@@ -84,7 +84,7 @@ func describeAttempt(s span, step route.Step, run string, cfg *config.Config) {
 	s.setString("gen_ai.conversation.id", run)
 	s.setString("gen_ai.request.model", id)
 	s.setString("tsugi.model", step.Model)
-	s.setString("tsugi.why", step.Why)
+	s.setString("tsugi.why", string(step.Why))
 	if step.MaxTokens > 0 {
 		s.setInt("gen_ai.request.max_tokens", step.MaxTokens)
 	}

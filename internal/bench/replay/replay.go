@@ -75,12 +75,12 @@ func (r *Report) admit(cfg *config.Config, trace *Trace) (jobs []job) {
 	router, runs := route.New(withRank(cfg, config.RankOrder)), map[string]bool{}
 	for i := range trace.requests {
 		j := job{request: &trace.requests[i]}
-		trip, fault := router.Plan(j.ask(cfg), j.at)
+		plan, fault := router.Plan(j.forRouter(cfg), j.at)
 		if fault != nil {
 			r.Refused, r.Refusal = r.Refused+1, cmp.Or(r.Refusal, fault.Message)
 			continue
 		}
-		for _, score := range trip.Finish(false, j.at).Ranked {
+		for _, score := range plan.Finish(false).Ranked {
 			j.models = append(j.models, cfg.Models[score.Model])
 		}
 		jobs, runs[j.run] = append(jobs, j), true
@@ -89,13 +89,13 @@ func (r *Report) admit(cfg *config.Config, trace *Trace) (jobs []job) {
 	return jobs
 }
 
-func (r *request) ask(cfg *config.Config) route.Ask {
+func (r *request) forRouter(cfg *config.Config) route.Request {
 	req := &llm.Request{Model: r.model}
 	if r.hasTools {
 		req.Tools = []llm.Tool{{}}
 	}
-	return route.Ask{
-		Request: req, Run: r.run, Role: r.role, StartsTurn: r.startsTurn,
+	return route.Request{
+		Body: req, Run: r.run, Role: r.role, Turn: run.Turn{AfterAnswer: r.startsTurn},
 		Cache: r.prefixes, Sizes: r.sizes, Tokens: r.input,
 		Policies: []*config.Policy{cfg.Policies[config.DefaultPolicy]}, Budget: math.Inf(1), BudgetShare: 1,
 	}
@@ -146,7 +146,7 @@ func routed(cfg *config.Config, rank string) strategy {
 	type pending struct {
 		run     string
 		ends    time.Time
-		trip    *route.Trip
+		plan    *route.Plan
 		outcome route.Outcome
 	}
 	var inFlight []pending
@@ -155,15 +155,16 @@ func routed(cfg *config.Config, rank string) strategy {
 		inFlight = slices.DeleteFunc(inFlight, func(f pending) bool {
 			ended := !f.ends.After(j.at) || f.run == j.run
 			if ended {
-				f.trip.Report(f.outcome, j.at)
-				f.trip.Finish(true, j.at)
+				f.plan.Report(f.outcome, j.at)
+				f.plan.Finish(true)
 			}
 			return ended
 		})
-		trip, _ := router.Plan(j.ask(cfg), j.at) // it was admitted, and nothing fails here
-		attempt, _ := trip.Next(j.at)
+		plan, _ := router.Plan(j.forRouter(cfg), j.at) // it was admitted, and nothing fails here
+		attempt := plan.Next(nil, j.at).Attempt
 		outcome := call(attempt.Model)
-		inFlight = append(inFlight, pending{j.run, j.at.Add(outcome.Elapsed), trip, outcome})
+		outcome.Attempt = attempt
+		inFlight = append(inFlight, pending{j.run, j.at.Add(outcome.Elapsed), plan, outcome})
 	}
 }
 

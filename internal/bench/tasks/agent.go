@@ -121,11 +121,11 @@ func (b *Benchmark) lookUp(ctx context.Context, via, id string) (step Step) {
 		return Step{Notes: []string{"its record could not be read: " + err.Error()}}
 	}
 	for _, attempt := range record.Decision.Attempts {
-		step.Attempts = append(step.Attempts, Attempt{attempt.Why, attempt.Fault})
+		step.Attempts = append(step.Attempts, Attempt{string(attempt.Why), attempt.Fault})
 	}
 	if record.Repair != nil {
 		step.Written = record.Repair.Source
 	}
-	step.ModelCalls, step.Notes = new(len(step.Attempts)), record.Notes
+	step.ModelCalls, step.Notes = new(len(step.Attempts)), record.NoteTexts()
 	return step
 }

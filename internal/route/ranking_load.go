@@ -16,31 +16,31 @@ type peers struct {
 	idle  bool // one of them has no queue
 }
 
-// share spreads runs over the servers of the best model. By score alone, the first to cache a common system prompt
+// balanceLoad spreads runs over the servers of the best model. By score alone, the first to cache a common system prompt
 // would draw every run. So the warmest is taken only from among those that are not crowded.
-func (t *Trip) share() {
-	first := t.ranked[0]
-	for _, c := range t.ranked {
-		if c.peer = t.alike(first, c); c.peer {
-			t.peers.count++
-			t.peers.load += c.score.Load
-			t.peers.idle = t.peers.idle || c.score.Queue == 0
+func (r *ranking) balanceLoad() {
+	first := r.ranked[0]
+	for _, c := range r.ranked {
+		if c.peer = r.alike(first, c); c.peer {
+			r.peers.count++
+			r.peers.load += c.score.Load
+			r.peers.idle = r.peers.idle || c.score.Queue == 0
 		}
 	}
-	if t.peers.count == 1 {
+	if r.peers.count == 1 {
 		return
 	}
 	best := first
-	for _, c := range t.ranked[1:] {
-		if c.peer && t.roomier(c, best) {
+	for _, c := range r.ranked[1:] {
+		if c.peer && r.roomier(c, best) {
 			best = c
 		}
 	}
-	t.promote(best, "it is the warmest server of the best model that has room")
+	r.promote(best, "it is the warmest server of the best model that has room")
 }
 
-func (t *Trip) roomier(a, b *candidate) bool {
-	if crowded := t.crowded(a); crowded != t.crowded(b) {
+func (r *ranking) roomier(a, b *candidate) bool {
+	if crowded := r.crowded(a); crowded != r.crowded(b) {
 		return !crowded
 	}
 	if lead := a.warm - b.warm; max(lead, -lead) > a.tokens/10 {
@@ -50,14 +50,14 @@ func (t *Trip) roomier(a, b *candidate) bool {
 }
 
 // alike reports whether two candidates are servers of one model, between which the ranking has no real preference.
-func (t *Trip) alike(a, b *candidate) bool {
+func (r *ranking) alike(a, b *candidate) bool {
 	if a.model.ID != b.model.ID || a.last != b.last || a.score.Resting != b.score.Resting ||
 		priceOf(a.model) != priceOf(b.model) || max(a.score.Good-b.score.Good, b.score.Good-a.score.Good) > 0.25 {
 		return false
 	}
 	const noise = 0.02 // seconds
 	fast, slow := min(a.score.P95, b.score.P95), max(a.score.P95, b.score.P95)
-	return t.route.Rank == config.RankCost || fast == 0 || slow <= 2*fast+noise
+	return r.route.Rank == config.RankCost || fast == 0 || slow <= 2*fast+noise
 }
 
 func priceOf(m *config.Model) config.Price {
@@ -68,7 +68,7 @@ func priceOf(m *config.Model) config.Price {
 }
 
 // crowded reports whether a server has well over its share of the recent calls, or a queue that another has not.
-func (t *Trip) crowded(c *candidate) bool {
+func (r *ranking) crowded(c *candidate) bool {
 	slack := crowdSlack * float64(c.warm) / float64(max(1, c.tokens))
-	return c.score.Queue > 0 && t.peers.idle || c.score.Load > crowdFactor*t.peers.load/float64(t.peers.count)+slack
+	return c.score.Queue > 0 && r.peers.idle || c.score.Load > crowdFactor*r.peers.load/float64(r.peers.count)+slack
 }

@@ -2,7 +2,6 @@ package route
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,8 @@ import (
 	"tsugi/internal/llm"
 )
 
+// Layer 1, feasibility: which models may take a request, and how long a reply they may give.
+
 const (
 	// A call is worth making if the window, and the budget, leave room for a reply of this many tokens.
 	leastRoom     = 256
@@ -18,67 +19,34 @@ const (
 	unstatedLimit = 16384 // under a budget every reply needs a limit, for the reservation to hold
 )
 
-// A candidate is one model as it stands for one request.
-type candidate struct {
-	model   *config.Model
-	backend *config.Backend
-	live    *model
-
-	tokens int // of the prompt, corrected
-	window int // 0 if unknown
-	warm   int // tokens that should be cached
-	effort llm.Effort
-	last   bool // it is on trial for other runs, or cannot be ranked by its price
-	peer   bool // it is a server of the best model
-	score  Score
-
-	fault    *llm.Fault // why it was ruled out, or how its latest call failed
-	calls    int
-	reasked  int
-	reported int // the size of the prompt by its own count
+// feasibility binds every attempt of one request.
+type feasibility struct {
+	req    *Request
+	inputs inputKinds
+	spent  float64 // USD, by the attempts so far
 }
 
-// needs is the set of the kinds of block in a request.
-type needs uint
+// inputKinds is the set of the kinds of block in a request.
+type inputKinds uint
 
-const media needs = 1<<llm.BlockImage | 1<<llm.BlockAudio | 1<<llm.BlockPDF
+const media inputKinds = 1<<llm.BlockImage | 1<<llm.BlockAudio | 1<<llm.BlockPDF
 
-func needsOf(req *llm.Request) needs {
-	kinds := needs(1 << llm.BlockText)
+func inputKindsOf(req *llm.Request) inputKinds {
+	kinds := inputKinds(1 << llm.BlockText)
 	for block := range req.Blocks {
 		kinds |= 1 << block.Kind
 	}
 	return kinds
 }
 
-// filter is the one gate: no attempt of any kind reaches a model that is not in t.ranked.
-func (t *Trip) filter(now time.Time) {
-	names := t.route.Models
-	if t.trial && !slices.Contains(names, t.route.Trial.Model) {
-		names = slices.Concat(names, []string{t.route.Trial.Model})
-	}
-	r := t.router
-	t.all, t.ranked = make([]candidate, len(names)), make([]*candidate, 0, len(names))
-	for i, name := range names {
-		c := &t.all[i]
-		c.model, c.live = r.config.Models[name], r.models[name]
-		c.backend = r.config.Backends[c.model.Backend]
-		c.live.age(now)
-		c.tokens, c.window = t.tokensFor(name, c.live), least(c.model.Context, c.live.window)
-		if c.fault = t.ruleOut(c, now); c.fault == nil {
-			t.ranked = append(t.ranked, c)
-		}
-	}
-}
-
 // ruleOut gives the reasons that no waiting or compacting can cure first.
-func (t *Trip) ruleOut(c *candidate, now time.Time) *llm.Fault {
-	req := t.ask.Request
-	lasting := cmp.Or(regionFault(c.model, c.backend, t.ask.Policies), toolFault(c.model, req), kindFault(c.model, t.needs))
+func (f *feasibility) ruleOut(c *candidate, now time.Time) *llm.Fault {
+	req := f.req.Body
+	lasting := cmp.Or(regionFault(c.model, c.backend, f.req.Policies), toolFault(c.model, req), kindFault(c.model, f.inputs))
 	if lasting != nil {
 		return lasting
 	}
-	if c.unpriced() && t.budgeted() {
+	if c.unpriced() && f.req.budgeted() {
 		return llm.Faultf(llm.OverBudget, "it has no price in the config, so no budget can cover it")
 	}
 	if c.window > 0 && c.tokens+least(req.MaxTokens, leastRoom) > c.window {
@@ -86,15 +54,15 @@ func (t *Trip) ruleOut(c *candidate, now time.Time) *llm.Fault {
 		fault.Tokens, fault.Window = max(c.tokens, c.window+1), c.window
 		return fault
 	}
-	return t.unavailable(c, now)
+	return f.unavailable(c, now)
 }
 
 // unavailable holds the reasons that can arise between two attempts.
-func (t *Trip) unavailable(c *candidate, now time.Time) *llm.Fault {
-	if need := c.mostCost(least(t.ask.Request.MaxTokens, c.model.MaxOutput, leastAffords)); need > t.budgetLeft() {
-		return llm.Faultf(llm.OverBudget, "the call may cost $%.4f, and the budget has $%.4f left", need, t.budgetLeft())
+func (f *feasibility) unavailable(c *candidate, now time.Time) *llm.Fault {
+	if need := c.mostCost(least(f.req.Body.MaxTokens, c.model.MaxOutput, leastAffords)); need > f.budgetLeft() {
+		return llm.Faultf(llm.OverBudget, "the call may cost $%.4f, and the budget has $%.4f left", need, f.budgetLeft())
 	}
-	return c.live.barred(now)
+	return c.stats.rateLimit(now)
 }
 
 func regionFault(m *config.Model, b *config.Backend, policies []*config.Policy) *llm.Fault {
@@ -127,7 +95,7 @@ func toolFault(m *config.Model, req *llm.Request) *llm.Fault {
 	return nil
 }
 
-func kindFault(m *config.Model, kinds needs) *llm.Fault {
+func kindFault(m *config.Model, kinds inputKinds) *llm.Fault {
 	for _, kind := range []llm.BlockKind{llm.BlockText, llm.BlockImage, llm.BlockAudio, llm.BlockPDF} {
 		if kinds&(1<<kind) != 0 && len(m.Inputs) > 0 && !slices.Contains(m.Inputs, kind.String()) {
 			return llm.Faultf(llm.Invalid, "it takes no %s input", kind)
@@ -139,21 +107,11 @@ func kindFault(m *config.Model, kinds needs) *llm.Fault {
 	return nil
 }
 
-// tokensFor corrects the estimate for a model. The run's home has counted most of this very prompt, whatever its
-// language, so there only the difference is a guess.
-func (t *Trip) tokensFor(name string, m *model) int {
-	estimate, last := t.ask.Tokens, t.state.Last
-	if name != t.home || estimate < last.Estimated || !credible(last.Estimated, last.Reported) {
-		last = Prompt{}
-	}
-	return last.Reported + int(math.Ceil(float64(estimate-last.Estimated)*m.tokenRatio()))
-}
-
 // outputLimit returns the longest reply that the client, the model, its window and the budget all allow, or 0.
-func (t *Trip) outputLimit(c *candidate) int {
-	limit := least(t.ask.Request.MaxTokens, cmp.Or(c.model.MaxOutput, c.backend.Quirks.MaxOutput()))
-	if price := c.model.Price; t.budgeted() && price != nil && price.Output > 0 {
-		affords := (t.budgetLeft() - c.mostCost(0)) / price.Output * million
+func (f *feasibility) outputLimit(c *candidate) int {
+	limit := least(f.req.Body.MaxTokens, cmp.Or(c.model.MaxOutput, c.backend.Quirks.MaxOutput()))
+	if price := c.model.Price; f.req.budgeted() && price != nil && price.Output > 0 {
+		affords := (f.budgetLeft() - c.mostCost(0)) / price.Output * million
 		limit = max(1, int(min(float64(cmp.Or(limit, unstatedLimit)), affords)))
 	}
 	if c.window > 0 && (limit > 0 || c.window-c.tokens < unstatedLimit) {
@@ -163,8 +121,7 @@ func (t *Trip) outputLimit(c *candidate) int {
 	return limit
 }
 
-func (t *Trip) budgeted() bool      { return !math.IsInf(t.ask.Budget, 1) }
-func (t *Trip) budgetLeft() float64 { return max(0, t.ask.Budget-t.spent) }
+func (f *feasibility) budgetLeft() float64 { return max(0, f.req.Budget-f.spent) }
 
 // least returns the lowest of some limits, of which 0 is none.
 func least(limits ...int) (lowest int) {

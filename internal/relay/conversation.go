@@ -5,57 +5,60 @@ import (
 	"slices"
 	"strings"
 
+	"tsugi/internal/config"
 	"tsugi/internal/effect"
 	"tsugi/internal/llm"
 	"tsugi/internal/repair"
 	"tsugi/internal/run"
+	"tsugi/internal/wire"
 )
 
 // recentMessages is how far back repair looks for text that a reply may be a copy of.
 const recentMessages = 12
 
-// newConversation tells repair which tools can be called, and where the conversation stands.
-func (t *try) newConversation() repair.Conversation {
-	req := *t.Request
-	req.Tools = effect.Relax(t.config.Effects, req.Tools)
+// conversation tells repair which tools can be called, and what was said before.
+func conversation(req *Request, cfg *config.Config, prompt *wire.Prompt) repair.Conversation {
+	body := *req.Body
+	body.Tools = effect.Relax(cfg.Effects, body.Tools)
+	messages := body.Messages
 	conv := repair.Conversation{
-		Tools: req.Tools, Disallowed: slices.Clip(t.denied), Forced: req.Choice.Mode == llm.ChoiceRequired,
-		Working: func() bool { return run.InToolLoop(req.Messages) },
-		User:    func() string { return lastWords(req.Messages) },
-		Results: func() []string { return quotable(req.Messages) },
+		Tools: body.Tools, Disallowed: slices.Clip(req.denied), Forced: body.Choice.Mode == llm.ChoiceRequired,
+		Working: func() bool { return run.InToolLoop(messages) },
+		User:    func() string { return lastWords(messages) },
+		Results: func() []string { return quotable(messages) },
 	}
-	barred := func(tool llm.Tool) bool { return tool.Form == llm.Hosted || !t.chosen(tool.Name) }
-	for _, tool := range req.Tools {
-		if barred(tool) {
+	disallowed := func(tool llm.Tool) bool { return tool.Form == llm.Hosted || !req.allows(tool.Name) }
+	for _, tool := range body.Tools {
+		if disallowed(tool) {
 			conv.Disallowed = append(conv.Disallowed, tool.Name)
 		}
 	}
-	if len(conv.Disallowed) > len(t.denied) {
-		conv.Tools = slices.DeleteFunc(slices.Clone(req.Tools), barred)
+	if len(conv.Disallowed) > len(req.denied) {
+		conv.Tools = slices.DeleteFunc(slices.Clone(body.Tools), disallowed)
 	}
-	for alias, name := range t.prompt.Renamed {
-		if tool := req.Tool(name); t.chosen(name) {
+	for alias, name := range prompt.Renamed {
+		if tool := body.Tool(name); req.allows(name) {
 			conv.Tools = append(slices.Clip(conv.Tools), llm.Tool{Name: alias, Schema: tool.Schema})
 		}
 	}
 	return conv
 }
 
-func (t *try) chosen(tool string) bool {
-	choice := t.Request.Choice
-	return choice.Mode != llm.ChoiceNone && (len(choice.Only) == 0 || slices.Contains(choice.Only, tool))
-}
-
-// deferredTools returns those of the called tools that the client has only named in a message, and will still run.
-func (t *try) deferredTools(calls []llm.Call) (tools []llm.Tool) {
-	req := t.Request
-	if !slices.ContainsFunc(req.Tools, func(tool llm.Tool) bool { return tool.Deferred || tool.Name == "ToolSearch" }) {
-		return nil
+// nativeOnlyTools returns the tools that only a structured call can be right about: those that the client has merely
+// named in a message, and will still run, and those that the provider defines.
+func nativeOnlyTools(req *Request, model *config.Model, prompt *wire.Prompt, calls []llm.Call) (tools []llm.Tool) {
+	body := req.Body
+	if slices.ContainsFunc(body.Tools, func(tool llm.Tool) bool { return tool.Deferred || tool.Name == "ToolSearch" }) {
+		for _, call := range calls {
+			allowed := req.allows(call.Name) && !req.denies(call.Name) && !model.DenyTools.Match(call.Name)
+			if body.Tool(call.Name) == nil && allowed && isListed(body, call.Name) {
+				tools = append(tools, llm.Tool{Name: call.Name})
+			}
+		}
 	}
-	for _, call := range calls {
-		allowed := t.chosen(call.Name) && !t.denies(call.Name) && !t.Model.DenyTools.Match(call.Name)
-		if req.Tool(call.Name) == nil && allowed && isListed(req, call.Name) {
-			tools = append(tools, llm.Tool{Name: call.Name})
+	for _, tool := range prompt.Tools {
+		if tool.Form == llm.Hosted && req.allows(tool.Name) {
+			tools = append(tools, tool)
 		}
 	}
 	return tools

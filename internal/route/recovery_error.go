@@ -9,11 +9,11 @@ import (
 )
 
 // Fault returns one fault that names each model's reason, of the kind that makes an agent do what could still help.
-func (t *Trip) Fault() *llm.Fault {
+func (p *Plan) Fault() *llm.Fault {
 	var lead *candidate
 	var reasons []string
-	for i := range t.all {
-		c := &t.all[i]
+	for i := range p.candidates {
+		c := &p.candidates[i]
 		if c.fault == nil {
 			continue
 		}
@@ -23,18 +23,18 @@ func (t *Trip) Fault() *llm.Fault {
 		}
 	}
 	if lead == nil {
-		return llm.Faultf(llm.Down, "no model of route %s gave an answer", t.route.Name)
+		return llm.Faultf(llm.Down, "no model of route %s gave an answer", p.route.Name)
 	}
 	fault := *lead.fault
 	fault.Message = strings.Join(reasons, "; ")
 	switch {
-	case len(t.steps) == 0:
+	case len(p.attempts) == 0:
 		fault.Message = "no model can take this request: " + fault.Message
 	case len(reasons) > 1:
 		fault.Message = "every model failed: " + fault.Message
 	}
 	switch {
-	case limited(&fault):
+	case rateLimited(&fault):
 		fault.Kind, fault.Status = llm.KeyRejected, http.StatusTooManyRequests
 		fault.RetryAfter = cmp.Or(fault.RetryAfter, firstRest) // Codex gives up on a 429 without one
 	case fault.Kind == llm.TooLong:
@@ -47,12 +47,14 @@ func (t *Trip) Fault() *llm.Fault {
 	return &fault
 }
 
-func limited(fault *llm.Fault) bool {
-	return fault.Kind == llm.KeyRejected && fault.Status == http.StatusTooManyRequests || held(fault)
+func rateLimited(fault *llm.Fault) bool {
+	return fault.Kind == llm.KeyRejected && fault.Status == http.StatusTooManyRequests || budgetReserved(fault)
 }
 
-// held reports whether the budget is only set aside for calls under way, which will leave most of it.
-func held(fault *llm.Fault) bool { return fault.Kind == llm.OverBudget && fault.RetryAfter > 0 }
+// budgetReserved reports whether the budget is only set aside for calls under way, which will leave most of it.
+func budgetReserved(fault *llm.Fault) bool {
+	return fault.Kind == llm.OverBudget && fault.RetryAfter > 0
+}
 
 // leads reports whether a's fault is the better one to pass on: the more hopeful, the shorter wait, the larger window.
 func leads(a, b *candidate) bool {
@@ -60,12 +62,12 @@ func leads(a, b *candidate) bool {
 		cmp.Compare(a.fault.RetryAfter, b.fault.RetryAfter), cmp.Compare(b.fault.Window, a.fault.Window)) < 0
 }
 
-// precedence puts first what ended the trip, then what waiting may cure, then what compacting may, then the rest.
+// precedence puts first what ended the request, then what waiting may cure, then what compacting may, then the rest.
 func precedence(c *candidate) int {
 	switch kind := c.fault.Kind; {
 	case kind == llm.Canceled, kind == llm.Invalid && c.calls > 0:
 		return 0
-	case limited(c.fault):
+	case rateLimited(c.fault):
 		return 1
 	case kind == llm.Down, kind == llm.Cut, kind == llm.Empty, kind == llm.Broken, kind == llm.SchemaMismatch:
 		return 2

@@ -11,7 +11,7 @@ const (
 	firstRest   = 2 * time.Second // doubles with each failed probe
 	longestRest = time.Minute
 
-	// stale is how long figures last without a new call. A model that did badly gets no traffic, so only forgetting
+	// stale is how long averages last without a new call. A model that did badly gets no traffic, so only forgetting
 	// gives it another chance.
 	stale = 15 * time.Minute
 
@@ -26,8 +26,8 @@ const (
 	usualMinCached = 1024
 )
 
-// backend is the live state of one server.
-type backend struct {
+// backendStats is what the router has seen of one server.
+type backendStats struct {
 	inFlight int
 	rest     time.Duration // the length of its last rest; 0 while it is well
 	since    time.Time
@@ -37,18 +37,12 @@ type backend struct {
 	sure     bool // more than one call has failed, or one was told to wait
 }
 
-func (b *backend) resting(now time.Time) bool {
+func (b *backendStats) resting(now time.Time) bool {
 	return b.rest > 0 && (now.Before(b.until) || b.probing)
 }
 
-// resting lets a run try its home after a single fault of another's, or one stray 529 would cost every run its cache.
-func (t *Trip) resting(c *candidate, now time.Time) bool {
-	b := c.live.backend
-	return b.resting(now) && (b.sure || c.model.Name != t.home)
-}
-
 // fail rests the backend. Calls that were under way when a rest began tell of the same outage, and do not lengthen it.
-func (b *backend) fail(fault *llm.Fault, started, now time.Time) {
+func (b *backendStats) fail(fault *llm.Fault, started, now time.Time) {
 	b.sure = b.rest > 0 || fault.RetryAfter > 0
 	if b.rest == 0 || !started.Before(b.until) {
 		b.rest, b.since = min(max(firstRest, 2*b.rest), longestRest), now
@@ -59,17 +53,17 @@ func (b *backend) fail(fault *llm.Fault, started, now time.Time) {
 	}
 }
 
-// model is the live state of one model on one backend.
-type model struct {
-	backend *backend
-	figures
+// modelStats is what the router has seen of one model on one backend.
+type modelStats struct {
+	backend *backendStats
+	averages
 
 	window   int // as its last overflow error gave it
 	windowAt time.Time
 
-	// A Retry-After bars the model that got it. Providers limit each model apart, so its neighbours only go last.
-	bar      *llm.Fault
-	barUntil time.Time
+	// A Retry-After rules out the model that got it. Providers limit each model apart, so its neighbours only go last.
+	limit      *llm.Fault
+	limitUntil time.Time
 
 	calls    int    // the latest, up to recentCalls
 	failures uint16 // a bit for each of them, set if it failed
@@ -78,8 +72,8 @@ type model struct {
 	loadAt time.Time
 }
 
-// figures are what goes stale.
-type figures struct {
+// averages are the part that goes stale.
+type averages struct {
 	at    time.Time
 	good  float64 // the share of good replies
 	trust float64 // the share of expected cache hits that came true
@@ -91,29 +85,31 @@ type figures struct {
 	waited, read        float64 // fading sums: seconds to the first token, and the uncached tokens read in them
 }
 
-func newModel(b *backend) *model { return &model{backend: b, figures: figures{good: 1, trust: 1}} }
+func newModelStats(b *backendStats) *modelStats {
+	return &modelStats{backend: b, averages: averages{good: 1, trust: 1}}
+}
 
-func (m *model) age(now time.Time) {
+func (m *modelStats) expire(now time.Time) {
 	if !m.at.IsZero() && now.Sub(m.at) > stale {
-		m.figures = figures{good: 1, trust: 1}
+		m.averages = averages{good: 1, trust: 1}
 	}
 	if m.window > 0 && now.Sub(m.windowAt) > stale {
 		m.window = 0
 	}
 }
 
-// barred returns the fault that the backend would give again, with the time that is left to wait.
-func (m *model) barred(now time.Time) *llm.Fault {
-	if !now.Before(m.barUntil) {
+// rateLimit returns the fault that the backend would give again, with the time that is left to wait.
+func (m *modelStats) rateLimit(now time.Time) *llm.Fault {
+	if !now.Before(m.limitUntil) {
 		return nil
 	}
-	fault := *m.bar
-	fault.RetryAfter = m.barUntil.Sub(now)
+	fault := *m.limit
+	fault.RetryAfter = m.limitUntil.Sub(now)
 	fault.Message = "resting as it asked, after " + fault.Message
 	return &fault
 }
 
-func (m *model) loadBy(now time.Time) float64 {
+func (m *modelStats) loadBy(now time.Time) float64 {
 	if m.load == 0 {
 		return 0
 	}
@@ -122,7 +118,7 @@ func (m *model) loadBy(now time.Time) float64 {
 
 // tokenRatio corrects an estimate. Its sums start from a prompt that was estimated exactly, so that short prompts,
 // which are mostly chat template, say little about long ones.
-func (m *model) tokenRatio() float64 {
+func (m *modelStats) tokenRatio() float64 {
 	const prior = 500
 	return min(4, max(0.5, (m.reported+prior)/(m.estimated+prior)))
 }
@@ -130,15 +126,14 @@ func (m *model) tokenRatio() float64 {
 // credible is false for a count so far below the estimate that the backend cut the prompt, or did not count it.
 func credible(estimated, reported int) bool { return reported > 0 && reported >= estimated/4 }
 
-// learnSize goes by prompts of text alone. One PDF can be far off its estimate, and says nothing of other runs.
-func (t *Trip) learnSize(m *model, reported int) {
-	if t.needs&media == 0 && credible(t.ask.Tokens, reported) {
-		m.estimated, m.reported = 0.8*m.estimated+float64(t.ask.Tokens), 0.8*m.reported+float64(reported)
+func (m *modelStats) learnSize(estimated, reported int) {
+	if credible(estimated, reported) {
+		m.estimated, m.reported = 0.8*m.estimated+float64(estimated), 0.8*m.reported+float64(reported)
 	}
 }
 
 // prefill returns the seconds that the model takes to read uncached tokens.
-func (m *model) prefill(tokens int) float64 {
+func (m *modelStats) prefill(tokens int) float64 {
 	const prior = 0.5 // seconds
 	return float64(tokens) * (m.waited + prior) / (m.read + prior*typicalPrefill)
 }
@@ -166,7 +161,7 @@ func (t *timings) add(d time.Duration) {
 
 // learnSpeed keeps the size of a request out of the pace. Or a model that happened to get a few large ones would look
 // slow, and get no more to show otherwise.
-func (m *model) learnSpeed(outcome Outcome, uncached int) {
+func (m *modelStats) learnSpeed(outcome Outcome, uncached int) {
 	pace, usage := outcome.Elapsed, outcome.Usage
 	if first := outcome.FirstToken; first > 0 {
 		m.waited, m.read = 0.9*m.waited+first.Seconds(), 0.9*m.read+float64(uncached)
@@ -186,7 +181,7 @@ func partOf(d time.Duration, some, all int) time.Duration {
 func blend(mean *float64, sample float64) { *mean += (sample - *mean) / 10 }
 
 // count notes how a call went, unless that was the client's doing or a policy's.
-func (m *model) count(kind llm.FaultKind) {
+func (m *modelStats) count(kind llm.FaultKind) {
 	switch kind {
 	case llm.Canceled, llm.OverBudget, llm.NotAllowed, llm.Invalid, llm.TooLong:
 		return
@@ -197,22 +192,20 @@ func (m *model) count(kind llm.FaultKind) {
 	}
 }
 
-// learn takes in the outcome of one call.
-func (t *Trip) learn(c *candidate, outcome Outcome, now time.Time) {
-	m, fault, usage := c.live, outcome.Fault, outcome.Usage
-	m.age(now)
+// learn takes in the outcome of a call that began at a time.
+func (m *modelStats) learn(fault *llm.Fault, started, now time.Time) {
+	m.expire(now)
 	m.count(kindOf(fault))
 	switch kindOf(fault) {
 	case llm.Canceled, llm.OverBudget, llm.NotAllowed:
 		return // these say nothing of the backend
 	case llm.Down, llm.KeyRejected:
-		m.backend.fail(fault, t.called, now)
+		m.backend.fail(fault, started, now)
 		if fault.RetryAfter > 0 {
-			m.bar, m.barUntil = fault, now.Add(fault.RetryAfter)
+			m.limit, m.limitUntil = fault, now.Add(fault.RetryAfter)
 		}
 		return
 	case llm.TooLong:
-		t.learnSize(m, fault.Tokens)
 		m.at, m.window, m.windowAt = now, fault.Window, now
 	case llm.Cut, llm.Empty, llm.Broken, llm.SchemaMismatch:
 		m.at = now
@@ -222,35 +215,19 @@ func (t *Trip) learn(c *candidate, outcome Outcome, now time.Time) {
 		m.at = now
 		blend(&m.good, 1)
 	}
-	if !t.called.Before(m.backend.since) {
+	if !started.Before(m.backend.since) {
 		m.backend.rest = 0
-	}
-	if fault != nil && usage.Input == 0 {
-		return
-	}
-	t.router.warm.record(t.ask.Cache, mark{model: m, at: t.called.UnixMilli(), effort: c.cacheEffort(c.effort)})
-	if c.calls > 1 {
-		return // a second call has a longer prompt than the one that was estimated, and a cache just filled
-	}
-	t.learnSize(m, usage.Input)
-	c.reported = usage.Input
-	cached := c.warm
-	if usage.CacheKnown {
-		cached = usage.CacheRead
-		// Providers cache no short prompt, whatever the config says. Shares are compared, so the estimate's error drops out.
-		if c.warm >= usualMinCached && 2*c.warm >= c.tokens && usage.Input > 0 {
-			blend(&m.trust, min(1, float64(cached*c.tokens)/float64(c.warm*usage.Input)))
-		}
-	}
-	if fault == nil {
-		m.learnSpeed(outcome, max(0, usage.Input-cached))
-		blend(&t.router.output, float64(max(0, usage.Output-usage.Reasoning)))
 	}
 }
 
-func kindOf(fault *llm.Fault) llm.FaultKind {
-	if fault == nil {
-		return ""
+// learnCache compares the cached tokens that were expected of a prompt with those reported, and returns the uncached.
+func (m *modelStats) learnCache(expected, tokens int, usage llm.Usage) (uncached int) {
+	if !usage.CacheKnown {
+		return max(0, usage.Input-expected)
 	}
-	return fault.Kind
+	// Providers cache no short prompt, whatever the config says. Shares are compared, so the estimate's error drops out.
+	if expected >= usualMinCached && 2*expected >= tokens && usage.Input > 0 {
+		blend(&m.trust, min(1, float64(usage.CacheRead*tokens)/float64(expected*usage.Input)))
+	}
+	return max(0, usage.Input-usage.CacheRead)
 }

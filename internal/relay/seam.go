@@ -4,46 +4,7 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"tsugi/internal/llm"
 )
-
-// A transcript is the events that have been sent, folded as they come.
-type transcript struct {
-	closed []llm.Event
-	open   llm.EventKind // that of the latest event
-	run    []byte        // the text or reasoning that is still growing
-}
-
-func (t *transcript) add(event llm.Event) {
-	if event.Kind != t.open {
-		t.closed, t.run, t.open = t.events(), t.run[:0], event.Kind
-	}
-	if event.Kind == llm.EventText || event.Kind == llm.EventReasoning {
-		t.run = append(t.run, event.Text...)
-	} else {
-		t.closed = append(t.closed, event)
-	}
-}
-
-func (t *transcript) empty() bool { return len(t.closed) == 0 && len(t.run) == 0 }
-
-func (t *transcript) events() []llm.Event {
-	if len(t.run) == 0 {
-		return t.closed
-	}
-	return append(t.closed, llm.Event{Kind: t.open, Text: string(t.run)})
-}
-
-func (t *transcript) text() string {
-	var text strings.Builder
-	for _, event := range t.events() {
-		if event.Kind == llm.EventText {
-			text.WriteString(event.Text)
-		}
-	}
-	return text.String()
-}
 
 // A seam joins a continuation to the text that was sent. Models that are told not to repeat it often do, whole or
 // from its last words.

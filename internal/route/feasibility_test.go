@@ -19,32 +19,32 @@ func TestEachReasonToRuleOut(t *testing.T) {
 	screenshot := []llm.Message{{Blocks: []llm.Block{{Kind: llm.BlockResult, Content: []llm.Block{{Kind: llm.BlockImage}}}}}}
 	for _, c := range []struct {
 		model  string
-		change func(*Ask)
+		change func(*Request)
 		kind   llm.FaultKind
 		reason string
 	}{
-		{"region: us", func(a *Ask) { a.Policies = jp }, llm.NotAllowed, "it is in region us, and policy jp-only"},
-		{"id: x", func(a *Ask) { a.Policies = jp }, llm.NotAllowed, "it states no region"},
-		{"region: jp", func(a *Ask) { a.Policies = jp }, "", ""},
+		{"region: us", func(a *Request) { a.Policies = jp }, llm.NotAllowed, "it is in region us, and policy jp-only"},
+		{"id: x", func(a *Request) { a.Policies = jp }, llm.NotAllowed, "it states no region"},
+		{"region: jp", func(a *Request) { a.Policies = jp }, "", ""},
 		{`deny_tools: ["Ba*"]`, nil, llm.NotAllowed, "it may not be offered the tool Bash"},
 		{"tools: none", nil, llm.Invalid, "it takes no tools"},
-		{"tools: none", func(a *Ask) { a.Request.Tools = nil }, "", ""},
+		{"tools: none", func(a *Request) { a.Body.Tools = nil }, "", ""},
 		{"tools: prompt", nil, "", ""},
-		{"inputs: [text]", func(a *Ask) { a.Request.Messages = screenshot }, llm.Invalid, "it takes no image input"},
-		{"id: x", func(a *Ask) { a.Request.Messages = screenshot }, "", ""},
+		{"inputs: [text]", func(a *Request) { a.Body.Messages = screenshot }, llm.Invalid, "it takes no image input"},
+		{"id: x", func(a *Request) { a.Body.Messages = screenshot }, "", ""},
 		{"outputs: [image]", nil, llm.Invalid, "it gives no text output"},
 		{"context: 20100", nil, llm.TooLong, "about 20000 tokens"},
-		{"context: 20100", func(a *Ask) { a.Request.MaxTokens = 100 }, "", ""},
+		{"context: 20100", func(a *Request) { a.Body.MaxTokens = 100 }, "", ""},
 		{"context: 100, tools: none", nil, llm.Invalid, "it takes no tools"}, // compacting would not help
-		{"price: {input: 3, output: 15}", func(a *Ask) { a.Budget = 0.05 }, llm.OverBudget, "the call may cost $0.0754"},
-		{"id: free", func(a *Ask) { a.Budget = -1 }, "", ""},
+		{"price: {input: 3, output: 15}", func(a *Request) { a.Budget = 0.05 }, llm.OverBudget, "the call may cost $0.0754"},
+		{"id: free", func(a *Request) { a.Budget = -1 }, "", ""},
 	} {
 		t.Run(c.model, func(t *testing.T) {
-			w, ask := newWorld(t, "models: {A: {backend: a, "+c.model+"}}"), loop("r", 0)
+			w, req := newWorld(t, "models: {A: {backend: a, "+c.model+"}}"), loop("r", 0)
 			if c.change != nil {
-				c.change(&ask)
+				c.change(&req)
 			}
-			s := w.send(ask)
+			s := w.send(req)
 			if kindOf(s.fault) != c.kind {
 				t.Fatalf("got %+v, want %q", s.fault, c.kind)
 			}
@@ -77,7 +77,7 @@ func TestEstimatesAreCorrected(t *testing.T) {
 	const models = "models: {A: {backend: a, context: 41000}, B: {backend: b}}\nroutes: [{models: [A, B]}]"
 	t.Run("by the reported count", func(t *testing.T) {
 		w := newWorld(t, models)
-		w.usage = func(_ string, ask Ask) llm.Usage { return llm.Usage{Input: 2 * ask.Tokens} }
+		w.usage = func(_ string, req Request) llm.Usage { return llm.Usage{Input: 2 * req.Tokens} }
 		w.want(loop("r", 0), "A")
 		if own, other := w.Count(loop("r", 0)), w.Count(loop("other", 0)); own != 40000 || other < 39000 || other > 40000 {
 			t.Fatalf("counted %d for the run and %d for another", own, other)
@@ -86,15 +86,15 @@ func TestEstimatesAreCorrected(t *testing.T) {
 	})
 	t.Run("not by a count of a truncated prompt", func(t *testing.T) {
 		w := newWorld(t, models)
-		w.usage = func(string, Ask) llm.Usage { return llm.Usage{Input: 2050} }
+		w.usage = func(string, Request) llm.Usage { return llm.Usage{Input: 2050} }
 		w.want(loop("r", 0), "A")
 		w.want(loop("r", 30), "B")
 	})
 	t.Run("by a PDF for its own run alone", func(t *testing.T) {
-		w, ask := newWorld(t, models), loop("r", 0)
-		ask.Request.Messages = []llm.Message{{Blocks: []llm.Block{{Kind: llm.BlockPDF}}}}
-		w.usage = func(_ string, ask Ask) llm.Usage { return llm.Usage{Input: 2 * ask.Tokens} }
-		w.want(ask, "A")
+		w, req := newWorld(t, models), loop("r", 0)
+		req.Body.Messages = []llm.Message{{Blocks: []llm.Block{{Kind: llm.BlockPDF}}}}
+		w.usage = func(_ string, req Request) llm.Usage { return llm.Usage{Input: 2 * req.Tokens} }
+		w.want(req, "A")
 		if own, other := w.Count(loop("r", 1)), w.Count(loop("other", 1)); own != 41000 || other != 21000 {
 			t.Fatalf("counted %d for the run and %d for another", own, other)
 		}
@@ -123,10 +123,10 @@ func TestOutputLimit(t *testing.T) {
 		{"price: {input: 1, output: 10}", 0, unstatedLimit, 5},
 		{"price: {input: 1, cache_write: 2, output: 10}", 32000, 6000, 0.100001},
 	} {
-		w, ask := newWorld(t, "models: {A: {backend: a, "+c.model+"}}"), loop("r", 0)
-		ask.Request.MaxTokens, ask.Budget = c.asked, c.budget
-		attempt := w.want(ask, "A").attempts[0]
-		most := Cost(attempt.Model.Price, llm.Usage{Input: ask.Tokens, CacheWrite: ask.Tokens, Output: attempt.MaxTokens})
+		w, req := newWorld(t, "models: {A: {backend: a, "+c.model+"}}"), loop("r", 0)
+		req.Body.MaxTokens, req.Budget = c.asked, c.budget
+		attempt := w.want(req, "A").attempts[0]
+		most := Cost(attempt.Model.Price, llm.Usage{Input: req.Tokens, CacheWrite: req.Tokens, Output: attempt.MaxTokens})
 		if attempt.MaxTokens != c.want || attempt.Reserve > c.budget || attempt.Reserve < most-1e-9 {
 			t.Errorf("%+v: got a limit of %d, and $%f reserved for $%f", c, attempt.MaxTokens, attempt.Reserve, most)
 		}
@@ -134,10 +134,10 @@ func TestOutputLimit(t *testing.T) {
 }
 
 func TestALimitThatOvershootsAnUnknownWindowIsLowered(t *testing.T) {
-	w, ask := newWorld(t, "models: {A: {backend: a}}"), loop("r", 0)
-	ask.Request.MaxTokens = 32000
+	w, req := newWorld(t, "models: {A: {backend: a}}"), loop("r", 0)
+	req.Body.MaxTokens = 32000
 	w.faults["A"] = []*llm.Fault{{Kind: llm.TooLong, Tokens: 21000, Window: 32768}}
-	if limit := w.want(ask, "A A").attempts[1].MaxTokens; limit < 10000 || 21000+limit > 32768 {
+	if limit := w.want(req, "A A").attempts[1].MaxTokens; limit < 10000 || 21000+limit > 32768 {
 		t.Fatalf("the second limit is %d", limit)
 	}
 }
@@ -150,9 +150,9 @@ models:
   C: {backend: c, price: {input: 1, output: 1}}
 routes: [{models: [A, B, C]}]`)
 	w.fail("A", llm.Broken)
-	ask := loop("r", 0)
-	ask.Budget = 0.1
-	if s := w.want(ask, "A C"); math.Abs(s.CostUSD-(0.066+0.0204)) > 1e-9 {
+	req := loop("r", 0)
+	req.Budget = 0.1
+	if s := w.want(req, "A C"); math.Abs(s.CostUSD-(0.066+0.0204)) > 1e-9 {
 		t.Fatalf("it cost $%f", s.CostUSD)
 	}
 }
@@ -167,9 +167,9 @@ routes: [{models: [A, B], rank: cost}]`)
 		t.Error("the cost is given as known")
 	}
 	w.fail("B", llm.Empty)
-	ask := loop("2", 0)
-	ask.Budget = 1000
-	w.want(ask, "B B!")
+	req := loop("2", 0)
+	req.Budget = 1000
+	w.want(req, "B B!")
 }
 
 func TestAHostedModelIsNeitherFreeNorLocal(t *testing.T) {
@@ -232,51 +232,49 @@ func TestARequestNeverLeavesItsRegion(t *testing.T) {
 			if rapid.IntRange(0, 9).Draw(rt, "reload") == 0 {
 				w.Configure(parse(t, drawConfig(rt)))
 			}
-			ask := loop(rapid.SampledFrom([]string{"r", "s", "t"}).Draw(rt, "run"), n/5)
-			ask.Role = rapid.SampledFrom([]string{"main", "main", "subagent", "side"}).Draw(rt, "role")
-			ask.StartsTurn = rapid.Bool().Draw(rt, "turn")
-			ask.Policies = rapid.SampledFrom([][]*config.Policy{nil, {jp}, {jp, wider}, {wider, jp}}).Draw(rt, "policies")
-			ask.Budget = rapid.SampledFrom([]float64{math.Inf(1), 5, 0.05}).Draw(rt, "budget")
+			req := loop(rapid.SampledFrom([]string{"r", "s", "t"}).Draw(rt, "run"), n/5)
+			req.Role = rapid.SampledFrom([]string{"main", "main", "subagent", "side"}).Draw(rt, "role")
+			req.Turn.AfterAnswer = rapid.Bool().Draw(rt, "turn")
+			req.Policies = rapid.SampledFrom([][]*config.Policy{nil, {jp}, {jp, wider}, {wider, jp}}).Draw(rt, "policies")
+			req.Budget = rapid.SampledFrom([]float64{math.Inf(1), 5, 0.05}).Draw(rt, "budget")
 			if rapid.IntRange(0, 9).Draw(rt, "resume") == 0 {
-				ask.Resume = &State{Version: 100 * n, Route: "*", Home: "m0", Trial: "m0"}
+				req.Resume = &State{Version: 100 * n, Route: "*", Home: "m0", Trial: "m0"}
 			}
 			w.wait(time.Duration(rapid.IntRange(0, 20).Draw(rt, "wait")) * time.Second)
-			if trip, fault := w.Plan(ask, w.now); fault == nil {
-				travel(rt, w, trip, slices.Contains(ask.Policies, jp))
+			if plan, fault := w.Plan(req, w.now); fault == nil {
+				travel(rt, w, plan, slices.Contains(req.Policies, jp))
 			}
 		}
 	})
 }
 
-func travel(t *rapid.T, w *world, trip *Trip, jpOnly bool) {
-	spent, answered := 0.0, false
-	for attempt, ok := trip.Next(w.now); ok; {
+func travel(t *rapid.T, w *world, plan *Plan, jpOnly bool) {
+	spent := 0.0
+	var done []Outcome
+	step := plan.Next(done, w.now)
+	for ; step.Action == Call; step = plan.Next(done, w.now) {
+		attempt := step.Attempt
 		if jpOnly && attempt.Model.Region != "jp" {
 			t.Fatalf("reached %s in region %q", attempt.Model.Name, attempt.Model.Region)
 		}
-		if spent+attempt.Reserve > trip.ask.Budget+1e-9 {
-			t.Fatalf("reserved $%f after $%f, of $%f", attempt.Reserve, spent, trip.ask.Budget)
+		if spent+attempt.Reserve > plan.req.Budget+1e-9 {
+			t.Fatalf("reserved $%f after $%f, of $%f", attempt.Reserve, spent, plan.req.Budget)
 		}
-		outcome := Outcome{Usage: llm.Usage{Input: attempt.Tokens, Output: attempt.MaxTokens}, Elapsed: time.Second}
+		outcome := Outcome{Attempt: attempt, Usage: llm.Usage{Input: attempt.Tokens, Output: attempt.MaxTokens}, Elapsed: time.Second}
 		if kind := rapid.SampledFrom(allKinds).Draw(t, "fault"); kind != "" {
 			outcome.Fault = fault(kind)
 			outcome.Fault.RetryAfter = time.Duration(rapid.IntRange(0, 1).Draw(t, "retry")) * time.Minute
+		} else {
+			outcome.Verdict = rapid.SampledFrom([]Verdict{Final, Final, Unsure, Announced, Withheld}).Draw(t, "verdict")
 		}
-		spent += trip.Report(outcome, w.now)
-		switch answered = outcome.Fault == nil; {
-		case rapid.IntRange(0, 4).Draw(t, "again") == 0:
-			attempt, ok = trip.Again("unsure", w.now)
-		case answered:
-			ok = false
-		default:
-			attempt, ok = trip.Next(w.now)
-		}
+		spent += plan.Report(outcome, w.now)
+		done = append(done, outcome)
 	}
-	d := trip.Finish(answered, w.now)
-	if len(d.Attempts) > trip.limits.Attempts {
+	d := plan.Finish(step.Action != Fail)
+	if len(d.Attempts) > plan.config.Limits.Attempts {
 		t.Fatalf("made %d attempts", len(d.Attempts))
 	}
-	if d.Result == Switched && (!trip.ask.StartsTurn || d.State.Switches > trip.route.MaxSwitches) {
+	if d.Result == Switched && (!plan.req.Turn.AfterAnswer || d.State.Switches > plan.route.MaxSwitches) {
 		t.Fatalf("switched against the rules: %+v", d)
 	}
 	for _, health := range w.Health(w.now) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"tsugi/internal/llm"
+	"tsugi/internal/run"
 )
 
 // A costs less by its price tag, and B once its cache is warm.
@@ -18,19 +19,19 @@ models:
   B: {backend: b, price: {input: 3, cache_read: 0.3, output: 10}}
 routes: [{models: [A, B], rank: cost}]`
 
-func oneShot(run, role string) Ask {
-	ask := loop(run, 0)
-	ask.Request.Tools, ask.Role = nil, role
-	return ask
+func oneShot(run, role string) Request {
+	req := loop(run, 0)
+	req.Body.Tools, req.Role = nil, role
+	return req
 }
 
 func TestCostKeepsALoopWhereItsCacheIsCheap(t *testing.T) {
 	w := newWorld(t, tariffs)
 	for n := range 60 {
-		ask := loop("r", n)
-		ask.StartsTurn = n%10 == 0
-		w.wantState(w.want(ask, "B"), "B", 0, 0)
-		title := oneShot("title"+strconv.Itoa(n), []string{roleSide, "main"}[n%2]) // marked by the client or not
+		req := loop("r", n)
+		req.Turn.AfterAnswer = n%10 == 0
+		w.wantState(w.want(req, "B"), "B", 0, 0)
+		title := oneShot("title"+strconv.Itoa(n), []string{run.Side, "main"}[n%2]) // marked by the client or not
 		title.Run = "r"
 		w.want(title, "A")
 		w.want(oneShot("question"+strconv.Itoa(n), "main"), "A")
@@ -40,7 +41,7 @@ func TestCostKeepsALoopWhereItsCacheIsCheap(t *testing.T) {
 
 func TestACacheThatNeverHitsLosesItsCredit(t *testing.T) {
 	w := newWorld(t, tariffs)
-	w.usage = func(_ string, ask Ask) llm.Usage { return llm.Usage{Input: ask.Tokens, CacheKnown: true} }
+	w.usage = func(_ string, req Request) llm.Usage { return llm.Usage{Input: req.Tokens, CacheKnown: true} }
 	for n := range 15 {
 		w.want(loop("r", n), "B")
 	}
@@ -49,16 +50,16 @@ func TestACacheThatNeverHitsLosesItsCredit(t *testing.T) {
 
 func TestMissesOfShortPromptsCostNoCredit(t *testing.T) {
 	w := newWorld(t, tariffs)
-	w.usage = func(_ string, ask Ask) llm.Usage { return llm.Usage{Input: ask.Tokens, CacheKnown: true} }
+	w.usage = func(_ string, req Request) llm.Usage { return llm.Usage{Input: req.Tokens, CacheKnown: true} }
 	for range 30 {
-		ask := turn("r", 0)
-		ask.Tokens, ask.Sizes = 900, []int{800, 900}
-		w.want(ask, "B")
+		req := turn("r", 0)
+		req.Tokens, req.Sizes = 900, []int{800, 900}
+		w.want(req, "B")
 	}
 }
 
 func TestALargeRequestDoesNotMakeAModelSlow(t *testing.T) {
-	m := newModel(new(backend))
+	m := newModelStats(new(backendStats))
 	m.learnSpeed(Outcome{
 		Usage: llm.Usage{Output: 10 * typicalOutput}, FirstToken: 10 * time.Second, Elapsed: 30 * time.Second,
 	}, 10*typicalPrompt)
@@ -99,22 +100,22 @@ routes: [{models: [A, B], rank: cost}]`)
 func TestExpectedCacheHit(t *testing.T) {
 	for _, c := range []struct {
 		name, model string
-		change      func(*world, *Ask)
+		change      func(*world, *Request)
 		want        int
 	}{
-		{"the last prompt", "cache: {ttl: 5m}", func(w *world, _ *Ask) { w.wait(4 * time.Minute) }, 30000},
-		{"expired", "cache: {ttl: 5m}", func(w *world, _ *Ask) { w.wait(6 * time.Minute) }, 0},
-		{"no lifetime", "id: x", func(w *world, _ *Ask) { w.wait(time.Hour) }, 30000},
-		{"below the minimum", "cache: {min_tokens: 30001}", func(*world, *Ask) {}, 0},
-		{"the last message changed", "id: x", func(_ *world, a *Ask) { a.Cache[11], a.Cache[12] = 1, 2 }, 29000},
-		{"another run's", "id: x", func(_ *world, a *Ask) { a.Run, a.Cache = "s", append(a.Cache[:6], 1) }, 23000},
-		{"another effort", "id: x", func(_ *world, a *Ask) { a.Request.Effort = llm.EffortHigh }, 0},
-		{"an effort that is not sent", "reasoning: false", func(_ *world, a *Ask) { a.Request.Effort = llm.EffortHigh }, 30000},
+		{"the last prompt", "cache: {ttl: 5m}", func(w *world, _ *Request) { w.wait(4 * time.Minute) }, 30000},
+		{"expired", "cache: {ttl: 5m}", func(w *world, _ *Request) { w.wait(6 * time.Minute) }, 0},
+		{"no lifetime", "id: x", func(w *world, _ *Request) { w.wait(time.Hour) }, 30000},
+		{"below the minimum", "cache: {min_tokens: 30001}", func(*world, *Request) {}, 0},
+		{"the last message changed", "id: x", func(_ *world, a *Request) { a.Cache[11], a.Cache[12] = 1, 2 }, 29000},
+		{"another run's", "id: x", func(_ *world, a *Request) { a.Run, a.Cache = "s", append(a.Cache[:6], 1) }, 23000},
+		{"another effort", "id: x", func(_ *world, a *Request) { a.Body.Effort = llm.EffortHigh }, 0},
+		{"an effort that is not sent", "reasoning: false", func(_ *world, a *Request) { a.Body.Effort = llm.EffortHigh }, 30000},
 	} {
-		w, ask := newWorld(t, "models: {A: {backend: a, "+c.model+"}}"), loop("r", 11)
+		w, req := newWorld(t, "models: {A: {backend: a, "+c.model+"}}"), loop("r", 11)
 		w.want(loop("r", 10), "A")
-		c.change(w, &ask)
-		if got := w.want(ask, "A").Ranked[0].Cached; got != c.want {
+		c.change(w, &req)
+		if got := w.want(req, "A").Ranked[0].Cached; got != c.want {
 			t.Errorf("%s: expects %d cached tokens, want %d", c.name, got, c.want)
 		}
 	}
@@ -122,18 +123,18 @@ func TestExpectedCacheHit(t *testing.T) {
 
 func TestPrefixesAreSizedFromTheRequest(t *testing.T) {
 	w := newWorld(t, "models: {A: {backend: a}}")
-	req, cache := &llm.Request{System: []llm.Block{llm.TextBlock("Be brief.")}}, []uint64{0}
+	body, cache := &llm.Request{System: []llm.Block{llm.TextBlock("Be brief.")}}, []uint64{0}
 	before := 0
 	for _, added := range []int{1, 5, 1, 2} {
 		for range added {
-			req, cache = req.With(llm.Say(llm.User, fmt.Sprint(cache))), append(cache, uint64(len(cache)))
+			body, cache = body.With(llm.Say(llm.User, fmt.Sprint(cache))), append(cache, uint64(len(cache)))
 		}
-		ask := loop("r", 0)
-		ask.Request, ask.Cache, ask.Sizes, ask.Tokens = req, cache, nil, req.EstimateTokens()
-		if got := w.want(ask, "A").Ranked[0].Cached; got != before {
+		req := loop("r", 0)
+		req.Body, req.Cache, req.Sizes, req.Tokens = body, cache, nil, body.EstimateTokens()
+		if got := w.want(req, "A").Ranked[0].Cached; got != before {
 			t.Fatalf("expects %d cached tokens, want %d", got, before)
 		}
-		before = ask.Tokens
+		before = req.Tokens
 	}
 }
 
@@ -158,11 +159,11 @@ routes: [{models: [fast, cheap], rank: balanced}]`)
 	w.slow["fast"], w.slow["cheap"] = time.Second, 20*time.Second
 	w.want(loop("1", 0), "cheap")
 	w.want(loop("2", 0), "fast")
-	ask := loop("3", 0)
-	ask.Budget, ask.BudgetShare = 100, 0.9
-	w.want(ask, "fast")
-	ask.Run, ask.BudgetShare = "4", 0.1
-	w.want(ask, "cheap")
+	req := loop("3", 0)
+	req.Budget, req.BudgetShare = 100, 0.9
+	w.want(req, "fast")
+	req.Run, req.BudgetShare = "4", 0.1
+	w.want(req, "cheap")
 }
 
 func TestBadRepliesCountAgainstAModel(t *testing.T) {
@@ -182,9 +183,9 @@ const replicas = `
 models: {A: {backend: a, id: m}, B: {backend: b, id: m}, C: {backend: c, id: m}, D: {backend: d, id: m}}
 routes: [{models: [A, B, C, D], rank: %s}]`
 
-func sharing(prefix uint64, ask Ask) Ask {
-	ask.Cache[0] = prefix
-	return ask
+func sharing(prefix uint64, req Request) Request {
+	req.Cache[0] = prefix
+	return req
 }
 
 func TestServersOfOneModelShareLoad(t *testing.T) {
@@ -219,9 +220,9 @@ func TestRunsWithACommonPrefixGoWhereItIsWarm(t *testing.T) {
 func TestAShortCommonPrefixDoesNotHerdRuns(t *testing.T) {
 	w := newWorld(t, fmt.Sprintf(replicas, "balanced"))
 	for _, server := range []string{"A", "B", "C"} {
-		ask := sharing(7, loop(server, 0))
-		ask.Sizes[0] = ask.Tokens / 5
-		w.want(ask, server)
+		req := sharing(7, loop(server, 0))
+		req.Sizes[0] = req.Tokens / 5
+		w.want(req, server)
 	}
 }
 
@@ -234,7 +235,7 @@ models: {A: {backend: a, id: m}, B: {backend: b, id: m}}
 routes: [{models: [A, B], rank: balanced}]`)
 	w.want(sharing(7, loop("r", 0)), "A")
 	busy, _ := w.Plan(sharing(7, loop("r", 1)), w.now)
-	busy.Next(w.now)
+	busy.Next(nil, w.now)
 	w.want(sharing(7, loop("s", 0)), "B")
 }
 
@@ -243,9 +244,9 @@ func TestEffort(t *testing.T) {
 		{llm.EffortUnset, llm.EffortLow}, {llm.EffortNone, llm.EffortNone}, {llm.EffortMax, llm.EffortHigh},
 	} {
 		w := newWorld(t, "models: {A: {backend: a}}\nroutes: [{models: [A], effort: {default: low, max: high}}]")
-		ask := loop("r", 0)
-		ask.Request.Effort = c.asked
-		if got := w.want(ask, "A").attempts[0].Effort; got != c.want {
+		req := loop("r", 0)
+		req.Body.Effort = c.asked
+		if got := w.want(req, "A").attempts[0].Effort; got != c.want {
 			t.Errorf("asked for %q and got %q, want %q", c.asked, got, c.want)
 		}
 	}
@@ -263,9 +264,9 @@ func TestEffortDropsNearTheEndOfABudgetIfThatPays(t *testing.T) {
 	} {
 		w := newWorld(t, "models: {A: {backend: a, price: {input: 3, cache_read: 0.3, output: 15}}}")
 		for step, share := range []float64{1, c.share, c.share} {
-			ask := loop("r", c.n+step)
-			ask.Request.Effort, ask.Budget, ask.BudgetShare = llm.EffortHigh, c.budget, share
-			if got := w.want(ask, "A").attempts[0].Effort; step > 0 && got != c.want {
+			req := loop("r", c.n+step)
+			req.Body.Effort, req.Budget, req.BudgetShare = llm.EffortHigh, c.budget, share
+			if got := w.want(req, "A").attempts[0].Effort; step > 0 && got != c.want {
 				t.Errorf("%+v: request %d has effort %q", c, step, got)
 			}
 		}

@@ -8,6 +8,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"tsugi/internal/llm"
+	"tsugi/internal/quirk"
+	"tsugi/internal/run"
 )
 
 func TestNextStepAfterEachFault(t *testing.T) {
@@ -62,20 +64,34 @@ func TestNextStepAfterEachFault(t *testing.T) {
 
 func TestOneCapCoversEveryCall(t *testing.T) {
 	w := newWorld(t, chain+"\nlimits: {attempts: 2, time: 1m}")
-	trip, _ := w.Plan(loop("r", 0), w.now)
-	trip.Next(w.now)
-	trip.Report(Outcome{}, w.now)
-	if _, ok := trip.Again("unsure", w.now.Add(time.Minute)); ok {
+	plan, _ := w.Plan(loop("r", 0), w.now)
+	report := func(done []Outcome, outcome Outcome) []Outcome {
+		outcome.Attempt = plan.Next(done, w.now).Attempt
+		plan.Report(outcome, w.now)
+		return append(done, outcome)
+	}
+	done := report(nil, Outcome{Verdict: Announced})
+	if plan.Next(done, w.now.Add(time.Minute)).Action == Call {
 		t.Error("a call started after the time limit")
 	}
-	if attempt, ok := trip.Again("unsure", w.now); !ok || attempt.Model.Name != "A" {
-		t.Fatalf("Again gave %+v, %v", attempt, ok)
+	if done = report(done, Outcome{Fault: fault(llm.Broken)}); done[1].Kind != Reminder || done[1].Model.Name != "A" {
+		t.Fatalf("the second call was %+v", done[1].Attempt)
 	}
-	trip.Report(Outcome{Fault: fault(llm.Empty)}, w.now)
-	if _, ok := trip.Next(w.now); ok {
+	if plan.Next(done, w.now).Action == Call {
 		t.Error("a third call started")
 	}
-	w.wantState(served{Decision: trip.Finish(true, w.now)}, "A", 0, 0)
+	w.wantState(served{Decision: plan.Finish(true)}, "A", 0, 0)
+}
+
+func TestARefusalThatNamesAQuirkSaysNothingAgainstTheModel(t *testing.T) {
+	w := newWorld(t, chain+"\nlimits: {attempts: 1}")
+	w.faults["A"] = []*llm.Fault{{Kind: llm.TooLong, Tokens: 900, Window: 1000, Quirks: quirk.MaxOutput.Of("1024")}}
+	s := w.want(loop("r", 0), "A A")
+	w.wantState(s, "A", 0, 0)
+	if health := w.Health(w.now)[0]; health.Calls != 1 || health.GoodCalls != 1 || s.State.Last.Reported != 20000 {
+		t.Errorf("health is %+v, and the run has %+v", health, s.State)
+	}
+	w.want(loop("r", 1), "A")
 }
 
 func TestThreeRescuesInARowMoveTheHome(t *testing.T) {
@@ -119,7 +135,7 @@ func TestAFailedSwitchFallsBackOnTheHome(t *testing.T) {
 
 func TestTheClientsTurnIDOverridesTheHistory(t *testing.T) {
 	w := newWorld(t, chain)
-	in := func(id string, ask Ask) Ask { ask.Turn = id; return ask }
+	in := func(id string, req Request) Request { req.Turn.ID = id; return req }
 	w.fail("A", llm.Down)
 	w.want(in("one", loop("r", 0)), "A B")
 	w.wait(time.Minute)
@@ -132,7 +148,7 @@ func TestSideRequestsSetNoHome(t *testing.T) {
 models: {A: {backend: a}, B: {backend: b}, C: {backend: c}}
 routes: [{roles: [side], models: [C, B]}, {models: [A, B]}]`)
 	side := loop("r", 0)
-	side.Role = roleSide
+	side.Role = run.Side
 	w.wantState(w.want(side, "C"), "", 0, 0)
 	w.want(loop("r", 0), "A")
 	w.fail("C", llm.Down)
@@ -142,9 +158,9 @@ routes: [{roles: [side], models: [C, B]}, {models: [A, B]}]`)
 func TestAnotherRouteStartsAfresh(t *testing.T) {
 	w := newWorld(t, "models: {A: {backend: a}, B: {backend: b}}\nroutes: [{match: [b], models: [B, A]}, {models: [A, B]}]")
 	w.want(loop("r", 0), "A")
-	ask := loop("r", 1)
-	ask.Request.Model = "b"
-	w.wantState(w.want(ask, "B"), "B", 0, 0)
+	req := loop("r", 1)
+	req.Body.Model = "b"
+	w.wantState(w.want(req, "B"), "B", 0, 0)
 }
 
 func TestARestedBackendIsProbedByOneRequest(t *testing.T) {
@@ -166,11 +182,11 @@ func TestARestedBackendIsProbedByOneRequest(t *testing.T) {
 	w.wait(firstRest)
 
 	probe, _ := w.Plan(loop("5", 0), w.now)
-	if attempt, _ := probe.Next(w.now); attempt.Model.Name != "A" {
+	if attempt := probe.Next(nil, w.now).Attempt; attempt.Model.Name != "A" {
 		t.Fatalf("the probe went to %s", attempt.Model.Name)
 	}
 	w.want(loop("6", 0), "B")
-	probe.Finish(false, w.now) // never reported, so the next request probes
+	probe.Finish(false) // never reported, so the next request probes
 	w.want(loop("7", 0), "A")
 	if health := w.Health(w.now)[0]; health.Resting || health.InFlight != 0 || health.Calls != 6 || health.GoodCalls != 3 {
 		t.Fatalf("health is %+v", health)
@@ -231,7 +247,7 @@ func TestAReloadKeepsHomesAndFigures(t *testing.T) {
 	w.fail("A", llm.Down)
 	w.want(loop("r", 0), "A B")
 	underWay, _ := w.Plan(loop("s", 0), w.now)
-	underWay.Next(w.now)
+	underWay.Next(nil, w.now)
 
 	w.Configure(parse(t, chain))
 	w.want(loop("new", 0), "B")
@@ -240,7 +256,7 @@ func TestAReloadKeepsHomesAndFigures(t *testing.T) {
 
 	w.Configure(parse(t, "models: {C: {backend: c}}"))
 	underWay.Report(Outcome{}, w.now)
-	underWay.Finish(true, w.now)
+	underWay.Finish(true)
 	w.want(loop("r", 2), "C")
 }
 
@@ -252,18 +268,18 @@ func TestAnotherProcessResumesARun(t *testing.T) {
 	if err != nil || json.Unmarshal(stored, &decision) != nil {
 		t.Fatalf("the decision does not survive JSON: %v", err)
 	}
-	ask := loop("r", 1)
-	ask.Resume = &decision.State
+	req := loop("r", 1)
+	req.Resume = &decision.State
 	if second.Knows("r") {
 		t.Fatal("it knows a run that it has not seen")
 	}
-	s := second.want(ask, "B")
+	s := second.want(req, "B")
 	second.wantState(s, "B", 0, 1)
 	if s.Ranked[0].Cached != 20000 || !second.Knows("r") {
 		t.Fatalf("it expects %d cached tokens", s.Ranked[0].Cached)
 	}
 	second.fail("B", llm.Down)
-	second.want(ask, "B A")
+	second.want(req, "B A")
 	second.wait(time.Minute)
-	second.want(ask, "A") // the stored state is now the older one
+	second.want(req, "A") // the stored state is now the older one
 }

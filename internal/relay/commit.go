@@ -1,0 +1,60 @@
+package relay
+
+import (
+	"context"
+	"slices"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/run"
+	"tsugi/internal/store"
+)
+
+// commit stores what must outlive a reply, and then sends the rest of it, its calls and its end, in one write.
+func (r *Relay) commit(ctx context.Context, d *dispatcher, reply *reply) {
+	req, record, end := d.req, d.record, reply.end.End
+	if len(end.Calls) > 0 {
+		end.Stop, end.Native = llm.StopCalls, ""
+	} else if end.Stop == llm.StopCalls {
+		end.Stop = llm.StopEnd
+	}
+	rest := append(reply.events, reply.end)
+	whole := &savedReply{
+		Model: reply.model, Head: reply.head, Path: reply.path, Events: llm.Fold(slices.Concat(d.client.sent.events(), rest)),
+	}
+	message := llm.ReplyMessage(whole.Events)
+
+	record.Model, record.Path, record.Stop = reply.model, reply.path, stopNames[end.Stop]
+	record.Repair, record.Effects = reply.repair, reply.effects
+	var checkpoint *store.Checkpoint
+	if record.Run.Role != run.Side || req.Body.Keep {
+		checkpoint = &store.Checkpoint{Request: req.Body, Hashes: req.prefix.Messages, Reply: message, Keep: req.Body.Keep}
+	}
+	if len(end.Calls) == 0 && end.Stop != llm.StopLength && !reply.lastResort {
+		d.ledger.recordAnswer(ctx, message, reply.refusal)
+	}
+	if err := r.saved.saveUnderKey(ctx, req, whole); err != nil {
+		record.Note(NoteReplyUnsaved, err.Error())
+	}
+	r.keep(req, record, checkpoint)
+
+	gone := ctx.Err() != nil // asked first, since a client may hang up the moment that it has the last event
+	if err := send(d.client.sink, whole, rest); (gone || err != nil) && !reply.keyless {
+		if err := r.saved.saveDropped(ctx, req, whole); err != nil {
+			record.Note(NoteReplyUnsaved, err.Error())
+		}
+	}
+}
+
+// resend gives a repeated request the reply that it has already had.
+func (r *Relay) resend(req *Request, saved *savedReply, sink Sink, record *store.Request) {
+	record.Model, record.Path = saved.Model, saved.Path
+	record.Note(NoteResent, saved.Head.ID)
+	r.keep(req, record, nil)
+	_ = send(sink, saved, saved.Events) // the reply is still under its key, or else may be made anew
+}
+
+func send(sink Sink, of *savedReply, events []llm.Event) error {
+	sink.SetModel(of.Model, of.Head)
+	sink.Send(events...)
+	return sink.Flush()
+}

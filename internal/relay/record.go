@@ -1,0 +1,86 @@
+package relay
+
+import (
+	"slices"
+	"time"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/store"
+)
+
+// The paths that a reply can take.
+const (
+	PathNative   = "native"
+	PathText     = "text"
+	PathRepaired = "repaired"
+	PathRescued  = "rescued"
+	PathFailed   = "failed"
+)
+
+// The kinds of note in a record.
+const (
+	NoteUnsure     store.NoteKind = "unsure"
+	NoteReminder   store.NoteKind = "reminder"
+	NoteLoop       store.NoteKind = "loop"
+	NoteWithheld   store.NoteKind = "effect withheld"
+	NoteEffectRule store.NoteKind = "check `effects`"
+	NoteLastResort store.NoteKind = "no model did better, so this reply goes out as it was"
+	NoteResent     store.NoteKind = "replayed the reply to request"
+
+	NoteStateUnread     store.NoteKind = "the run's state cannot be read"
+	NoteBudgetUnread    store.NoteKind = "the budget cannot be read"
+	NoteLedgerUnwritten store.NoteKind = "the effects ledger cannot be written"
+	NoteReplyUnsaved    store.NoteKind = "the reply cannot be saved for a repeat"
+)
+
+var stopNames = [...]string{
+	llm.StopEnd: "end", llm.StopCalls: "calls", llm.StopLength: "length", llm.StopSequence: "sequence",
+	llm.StopRefusal: "refusal",
+}
+
+// addAttempt counts an attempt into its request's totals.
+func addAttempt(record *store.Request, r *result, cost float64) {
+	record.Model = r.Model.Name
+	record.Cost += cost
+	record.Usage.Add(r.Usage)
+	if r.response.prompt == nil {
+		return
+	}
+	record.FirstToken = r.FirstToken
+	for _, what := range r.response.prompt.LeftOut {
+		if !slices.Contains(record.LeftOut, what) {
+			record.LeftOut = append(record.LeftOut, what)
+		}
+	}
+}
+
+// keep queues a record for the store. That comes before the reply's end, which a client may answer at once.
+func (r *Relay) keep(req *Request, record *store.Request, checkpoint *store.Checkpoint) {
+	record.Duration = time.Since(req.Time)
+	if req.private() {
+		r.store.Record(withoutContent(*record), nil)
+	} else {
+		r.store.Record(*record, checkpoint)
+	}
+}
+
+// withoutContent also leaves out the words of faults, which may quote a prompt or an argument.
+func withoutContent(record store.Request) store.Request {
+	const unsaid = "the reason is not kept under store_content: false; the log has it"
+	record.Repair = nil
+	if record.Error != "" {
+		record.Error = unsaid
+	}
+	record.Notes, record.Decision.Attempts = slices.Clone(record.Notes), slices.Clone(record.Decision.Attempts)
+	for i, note := range record.Notes {
+		if note.Kind == NoteLastResort {
+			record.Notes[i].Detail = ""
+		}
+	}
+	for i, attempt := range record.Decision.Attempts {
+		if fault := attempt.Fault; fault != nil {
+			record.Decision.Attempts[i].Fault = &llm.Fault{Kind: fault.Kind, Status: fault.Status, Message: unsaid}
+		}
+	}
+	return record
+}

@@ -1,0 +1,148 @@
+package relay
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"tsugi/internal/backend"
+	"tsugi/internal/llm"
+	"tsugi/internal/quirk"
+	"tsugi/internal/repair"
+	"tsugi/internal/wire"
+)
+
+// A response is what a backend sent in one attempt, before it is judged. The zero value is none.
+type response struct {
+	prompt *wire.Prompt // what it answers
+	conv   repair.Conversation
+	head   wire.Head
+	before string // the text that the client already had
+
+	prose    prose
+	scanner  *repair.Scanner // has the text that may be a call; nil when text is not repaired
+	parted   bool            // an unknown block has parted the text, and the scanner has only what came after it
+	end      llm.Event
+	written  string // all the text, as the model wrote it
+	decoded  bool   // it came in the form of a correction's schema, and written is what that stands for
+	streamed bool   // the client got some of the text
+	endless  bool
+	repeats  string // as much of an endless repetition as the client got, which no model is shown
+
+	usage      llm.Usage
+	firstToken time.Duration
+	learnt     []quirk.Learnt
+}
+
+// reading says how to read a response.
+type reading struct {
+	scan          bool            // look for calls in the text
+	cutRepetition bool            // end it if it repeats itself without end
+	reprompt      repair.Reprompt // a correction, whose answer may need decoding
+	live          *client         // gets prose as soon as it is known to be no call; if nil, that waits in the response
+	promptTokens  int             // an estimate
+}
+
+func (r *response) read(stream *backend.Stream, how reading) (fault *llm.Fault) {
+	if r.prose.seam = (seam{sent: r.before}); how.scan {
+		r.scanner = repair.NewScanner(r.conv)
+	}
+	written := newOutput(r.conv, how.cutRepetition)
+	r.scan(written.watch(stream.Events), how)
+	if !r.decoded {
+		r.written = written.text.String()
+	}
+	if r.end, fault = stream.End(); fault != nil {
+		fault.Quirks = nil // it is too late to send the request in another form
+	}
+
+	usage := &r.end.End.Usage
+	if usage.Output == 0 { // what a backend does not count is still not free
+		usage.Output = written.tokens()
+		for _, call := range r.end.End.Calls {
+			usage.Output += llm.Tokens(call.Arguments)
+		}
+	}
+	if r.endless = written.endless != nil; r.endless {
+		usage.Input = cmp.Or(usage.Input, how.promptTokens) // the count would have come at the end, and is billed all the same
+		r.omitRepetition(written.endless, how.live)
+		fault = llm.Faultf(llm.Broken, "the reply repeats itself without end")
+	}
+	r.usage, r.firstToken = *usage, stream.FirstToken
+	usage.Input = cmp.Or(usage.Input, how.promptTokens) // agents compact by this count, so an estimate beats a zero
+	return fault
+}
+
+// scan takes the events through the scanner, which holds back what may be a call.
+func (r *response) scan(events iter.Seq[llm.Event], how reading) {
+	if how.live == nil { // nobody waits for the first words, so a late </think> can still claim them
+		events = slices.Values(llm.Fold(slices.Collect(events)))
+	}
+	var opening, ready []llm.Event
+	wrote := false
+	for event := range events {
+		if event.Kind == llm.EventText && how.reprompt.WantsJSON() {
+			event.Text, r.decoded = how.reprompt.Reply(event.Text)
+			r.written = event.Text
+		}
+		switch {
+		case event.Kind == llm.EventStart:
+			opening = append(opening, event) // not content: it must not open the response
+			continue
+		case event.Kind == llm.EventOpaque && r.scanner != nil && wrote:
+			ready = append(r.scanner.Flush(), event) // or the block would overtake the words that are held
+			r.scanner, r.parted = repair.NewScanner(r.conv), true
+		case event.Kind != llm.EventText || r.scanner == nil:
+			ready = append(ready[:0], event)
+		default:
+			ready, wrote = r.scanner.Feed(ready[:0], event.Text), true
+		}
+		if len(ready) == 0 {
+			continue
+		}
+		r.prose.add(opening)
+		r.prose.add(ready)
+		if opening = nil; how.live != nil {
+			for _, event := range r.prose.events {
+				r.streamed = r.streamed || event.Kind == llm.EventText
+				how.live.stream(event)
+			}
+			r.prose.events = r.prose.events[:0]
+		}
+	}
+	r.prose.events = append(r.prose.events, opening...)
+}
+
+// prose gathers the events of a response that are no part of a call, less any repeat of what the client has.
+type prose struct {
+	seam   seam
+	events []llm.Event // those not yet streamed
+	spoke  bool        // some of it is an answer
+	added  bool        // some of that is not a repeat
+}
+
+func (p *prose) add(events []llm.Event) {
+	for _, event := range events {
+		p.spoke = p.spoke || event.Kind == llm.EventOpaque
+		if event.Kind == llm.EventText {
+			p.spoke = p.spoke || strings.TrimSpace(event.Text) != ""
+			if event.Text = p.seam.join(event.Text); event.Text == "" {
+				continue
+			}
+		}
+		p.added = p.added || event.Kind == llm.EventText || event.Kind == llm.EventOpaque
+		p.events = append(p.events, event)
+	}
+}
+
+// ending returns the prose as it would be with these last events. An unsure response is ended in two ways.
+func (p prose) ending(last []llm.Event) prose {
+	p.events, p.seam.held = slices.Clip(p.events), slices.Clip(p.seam.held)
+	p.add(last)
+	if rest := p.seam.rest(); rest != "" {
+		p.events, p.added = append(p.events, llm.Event{Kind: llm.EventText, Text: rest}), true
+	}
+	return p
+}

@@ -1,0 +1,54 @@
+package route
+
+import (
+	"cmp"
+	"maps"
+	"math/bits"
+	"slices"
+	"time"
+)
+
+// Health is what the router knows of one model and its backend.
+type Health struct {
+	Backend    string        `json:"backend"`
+	Model      string        `json:"model"`
+	Resting    bool          `json:"resting"`
+	Until      time.Time     `json:"until,omitzero"`
+	LastFault  string        `json:"last_fault,omitempty"` // what rested it
+	InFlight   int           `json:"in_flight"`            // on the whole backend, the queue included
+	Queued     int           `json:"queued"`
+	P95        time.Duration `json:"-"`
+	P95MS      int64         `json:"p95_ms"`
+	Calls      int           `json:"recent_calls"`
+	GoodCalls  int           `json:"recent_good_calls"`
+	CacheTrust float64       `json:"cache_trust"` // the share of expected cache hits that came true
+	TokenRatio float64       `json:"token_ratio"` // reported tokens for each estimated one
+}
+
+// Health returns a row for each model, by backend and name.
+func (r *Router) Health(now time.Time) []Health {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	rows := make([]Health, 0, len(r.models))
+	for _, name := range slices.Sorted(maps.Keys(r.models)) {
+		m, backendName := r.models[name], r.config.Models[name].Backend
+		m.expire(now)
+		row := Health{
+			Backend: backendName, Model: name, Resting: m.backend.resting(now) || m.rateLimit(now) != nil,
+			InFlight: m.backend.inFlight, P95: m.times.p95, P95MS: m.times.p95.Milliseconds(),
+			Calls: m.calls, GoodCalls: m.calls - bits.OnesCount16(m.failures),
+			CacheTrust: m.trust, TokenRatio: m.tokenRatio(),
+		}
+		if limit := r.config.Backends[backendName].Concurrency; limit > 0 {
+			row.Queued = max(0, row.InFlight-limit)
+		}
+		if m.rateLimit(now) != nil {
+			row.Until, row.LastFault = m.limitUntil, m.limit.Message
+		} else if row.Resting {
+			row.Until, row.LastFault = m.backend.until, m.backend.why
+		}
+		rows = append(rows, row)
+	}
+	slices.SortStableFunc(rows, func(a, b Health) int { return cmp.Compare(a.Backend, b.Backend) })
+	return rows
+}

@@ -1,0 +1,217 @@
+package route
+
+import (
+	"cmp"
+	"time"
+
+	"tsugi/internal/config"
+	"tsugi/internal/llm"
+	"tsugi/internal/quirk"
+	"tsugi/internal/run"
+)
+
+// A Plan takes one request through the layers: Next and Report for each attempt, then Finish.
+type Plan struct {
+	router *Router
+	config *config.Config
+	req    *Request
+	route  *config.Route
+	run    placement
+	start  time.Time
+
+	candidates  []candidate
+	feasibility feasibility
+	ranking     ranking
+
+	call     activeCall // the latest
+	attempts []AttemptRecord
+	served   *candidate // the latest to give a good reply
+	rescued  bool       // a fault was followed by another attempt
+}
+
+// A candidate is one model as it stands for one request.
+type candidate struct {
+	model   *config.Model
+	backend *config.Backend
+	stats   *modelStats
+	home    bool
+	tokens  int // of the prompt, corrected
+	window  int // 0 if unknown
+
+	// Ranking sets these.
+	warm   int // tokens that should be cached
+	effort llm.Effort
+	last   bool // it is on trial for other runs, or cannot be ranked by its price
+	peer   bool // it is a server of the best model
+	score  Score
+
+	fault    *llm.Fault // why it was ruled out, or how its latest call failed
+	calls    int
+	reported int // the size of the prompt by its own count
+}
+
+// resting lets a run try its home after a single fault of another's, or one stray 529 would cost every run its cache.
+func (c *candidate) resting(now time.Time) bool {
+	return c.stats.backend.resting(now) && (c.stats.backend.sure || !c.home)
+}
+
+// An activeCall counts among those in flight on its backend, until it ends.
+type activeCall struct {
+	to       *candidate
+	start    time.Time
+	inFlight bool
+	probe    bool // it tests a backend after its rest
+}
+
+func (a *activeCall) end() {
+	if a.inFlight {
+		b := a.to.stats.backend
+		a.inFlight, b.inFlight, b.probing = false, b.inFlight-1, b.probing && !a.probe
+	}
+}
+
+// Config returns the config that the request was planned with.
+func (p *Plan) Config() *config.Config { return p.config }
+
+// Route returns the route that the request matched.
+func (p *Plan) Route() *config.Route { return p.route }
+
+// Next returns the step that follows the outcomes so far. A Call counts as begun, and must be reported.
+func (p *Plan) Next(done []Outcome, now time.Time) Step {
+	p.router.mu.Lock()
+	defer p.router.mu.Unlock()
+	o := options{
+		models:      make([]option, len(p.ranking.ranked)),
+		maxAttempts: p.config.Limits.Attempts, outOfTime: p.config.Limits.Time > 0 && now.Sub(p.start) >= p.config.Limits.Time,
+	}
+	needsModel := len(done) == 0 || done[len(done)-1].failed()
+	for i, c := range p.ranking.ranked {
+		fault := p.feasibility.unavailable(c, now)
+		if c.calls == 0 && needsModel {
+			c.fault = fault // so that the error and the decision say why it was passed over
+		}
+		o.models[i] = option{
+			model: c.model, available: fault == nil, resting: c.resting(now),
+			canHold: p.req.Body.Format == nil && c.backend.Quirks.Has(quirk.HoldsFormat),
+		}
+	}
+	step := nextStep(done, o)
+	if step.Action == Call {
+		step.Attempt = p.begin(step.Attempt, now)
+	}
+	return step
+}
+
+// begin counts an attempt as under way, and gives it its limits.
+func (p *Plan) begin(a Attempt, now time.Time) Attempt {
+	c := p.ranking.find(a.Model.Name)
+	if a.Why != WithQuirk {
+		c.calls++
+		c.stats.load, c.stats.loadAt = c.stats.loadBy(now)+1, now
+	}
+	b := c.stats.backend
+	p.call = activeCall{to: c, start: now, inFlight: true, probe: b.rest > 0 && !b.resting(now)}
+	b.inFlight, b.probing = b.inFlight+1, b.probing || p.call.probe
+	p.rescued = p.rescued || a.Kind == Fallback || a.Kind == Retry || a.Kind == Correction
+
+	if a.Kind == Retry && c.fault.Kind == llm.TooLong {
+		c.tokens, c.window = c.fault.Tokens, c.fault.Window
+	}
+	a.Effort, a.Tokens, a.MaxTokens = c.effort, c.tokens, p.feasibility.outputLimit(c)
+	// The most that it can cost passes the budget by rounding alone.
+	a.Reserve = min(c.mostCost(cmp.Or(a.MaxTokens, unstatedLimit)), p.feasibility.budgetLeft())
+	return a
+}
+
+// Report takes in how the latest attempt went, and returns its cost. That is 0 for a model whose price is unknown,
+// which the Decision tells apart from a free one.
+func (p *Plan) Report(o Outcome, now time.Time) (costUSD float64) {
+	p.router.mu.Lock()
+	defer p.router.mu.Unlock()
+	p.call.end()
+	c, billed := p.call.to, o.Usage
+	if billed.Input == 0 && (o.Fault == nil || o.Fault.Kind == llm.Canceled && o.FirstToken > 0) {
+		billed.Input = c.tokens // it read the prompt without saying so, and that is not free
+	}
+	costUSD = Cost(c.model.Price, billed)
+	p.feasibility.spent += costUSD
+	p.attempts = append(p.attempts, AttemptRecord{
+		Model: c.model.Name, Kind: o.Kind, Why: o.Why, Quirks: o.Learnt, Effort: o.Effort.String(), MaxTokens: o.MaxTokens,
+		Fault: o.Fault, Usage: o.Usage, CostUSD: costUSD, CostUnknown: c.unpriced() && billed.Input > 0,
+		FirstTokenMS: o.FirstToken.Milliseconds(), ElapsedMS: o.Elapsed.Milliseconds(),
+	})
+	if o.namesQuirk() {
+		return costUSD
+	}
+	if c.fault = o.Fault; c.fault == nil {
+		p.served = c
+	}
+	p.learn(c, o, now)
+	return costUSD
+}
+
+// learn updates what the router knows of a model: its health, and from a prompt that it read, its cache and speed.
+func (p *Plan) learn(c *candidate, o Outcome, now time.Time) {
+	c.stats.learn(o.Fault, p.call.start, now)
+	learnSize := func(reported int) {
+		if p.feasibility.inputs&media == 0 { // one PDF can be far off its estimate, and says nothing of other runs
+			c.stats.learnSize(p.req.Tokens, reported)
+		}
+	}
+	switch kindOf(o.Fault) {
+	case llm.Canceled, llm.OverBudget, llm.NotAllowed, llm.Down, llm.KeyRejected:
+		return
+	case llm.TooLong:
+		learnSize(o.Fault.Tokens)
+	default:
+	}
+	if o.Fault != nil && o.Usage.Input == 0 {
+		return
+	}
+	p.router.prefixes.record(p.req.Cache, mark{model: c.stats, at: p.call.start.UnixMilli(), effort: c.cacheEffort(c.effort)})
+	if c.calls > 1 {
+		return // a second call has a longer prompt than the one that was estimated, and a cache just filled
+	}
+	learnSize(o.Usage.Input)
+	c.reported = o.Usage.Input
+	if uncached := c.stats.learnCache(c.warm, c.tokens, o.Usage); o.Fault == nil {
+		c.stats.learnSpeed(o, uncached)
+		blend(&p.router.output, float64(max(0, o.Usage.Output-o.Usage.Reasoning)))
+	}
+}
+
+// Finish updates the run's home and counts. answered says whether the client got a reply.
+func (p *Plan) Finish(answered bool) Decision {
+	d := Decision{
+		Route: p.route.Name, Rank: p.route.Rank, Side: p.req.Role == run.Side, Home: p.run.home, Trial: p.run.trial,
+		Why: p.ranking.why, Horizon: p.ranking.horizon, Ranked: make([]Score, len(p.ranking.ranked)),
+		Attempts: p.attempts, Result: Failed, CostUSD: p.feasibility.spent,
+	}
+	for i, c := range p.ranking.ranked {
+		d.Ranked[i] = c.score
+	}
+	for i := range p.candidates {
+		if c := &p.candidates[i]; c.calls == 0 && c.fault != nil {
+			d.RuledOut = append(d.RuledOut, RuledOut{c.model.Name, c.fault.Kind, c.fault.Message})
+		}
+	}
+	for _, attempt := range p.attempts {
+		d.CostUnknown = d.CostUnknown || attempt.CostUnknown
+	}
+
+	r := p.router
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	p.call.end()                          // or a call that was never reported would hold its place for good
+	state, known := r.runs.Get(p.req.Run) // a parallel request may have finished since the plan
+	if !known {
+		state = p.run.state
+	}
+	state.Version++
+	if answered && len(d.Ranked) > 0 {
+		d.Result = p.updateRun(&state)
+	}
+	r.runs.Add(p.req.Run, state)
+	d.State = state
+	return d
+}

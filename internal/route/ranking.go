@@ -1,0 +1,183 @@
+package route
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"tsugi/internal/config"
+	"tsugi/internal/llm"
+)
+
+// Layer 2, ranking: which of the feasible models is best now.
+
+// How much better than the home another model must score. Scores are guesses, and a p95 is a rougher one than a price.
+const (
+	costMargin = 0.1
+	timeMargin = 0.3
+)
+
+// A ranking orders the feasible models of one request.
+type ranking struct {
+	req           *Request
+	route         *config.Route
+	run           placement
+	typicalOutput float64 // tokens in a reply
+	hits          []hit   // the prompt's prefixes that were sent before
+
+	ranked    []*candidate // best first
+	why       string       // the first is first
+	switching bool         // the first is not the home, by choice
+	horizon   float64      // the requests that the scores reckon with
+	peers     peers
+}
+
+// rank scores the models and sorts them. Then the servers' load, a trial and the run's home each have their say.
+func (r *ranking) rank(now time.Time) {
+	forecast, effort := r.forecast(), r.wantedEffort()
+	r.horizon = 1 + forecast.further
+	for _, c := range r.ranked {
+		r.score(c, forecast, effort, now)
+	}
+	r.total()
+	slices.SortStableFunc(r.ranked, r.compare)
+
+	r.why = "it ranks first"
+	if r.route.Rank != config.RankOrder {
+		r.balanceLoad()
+	}
+	if r.run.trial {
+		if c := r.find(r.route.Trial.Model); c != nil && !c.score.Resting {
+			r.promote(c, "the run is in its trial")
+		}
+	}
+	r.keepHome()
+}
+
+func (r *ranking) score(c *candidate, f forecast, effort llm.Effort, now time.Time) {
+	c.effort, c.warm = effort, r.warmTokens(c, effort, now)
+	r.lowerEffort(c, f, now)
+	m := c.stats
+	c.score = Score{
+		Model: c.model.Name, Resting: c.resting(now), Tokens: c.tokens, Effort: c.effort.String(),
+		Cached: int(float64(c.warm) * m.trust), PriceUnknown: c.unpriced(),
+		P95: m.paces.p95.Seconds(), InFlight: m.backend.inFlight, Load: m.loadBy(now), Good: m.good,
+	}
+	c.score.Request, c.score.Run = c.effectiveCost(f, c.warm, c.effort)
+	c.score.Prefill = m.prefill(c.tokens - c.score.Cached)
+	if slots := c.backend.Concurrency; slots > 0 && m.backend.inFlight >= slots {
+		c.score.Queue = cmp.Or(c.score.P95, 1) * float64(m.backend.inFlight+1-slots) / float64(slots)
+	}
+	c.last = r.route.Trial != nil && !r.run.trial && c.model.Name == r.route.Trial.Model ||
+		c.unpriced() && (r.route.Rank == config.RankCost || r.route.Rank == config.RankBalanced)
+}
+
+// total sums each score's parts in the ranking's own unit. A bad reply is paid for twice, in money and in time.
+func (r *ranking) total() {
+	// A model that has not been timed looks fast, so that new runs try it. That is no reason to leave a home.
+	untimed := 0.0
+	if home := r.find(r.run.home); home != nil {
+		untimed = home.score.P95
+	}
+	cost := func(s *Score) float64 { return s.Run / s.Good }
+	seconds := func(s *Score) float64 { return (r.horizon*(cmp.Or(s.P95, untimed)+s.Queue) + s.Prefill) / s.Good }
+
+	allCost, allSeconds := math.SmallestNonzeroFloat64, math.SmallestNonzeroFloat64
+	for _, c := range r.ranked {
+		c.score.Good = max(c.score.Good, 0.01)
+		allCost, allSeconds = allCost+cost(&c.score), allSeconds+seconds(&c.score)
+	}
+	costWeight := 0.5 // the weight of cost, which grows as the budget runs out
+	if r.req.budgeted() {
+		costWeight = 1 - min(1, max(0, r.req.BudgetShare))/2
+	}
+	for i, c := range r.ranked {
+		switch s := &c.score; r.route.Rank {
+		case config.RankCost:
+			s.Total = cost(s)
+		case config.RankLatency:
+			s.Total = seconds(s)
+		case config.RankBalanced:
+			s.Total = costWeight*cost(s)/allCost + (1-costWeight)*seconds(s)/allSeconds
+		default:
+			s.Total = float64(i)
+		}
+	}
+}
+
+// compare breaks ties, as between free models, for one that mostly answers well and has no queue.
+func (r *ranking) compare(a, b *candidate) int {
+	if n := cmp.Or(falseFirst(a.score.Resting, b.score.Resting), falseFirst(a.last, b.last)); n != 0 {
+		return n
+	}
+	if a.score.Total != b.score.Total {
+		return cmp.Compare(a.score.Total, b.score.Total)
+	}
+	return cmp.Or(falseFirst(a.score.Good < 0.5, b.score.Good < 0.5), cmp.Compare(a.score.Queue, b.score.Queue))
+}
+
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
+}
+
+// find returns the feasible model of that name, or nil.
+func (r *ranking) find(name string) *candidate {
+	for _, c := range r.ranked {
+		if c.model.Name == name {
+			return c
+		}
+	}
+	return nil
+}
+
+func (r *ranking) promote(c *candidate, why string) {
+	i := slices.Index(r.ranked, c)
+	copy(r.ranked[1:i+1], r.ranked[:i])
+	r.ranked[0], r.why = c, why
+}
+
+// keepHome puts the home first, unless it cannot serve or the run may and should leave it. Then it comes second, as
+// the warmest place to fall back on.
+func (r *ranking) keepHome() {
+	home, best, why := r.find(r.run.home), r.ranked[0], r.why
+	switch {
+	case r.run.home == "":
+	case home == nil:
+		r.why = "the home is ruled out"
+	case home == best:
+		r.why = "it is the home"
+	case home.score.Resting && !best.score.Resting:
+		r.why = "the home is resting"
+	case !r.req.Turn.Starts(r.run.state.Turn):
+		r.promote(home, "it is the home, and a turn is under way")
+	case r.run.state.Switches >= r.route.MaxSwitches:
+		r.promote(home, "it is the home, and the run has used up its switches")
+	case !r.worthLeaving(home, best):
+		r.promote(home, "it is the home, and a switch would not earn back the cache")
+	default:
+		r.promote(home, "")
+		r.promote(best, why+", by enough to leave the home")
+		r.switching = true
+	}
+}
+
+// worthLeaving needs no term for re-warming: the other model's score already has its cold cache in it.
+func (r *ranking) worthLeaving(home, best *candidate) bool {
+	h, b := &home.score, &best.score
+	switch {
+	case r.run.trial && best.model.Name == r.route.Trial.Model, r.route.Rank == config.RankOrder, home.last:
+		return true
+	case home.peer && best.peer:
+		return r.crowded(home) && b.Run <= h.Run && home.stats.prefill(home.warm-best.warm) <= r.horizon*(h.Queue-b.Queue)
+	case r.route.Rank == config.RankCost:
+		return b.Total < (1-costMargin)*h.Total
+	}
+	return b.Total < (1-timeMargin)*h.Total
+}

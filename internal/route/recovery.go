@@ -1,0 +1,206 @@
+package route
+
+import (
+	"cmp"
+	"slices"
+
+	"tsugi/internal/config"
+	"tsugi/internal/llm"
+)
+
+// Layer 3, recovery: what follows each outcome.
+
+// maxRetries is how often one model is corrected, and how often a request goes back to a model for want of another.
+const maxRetries = 2
+
+// A Step is what to do next.
+type Step struct {
+	Action  Action
+	Attempt Attempt // for Call
+	Reply   int     // for Send and SendLastResort: the index of the outcome whose reply goes out
+	Rescued bool    // for Send: an attempt before that one failed
+}
+
+// Action is the kind of a step. All but Call end the request.
+type Action uint8
+
+// The actions.
+const (
+	Fail Action = iota
+	Call
+	Send
+	SendLastResort
+)
+
+// options are what the next step may choose from.
+type options struct {
+	models      []option // the feasible ones, best first
+	maxAttempts int
+	outOfTime   bool
+}
+
+// An option is a feasible model, as it stands now.
+type option struct {
+	model     *config.Model
+	available bool // the budget still covers it, and it has not asked tsugi to wait
+	resting   bool
+	canHold   bool // its reply to this request can be held to a schema
+}
+
+// nextStep is the whole recovery policy. It depends on nothing but its arguments. The first case that fits decides.
+func nextStep(done history, o options) Step {
+	if len(done) == 0 {
+		return o.untried(done, First)
+	}
+	i, last := len(done)-1, done[len(done)-1]
+	same := o.find(last.Model)
+	mayCall := same.available && !o.capped(done)
+	switch fault := kindOf(last.Fault); {
+	case last.namesQuirk():
+		again := last.Attempt
+		again.Why, again.Quirks = WithQuirk, again.Quirks.With(last.Fault.Quirks)
+		return Step{Action: Call, Attempt: again}
+	case fault == llm.Refused && last.Held && mayCall:
+		again := last.Attempt
+		again.Why, again.Hold, again.Quirks = InWords, false, nil
+		return Step{Action: Call, Attempt: again}
+
+	case last.Verdict == Declined,
+		last.Kind == Question && fault != "",
+		last.Kind == Reminder && fault != "" && !last.hasBadCall():
+		return done.send(last.About) // the text stands
+	case fault == llm.Canceled, last.Overlong:
+		return Step{Action: Fail}
+	case fault == llm.Invalid:
+		return done.lastResort()
+	case fault != "":
+		return o.afterFault(done, done.lastResort())
+
+	case last.Verdict == Unsure && mayCall:
+		return call(Attempt{Kind: Question, Model: same.model, About: i, Hold: same.canHold})
+	case last.Verdict == Announced && mayCall && !done.has(ofKind(Reminder)):
+		return call(Attempt{Kind: Reminder, Model: same.model, About: i})
+	case last.Verdict == Withheld && mayCall:
+		return call(Attempt{Kind: FollowUp, Model: same.model})
+	case last.Verdict == Withheld:
+		return o.afterFault(done, done.send(i)) // another model may go on from the recorded result
+	}
+	return done.send(i)
+}
+
+// afterFault tries the next model, and then those that might do better on a second call. With none, it gives up.
+func (o options) afterFault(done history, giveUp Step) Step {
+	if o.capped(done) {
+		return giveUp
+	}
+	last := done[len(done)-1]
+	if same := o.find(last.Model); kindOf(last.Fault) == llm.SchemaMismatch && same.available && done.retries(same.model) == 0 {
+		return done.correction(same) // its warm cache is cheaper than another's cold one
+	}
+	if step := o.untried(done, Fallback); step.Action == Call {
+		return step
+	}
+	if done.count(func(d Outcome) bool { return d.noOtherModel && !d.resent() }) >= maxRetries {
+		return giveUp
+	}
+	for i, outcome := range slices.Backward(done) {
+		if option := o.find(outcome.Model); option.available && !done[i+1:].has(ofModel(option.model)) {
+			if step := done.secondCall(option, outcome); step.Action == Call {
+				step.Attempt.noOtherModel = true
+				return step
+			}
+		}
+	}
+	return giveUp
+}
+
+// untried calls the best model that has not been called. One that is resting goes last.
+func (o options) untried(done history, kind Kind) Step {
+	var resting *config.Model
+	for _, option := range o.models {
+		if !option.available || done.has(ofModel(option.model)) {
+			continue
+		}
+		if !option.resting {
+			return call(Attempt{Kind: kind, Model: option.model})
+		}
+		resting = cmp.Or(resting, option.model)
+	}
+	if resting == nil {
+		return Step{Action: Fail}
+	}
+	return call(Attempt{Kind: kind, Model: resting})
+}
+
+// secondCall goes back to a model, if its latest fault is one that a second call could cure.
+func (done history) secondCall(to option, latest Outcome) Step {
+	switch fault, retries := latest.Fault, done.retries(to.model); kindOf(fault) {
+	case llm.Empty, llm.Broken, llm.SchemaMismatch:
+		if retries < maxRetries {
+			return done.correction(to)
+		}
+	case llm.Cut:
+		if retries == 0 {
+			return call(Attempt{Kind: Retry, Model: to.model})
+		}
+	case llm.TooLong: // if the prompt fits, and only the limit on the reply overshot
+		if retries == 0 && fault.Tokens > 0 && fault.Tokens+leastRoom <= fault.Window &&
+			fault.Tokens+latest.MaxTokens > fault.Window {
+			return call(Attempt{Kind: Retry, Model: to.model})
+		}
+	default:
+	}
+	return Step{Action: Fail}
+}
+
+// correction is of what the model last wrote freely. Each such reply gets one correction under a schema at most.
+func (done history) correction(to option) Step {
+	about := 0
+	for i, outcome := range done {
+		if outcome.Model == to.model && outcome.failed() && !outcome.Held {
+			about = i
+		}
+	}
+	corrected := done.has(func(d Outcome) bool { return d.Kind == Correction && d.About == about })
+	hold := to.canHold && !done[about].Unholdable && !corrected
+	return call(Attempt{Kind: Correction, Model: to.model, About: about, Hold: hold})
+}
+
+// send ends with a reply. Where that only answers a reminder, and its call was not confirmed, the first text stands.
+func (done history) send(i int) Step {
+	if done[i].Kind == Reminder && done[i].Verdict == Unsure {
+		i = done[i].About
+	}
+	return Step{Action: Send, Reply: i, Rescued: done[:i].has(Outcome.failed)}
+}
+
+// lastResort ends with the latest bad reply that can still go out, or else with an error.
+func (done history) lastResort() Step {
+	streamed := false
+	for i, outcome := range slices.Backward(done) {
+		switch {
+		case outcome.Verdict == Withheld: // an agent retries an error, and what came before would stop it
+			return Step{Action: Fail}
+		case outcome.LastResort == AsText && streamed: // later words now stand between its start and its end
+			return Step{Action: Fail}
+		case outcome.LastResort != NoLastResort:
+			return Step{Action: SendLastResort, Reply: i}
+		}
+		streamed = streamed || outcome.Streamed
+	}
+	return Step{Action: Fail}
+}
+
+func call(attempt Attempt) Step {
+	attempt.Why = reasons[attempt.Kind]
+	return Step{Action: Call, Attempt: attempt}
+}
+
+// capped leaves out the calls with a new quirk. They are few, cost nothing, and must work under `attempts: 1` too.
+func (o options) capped(done history) bool {
+	return o.outOfTime || done.count(func(d Outcome) bool { return d.Why != WithQuirk }) >= o.maxAttempts
+}
+
+func (o options) find(model *config.Model) option {
+	return o.models[slices.IndexFunc(o.models, func(option option) bool { return option.model == model })]
+}
