@@ -10,34 +10,38 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// The parts of the Chat wire that the requests and their replies use.
-type (
-	Function struct {
-		Name        string         `json:"name"`
-		Description string         `json:"description,omitzero"`
-		Parameters  jsontext.Value `json:"parameters,omitzero"`
-		Arguments   string         `json:"arguments,omitzero"`
-	}
-	Tool struct {
-		ID       string   `json:"id,omitzero"`
-		Type     string   `json:"type"`
-		Function Function `json:"function"`
-	}
-	Message struct {
-		Role    string `json:"role"`
-		Content string `json:"content"`
-		Calls   []Tool `json:"tool_calls,omitzero"`
-		CallID  string `json:"tool_call_id,omitzero"`
-	}
-	Request struct {
-		Model       string         `json:"model"`
-		Messages    []Message      `json:"messages"`
-		Tools       []Tool         `json:"tools,omitzero"`
-		MaxTokens   int            `json:"max_tokens"`
-		Seed        int            `json:"seed"`
-		Temperature jsontext.Value `json:"temperature,omitzero"`
-	}
-)
+// A Function is a tool that is declared, or a call of one.
+type Function struct {
+	Name        string         `json:"name"`
+	Description string         `json:"description,omitzero"`
+	Parameters  jsontext.Value `json:"parameters,omitzero"`
+	Arguments   string         `json:"arguments,omitzero"`
+}
+
+// A Tool wraps a function, as the Chat wire does in both places.
+type Tool struct {
+	ID       string   `json:"id,omitzero"`
+	Type     string   `json:"type"`
+	Function Function `json:"function"`
+}
+
+// A Message is one of a conversation on the Chat wire.
+type Message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+	Calls   []Tool `json:"tool_calls,omitzero"`
+	CallID  string `json:"tool_call_id,omitzero"`
+}
+
+// A Request has the fields of the Chat wire that the benchmarks use.
+type Request struct {
+	Model       string         `json:"model"`
+	Messages    []Message      `json:"messages"`
+	Tools       []Tool         `json:"tools,omitzero"`
+	MaxTokens   int            `json:"max_tokens"`
+	Seed        int            `json:"seed"`
+	Temperature jsontext.Value `json:"temperature,omitzero"`
+}
 
 // NewRequest returns a request with no messages yet. The temperature is as ParseTemperature gives it.
 func NewRequest(subject Subject, tools []Function, temperature string, seed int) Request {

@@ -22,7 +22,7 @@ const (
 	NoCall  bench.Outcome = "no_call" // text, or nothing
 )
 
-// Axes place a request among those of one model and path.
+// Axes place a request among those of one model.
 type Axes struct {
 	Temperature string `json:"temperature"`
 	Depth       int    `json:"depth"` // earlier turns in the conversation, each with a call and its result

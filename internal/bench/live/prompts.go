@@ -92,8 +92,8 @@ func (p prompt) judge(calls []llm.Call) bench.Outcome {
 	return Wrong
 }
 
-// request returns what both paths send. They share its seed, so where a server heeds that, what differs
-// between them is tsugi and not chance.
+// request returns what is sent both directly and via tsugi. The two share its seed, so where a server heeds
+// that, what differs between them is tsugi and not chance.
 func (s *Sample) request() bench.Request {
 	request := bench.NewRequest(s.Subject, tools, s.Temperature, s.N+1)
 	for i := range s.Depth {

@@ -46,7 +46,7 @@ type Results struct {
 	Unmended int             `json:"unmended"`
 }
 
-// A Cell is the requests of one model at one place on the axes, on both paths.
+// A Cell is the requests of one model at one place on the axes, directly and via tsugi.
 type Cell struct {
 	Model string `json:"model"`
 	Axes
