@@ -49,6 +49,16 @@ type Sampling struct {
 	Temperature, TopP, TopK, Seed, PresencePenalty, FrequencyPenalty []byte
 }
 
+// Given yields the settings that are set, by the names that all wires have for them.
+func (s Sampling) Given(yield func(name string, value []byte) bool) {
+	names := [...]string{"temperature", "top_p", "top_k", "seed", "presence_penalty", "frequency_penalty"}
+	for i, value := range [...][]byte{s.Temperature, s.TopP, s.TopK, s.Seed, s.PresencePenalty, s.FrequencyPenalty} {
+		if value != nil && !yield(names[i], value) {
+			return
+		}
+	}
+}
+
 // Format asks for a reply that is JSON.
 type Format struct {
 	Name   string

@@ -48,6 +48,15 @@ func (w *Writer) Name(name String) *Writer { return w.set(append(w.Text(name).B,
 // Str writes text as a string.
 func (w *Writer) Str(text string) *Writer { return w.set(appendQuoted(w.next(), text)) }
 
+// Strs writes an array of strings.
+func (w *Writer) Strs(texts []string) *Writer {
+	w.Array()
+	for _, text := range texts {
+		w.Str(text)
+	}
+	return w.EndArray()
+}
+
 // Quote writes bytes, such as a JSON value, as a string.
 func (w *Writer) Quote(text []byte) *Writer { return w.set(appendQuoted(w.next(), text)) }
 

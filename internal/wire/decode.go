@@ -122,4 +122,7 @@ func JoinText(blocks []llm.Block) (parts []rawjson.String) {
 	return parts
 }
 
+// ErrorPrefix starts the result of a tool that failed, on a wire that has no flag for that.
+var ErrorPrefix = rawjson.String("Error: ")
+
 var blankLine = rawjson.String(`\n\n`)

@@ -57,7 +57,7 @@ func appendInWords(dst []llm.Block, block llm.Block) []llm.Block {
 	case llm.BlockResult:
 		text := rawjson.String(`<tool_response>\n`)
 		if block.IsError {
-			text = append(text, "Error: "...)
+			text = append(text, ErrorPrefix...)
 		}
 		text = append(append(text, slices.Concat(JoinText(block.Content)...)...), `\n</tool_response>`...)
 		dst = append(dst, llm.Block{Text: text, Mark: block.Mark})

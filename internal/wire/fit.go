@@ -12,7 +12,7 @@ import (
 // Fit prepares a request for a target. It changes nothing in the request, and what it makes of a message does not
 // depend on later ones, so each turn's prompt begins with the one before. origins may be nil.
 func Fit(req *llm.Request, target Target, origins *OriginCache) *Prompt {
-	p := &Prompt{Request: *req, Target: target}
+	p := &Prompt{Request: *req, Target: target, Refused: target.Quirks.RefusedFields()}
 	p.Verbatim = p.SameWire() && !p.needsRewriting()
 
 	p.fitSettings()

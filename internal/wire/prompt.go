@@ -45,6 +45,9 @@ type Prompt struct {
 	// LeftOut names what the target was not given, for the log.
 	LeftOut []string
 
+	// Refused are the top-level fields that the target must not be sent.
+	Refused []string
+
 	names map[string]string // the client's name of each tool that was renamed
 }
 
@@ -64,6 +67,21 @@ func (p *Prompt) LeaveOut(what string) {
 	if len(p.LeftOut) < most && !slices.Contains(p.LeftOut, what) {
 		p.LeftOut = append(p.LeftOut, what)
 	}
+}
+
+// Takes reports whether the target takes a top-level field, and notes it as left out if not.
+func (p *Prompt) Takes(field string) bool {
+	refused := slices.Contains(p.Refused, field)
+	if refused {
+		p.LeaveOut(field)
+	}
+	return !refused
+}
+
+// Placeholder leaves out media, and returns a note for the model, which would otherwise describe what it never saw.
+func (p *Prompt) Placeholder(what string) llm.Block {
+	p.LeaveOut(what)
+	return llm.TextBlock("[Left out: " + what + ".]")
 }
 
 // ClientName returns the client's name for a tool that the target called.

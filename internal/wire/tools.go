@@ -10,7 +10,8 @@ import (
 
 const maxToolName = 64
 
-var noArguments = []byte(`{"type":"object","properties":{}}`)
+// NoArguments is the schema of a tool that has none.
+var NoArguments = []byte(`{"type":"object","properties":{}}`)
 
 func (p *Prompt) fitTools() {
 	// Of the forms of tool_choice, only "this one" is known to every wire. The others become a shorter list.
@@ -56,7 +57,7 @@ func (p *Prompt) fitTool(tool llm.Tool) llm.Tool {
 	}
 	fitted := llm.Tool{Name: name, Description: tool.Description, Schema: schema, Strict: tool.Strict}
 	if schema == nil {
-		fitted.Schema = noArguments
+		fitted.Schema = NoArguments
 	} else if tool.LooseRoot && (p.rules().PlainRoots || p.has(quirk.PlainRoots)) {
 		p.plainRoot(&fitted)
 	}

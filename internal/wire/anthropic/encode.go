@@ -102,7 +102,7 @@ func resumesUnsigned(messages []llm.Message) (unsigned bool) {
 
 func copySettings(w *rawjson.Writer, p *wire.Prompt, effort effortPlan) {
 	own := []string{"model", "max_tokens", "stream", "system", "messages", "tools", "tool_choice"}
-	for _, field := range p.Target.Quirks.RefusedFields() {
+	for _, field := range p.Refused {
 		if own = append(own, field); p.Source.Get(field).Exists() {
 			p.LeaveOut(field)
 		}
@@ -130,23 +130,12 @@ func encodeSettings(w *rawjson.Writer, p *wire.Prompt, effort effortPlan) {
 	if temperature, _ := strconv.ParseFloat(string(sampling.Temperature), 64); temperature > 1 {
 		sampling.Temperature = []byte("1") // the top of this wire's scale
 	}
-	sampled := effort.thinking == "" // thinking takes no sampling settings
-	for _, setting := range []struct {
-		name  string
-		value []byte
-		taken bool
-	}{
-		{"temperature", sampling.Temperature, sampled},
-		{"top_p", sampling.TopP, sampled && sampling.Temperature == nil},
-		{"top_k", sampling.TopK, sampled},
-		{"seed", sampling.Seed, false},
-		{"presence_penalty", sampling.PresencePenalty, false},
-		{"frequency_penalty", sampling.FrequencyPenalty, false},
-	} {
-		if setting.taken && !slices.Contains(p.Target.Quirks.RefusedFields(), setting.name) {
-			w.Member(setting.name, setting.value)
-		} else if setting.value != nil {
-			p.LeaveOut(setting.name)
+	for name, value := range sampling.Given {
+		known := name == "temperature" || name == "top_k" || name == "top_p" && sampling.Temperature == nil
+		if !known || effort.thinking != "" { // thinking takes no sampling settings
+			p.LeaveOut(name)
+		} else if p.Takes(name) {
+			w.Member(name, value)
 		}
 	}
 	stop := slices.DeleteFunc(slices.Clone(p.Stop), func(sequence string) bool { return strings.TrimSpace(sequence) == "" })
@@ -154,11 +143,7 @@ func encodeSettings(w *rawjson.Writer, p *wire.Prompt, effort effortPlan) {
 		p.LeaveOut("stop sequences of white space")
 	}
 	if len(stop) > 0 {
-		w.Key("stop_sequences").Array()
-		for _, sequence := range stop {
-			w.Str(sequence)
-		}
-		w.EndArray()
+		w.Key("stop_sequences").Strs(stop)
 	}
 }
 

@@ -21,21 +21,19 @@ var effortMembers = []string{"reasoning_effort", "reasoning", "thinking"}
 
 type encoder struct {
 	rawjson.Writer
-	prompt  *wire.Prompt
-	quirks  quirk.Set
-	refused []string      // fields
-	source  rawjson.Value // the client's body if the prompt is verbatim, and otherwise absent
+	prompt *wire.Prompt
+	quirks quirk.Set
+	source rawjson.Value // the client's body if the prompt is verbatim, and otherwise absent
 }
 
 // The messages come last, so that one turn's body starts as the one before did.
 func encodeRequest(dst []byte, prompt *wire.Prompt) []byte {
 	e := encoder{Writer: rawjson.Writer{B: dst}, prompt: prompt, quirks: prompt.Target.Quirks}
-	e.refused = e.quirks.RefusedFields()
 	if prompt.Verbatim {
 		e.source = prompt.Source
 	}
 	e.Object().Key("model").Str(prompt.Target.Model).Key("stream").Bool(true)
-	if !e.refuses("stream_options") {
+	if !slices.Contains(prompt.Refused, "stream_options") {
 		e.Key("stream_options").Object().Key("include_usage").Bool(true)
 		e.Members(e.source.Get("stream_options"), "include_usage").EndObject()
 	}
@@ -45,7 +43,7 @@ func encodeRequest(dst []byte, prompt *wire.Prompt) []byte {
 	e.cacheKey()
 	e.effort()
 	for name, value := range e.source.Members() {
-		if !slices.ContainsFunc(fitted, name.Is) && !slices.ContainsFunc(effortMembers, name.Is) && e.takes(name.Decode()) {
+		if !slices.ContainsFunc(fitted, name.Is) && !slices.ContainsFunc(effortMembers, name.Is) && e.prompt.Takes(name.Decode()) {
 			e.Name(name).Raw(value.Raw())
 		}
 	}
@@ -54,19 +52,8 @@ func encodeRequest(dst []byte, prompt *wire.Prompt) []byte {
 	return e.EndObject().B
 }
 
-func (e *encoder) refuses(field string) bool { return slices.Contains(e.refused, field) }
-
-// takes reports whether the backend takes a field, and notes it as left out if not.
-func (e *encoder) takes(field string) bool {
-	if e.refuses(field) {
-		e.prompt.LeaveOut(field)
-		return false
-	}
-	return true
-}
-
 func (e *encoder) field(name string, value []byte) {
-	if value != nil && e.takes(name) {
+	if value != nil && e.prompt.Takes(name) {
 		e.Member(name, value)
 	}
 }
@@ -75,35 +62,27 @@ func (e *encoder) limit() {
 	const newer = "max_completion_tokens"
 	field := "max_tokens"
 	// Where nothing is known of the backend, the client knows best.
-	clientUsesNewer := e.source.Get(newer).Exists() && !e.source.Get(field).Exists() && !e.refuses(newer)
+	clientUsesNewer := e.source.Get(newer).Exists() && !e.source.Get(field).Exists() && !slices.Contains(e.prompt.Refused, newer)
 	if clientUsesNewer || e.quirks.Has(quirk.MaxCompletionTokens) {
 		field = newer
 	}
-	if e.prompt.MaxTokens > 0 && e.takes(field) {
+	if e.prompt.MaxTokens > 0 && e.prompt.Takes(field) {
 		e.Key(field).Int(e.prompt.MaxTokens)
 	}
 }
 
 func (e *encoder) sampling() {
-	sampling := &e.prompt.Sampling
-	e.field("temperature", sampling.Temperature)
-	e.field("top_p", sampling.TopP)
-	e.field("top_k", sampling.TopK)
-	e.field("seed", sampling.Seed)
-	e.field("presence_penalty", sampling.PresencePenalty)
-	e.field("frequency_penalty", sampling.FrequencyPenalty)
-	if len(e.prompt.Stop) > 0 && e.takes("stop") {
-		e.Key("stop").Array()
-		for _, sequence := range e.prompt.Stop {
-			e.Str(sequence)
-		}
-		e.EndArray()
+	for name, value := range e.prompt.Sampling.Given {
+		e.field(name, value)
+	}
+	if len(e.prompt.Stop) > 0 && e.prompt.Takes("stop") {
+		e.Key("stop").Strs(e.prompt.Stop)
 	}
 }
 
 func (e *encoder) format() {
 	format := e.prompt.Format
-	if format == nil || !e.takes("response_format") {
+	if format == nil || !e.prompt.Takes("response_format") {
 		return
 	}
 	e.Key("response_format")
@@ -129,7 +108,7 @@ func (e *encoder) cacheKey() {
 	case key == "":
 	case !e.quirks.Has(quirk.CacheKey) && !e.prompt.Verbatim:
 		e.prompt.LeaveOut(field)
-	case e.takes(field):
+	case e.prompt.Takes(field):
 		e.Key(field).Str(key)
 	}
 }
@@ -152,28 +131,26 @@ func (e *encoder) effort() {
 		}
 	case effort == llm.EffortUnset:
 	case e.quirks.Has(quirk.EffortObject):
-		if e.takes("reasoning") {
+		if e.prompt.Takes("reasoning") {
 			e.Key("reasoning").Object().Key("effort").Str(effort.String()).EndObject()
 		}
 	case e.quirks.Has(quirk.EffortSwitch) && effort == llm.EffortNone:
 		e.field("thinking", []byte(`{"type":"disabled"}`))
 	case e.quirks.Has(quirk.EffortSwitch):
 		e.field("thinking", []byte(`{"type":"enabled"}`))
-		if e.takes("reasoning_effort") {
+		if e.prompt.Takes("reasoning_effort") {
 			e.Key("reasoning_effort").Str(switchLevels[effort])
 		}
 	case e.quirks.Has(quirk.NoEffortField):
 		e.prompt.LeaveOut("reasoning_effort")
-	case e.takes("reasoning_effort"):
+	case e.prompt.Takes("reasoning_effort"):
 		e.Key("reasoning_effort").Str(effort.String())
 	}
 }
 
-var noParameters = []byte(`{"type":"object","properties":{}}`)
-
 // tools also writes the fields that backends refuse in a request without tools.
 func (e *encoder) tools() {
-	if len(e.prompt.Tools) == 0 || !e.takes("tools") {
+	if len(e.prompt.Tools) == 0 || !e.prompt.Takes("tools") {
 		return
 	}
 	e.choice()
@@ -199,7 +176,7 @@ func (e *encoder) tool(tool *llm.Tool) {
 		e.Key("description").Text(tool.Description)
 	}
 	if tool.Schema == nil {
-		e.Member("parameters", noParameters)
+		e.Member("parameters", wire.NoArguments)
 	}
 	e.Member("parameters", tool.Schema)
 	if tool.Strict {
@@ -213,7 +190,7 @@ var modeNames = [...]string{llm.ChoiceAuto: "auto", llm.ChoiceNone: "none", llm.
 func (e *encoder) choice() {
 	choice := e.prompt.Choice
 	unsaid := choice.Mode == llm.ChoiceAuto && len(choice.Only) == 0 && !e.source.Get("tool_choice").Exists()
-	if unsaid || !e.takes("tool_choice") {
+	if unsaid || !e.prompt.Takes("tool_choice") {
 		return
 	}
 	e.Key("tool_choice")

@@ -12,8 +12,7 @@ import (
 )
 
 var (
-	errorLead   = rawjson.String("Error: ") // the wire has no flag for a failed tool
-	noReasoning = rawjson.String(" ")       // for another model's calls: Kimi takes an empty string for a missing one
+	noReasoning = rawjson.String(" ") // for another model's calls: Kimi takes an empty string for a missing one
 	cacheMark   = []byte(`{"type":"ephemeral"}`)
 )
 
@@ -70,15 +69,14 @@ func (e *encoder) message(message *llm.Message) {
 func (e *encoder) result(result *llm.Block) {
 	var lead rawjson.String
 	if result.IsError {
-		lead = errorLead
+		lead = wire.ErrorPrefix
 	}
 	e.Object().Key("role").Str("tool").Key("tool_call_id").Str(result.ID).Key("content")
 	e.content(lead, result.Content, result.Mark)
 	e.Raw(result.Extra).EndObject()
 }
 
-// parts returns the blocks that go in a message's content. Media that cannot becomes a note, or the model would
-// describe what it never saw.
+// parts returns the blocks that go in a message's content. Media that cannot becomes a note.
 func (e *encoder) parts(role llm.Role, blocks []llm.Block) []llm.Block {
 	for len(blocks) > 0 && blocks[len(blocks)-1].Kind == llm.BlockCall {
 		blocks = blocks[:len(blocks)-1]
@@ -96,18 +94,13 @@ func (e *encoder) parts(role llm.Role, blocks []llm.Block) []llm.Block {
 			e.prompt.LeaveOut(block.Kind.String() + " block")
 			continue
 		case role != llm.User:
-			block = e.leaveOut(block.Kind.String() + " outside a user message")
+			block = e.prompt.Placeholder(block.Kind.String() + " outside a user message")
 		case block.Kind != llm.BlockImage && block.Media.Data == nil:
-			block = e.leaveOut(block.Kind.String() + " given by URL")
+			block = e.prompt.Placeholder(block.Kind.String() + " given by URL")
 		}
 		parts = append(parts, block)
 	}
 	return parts
-}
-
-func (e *encoder) leaveOut(what string) llm.Block {
-	e.prompt.LeaveOut(what)
-	return llm.TextBlock("[Left out: " + what + ".]")
 }
 
 // content writes text as one string however it was split, since agents respell old messages and a server's template

@@ -40,21 +40,17 @@ func encodeRequest(dst []byte, prompt *wire.Prompt) []byte {
 }
 
 func (e *encoder) options() {
-	prompt, sampling := e.prompt, &e.prompt.Sampling
+	prompt := e.prompt
 	// The window never follows the prompt's size: a change reloads the model, and so empties its cache.
 	e.Key("options").Object().Key("num_ctx").Int(cmp.Or(prompt.Target.Context, defaultContext))
 	if prompt.MaxTokens > 0 {
 		e.Key("num_predict").Int(prompt.MaxTokens)
 	}
-	e.Member("temperature", sampling.Temperature).Member("top_p", sampling.TopP).Member("top_k", sampling.TopK)
-	e.Member("seed", sampling.Seed).Member("presence_penalty", sampling.PresencePenalty)
-	e.Member("frequency_penalty", sampling.FrequencyPenalty)
+	for name, value := range prompt.Sampling.Given {
+		e.Member(name, value)
+	}
 	if len(prompt.Stop) > 0 {
-		e.Key("stop").Array()
-		for _, sequence := range prompt.Stop {
-			e.Str(sequence)
-		}
-		e.EndArray()
+		e.Key("stop").Strs(prompt.Stop)
 	}
 	e.EndObject()
 }
@@ -93,7 +89,7 @@ func (e *encoder) tools() {
 func (e *encoder) parameters(schema []byte) {
 	root, err := rawjson.Parse(schema)
 	if err != nil { // the tool has none
-		e.Raw([]byte(`{"type":"object","properties":{}}`))
+		e.Raw(wire.NoArguments)
 		return
 	}
 	e.schema(root, true)

@@ -8,8 +8,6 @@ import (
 	"tsugi/internal/wire"
 )
 
-var errorLead = rawjson.String("Error: ") // the wire has no flag for a failed tool
-
 func (e *encoder) messages() {
 	e.Key("messages").Array()
 	e.message(llm.System, e.prompt.System)
@@ -32,7 +30,7 @@ func (e *encoder) messages() {
 func (e *encoder) result(result *llm.Block, tool string) {
 	text := wire.JoinText(result.Content)
 	if result.IsError {
-		text = slices.Insert(text, 0, errorLead)
+		text = slices.Insert(text, 0, wire.ErrorPrefix)
 	}
 	e.Object().Key("role").Str("tool").Key("tool_name").Str(tool).Key("tool_call_id").Str(result.ID)
 	e.Key("content").Text(text...).EndObject()
@@ -53,9 +51,9 @@ func (e *encoder) message(role llm.Role, blocks []llm.Block) {
 		case block.Kind == llm.BlockReasoning:
 			thinking = append(thinking, block.Text)
 		case block.Kind != llm.BlockImage && block.Kind != llm.BlockAudio:
-			text = append(text, e.leaveOut(block.Kind.String()))
+			text = append(text, e.prompt.Placeholder(block.Kind.String()))
 		case block.Media.Data == nil:
-			text = append(text, e.leaveOut(block.Kind.String()+" given by URL"))
+			text = append(text, e.prompt.Placeholder(block.Kind.String()+" given by URL"))
 		default:
 			media = append(media, block.Media.Data)
 		}
@@ -73,12 +71,6 @@ func (e *encoder) message(role llm.Role, blocks []llm.Block) {
 	}
 	e.calls(calls)
 	e.EndObject()
-}
-
-// leaveOut returns a note for the model, which would otherwise describe what it never saw.
-func (e *encoder) leaveOut(what string) llm.Block {
-	e.prompt.LeaveOut(what)
-	return llm.TextBlock("[Left out: " + what + ".]")
 }
 
 func (e *encoder) calls(calls []llm.Block) {

@@ -25,7 +25,6 @@ type encoder struct {
 	prompt *wire.Prompt
 	source rawjson.Value // the client's request; absent unless the prompt is Verbatim
 
-	refused []string // fields
 	catalog *catalog
 	offered []bool                  // for each of the prompt's tools, whether its definition has been written
 	called  map[string]llm.ToolForm // the calls written in another form than a function's, by id
@@ -37,7 +36,6 @@ func encodeRequest(dst []byte, prompt *wire.Prompt) []byte {
 	e := &encoder{
 		Writer:  rawjson.Writer{B: dst},
 		prompt:  prompt,
-		refused: prompt.Target.Quirks.RefusedFields(),
 		catalog: catalogOf(prompt),
 		offered: make([]bool, len(prompt.Tools)),
 		called:  map[string]llm.ToolForm{},
@@ -59,24 +57,16 @@ func encodeRequest(dst []byte, prompt *wire.Prompt) []byte {
 		e.Str(key)
 	}
 	for name, value := range e.source.Members() {
-		if !slices.ContainsFunc(fitted, name.Is) && e.takes(name.Decode()) {
+		if !slices.ContainsFunc(fitted, name.Is) && e.prompt.Takes(name.Decode()) {
 			e.Name(name).Raw(value.Raw())
 		}
 	}
 	return e.EndObject().B
 }
 
-func (e *encoder) takes(field string) bool {
-	refused := slices.Contains(e.refused, field)
-	if refused {
-		e.prompt.LeaveOut(field)
-	}
-	return !refused
-}
-
 // field begins a member of the request, unless the backend refuses it.
 func (e *encoder) field(name string) bool {
-	takes := e.takes(name)
+	takes := e.prompt.Takes(name)
 	if takes {
 		e.Key(name)
 	}
@@ -99,24 +89,11 @@ func (e *encoder) sampling() {
 	if prompt.MaxTokens > 0 && e.field("max_output_tokens") {
 		e.Int(max(prompt.MaxTokens, minOutputTokens))
 	}
-	for _, setting := range [...]struct {
-		name    string
-		value   []byte
-		carried bool
-	}{
-		{"temperature", prompt.Sampling.Temperature, true},
-		{"top_p", prompt.Sampling.TopP, true},
-		{"top_k", prompt.Sampling.TopK, false},
-		{"seed", prompt.Sampling.Seed, false},
-		{"presence_penalty", prompt.Sampling.PresencePenalty, false},
-		{"frequency_penalty", prompt.Sampling.FrequencyPenalty, false},
-	} {
-		switch {
-		case setting.value == nil:
-		case !setting.carried:
-			prompt.LeaveOut(setting.name)
-		case e.field(setting.name):
-			e.Raw(setting.value)
+	for name, value := range prompt.Sampling.Given {
+		if name != "temperature" && name != "top_p" {
+			prompt.LeaveOut(name)
+		} else if e.field(name) {
+			e.Raw(value)
 		}
 	}
 	if len(prompt.Stop) > 0 {

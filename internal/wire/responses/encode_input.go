@@ -114,7 +114,7 @@ func (e *encoder) result(block *llm.Block) (moved []*llm.Block) {
 	}
 	var lead []rawjson.String
 	if block.IsError {
-		lead = append(lead, rawjson.String("Error: ")) // the wire has no flag for a failed tool
+		lead = append(lead, wire.ErrorPrefix)
 	}
 	e.Object().Key("type").Str(forms[form].output).Key("call_id").Str(block.ID)
 	switch {

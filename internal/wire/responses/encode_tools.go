@@ -9,7 +9,7 @@ import (
 
 // tools comes after input, whose items may hold definitions. Any tool not written by then goes as a plain function.
 func (e *encoder) tools() {
-	if len(e.prompt.Tools) == 0 || !e.takes("tools") {
+	if len(e.prompt.Tools) == 0 || !e.prompt.Takes("tools") {
 		return
 	}
 	start := len(e.B)
