@@ -209,7 +209,8 @@ func (u userText) readWish(working bool, e *evidence) {
 // mentionsCall reports whether words speak of a call as a thing to see or not to make, and not as code to work on.
 func (u userText) mentionsCall(words string) bool {
 	before, _, found := callWords.cut(words)
-	isCode := containsAny(strings.ToLower(u.calls[0].name), []string{"grep", "search", "read"}) && u.givesValue() && !exhibits.in(words)
+	isCode := containsAny(strings.ToLower(u.calls[0].name), []string{"grep", "search", "read"}) &&
+		u.givesValue() && !exhibits.in(words)
 	isWork := strings.Contains(u.words, "§") || program().MatchString(u.text) ||
 		strings.Contains(strings.ToLower(string(u.calls[0].arguments)), "call")
 	return found && before != " " && !running.in(before) && !isCode &&
