@@ -75,7 +75,5 @@ type Result struct {
 
 // Read judges a whole reply. cut says that it ended on a token limit.
 func Read(conv Conversation, reply string, cut bool) Result {
-	s := NewScanner(conv)
-	s.src = reply
-	return s.End(cut)
+	return scanned(conv, reply).End(cut)
 }

@@ -222,7 +222,8 @@ func (u userText) speaksOfItsCall(sentence string) bool {
 	return slices.ContainsFunc(u.calls, func(c parsedCall) bool {
 		_, after, found := strings.Cut(sentence, c.shortName())
 		next := firstWords(normal(after), 2)
-		return found && c.name != "" && callNouns.in(next) && !containsAny(next, []string{"tool ", "command", "json", "xml", "ツール", "工具", "도구"})
+		return found && c.name != "" && callNouns.in(next) &&
+			!containsAny(next, []string{"tool ", "command", "json", "xml", "ツール", "工具", "도구"})
 	})
 }
 

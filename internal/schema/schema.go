@@ -19,10 +19,7 @@ type Schema struct{ root, node rawjson.Value }
 
 // Load reads a schema. It refers to raw, which must not change.
 func Load(raw []byte) Schema {
-	root, err := rawjson.Parse(raw)
-	if err != nil {
-		return Schema{}
-	}
+	root, _ := rawjson.Parse(raw) // what does not parse is absent, and allows anything
 	return Schema{root, root}
 }
 

@@ -190,14 +190,16 @@ func (r *runRow) write(t *tx, number int64) (isNew bool, err error) {
 	home := cmp.Or(safeName(r.state.Home), r.model)
 	cached := sql.NullInt64{Int64: int64(r.usage.CacheRead), Valid: r.usage.CacheKnown}
 	r.number = number
-	isNew, err = queryRows(t.ctx, t, `INSERT INTO runs (number, id, caller, parent, started, updated, model, requests, input_tokens,
+	result, err := t.run(`INSERT INTO runs (number, id, caller, parent, started, updated, model, requests, input_tokens,
 			cache_read_tokens, output_tokens, cost_usd, switches, recoveries, state_version, state, tools, checkpoint)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)
-		ON CONFLICT DO NOTHING RETURNING 1`,
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18) ON CONFLICT DO NOTHING`,
 		number, r.id, r.caller, r.parent, r.started, r.updated, home, r.requests, r.usage.Input, cached, r.usage.Output,
-		r.cost, r.state.Switches, r.state.Recoveries, r.state.Version, blob(state), blob(tools), blob(pointer)).find(new(int))
-	if isNew || err != nil {
-		return isNew, err
+		r.cost, r.state.Switches, r.state.Recoveries, r.state.Version, blob(state), blob(tools), blob(pointer))
+	if err != nil {
+		return false, err
+	}
+	if inserted, err := result.RowsAffected(); inserted > 0 || err != nil {
+		return inserted > 0, err
 	}
 
 	var updated int64

@@ -193,15 +193,19 @@ func (t *tx) query(_ context.Context, query string, args ...any) (*sql.Rows, err
 }
 
 func (t *tx) exec(query string, args ...any) error {
+	_, err := t.run(query, args...)
+	return err
+}
+
+func (t *tx) run(query string, args ...any) (sql.Result, error) {
 	if t.statements == nil {
-		_, err := t.sql.ExecContext(t.ctx, query, args...)
-		return err
+		return t.sql.ExecContext(t.ctx, query, args...)
 	}
 	statement, err := t.prepare(query)
-	if err == nil {
-		_, err = statement.ExecContext(t.ctx, args...)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return statement.ExecContext(t.ctx, args...)
 }
 
 // A resultSet is the rows of a query, or its error.
