@@ -67,7 +67,10 @@ func (c *doctorRun) run(ctx context.Context) error {
 		fmt.Fprintln(c.cmd.ErrOrStderr(), "Each model gets a few requests, one of them long: on a CPU that takes minutes. "+
 			"--model NAME tests only one.")
 	}
-	c.report(doctor.CheckVersion(url, launch.Running(ctx, url), version))
+	running := launch.Running(ctx, url)
+	if c.report(doctor.CheckVersion(url, running, version)); running != "" {
+		doctor.CheckLearnt(ctx, cfg, models, c.report)
+	}
 	doctor.Run(ctx, cfg, found, models, c.agreesToPay, c.report)
 	if ctx.Err() != nil {
 		return errors.New("interrupted; the config is as it was")

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -79,6 +81,12 @@ func printExplanation(w io.Writer, r *store.Request) {
 	}
 	if len(d.Ranked) > 0 {
 		facts = append(facts, []string{"choice", d.Ranked[0].Model + ", as " + d.Why})
+	}
+	learnt := d.Learnt()
+	for _, model := range slices.Sorted(maps.Keys(learnt)) {
+		for _, q := range learnt[model] {
+			facts = append(facts, []string{"quirk", fmt.Sprintf("%s of %s, learnt from a refusal", q, model)})
+		}
 	}
 	outcome := fmt.Sprintf("%s, from %s", r.Path, r.Model)
 	if r.Error != "" {

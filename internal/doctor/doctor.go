@@ -4,11 +4,16 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"log/slog"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"tsugi/internal/config"
 	"tsugi/internal/discover"
+	"tsugi/internal/quirk"
+	"tsugi/internal/store"
 )
 
 // Run checks the servers and then probes the models, and reports each finding as it comes. A paid model is probed only
@@ -58,6 +63,31 @@ func CheckVersion(url, running, own string) Finding {
 			fixedBy("restart `tsugi serve`: agents are still served by the other version")
 	}
 	return f.of("tsugi", "version")
+}
+
+// CheckLearnt reports the quirks that a running tsugi has learnt, going by the latest requests in its store.
+func CheckLearnt(ctx context.Context, cfg *config.Config, models []*config.Model, report func(Finding)) {
+	const recent = 500
+	var latest []*store.Request
+	st, err := store.Open(ctx, cfg.Store, config.Retention{}, slog.New(slog.DiscardHandler))
+	if err == nil {
+		defer st.Close()
+		latest, err = st.Latest(ctx, store.Viewer{Admin: true}, recent)
+	}
+	if err != nil {
+		report(finding(Skipped, "its store cannot be read: %v", err).of("tsugi", "quirks"))
+	}
+	learnt := map[string][]quirk.Learnt{}
+	for _, request := range slices.Backward(latest) {
+		maps.Copy(learnt, request.Decision.Learnt())
+	}
+	for _, model := range models {
+		for _, q := range learnt[model.Name] {
+			if time.Now().Before(q.Expires) {
+				report(finding(OK, "it works around %s of %s, learnt from a refusal", q, model.Name).of("tsugi", "quirks"))
+			}
+		}
+	}
 }
 
 // Summary counts the findings that are left, and says what to do next. The path is the config's, if there is one, and

@@ -135,6 +135,10 @@ type Learnt struct {
 	Expires time.Time `json:"expires"`
 }
 
+func (l Learnt) String() string {
+	return string(l.Name) + " (until " + l.Expires.Local().Format(time.DateTime) + ")"
+}
+
 // Current returns the learnt quirks that have not expired, each once.
 func Current(learnt []Learnt, now time.Time) (s Set) {
 	for _, l := range learnt {

@@ -75,3 +75,14 @@ type AttemptRecord struct {
 	FirstTokenMS int64          `json:"first_token_ms"`
 	ElapsedMS    int64          `json:"elapsed_ms"`
 }
+
+// Learnt returns the learnt quirks of each model that answered, as they were at its last attempt.
+func (d *Decision) Learnt() map[string][]quirk.Learnt {
+	learnt := map[string][]quirk.Learnt{}
+	for _, attempt := range d.Attempts {
+		if attempt.Fault == nil || attempt.Quirks != nil {
+			learnt[attempt.Model] = attempt.Quirks
+		}
+	}
+	return learnt
+}
