@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"tsugi/internal/app"
-
 	"github.com/spf13/cobra"
+
+	"tsugi/internal/app"
 )
 
 // version is set by the linker in a release.
