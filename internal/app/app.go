@@ -96,7 +96,8 @@ func (a *App) open(ctx context.Context, cfg *config.Config) (err error) {
 // serve starts the parts that face clients and operators.
 func (a *App) serve(ctx context.Context, listener net.Listener, cfg func() *config.Config, ready func() error) {
 	s := &server.Server{Relay: a.relay, Store: a.Store, Version: a.Version, Config: cfg, Ready: ready}
-	s.Dashboard = (&dashboard.Dashboard{Store: a.Store, Version: a.Version, Config: cfg, Health: a.relay.Health, Live: s.Live}).Serve
+	pages := &dashboard.Dashboard{Store: a.Store, Version: a.Version, Config: cfg, Health: a.relay.Health, Live: s.Live}
+	s.Dashboard = pages.Serve
 	inFlight := func() int { return len(s.Live(store.Viewer{Admin: true})) }
 	s.Telemetry = &telemetry.Reporter{
 		Version: a.Version, Log: a.Log, Metrics: telemetry.NewMetrics(a.Version, inFlight, a.relay.Health),

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	firstRuns, mostRuns = 15, 1000
-	shownMends          = 5
-	latestRequests      = 200 // that are searched for mends and refusals
+	defaultRuns, maxRuns = 15, 1000
+	shownRepairs         = 5
+	latestRequests       = 200 // that are searched for repairs and refusals
 )
 
 type overview struct {
@@ -32,7 +32,7 @@ type overview struct {
 	Budgets  []budget
 	Backends []backend
 	Live     []store.Request
-	Mends    []*store.Request
+	Repairs  []*store.Request
 	Runs     []store.Summary
 	MoreRuns int // how many to ask for next; 0 if there are no more
 }
@@ -57,27 +57,27 @@ func (d *Dashboard) overview(r *http.Request, f frame) (*overview, error) {
 		return nil, err
 	}
 	page.Backends = backends(cfg, d.Health(), refusals(latest))
-	page.Mends = mends(latest)
+	page.Repairs = repairs(latest)
 	limit, _ := strconv.Atoi(query.Get("runs"))
-	limit = min(max(limit, firstRuns), mostRuns)
+	limit = min(max(limit, defaultRuns), maxRuns)
 	page.Runs, err = d.Store.Runs(ctx, f.Viewer, limit+1)
 	if len(page.Runs) > limit {
-		if page.Runs = page.Runs[:limit]; limit < mostRuns {
+		if page.Runs = page.Runs[:limit]; limit < maxRuns {
 			page.MoreRuns = 4 * limit
 		}
 	}
 	return page, err
 }
 
-func mends(latest []*store.Request) []*store.Request {
+func repairs(latest []*store.Request) []*store.Request {
 	latest = slices.DeleteFunc(slices.Clone(latest), func(r *store.Request) bool {
 		return r.Path == relay.PathNative || r.Path == relay.PathText
 	})
-	return latest[:min(len(latest), shownMends)]
+	return latest[:min(len(latest), shownRepairs)]
 }
 
 // refusals says why, for each model whose latest call was refused. The router holds no refusal against a model, so by
-// its figures one that is not installed would look well.
+// its statistics one that is not installed would look well.
 func refusals(latest []*store.Request) map[string]string {
 	why := map[string]string{}
 	for _, request := range slices.Backward(latest) {
@@ -136,8 +136,8 @@ type model struct {
 	Refusal string
 }
 
-// Tone is the class that colours the model.
-func (m model) Tone() string {
+// Class is the class that colours the model.
+func (m model) Class() string {
 	switch {
 	case m.GoodCalls == 0:
 		return "failed"

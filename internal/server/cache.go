@@ -18,8 +18,8 @@ const (
 	bytesPerValue = 64 // what a decoded value takes, beside its text
 )
 
-// A bodyCache keeps the latest long bodies as they were read, so that the next turn of each costs only what is new in it.
-// Losing one costs nothing but that saving.
+// A bodyCache keeps the latest long bodies as they were read, so that the next turn of each costs only what is new
+// in it. Losing one costs nothing but that saving.
 type bodyCache struct {
 	mu    sync.Mutex
 	items []cachedBody // oldest first
