@@ -50,11 +50,11 @@ type Ledger struct {
 	Effects []*Effect // all that have not ended and, for Release, those that share an identity with a call
 }
 
-// A Step is one request, as the ledger sees it.
-type Step struct {
+// A Request is one request, as the ledger sees it.
+type Request struct {
 	Rules   []*config.Effect
 	Run     run.Identity
-	Request *llm.Request
+	Body    *llm.Request
 	Private bool // no Content is recorded
 }
 
@@ -74,10 +74,10 @@ type Withheld struct {
 	Refusal string // for the client, if the model insists
 }
 
-// Observe takes in what a request's history shows: the results of released calls, and the end of a turn.
-func (l *Ledger) Observe(step Step) {
-	l.Settle(l.Outcomes(step))
-	if origins, ended := l.Turn.AddRequest(step.Run, step.Request); ended {
+// AddRequest takes in what a request's history shows: the results of released calls, and the end of a turn.
+func (l *Ledger) AddRequest(req Request) {
+	l.AddResults(l.AwaitedResults(req))
+	if origins, ended := l.Turn.AddRequest(req.Run, req.Body); ended {
 		for _, e := range l.Effects {
 			if e.State == Succeeded && !e.Ended {
 				e.Ended, e.Origins = true, slices.Compact(slices.Sorted(slices.Values(append(e.Origins, origins...))))
@@ -97,44 +97,44 @@ func (l *Ledger) awaited() map[string]*Effect {
 	return awaited
 }
 
-// An Outcome is the result of one released call. It shares no memory with its request.
-type Outcome struct {
+// A Result is what came of one released call. It shares no memory with its request.
+type Result struct {
 	Call   string // its id
 	Failed bool
-	Result string
+	Text   string
 }
 
-// Outcomes returns the results in a request's history that the ledger is waiting for.
-func (l *Ledger) Outcomes(step Step) (outcomes []Outcome) {
+// AwaitedResults returns the results in a request's history that the ledger is waiting for.
+func (l *Ledger) AwaitedResults(req Request) (results []Result) {
 	awaited := l.awaited()
 	if len(awaited) == 0 {
 		return nil
 	}
-	for block := range step.Request.Blocks {
+	for block := range req.Body.Blocks {
 		if e := awaited[block.ID]; e != nil && block.Kind == llm.BlockResult {
 			text := llm.PlainText(block.Content)
 			if strings.Contains(text, llm.NoResult) {
 				continue
 			}
-			failed := block.IsError || e.reportsFailure(step, block.ID, text)
-			outcomes = append(outcomes, Outcome{strings.Clone(block.ID), failed, strings.Clone(step.content(text))})
+			failed := block.IsError || e.reportsFailure(req, block.ID, text)
+			results = append(results, Result{strings.Clone(block.ID), failed, strings.Clone(req.content(text))})
 		}
 	}
-	return outcomes
+	return results
 }
 
-// Settle records outcomes. One that has been recorded before changes nothing.
-func (l *Ledger) Settle(outcomes []Outcome) {
+// AddResults records results. One that has been recorded before changes nothing.
+func (l *Ledger) AddResults(results []Result) {
 	awaited := l.awaited()
-	for _, outcome := range outcomes {
-		e := awaited[outcome.Call]
+	for _, result := range results {
+		e := awaited[result.Call]
 		if e == nil || e.State == Succeeded {
 			continue
 		}
-		e.Result = outcome.Result
-		e.Awaited = slices.DeleteFunc(e.Awaited, func(id string) bool { return id == outcome.Call })
+		e.Result = result.Text
+		e.Awaited = slices.DeleteFunc(e.Awaited, func(id string) bool { return id == result.Call })
 		switch {
-		case !outcome.Failed:
+		case !result.Failed:
 			e.State, e.Awaited = Succeeded, nil
 		case len(e.Awaited) == 0: // or else an earlier release may yet have succeeded
 			e.State = Failed
@@ -143,14 +143,14 @@ func (l *Ledger) Settle(outcomes []Outcome) {
 }
 
 // reportsFailure applies the `failed` pattern of the rule that fits the call in the history.
-func (e *Effect) reportsFailure(step Step, id, text string) bool {
+func (e *Effect) reportsFailure(req Request, id, text string) bool {
 	var rule *config.Effect
-	if i := slices.IndexFunc(step.Rules, func(r *config.Effect) bool { return r.Tools.Match(e.Tool) }); i >= 0 {
-		rule = step.Rules[i] // for a history that kept the result without its call
+	if i := slices.IndexFunc(req.Rules, func(r *config.Effect) bool { return r.Tools.Match(e.Tool) }); i >= 0 {
+		rule = req.Rules[i] // for a history that kept the result without its call
 	}
-	for block := range step.Request.Blocks {
+	for block := range req.Body.Blocks {
 		if block.Kind == llm.BlockCall && block.ID == id {
-			if m := find(step.Rules, llm.Call{Name: e.Tool, Arguments: block.Arguments}); m != nil {
+			if m := find(req.Rules, llm.Call{Name: e.Tool, Arguments: block.Arguments}); m != nil {
 				rule = m.rule
 			}
 		}
@@ -158,24 +158,24 @@ func (e *Effect) reportsFailure(step Step, id, text string) bool {
 	return rule != nil && rule.Failed != nil && rule.Failed.MatchString(text)
 }
 
-// Answer notes that the model answered without a call. The turn ends once a later request shows that this arrived.
-func (l *Ledger) Answer(step Step, text string, refusal bool) {
+// AddAnswer notes that the model answered without a call. The turn ends once a later request shows that this arrived.
+func (l *Ledger) AddAnswer(req Request, text string, refusal bool) {
 	if slices.ContainsFunc(l.Effects, func(e *Effect) bool { return e.State == Succeeded && !e.Ended }) {
-		l.Turn.AddAnswer(step.Run, step.Request, text, refusal)
+		l.Turn.AddAnswer(req.Run, req.Body, text, refusal)
 	}
 }
 
 // Release claims the effects among a reply's calls, all or none. told holds the IDs of the effects that the model has
 // been told about in this request. Ids and keys are made from seed, which must be random.
-func (l *Ledger) Release(step Step, calls []llm.Call, told []string, seed string, now time.Time) (release Release) {
-	l.Observe(step)
+func (l *Ledger) Release(req Request, calls []llm.Call, told []string, seed string, now time.Time) (release Release) {
+	l.AddRequest(req)
 	matches := make([]*match, len(calls))
 	for i, call := range calls {
-		if matches[i] = find(step.Rules, call); matches[i] == nil {
+		if matches[i] = find(req.Rules, call); matches[i] == nil {
 			continue
 		}
-		e := l.current(step, matches[i].identity)
-		if e != nil && !matches[i].repeatable(step, e) && !matches[i].confirms(e, told) {
+		e := l.current(req, matches[i].identity)
+		if e != nil && !matches[i].repeatable(req, e) && !matches[i].confirms(e, told) {
 			release.Withheld = append(release.Withheld, withhold(call, e))
 		}
 	}
@@ -189,7 +189,7 @@ func (l *Ledger) Release(step Step, calls []llm.Call, told []string, seed string
 				continue // one reply names it twice
 			}
 			claimed[m.identity] = true
-			e := l.claim(step, m, &call, run.Digest(seed, strconv.Itoa(i)), now)
+			e := l.claim(req, m, &call, run.Digest(seed, strconv.Itoa(i)), now)
 			release.Keyless = release.Keyless || e.Key == ""
 			release.Names = append(release.Names, call.Name)
 		}
@@ -200,7 +200,7 @@ func (l *Ledger) Release(step Step, calls []llm.Call, told []string, seed string
 
 // current returns the effect that a call would repeat, or nil. One that has ended still counts for a late retry of a
 // request from its own time.
-func (l *Ledger) current(step Step, identity string) (found *Effect) {
+func (l *Ledger) current(req Request, identity string) (found *Effect) {
 	for _, e := range l.Effects {
 		if e.Identity != identity {
 			continue
@@ -209,7 +209,7 @@ func (l *Ledger) current(step Step, identity string) (found *Effect) {
 			return e
 		}
 		// Unnamed conversations that open alike are one run, and the second is no retry of the first.
-		if e.State == Succeeded && step.Run.Named && slices.Contains(e.Origins, run.Origin(step.Run, step.Request)) {
+		if e.State == Succeeded && req.Run.Named && slices.Contains(e.Origins, run.Origin(req.Run, req.Body)) {
 			found = e
 		}
 	}
@@ -217,12 +217,12 @@ func (l *Ledger) current(step Step, identity string) (found *Effect) {
 }
 
 // repeatable reports whether releasing an effect again is safe: it failed, or its key protects it.
-func (m *match) repeatable(step Step, e *Effect) bool {
-	return e.State == Failed || e.State == Unknown && m.keyed(step, e)
+func (m *match) repeatable(req Request, e *Effect) bool {
+	return e.State == Failed || e.State == Unknown && m.keyed(req, e)
 }
 
-func (m *match) keyed(step Step, e *Effect) bool {
-	return e.Key != "" && m.rule.KeyArgument != "" && admits(step.Request.Tool(e.Tool), m.rule.KeyArgument, e.Key)
+func (m *match) keyed(req Request, e *Effect) bool {
+	return e.Key != "" && m.rule.KeyArgument != "" && admits(req.Body.Tool(e.Tool), m.rule.KeyArgument, e.Key)
 }
 
 func (m *match) confirms(e *Effect, told []string) bool {
@@ -230,30 +230,30 @@ func (m *match) confirms(e *Effect, told []string) bool {
 }
 
 // claim records one release, and gives the call its key.
-func (l *Ledger) claim(step Step, m *match, call *llm.Call, digits string, now time.Time) *Effect {
-	e := l.current(step, m.identity)
-	if e != nil && !m.repeatable(step, e) {
+func (l *Ledger) claim(req Request, m *match, call *llm.Call, digits string, now time.Time) *Effect {
+	e := l.current(req, m.identity)
+	if e != nil && !m.repeatable(req, e) {
 		e.Ended, e = true, nil
 	}
 	if e == nil {
 		e = &Effect{ID: run.Digest(digits, "effect"), Identity: m.identity, Tool: call.Name, Time: now}
 		l.Effects = append(l.Effects, e)
 	}
-	if !m.keyed(step, e) {
-		e.Key = spell(m.rule, step.Request.Tool(call.Name), run.Digest(e.ID, "key"))
+	if !m.keyed(req, e) {
+		e.Key = spell(m.rule, req.Body.Tool(call.Name), run.Digest(e.ID, "key"))
 	}
 	if e.Key != "" {
 		call.Arguments = m.withKey(e.Key)
 	}
-	// A short id may be a counter, and the result of some other call_0 must not settle this one. A random one stays,
+	// A short id may be a counter, and the result of some other call_0 must not pass for that of this one. A random one stays,
 	// since its backend may have tied a signature to it.
 	const randomID = 20
 	if len(call.ID) < randomID || l.awaited()[call.ID] != nil {
 		call.ID = "call_" + digits[:24]
 	}
 	e.State, e.Releases, e.Awaited = Unknown, e.Releases+1, append(e.Awaited, call.ID)
-	e.Content = Content{Arguments: step.content(string(call.Arguments))}
-	if from := run.Origin(step.Run, step.Request); !slices.Contains(e.Origins, from) {
+	e.Content = Content{Arguments: req.content(string(call.Arguments))}
+	if from := run.Origin(req.Run, req.Body); !slices.Contains(e.Origins, from) {
 		e.Origins = append(e.Origins, from)
 	}
 	l.Turn.AddCall()
@@ -279,10 +279,10 @@ func withhold(call llm.Call, e *Effect) Withheld {
 }
 
 // content returns as much of a text as the ledger keeps.
-func (s Step) content(text string) string {
+func (r Request) content(text string) string {
 	const limit = 8 << 10
 	switch {
-	case s.Private:
+	case r.Private:
 		return ""
 	case len(text) > limit:
 		text = text[:limit] + "\n[cut short]"

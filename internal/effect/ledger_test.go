@@ -36,8 +36,8 @@ type client struct {
 	seeds   int
 }
 
-func (c *client) step() Step {
-	return Step{Rules: rules, Run: c.id, Request: &llm.Request{Messages: c.history, Tools: []llm.Tool{{Name: "read"}}}}
+func (c *client) step() Request {
+	return Request{Rules: rules, Run: c.id, Body: &llm.Request{Messages: c.history, Tools: []llm.Tool{{Name: "read"}}}}
 }
 
 func (c *client) say(role llm.Role, text string) {
@@ -76,23 +76,23 @@ func (c *client) play(move string) {
 				{Kind: llm.BlockResult, ID: c.last.ID, IsError: verb == "error", Content: []llm.Block{llm.TextBlock(object)}},
 			}})
 	case "answers", "refuses": // the client may or may not get it
-		c.ledger.Answer(c.step(), object, verb == "refuses")
+		c.ledger.AddAnswer(c.step(), object, verb == "refuses")
 	case "bare": // a request without tools
 		step := c.step()
-		step.Request.Tools = nil
-		c.ledger.Observe(step)
-		c.ledger.Answer(step, object, false)
+		step.Body.Tools = nil
+		c.ledger.AddRequest(step)
+		c.ledger.AddAnswer(step, object, false)
 	case "keeps":
 		c.say(llm.Assistant, object)
 	case "user":
 		c.say(llm.User, object)
 	case "asks":
 		c.told = nil
-		c.ledger.Observe(c.step())
+		c.ledger.AddRequest(c.step())
 	case "side":
 		side := c.step()
 		side.Run.Role = run.Side
-		c.ledger.Observe(side)
+		c.ledger.AddRequest(side)
 	case "forgets":
 		c.history = nil
 	case "saves":
@@ -185,7 +185,7 @@ func calls(specs ...string) (calls []llm.Call) {
 
 func TestAReplyIsReleasedWhole(t *testing.T) {
 	var ledger Ledger
-	step := Step{Rules: rules, Request: new(llm.Request)}
+	step := Request{Rules: rules, Body: new(llm.Request)}
 	got := ledger.Release(step, calls(`mail {"to":1}`, `read {}`, `mail {"to": 1.0}`, `read {}`), nil, "a", time.Time{})
 	if len(got.Calls) != 3 || !slices.Equal(got.Names, []string{"mail"}) || got.Calls[1].ID != "toolu_1" ||
 		got.Calls[0].ID == "toolu_1" {
@@ -247,7 +247,7 @@ func TestKeyFitsTheSchema(t *testing.T) {
 	} {
 		req := &llm.Request{Tools: []llm.Tool{{Name: "charge", Schema: []byte(schema)}}}
 		written := calls(`charge {"key":"own","n":1.50}`)
-		release := new(Ledger).Release(Step{Rules: rules, Request: req}, written, nil, "seed", time.Time{})
+		release := new(Ledger).Release(Request{Rules: rules, Body: req}, written, nil, "seed", time.Time{})
 		got := release.Calls[0].Arguments
 		if !regexp.MustCompile(`"key":"`+want+`"`).Match(got) || !strings.Contains(string(got), `"n":1.50`) {
 			t.Errorf("%s: got %s", schema, got)
@@ -276,7 +276,7 @@ func TestARandomIDIsKeptOnce(t *testing.T) {
 	var ledger Ledger
 	call := []llm.Call{{ID: "function-call-8312046790", Name: "charge", Arguments: []byte(`{}`)}}
 	for _, kept := range []bool{true, false} {
-		got := ledger.Release(Step{Rules: rules, Request: new(llm.Request)}, call, nil, "seed", time.Time{})
+		got := ledger.Release(Request{Rules: rules, Body: new(llm.Request)}, call, nil, "seed", time.Time{})
 		if (got.Calls[0].ID == call[0].ID) != kept {
 			t.Errorf("got %s", got.Calls[0].ID)
 		}

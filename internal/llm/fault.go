@@ -31,7 +31,7 @@ const (
 type Fault struct {
 	Kind       FaultKind     `json:"kind"`
 	Message    string        `json:"message"`
-	Status     int           `json:"status,omitempty"` // the HTTP status, if the kind does not settle it
+	Status     int           `json:"status,omitempty"` // the HTTP status, if the kind does not decide it
 	Field      string        `json:"field,omitempty"`  // for Invalid: the field at fault
 	Quirks     quirk.Set     `json:"-"`                // for Refused and TooLong: what to assume in a retry
 	Tokens     int           `json:"tokens,omitempty"` // for TooLong: the prompt's size, if known

@@ -64,5 +64,5 @@ type Call struct {
 	Extra     []byte // see Event.Extra
 }
 
-// NoResult stands in for the result of a call that has none. It comes back in an exported run, and settles no effect.
+// NoResult stands in for the result of a call that has none. It comes back in an exported run, and says nothing of an effect.
 const NoResult = "No result was recorded. The call was interrupted, and may or may not have run."

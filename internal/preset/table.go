@@ -45,7 +45,7 @@ var All = []Preset{
 	{
 		Name: "deepseek", Wire: "chat", URL: "https://api.deepseek.com/v1", KeyEnv: "DEEPSEEK_API_KEY",
 		CacheTTL: 2 * time.Hour,
-		Quirks:   quirk.Set{quirk.ReplayReasoning, quirk.FunctionsOnly, quirk.EffortSwitch},
+		Quirks:   quirk.Set{quirk.NeedsReasoning, quirk.FunctionsOnly, quirk.EffortSwitch},
 	},
 	{
 		Name: "mistral", Wire: "chat", URL: "https://api.mistral.ai/v1", KeyEnv: "MISTRAL_API_KEY",

@@ -17,7 +17,7 @@ const (
 	AlternatingRoles Quirk = "alternating_roles" // refuses user after user, and user after a tool result
 	LateSystem       Quirk = "late_system"       // takes system messages after the first user message, from any client
 	NoLateSystem     Quirk = "no_late_system"    // takes none, even from a client of its own wire
-	ReplayReasoning  Quirk = "replay_reasoning"  // wants reasoning_content back on assistant messages
+	NeedsReasoning   Quirk = "needs_reasoning"   // wants reasoning_content back on assistant messages
 	SignedCalls      Quirk = "signed_calls"      // wants a thought signature on every past call
 	NoSignatures     Quirk = "no_signatures"     // refuses the signed reasoning in this one history
 	ShortIDs         Quirk = "short_ids"         // wants call ids of exactly nine letters or digits

@@ -17,27 +17,27 @@ import (
 // cannot be written, the request goes on with a note.
 type ledger struct {
 	store  *store.Store
-	step   effect.Step
+	req    effect.Request
 	record *store.Request
 }
 
 func newLedger(st *store.Store, cfg *config.Config, req *Request, record *store.Request) ledger {
-	return ledger{st, effect.Step{Rules: cfg.Effects, Run: req.Run, Request: req.Body, Private: req.private()}, record}
+	return ledger{st, effect.Request{Rules: cfg.Effects, Run: req.Run, Body: req.Body, Private: req.private()}, record}
 }
 
 // recordResults lets the ledger see the results in the history.
 func (l ledger) recordResults(ctx context.Context) {
-	if err := l.store.RecordResults(ctx, l.step); err != nil {
+	if err := l.store.RecordResults(ctx, l.req); err != nil {
 		l.record.Note(NoteLedgerUnwritten, err.Error())
 	}
 }
 
 // recordAnswer tells the ledger of a reply without a call, which may end the turn.
 func (l ledger) recordAnswer(ctx context.Context, answer llm.Message, refusal bool) {
-	if len(l.step.Rules) == 0 {
+	if len(l.req.Rules) == 0 {
 		return
 	}
-	if err := l.store.RecordAnswer(ctx, l.step, llm.PlainText(answer.Blocks), refusal); err != nil {
+	if err := l.store.RecordAnswer(ctx, l.req, llm.PlainText(answer.Blocks), refusal); err != nil {
 		l.record.Note(NoteLedgerUnwritten, err.Error())
 	}
 }
@@ -45,11 +45,11 @@ func (l ledger) recordAnswer(ctx context.Context, answer llm.Message, refusal bo
 // release claims the effects among some calls, all or none. told are those that the model has been told of.
 func (l ledger) release(ctx context.Context, calls []llm.Call, told []string) (effect.Release, *llm.Fault) {
 	for _, call := range calls {
-		for _, name := range effect.Misnamed(l.step.Rules, l.step.Request.Tool(call.Name)) {
+		for _, name := range effect.Misnamed(l.req.Rules, l.req.Body.Tool(call.Name)) {
 			l.record.Note(NoteEffectRule, fmt.Sprintf("a rule names the argument %q, which %s does not declare", name, call.Name))
 		}
 	}
-	release, err := l.store.ReleaseEffects(ctx, l.step, calls, told)
+	release, err := l.store.ReleaseEffects(ctx, l.req, calls, told)
 	if err != nil && ctx.Err() != nil {
 		return release, llm.Faultf(llm.Canceled, "the client went away before a call with a side effect was released")
 	} else if err != nil {
@@ -69,7 +69,7 @@ type withheld struct {
 // the reply becomes the refusal that the client gets if no other follows.
 func (d *dispatcher) releaseEffects(ctx context.Context, r *result) *llm.Fault {
 	end := r.reply.end.End
-	if len(end.Calls) == 0 || len(d.ledger.step.Rules) == 0 {
+	if len(end.Calls) == 0 || len(d.ledger.req.Rules) == 0 {
 		return nil
 	}
 	var told []string

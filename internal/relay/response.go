@@ -54,9 +54,7 @@ func (r *response) read(stream *backend.Stream, how reading) (fault *llm.Fault) 
 	if !r.decoded {
 		r.written = written.text.String()
 	}
-	if r.end, fault = stream.End(); fault != nil {
-		fault.Quirks = nil // it is too late to send the request in another form
-	}
+	r.end, fault = stream.End()
 
 	usage := &r.end.End.Usage
 	if usage.Output == 0 { // what a backend does not count is still not free

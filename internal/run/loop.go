@@ -25,8 +25,8 @@ func Loops(req *llm.Request, calls []llm.Call, repeats int) bool {
 		if !same {
 			return false
 		}
-		results, settled := resultsOf(ids, after)
-		if !settled || latest != nil && !maps.Equal(results, latest) {
+		results, final := resultsOf(ids, after)
+		if !final || latest != nil && !maps.Equal(results, latest) {
 			return false
 		}
 		history, latest = before, results

@@ -21,8 +21,8 @@ var (
 	deploy = []llm.Call{{ID: "call_0", Name: "deploy", Arguments: []byte(`{"to":"prod"}`)}}
 )
 
-func stepOf(id run.Identity, messages ...llm.Message) effect.Step {
-	return effect.Step{Rules: rules, Run: id, Request: &llm.Request{Messages: messages, Tools: []llm.Tool{{Name: "deploy"}}}}
+func stepOf(id run.Identity, messages ...llm.Message) effect.Request {
+	return effect.Request{Rules: rules, Run: id, Body: &llm.Request{Messages: messages, Tools: []llm.Tool{{Name: "deploy"}}}}
 }
 
 func release(t *testing.T, s *Store, id run.Identity) effect.Release {
@@ -116,7 +116,7 @@ func TestPrivateEffectsKeepNoContent(t *testing.T) {
 		step.Private = true
 		got, err := s.ReleaseEffects(t.Context(), step, deploy, nil)
 		ok(t, err)
-		step.Request.Messages = []llm.Message{succeeded(got.Calls[0])}
+		step.Body.Messages = []llm.Message{succeeded(got.Calls[0])}
 		ok(t, s.RecordResults(t.Context(), step))
 		s.Record(a.request(), nil)
 		r, err := s.Run(t.Context(), admin, "r")

@@ -15,39 +15,39 @@ import (
 )
 
 // RecordResults records what a request's history shows: the results of effects, and the end of a turn.
-func (s *Store) RecordResults(ctx context.Context, step effect.Step) error {
-	return s.updateLedger(ctx, step, func(ledger *effect.Ledger) { ledger.Observe(step) })
+func (s *Store) RecordResults(ctx context.Context, req effect.Request) error {
+	return s.updateLedger(ctx, req, func(ledger *effect.Ledger) { ledger.AddRequest(req) })
 }
 
 // RecordAnswer records a reply without a call, before the client sees it.
-func (s *Store) RecordAnswer(ctx context.Context, step effect.Step, text string, refusal bool) error {
-	if !run.EndsByAnswer(step.Run, step.Request) {
+func (s *Store) RecordAnswer(ctx context.Context, req effect.Request, text string, refusal bool) error {
+	if !run.EndsByAnswer(req.Run, req.Body) {
 		return nil
 	}
-	return s.updateLedger(ctx, step, func(ledger *effect.Ledger) {
-		ledger.Observe(step)
-		ledger.Answer(step, text, refusal)
+	return s.updateLedger(ctx, req, func(ledger *effect.Ledger) {
+		ledger.AddRequest(req)
+		ledger.AddAnswer(req, text, refusal)
 	})
 }
 
 // updateLedger applies a change that most requests turn out not to need, so it first tries it on a copy read without a lock.
-func (s *Store) updateLedger(ctx context.Context, step effect.Step, change func(*effect.Ledger)) error {
-	if len(step.Rules) == 0 {
+func (s *Store) updateLedger(ctx context.Context, req effect.Request, change func(*effect.Ledger)) error {
+	if len(req.Rules) == 0 {
 		return nil
 	}
 	// A client that hangs up may never send these results again, and may be given this answer when it retries.
 	ctx = context.WithoutCancel(ctx)
 	readCtx, cancel := s.db.readContext(ctx)
 	defer cancel()
-	stored, err := s.locate(readCtx, step)
+	stored, err := s.locate(readCtx, req)
 	if err == nil {
 		err = stored.load(readCtx, s.db, nil)
 	}
 	if err != nil {
 		return s.db.wrap(err)
 	}
-	results := stored.Outcomes(step)
-	stored.Settle(s.pending.of(stored.ledgerID))
+	results := stored.AwaitedResults(req)
+	stored.AddResults(s.pending.of(stored.ledgerID))
 	if change(&stored.Ledger); len(stored.changes()) == 0 {
 		return nil
 	}
@@ -59,20 +59,20 @@ func (s *Store) updateLedger(ctx context.Context, step effect.Step, change func(
 
 // ReleaseEffects claims the effects among a reply's calls, atomically and durably. told holds the Effect of each call that
 // was withheld earlier in this request. If it fails, none of the calls may go out.
-func (s *Store) ReleaseEffects(ctx context.Context, step effect.Step, calls []llm.Call, told []string) (effect.Release, error) {
+func (s *Store) ReleaseEffects(ctx context.Context, req effect.Request, calls []llm.Call, told []string) (effect.Release, error) {
 	release := effect.Release{Calls: calls}
-	identities := effect.Identities(step.Rules, calls)
+	identities := effect.Identities(req.Rules, calls)
 	if len(identities) == 0 {
 		return release, nil
 	}
 	readCtx, cancel := s.db.readContext(ctx)
 	defer cancel()
-	stored, err := s.locate(readCtx, step)
+	stored, err := s.locate(readCtx, req)
 	if err != nil {
 		return effect.Release{}, s.db.wrap(err)
 	}
 	err = s.writeLedger(ctx, stored, txOptions{timeout: writeTimeout, durable: true}, identities, func(ledger *effect.Ledger) {
-		release = ledger.Release(step, calls, told, rand.Text(), time.Now().UTC())
+		release = ledger.Release(req, calls, told, rand.Text(), time.Now().UTC())
 	})
 	if err != nil {
 		return effect.Release{}, err
@@ -89,7 +89,7 @@ func (s *Store) writeLedger(
 		if err := l.load(ctx, t, identities); err != nil {
 			return err
 		}
-		l.Settle(results)
+		l.AddResults(results)
 		change(&l.Ledger)
 		for _, c := range l.changes() {
 			if err := t.exec(c.query, c.args...); err != nil {
@@ -117,14 +117,14 @@ type statement struct {
 	args  []any
 }
 
-// locate finds the step's root. Some clients name only a subagent's parent, which may be a subagent too.
-func (s *Store) locate(ctx context.Context, step effect.Step) (*storedLedger, error) {
-	l := &storedLedger{ledgerID: ledgerID{safeName(step.Run.Caller), safeName(step.Run.ID)}}
-	if step.Run.Root == "" || step.Run.Root == step.Run.ID {
+// locate finds the request's root. Some clients name only a subagent's parent, which may be a subagent too.
+func (s *Store) locate(ctx context.Context, req effect.Request) (*storedLedger, error) {
+	l := &storedLedger{ledgerID: ledgerID{safeName(req.Run.Caller), safeName(req.Run.ID)}}
+	if req.Run.Root == "" || req.Run.Root == req.Run.ID {
 		return l, nil
 	}
 	const query = `SELECT parent FROM ledgers WHERE caller = $1 AND run = $2 AND parent <> ''`
-	visited, parent := []string{l.root}, safeName(step.Run.Root)
+	visited, parent := []string{l.root}, safeName(req.Run.Root)
 	linked, err := queryRows(ctx, s.db, query, l.caller, l.root).find(new(string))
 	if !linked {
 		l.link = &statement{`INSERT INTO ledgers (caller, run, parent, updated) VALUES ($1, $2, $3, $4)

@@ -16,29 +16,29 @@ type ledgerID struct{ caller, root string }
 // away, and never send them again. No effect is released meanwhile, so there are only as many as were under way.
 type pendingResults struct {
 	mu       sync.Mutex
-	byLedger map[ledgerID][]effect.Outcome
+	byLedger map[ledgerID][]effect.Result
 }
 
-func (p *pendingResults) of(id ledgerID) []effect.Outcome {
+func (p *pendingResults) of(id ledgerID) []effect.Result {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.Clone(p.byLedger[id])
 }
 
-func (p *pendingResults) add(id ledgerID, results []effect.Outcome) {
+func (p *pendingResults) add(id ledgerID, results []effect.Result) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, result := range results {
-		if !slices.ContainsFunc(p.byLedger[id], func(o effect.Outcome) bool { return o.Call == result.Call }) {
+		if !slices.ContainsFunc(p.byLedger[id], func(o effect.Result) bool { return o.Call == result.Call }) {
 			p.byLedger[id] = append(p.byLedger[id], result)
 		}
 	}
 }
 
-func (p *pendingResults) remove(id ledgerID, written []effect.Outcome) {
+func (p *pendingResults) remove(id ledgerID, written []effect.Result) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.byLedger[id] = slices.DeleteFunc(p.byLedger[id], func(o effect.Outcome) bool { return slices.Contains(written, o) })
+	p.byLedger[id] = slices.DeleteFunc(p.byLedger[id], func(o effect.Result) bool { return slices.Contains(written, o) })
 	if len(p.byLedger[id]) == 0 {
 		delete(p.byLedger, id)
 	}

@@ -35,7 +35,7 @@ var errorPatterns = []struct {
 	{words(`does not support tools|tools param requires|tool choice requires|support tool use`,
 		`(tools?|function).? ?(calling|use)?.? (is|are) not (supported|enabled)`), llm.Refused, quirk.NoTools},
 	{words(`reasoning_content.{0,40}(is missing|must be passed back|is required)|missing .?reasoning_content`),
-		llm.Refused, quirk.ReplayReasoning},
+		llm.Refused, quirk.NeedsReasoning},
 	{words(`missing (a |its )?thought.signature`), llm.Refused, quirk.SignedCalls},
 	{words(`invalid .?signature|invalid_encrypted_content|encrypted content .* could not be`,
 		`(invalid|corrupted) thought.signature|thought.signature is not valid|first block must be .?thinking`,

@@ -92,7 +92,7 @@ func TestHistories(t *testing.T) {
 		},
 		"reasoning that must come back": {
 			history: []llm.Message{hi, assistant(thought("theirs"), text("a")), hi},
-			target:  Target{Quirks: quirk.Set{quirk.ReplayReasoning}},
+			target:  Target{Quirks: quirk.Set{quirk.NeedsReasoning}},
 			want:    "user: hi assistant: reasoning a user: hi",
 		},
 		"no tool support": {

@@ -48,7 +48,7 @@ func (p *Prompt) mustRewrite(message llm.Message) bool {
 		return !p.takesLateSystem() && message.Source.Get("role").Is("developer")
 	}
 	field := p.rules().ReasoningField
-	return field != "" && p.has(quirk.ReplayReasoning) && message.Has(llm.BlockCall) && !message.Source.Get(field).Exists()
+	return field != "" && p.has(quirk.NeedsReasoning) && message.Has(llm.BlockCall) && !message.Source.Get(field).Exists()
 }
 
 func (p *Prompt) countBlocks() int {
@@ -139,7 +139,7 @@ func (c *cleaner) reasoning(block *llm.Block) (keep, edited bool) {
 		}
 		block.Signature, edited = nil, true
 	}
-	if keep = c.has(quirk.ReplayReasoning) && len(block.Text) > 0; !keep {
+	if keep = c.has(quirk.NeedsReasoning) && len(block.Text) > 0; !keep {
 		c.LeaveOut("earlier reasoning")
 	}
 	return keep, edited

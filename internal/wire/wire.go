@@ -70,7 +70,7 @@ type Rules struct {
 	RenameTools     bool   // a tool whose name is too long or odd is renamed, and the rest stays
 	RewriteToRename bool   // a tool is known by its Source, so such a name has the whole request written anew
 	MergeSystem     bool   // leading system messages become one, since to a chat template the second is late already
-	ReasoningField  string // what a message with calls must have, for a backend with quirk.ReplayReasoning
+	ReasoningField  string // what a message with calls must have, for a backend with quirk.NeedsReasoning
 }
 
 // A Framing splits the body of a reply. A frame is valid until the next is asked for, and io.EOF follows the last.

@@ -173,10 +173,10 @@ func (e *encoder) reasoning(blocks []llm.Block, calls bool) {
 			text = append(text, blocks[i].Text)
 		}
 	}
-	switch replay := e.quirks.Has(quirk.ReplayReasoning); {
-	case replay && text != nil:
+	switch needed := e.quirks.Has(quirk.NeedsReasoning); {
+	case needed && text != nil:
 		e.Key("reasoning_content").Text(text...)
-	case replay && calls:
+	case needed && calls:
 		e.Key("reasoning_content").Text(noReasoning)
 	case text != nil:
 		e.prompt.LeaveOut("reasoning")

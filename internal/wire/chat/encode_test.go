@@ -125,8 +125,8 @@ func TestEncodeForTarget(t *testing.T) {
 			req:  foreign(t, user(`{"type":"text","text":"a"},{"type":"text","text":"b","cache_control":{}}`)),
 			want: `"content":"a\n\nb"`,
 		},
-		"reasoning replayed":  {req: foreign(t, thinking), quirks: quirk.Set{quirk.ReplayReasoning}, want: `"reasoning_content":"r"`},
-		"reasoning supplied":  {req: request(t, history), quirks: quirk.Set{quirk.ReplayReasoning}, want: `"reasoning_content":" "`},
+		"reasoning replayed":  {req: foreign(t, thinking), quirks: quirk.Set{quirk.NeedsReasoning}, want: `"reasoning_content":"r"`},
+		"reasoning supplied":  {req: request(t, history), quirks: quirk.Set{quirk.NeedsReasoning}, want: `"reasoning_content":" "`},
 		"reasoning not taken": {req: request(t, thinking), want: pastCall, absent: "reasoning"},
 		"signature": {
 			req: foreign(t, history), quirks: quirk.Set{quirk.SignedCalls},

@@ -47,7 +47,7 @@ func (f *fragment) opens() bool {
 }
 
 // An assembler puts calls together. Neither ids nor indexes can be trusted to tell calls apart, so it also looks at
-// whether a call's arguments have closed. Where that does not settle it, the result is a call that cannot be made:
+// whether a call's arguments have closed. Where that does not decide it, the result is a call that cannot be made:
 // the reply is then rescued, which is better than a guess.
 type assembler struct {
 	tools     []llm.Tool

@@ -33,7 +33,7 @@ func TestEncode(t *testing.T) {
 		Stop:      []string{"x"},
 	}
 	target := wire.Target{Wire: Spec, Model: "id", Context: 8192}
-	target.Quirks = quirk.Set{quirk.ReplayReasoning}
+	target.Quirks = quirk.Set{quirk.NeedsReasoning}
 	const want = `{"model":"id","stream":true,"truncate":false,` +
 		`"options":{"num_ctx":8192,"num_predict":9,"temperature":0,"stop":["x"]},"tools":[{"type":"function",` +
 		`"function":{"name":"list","description":"d","parameters":{"type":"object","properties":{}}}}],` +
