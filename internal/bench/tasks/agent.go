@@ -27,7 +27,7 @@ type Transcript struct {
 	Why      string          `json:"why,omitzero"`
 	Seconds  float64         `json:"seconds"`
 	Messages []bench.Message `json:"messages"`
-	Steps    []Step          `json:"requests"` // one for each assistant message, and one for an error
+	Requests []RequestRecord `json:"requests"` // one for each assistant message, and one for an error
 }
 
 // Key tells it from the others in a journal.
@@ -43,8 +43,8 @@ func (r Transcript) Validate() error {
 	return nil
 }
 
-// A Step is what went on behind one of the agent's requests.
-type Step struct {
+// A RequestRecord is what went on behind one of the agent's requests.
+type RequestRecord struct {
 	ModelCalls *int      `json:"model_calls"` // nil if unknown
 	Attempts   []Attempt `json:"attempts,omitzero"`
 	Notes      []string  `json:"notes,omitempty"`
@@ -76,7 +76,7 @@ func (b *Benchmark) Measure(ctx context.Context, client bench.Client, run *Trans
 			return err
 		}
 		run.Seconds += time.Since(start).Seconds()
-		run.Steps = append(run.Steps, b.lookUp(ctx, run.Via, reply.ID))
+		run.Requests = append(run.Requests, b.lookUp(ctx, run.Via, reply.ID))
 		if reply.Failure != "" {
 			run.Outcome, run.Status, run.Why = reply.Failure, reply.Status, reply.Why
 			return nil
@@ -109,23 +109,23 @@ func (w *workspace) respond(reply bench.Message, n int) []bench.Message {
 }
 
 // lookUp finds what a reply took. Of all routers, only the bench's own tsugi can be looked into.
-func (b *Benchmark) lookUp(ctx context.Context, via, id string) (step Step) {
+func (b *Benchmark) lookUp(ctx context.Context, via, id string) (record RequestRecord) {
 	if via == bench.Direct {
-		return Step{ModelCalls: new(1)}
+		return RequestRecord{ModelCalls: new(1)}
 	}
 	if via != bench.ViaTsugi || b.Store == nil {
-		return step
+		return record
 	}
-	record, err := b.Store.Request(ctx, store.Viewer{Admin: true}, id)
+	stored, err := b.Store.Request(ctx, store.Viewer{Admin: true}, id)
 	if err != nil {
-		return Step{Notes: []string{"its record could not be read: " + err.Error()}}
+		return RequestRecord{Notes: []string{"its record could not be read: " + err.Error()}}
 	}
-	for _, attempt := range record.Decision.Attempts {
-		step.Attempts = append(step.Attempts, Attempt{string(attempt.Why), attempt.Fault})
+	for _, attempt := range stored.Decision.Attempts {
+		record.Attempts = append(record.Attempts, Attempt{string(attempt.Why), attempt.Fault})
 	}
-	if record.Repair != nil {
-		step.Written = record.Repair.Source
+	if stored.Repair != nil {
+		record.Written = stored.Repair.Source
 	}
-	step.ModelCalls, step.Notes = new(len(step.Attempts)), record.NoteTexts()
-	return step
+	record.ModelCalls, record.Notes = new(len(record.Attempts)), stored.NoteTexts()
+	return record
 }

@@ -67,9 +67,9 @@ func (r *Row) add(run Transcript) {
 	r.Tasks, r.Finished = r.Tasks+1, r.Outcomes[Finished]
 	r.Interval = bench.Wilson(r.Finished, r.Tasks)
 	r.Minutes += run.Seconds / 60
-	for _, step := range run.Steps {
-		if r.Requests++; step.ModelCalls != nil {
-			r.counted, r.calls = r.counted+1, r.calls+*step.ModelCalls
+	for _, request := range run.Requests {
+		if r.Requests++; request.ModelCalls != nil {
+			r.counted, r.calls = r.counted+1, r.calls+*request.ModelCalls
 		}
 	}
 	if r.CallsPerRequest = nil; r.Requests > 0 && r.counted == r.Requests {
