@@ -53,7 +53,6 @@ func printSubjects(w io.Writer, prefix string, results *live.Results) {
 }
 
 func benchCompareCommand() *cobra.Command {
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "compare BEFORE AFTER",
 		Short: "Compare two results through tsugi, the greatest fall first",
@@ -67,17 +66,14 @@ func benchCompareCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			out, changes := cmd.OutOrStdout(), live.Compare(before, after)
-			if asJSON {
-				return printJSON(out, changes)
-			}
-			printTable(out, live.ChangeRows(changes))
-			fmt.Fprintln(out)
-			printSubjects(out, "Before: ", before)
-			printSubjects(out, "After:  ", after)
-			return nil
+			return printResult(cmd, live.Compare(before, after), func(w io.Writer, changes []live.Change) {
+				printTable(w, live.ChangeRows(changes))
+				fmt.Fprintln(w)
+				printSubjects(w, "Before: ", before)
+				printSubjects(w, "After:  ", after)
+			})
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	jsonFlag(cmd)
 	return cmd
 }

@@ -38,7 +38,7 @@ type modelBenchmark[E bench.Entry, Results any] interface {
 
 // runBenchmark goes on from the results in a journal, and prints what they all add up to.
 func runBenchmark[E bench.Entry, Results any](cmd *cobra.Command, setup *bench.Setup, benchmark modelBenchmark[E, Results],
-	journalFile, unit string, printResults func(w io.Writer, dir string, results Results),
+	journalFile, unit string, printText func(w io.Writer, dir string, results Results),
 ) error {
 	ctx, dir := cmd.Context(), setup.Dir
 	if err := benchmark.Check(); err != nil {
@@ -69,11 +69,7 @@ func runBenchmark[E bench.Entry, Results any](cmd *cobra.Command, setup *bench.S
 	if err = errors.Join(stopped, err, journal.Close()); err != nil {
 		return err
 	}
-	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
-		return printJSON(cmd.OutOrStdout(), results)
-	}
-	printResults(cmd.OutOrStdout(), dir, results)
-	return nil
+	return printResult(cmd, results, func(w io.Writer, results Results) { printText(w, dir, results) })
 }
 
 // progressLine returns functions that draw and clear one line. Anywhere but on a terminal, each tenth gets a line.

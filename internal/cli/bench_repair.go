@@ -11,7 +11,6 @@ import (
 )
 
 func benchRepairCommand() *cobra.Command {
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "repair [FILE...]",
 		Short: "Score repair on files of labelled replies",
@@ -23,9 +22,7 @@ func benchRepairCommand() *cobra.Command {
 				return err
 			}
 			score := corpus.Score(cases)
-			if !asJSON {
-				printCorpusScore(cmd.OutOrStdout(), score)
-			} else if err := printJSON(cmd.OutOrStdout(), score); err != nil {
+			if err := printResult(cmd, score, printCorpusScore); err != nil {
 				return err
 			}
 			if t := score.Total; t.Faults() > 0 {
@@ -35,7 +32,7 @@ func benchRepairCommand() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, with every miss")
+	cmd.Flags().Bool("json", false, "print JSON, with every miss")
 	return cmd
 }
 
@@ -58,16 +55,12 @@ func printCorpusScore(w io.Writer, score corpus.Report) {
 		})
 	}
 	printTable(w, rows)
-	if len(score.Misses) == 0 {
-		return
-	}
 	const most = 20
 	rows = [][]string{{"CASE", "EXPECTED", "GOT", "REASON"}}
 	for _, m := range score.Misses[:min(most, len(score.Misses))] {
 		rows = append(rows, []string{m.ID, string(m.Expect), string(m.Verdict), m.Reason})
 	}
-	fmt.Fprintln(w)
-	printTable(w, rows)
+	printSections(w, rows)
 	if more := len(score.Misses) - most; more > 0 {
 		fmt.Fprintf(w, "and %d more, which --json lists\n", more)
 	}

@@ -20,10 +20,7 @@ import (
 )
 
 func explainCommand() *cobra.Command {
-	var (
-		source app.Source
-		asJSON bool
-	)
+	var source app.Source
 	cmd := &cobra.Command{
 		Use:   "explain REQUEST",
 		Short: "Show why a request went where it did",
@@ -37,20 +34,14 @@ func explainCommand() *cobra.Command {
 			}
 			defer st.Close()
 			request, err := awaitRequest(cmd.Context(), st, args[0])
-			switch {
-			case errors.Is(err, store.ErrNotFound):
-				return fmt.Errorf("the store has no request %q; `tsugi runs show RUN` lists those of a run", args[0])
-			case err != nil:
+			if err != nil {
 				return err
-			case asJSON:
-				return printJSON(cmd.OutOrStdout(), request)
 			}
-			printExplanation(cmd.OutOrStdout(), request)
-			return nil
+			return printResult(cmd, request, printExplanation)
 		},
 	}
 	configFlag(cmd, &source.Config)
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	jsonFlag(cmd)
 	return cmd
 }
 
@@ -58,8 +49,11 @@ func explainCommand() *cobra.Command {
 func awaitRequest(ctx context.Context, st *store.Store, id string) (*store.Request, error) {
 	for waits := 10; ; waits-- {
 		request, err := st.Request(ctx, store.Viewer{Admin: true}, id)
-		if waits == 0 || !errors.Is(err, store.ErrNotFound) {
+		if !errors.Is(err, store.ErrNotFound) {
 			return request, err
+		}
+		if waits == 0 {
+			return nil, fmt.Errorf("the store has no request %q; `tsugi runs show RUN` lists those of a run", id)
 		}
 		time.Sleep(50 * time.Millisecond)
 	}
@@ -98,12 +92,7 @@ func printExplanation(w io.Writer, r *store.Request) {
 	for _, out := range d.RuledOut {
 		ruledOut = append(ruledOut, []string{out.Model, out.Reason})
 	}
-	for _, rows := range [][][]string{ruledOut, scoreRows(d), attemptRows(d)} {
-		if len(rows) > 1 {
-			fmt.Fprintln(w)
-			printTable(w, rows)
-		}
-	}
+	printSections(w, ruledOut, scoreRows(d), attemptRows(d))
 }
 
 func scoreRows(d *route.Decision) [][]string {

@@ -10,8 +10,20 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mattn/go-runewidth"
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
 )
+
+func jsonFlag(cmd *cobra.Command) { cmd.Flags().Bool("json", false, "print JSON") }
+
+// printResult prints JSON if the command was given --json, and otherwise text.
+func printResult[T any](cmd *cobra.Command, result T, printText func(io.Writer, T)) error {
+	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
+		return printJSON(cmd.OutOrStdout(), result)
+	}
+	printText(cmd.OutOrStdout(), result)
+	return nil
+}
 
 // printTable lines up rows by the width that they take on a terminal. The first row is the header.
 func printTable(w io.Writer, rows [][]string) {
@@ -30,6 +42,16 @@ func printTable(w io.Writer, rows [][]string) {
 			line.WriteString(runewidth.FillRight(printable(cell), widths[i]+2))
 		}
 		fmt.Fprintln(w, strings.TrimRight(line.String(), " "))
+	}
+}
+
+// printSections prints each table that has more than its header, after a blank line.
+func printSections(w io.Writer, tables ...[][]string) {
+	for _, rows := range tables {
+		if len(rows) > 1 {
+			fmt.Fprintln(w)
+			printTable(w, rows)
+		}
 	}
 }
 

@@ -20,7 +20,6 @@ func replayCommand() *cobra.Command {
 	var (
 		source   app.Source
 		capacity int
-		asJSON   bool
 	)
 	cmd := &cobra.Command{
 		Use:   "replay TRACE",
@@ -34,16 +33,12 @@ func replayCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return printJSON(cmd.OutOrStdout(), report)
-			}
-			printReplay(cmd.OutOrStdout(), report)
-			return nil
+			return printResult(cmd, report, printReplay)
 		},
 	}
 	configFlag(cmd, &source.Config)
 	cmd.Flags().IntVar(&capacity, "cache-tokens", 0, "the size of each model's prompt cache (default: no limit)")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	jsonFlag(cmd)
 	return cmd
 }
 
@@ -74,13 +69,11 @@ func printReplay(w io.Writer, report *replay.Report) {
 	fmt.Fprintf(w, "Simulated requests: %d. Runs: %d.\n\n", report.Requests, report.Runs)
 	rows := [][]string{{"RANKING", "COST", "OVER BOUND", "CACHE HITS", "P95", "SWITCHES", "REQUESTS"}}
 	for _, r := range report.Results {
-		name, cost, over := r.Name, fmt.Sprintf("$%.4f", r.CostUSD), ""
+		name, cost, over := r.Name, dollarsIfKnown(r.CostUSD, r.CostUnknown), ""
 		if r.Baseline {
 			name += " (baseline)"
 		}
-		if r.CostUnknown {
-			cost = "unknown"
-		} else if report.BoundUSD > 0 {
+		if !r.CostUnknown && report.BoundUSD > 0 {
 			over = fmt.Sprintf("%.1f%%", max(0, 100*(r.CostUSD/report.BoundUSD-1)))
 		}
 		var shares []string

@@ -28,7 +28,6 @@ func reportCommand() *cobra.Command {
 		source app.Source
 		days   int
 		caller string
-		asJSON bool
 	)
 	cmd := &cobra.Command{
 		Use:   "report",
@@ -39,21 +38,17 @@ func reportCommand() *cobra.Command {
 			if days < 1 || days > century {
 				return errors.New("--days must be from 1, which is today, to " + strconv.Itoa(century))
 			}
-			report, err := readReport(cmd, source, store.Viewer{Caller: caller, Admin: caller == ""}, days)
-			switch {
-			case err != nil:
+			report, err := readReport(cmd, source, viewerOf(caller), days)
+			if err != nil {
 				return err
-			case asJSON:
-				return printJSON(cmd.OutOrStdout(), report)
 			}
-			printReport(cmd.OutOrStdout(), report)
-			return nil
+			return printResult(cmd, report, printReport)
 		},
 	}
 	configFlag(cmd, &source.Config)
 	cmd.Flags().IntVar(&days, "days", 30, "how many days of UTC to cover, today included")
 	cmd.Flags().StringVar(&caller, "caller", "", "cover only the requests of the key with this name")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	jsonFlag(cmd)
 	return cmd
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tsugi/internal/app"
+	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/store"
 	"tsugi/internal/wire"
@@ -22,7 +23,6 @@ import (
 type runsOptions struct {
 	source app.Source
 	caller string
-	asJSON bool
 }
 
 func runsCommand() *cobra.Command {
@@ -30,37 +30,26 @@ func runsCommand() *cobra.Command {
 	o := new(runsOptions)
 	list := o.command("runs", "List the latest runs; show, export or delete one", cobra.NoArgs,
 		func(cmd *cobra.Command, st *store.Store, _ string) error {
-			runs, err := st.Runs(cmd.Context(), o.viewer(), limit)
-			switch {
-			case err != nil:
-			case o.asJSON:
-				err = printJSON(cmd.OutOrStdout(), runs)
-			case len(runs) == 0 && o.caller != "":
-				fmt.Fprintf(cmd.OutOrStdout(), "No runs of a key named %q.\n", o.caller)
-			case len(runs) == 0:
-				fmt.Fprintln(cmd.OutOrStdout(), "No runs yet. Start an agent through tsugi, as with `tsugi claude`.")
-			default:
-				printTable(cmd.OutOrStdout(), runRows(runs...))
+			runs, err := st.Runs(cmd.Context(), viewerOf(o.caller), limit)
+			if err != nil {
+				return err
 			}
-			return err
+			return printResult(cmd, runs, o.printList)
 		})
 	list.Flags().IntVar(&limit, "limit", 50, "how many to list; 0 for all")
 	show := o.command("show RUN", "Show a run's requests and effects", cobra.ExactArgs(1),
 		func(cmd *cobra.Command, st *store.Store, id string) error {
-			run, err := st.Run(cmd.Context(), o.viewer(), id)
-			if err == nil && o.asJSON {
-				return printJSON(cmd.OutOrStdout(), run)
-			} else if err == nil {
-				printRun(cmd.OutOrStdout(), run)
+			run, err := st.Run(cmd.Context(), viewerOf(o.caller), id)
+			if err != nil {
+				return err
 			}
-			return err
+			return printResult(cmd, run, printRun)
 		})
-	for _, cmd := range []*cobra.Command{list, show} {
-		cmd.Flags().BoolVar(&o.asJSON, "json", false, "print JSON")
-	}
+	jsonFlag(list)
+	jsonFlag(show)
 	remove := o.command("delete RUN", "Delete a run and its subagents, with their messages and effects", cobra.ExactArgs(1),
 		func(cmd *cobra.Command, st *store.Store, id string) error {
-			err := st.Delete(cmd.Context(), o.viewer(), id)
+			err := st.Delete(cmd.Context(), viewerOf(o.caller), id)
 			if err == nil {
 				fmt.Fprintf(cmd.OutOrStdout(), "Deleted %s.\n", printable(id))
 			}
@@ -70,10 +59,18 @@ func runsCommand() *cobra.Command {
 	return list
 }
 
-// viewer sees every run, as whoever can open the store can.
-func (o *runsOptions) viewer() store.Viewer {
-	return store.Viewer{Caller: o.caller, Admin: o.caller == ""}
+// openStore opens the config's store, and leaves retention to the server.
+func openStore(cmd *cobra.Command, source app.Source) (*config.Config, *store.Store, error) {
+	cfg, err := source.Inspect()
+	if err != nil {
+		return nil, nil, err
+	}
+	st, err := store.Open(cmd.Context(), cfg.Store, config.Retention{}, newLogger(cmd.ErrOrStderr()))
+	return cfg, st, err
 }
+
+// viewerOf sees one caller's runs, or with none named every run, as whoever can open the store can.
+func viewerOf(caller string) store.Viewer { return store.Viewer{Caller: caller, Admin: caller == ""} }
 
 // command returns a command that works on the store, and on the run that its argument names.
 func (o *runsOptions) command(
@@ -109,7 +106,7 @@ func (o *runsOptions) exportCommand() *cobra.Command {
 	choices := strings.Join(names[:len(names)-1], ", ") + " or " + names[len(names)-1]
 	cmd := o.command("export RUN", "Print a run's latest checkpoint as a request that any model can take", cobra.ExactArgs(1),
 		func(cmd *cobra.Command, st *store.Store, id string) error {
-			req, err := st.Export(cmd.Context(), o.viewer(), id)
+			req, err := st.Export(cmd.Context(), viewerOf(o.caller), id)
 			if err != nil {
 				return err
 			}
@@ -134,6 +131,17 @@ func (o *runsOptions) exportCommand() *cobra.Command {
 	cmd.Flags().StringVar(&target.Model, "model", "", "the model to name (default: the one that the client named)")
 	cmd.Flags().StringVar(&say, "say", "", "a message to add after the latest reply")
 	return cmd
+}
+
+func (o *runsOptions) printList(w io.Writer, runs []store.Summary) {
+	switch {
+	case len(runs) > 0:
+		printTable(w, runRows(runs...))
+	case o.caller != "":
+		fmt.Fprintf(w, "No runs of a key named %q.\n", o.caller)
+	default:
+		fmt.Fprintln(w, "No runs yet. Start an agent through tsugi, as with `tsugi claude`.")
+	}
 }
 
 func runRows(runs ...store.Summary) [][]string {
@@ -170,10 +178,5 @@ func printRun(w io.Writer, run *store.Run) {
 			runewidth.Truncate(e.Arguments, 60, "…"),
 		})
 	}
-	for _, rows := range [][][]string{requests, effects} {
-		if len(rows) > 1 {
-			fmt.Fprintln(w)
-			printTable(w, rows)
-		}
-	}
+	printSections(w, requests, effects)
 }

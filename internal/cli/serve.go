@@ -7,8 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"tsugi/internal/app"
-	"tsugi/internal/config"
-	"tsugi/internal/store"
 )
 
 func serveFlags(cmd *cobra.Command, source *app.Source) {
@@ -20,16 +18,6 @@ func serveFlags(cmd *cobra.Command, source *app.Source) {
 
 func configFlag(cmd *cobra.Command, path *string) {
 	cmd.Flags().StringVar(path, "config", "", "the config file (default: tsugi/tsugi.yaml in your config folder)")
-}
-
-// openStore opens the config's store, and leaves retention to the server.
-func openStore(cmd *cobra.Command, source app.Source) (*config.Config, *store.Store, error) {
-	cfg, err := source.Inspect()
-	if err != nil {
-		return nil, nil, err
-	}
-	st, err := store.Open(cmd.Context(), cfg.Store, config.Retention{}, newLogger(cmd.ErrOrStderr()))
-	return cfg, st, err
 }
 
 func serveCommand() *cobra.Command {
