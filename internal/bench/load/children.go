@@ -48,52 +48,48 @@ func bareProxy(upstream *url.URL) http.Handler {
 	})
 }
 
-// A child is a process that the benchmark started, with any that it starts in turn.
-type child struct{ *exec.Cmd }
-
-func start(cmd *exec.Cmd) (child, error) {
+// start gives a command a process group, so that kill also ends whatever it starts in turn.
+func start(cmd *exec.Cmd) error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
-	return child{cmd}, cmd.Start()
+	return cmd.Start()
 }
 
-func (c child) process() process { return process(c.Process.Pid) }
-
-func (c child) kill() {
-	_ = syscall.Kill(-c.Process.Pid, syscall.SIGKILL) // it may have ended by itself
-	_ = c.Wait()
+func kill(cmd *exec.Cmd) {
+	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // it may have ended by itself
+	_ = cmd.Wait()
 }
 
-// startServer starts one of childCommands, and returns its URL.
-func startServer(port int, args ...string) (child, string, error) {
+// addServer starts one of childCommands as a target, and returns its URL.
+func (r *runner) addServer(name string, port int, args ...string) (string, error) {
 	listener, err := listen(port)
 	if err != nil {
-		return child{}, "", err
+		return "", err
 	}
 	defer listener.Close()
 	socket, err := listener.File()
 	if err != nil {
-		return child{}, "", err
+		return "", err
 	}
 	defer socket.Close()
 	cmd := exec.Command("/proc/self/exe", args...)
 	cmd.ExtraFiles, cmd.Stderr = []*os.File{socket}, os.Stderr
-	c, err := start(cmd)
-	return c, "http://" + listener.Addr().String(), err
+	address := "http://" + listener.Addr().String()
+	return address, r.add(cmd, newTarget(name, address+"/v1/chat/completions", readChat))
 }
 
-// tsugiCommand returns a first run of tsugi, in a new home under dir, and the target that it will be.
-func tsugiCommand(binary, upstream, dir string) (*exec.Cmd, *target, error) {
+// tsugiCommand returns a first run of tsugi, in a new home, and the target that it will be.
+func (r *runner) tsugiCommand() (*exec.Cmd, *target, error) {
 	free, err := listen(0)
 	if err != nil {
 		return nil, nil, err
 	}
 	free.Close()
-	home, err := os.MkdirTemp(dir, "home")
+	home, err := os.MkdirTemp(r.dir, "home")
 	if err != nil {
 		return nil, nil, err
 	}
 	address := free.Addr().(*net.TCPAddr)
-	cmd := exec.Command(binary, "serve", "--upstream", upstream, "--port", fmt.Sprint(address.Port))
+	cmd := exec.Command(r.tsugi, "serve", "--upstream", r.upstream, "--port", fmt.Sprint(address.Port))
 	cmd.Env = []string{"HOME=" + home}
 	return cmd, newTarget(tsugi, "http://"+address.String()+"/v1/messages", readAnthropic), nil
 }

@@ -19,7 +19,7 @@ type runner struct {
 	progress io.Writer
 	dir      string
 	upstream string
-	children []child
+	children []*exec.Cmd
 	targets  []*target // direct, the bare proxy, then tsugi if there is one, then the peers
 	report   report
 }
@@ -53,26 +53,20 @@ func run(ctx context.Context, o options, progress io.Writer) (*report, error) {
 }
 
 func (r *runner) close() {
-	for _, c := range r.children {
-		c.kill()
+	for _, child := range r.children {
+		kill(child)
 	}
 	os.RemoveAll(r.dir)
 }
 
-func (r *runner) setUp(ctx context.Context) error {
-	const chatPath = "/v1/chat/completions"
-	backend, upstream, err := startServer(r.backendPort, "backend")
-	if err != nil {
+func (r *runner) setUp(ctx context.Context) (err error) {
+	if r.upstream, err = r.addServer(direct, r.backendPort, "backend"); err != nil {
 		return err
 	}
-	r.upstream, r.children = upstream, append(r.children, backend)
-	r.targets = append(r.targets, newTarget(direct, upstream+chatPath, readChat))
-
-	proxy, url, err := startServer(0, "proxy", upstream)
-	if err != nil {
+	r.targets[0].process = 0 // the backend's own cost is not measured
+	if _, err := r.addServer(bare, 0, "proxy", r.upstream); err != nil {
 		return err
 	}
-	r.add(newTarget(bare, url+chatPath, readChat), proxy)
 	if r.tsugi != "" {
 		if err := r.addTsugi(); err != nil {
 			return err
@@ -95,13 +89,18 @@ func (r *runner) setUp(ctx context.Context) error {
 	return nil
 }
 
-func (r *runner) add(t *target, c child) {
-	t.process = c.process()
-	r.targets, r.children = append(r.targets, t), append(r.children, c)
+// add starts a target's command, which runs until the benchmark ends.
+func (r *runner) add(cmd *exec.Cmd, t *target) error {
+	if err := start(cmd); err != nil {
+		return err
+	}
+	t.process = process(cmd.Process.Pid)
+	r.targets, r.children = append(r.targets, t), append(r.children, cmd)
+	return nil
 }
 
 func (r *runner) addTsugi() error {
-	cmd, t, err := tsugiCommand(r.tsugi, r.upstream, r.dir)
+	cmd, t, err := r.tsugiCommand()
 	if err != nil {
 		return err
 	}
@@ -111,11 +110,7 @@ func (r *runner) addTsugi() error {
 	}
 	defer log.Close()
 	cmd.Stderr = log
-	c, err := start(cmd)
-	if err == nil {
-		r.add(t, c)
-	}
-	return err
+	return r.add(cmd, t)
 }
 
 // measure runs a workload's rounds. The targets take turns, so that a busy spell of the machine falls on them all.
@@ -144,7 +139,7 @@ func (r *runner) measure(ctx context.Context, w workload) error {
 func (r *runner) timeStarts(ctx context.Context) error {
 	var commands []func() (*exec.Cmd, *target, error)
 	if r.tsugi != "" {
-		commands = append(commands, func() (*exec.Cmd, *target, error) { return tsugiCommand(r.tsugi, r.upstream, r.dir) })
+		commands = append(commands, r.tsugiCommand)
 	}
 	for _, flag := range r.starts {
 		commands = append(commands, func() (*exec.Cmd, *target, error) {
@@ -177,12 +172,11 @@ func (r *runner) timeStarts(ctx context.Context) error {
 
 func timeStart(ctx context.Context, cmd *exec.Cmd, t *target) (time.Duration, error) {
 	began := time.Now()
-	c, err := start(cmd)
-	if err != nil {
+	if err := start(cmd); err != nil {
 		return 0, err
 	}
-	defer c.kill()
-	err = t.firstAnswer(ctx)
+	defer kill(cmd)
+	err := t.firstAnswer(ctx)
 	return time.Since(began), err
 }
 
