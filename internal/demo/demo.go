@@ -2,23 +2,21 @@
 package demo
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"slices"
 	"sync/atomic"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"tsugi/internal/app"
 	"tsugi/internal/bench/corpus"
 	"tsugi/internal/config"
 	"tsugi/internal/discover"
+	"tsugi/internal/httpjson"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/script"
 	"tsugi/internal/store"
@@ -46,9 +44,9 @@ routes: [{models: [small, spare]}]
 
 // A Result is a case, and what an Anthropic client was really given for it.
 type Result struct {
-	Title   string        `json:"-"`
-	Case    *corpus.Case  `json:"-"`
-	Record  store.Request `json:"-"`
+	Title   string         `json:"-"`
+	Case    *corpus.Case   `json:"-"`
+	Record  *store.Request `json:"-"`
 	Content []struct {
 		Text  string         `json:"text"`
 		Name  string         `json:"name"`
@@ -95,11 +93,7 @@ func Run(ctx context.Context, version string, show func(url string, results []Re
 		}
 		result := Result{Title: example.title, Case: &cases[at]}
 		playing.Store(result.Case)
-		id, err := fetch(ctx, http.MethodPost, tsugi.URL+"/v1/messages", requestBody(result.Case), &result)
-		if err != nil {
-			return err
-		}
-		if _, err := fetch(ctx, http.MethodGet, tsugi.URL+"/tsugi/v1/requests/"+id, nil, &result.Record); err != nil {
+		if err := result.ask(ctx, tsugi); err != nil {
 			return err
 		}
 		results = append(results, result)
@@ -118,21 +112,16 @@ func requestBody(c *corpus.Case) []byte {
 	return w.EndArray().EndObject().B
 }
 
-// fetch asks the server, and returns the id that it gave the request.
-func fetch(ctx context.Context, method, url string, body []byte, into any) (id string, err error) {
-	req, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
-	if err != nil {
-		return "", err
+// ask sends the case's request, and fills in the reply and its record.
+func (r *Result) ask(ctx context.Context, tsugi *app.App) error {
+	resp, err := httpjson.Request{
+		URL: tsugi.URL + "/v1/messages", Header: http.Header{"X-Tsugi-Run": {"demo"}}, Body: requestBody(r.Case),
+	}.Do(ctx, r)
+	if resp.Status > http.StatusOK {
+		return fmt.Errorf("the demo's server answered %d %s: %s", resp.Status, http.StatusText(resp.Status), resp.Body)
 	}
-	req.Header.Set("X-Tsugi-Run", "demo")
-	resp, err := http.DefaultClient.Do(req)
-	if err != nil {
-		return "", err
+	if err == nil {
+		r.Record, err = tsugi.Store.Request(ctx, store.Viewer{Admin: true}, resp.Header.Get("X-Tsugi-Request"))
 	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		message, _ := io.ReadAll(resp.Body) // the status says enough without it
-		return "", fmt.Errorf("the demo's server answered %s: %s", resp.Status, message)
-	}
-	return resp.Header.Get("X-Tsugi-Request"), json.UnmarshalRead(resp.Body, into)
+	return err
 }
