@@ -18,19 +18,15 @@ import (
 func Local(ctx context.Context, upstream, model string) (*config.Config, Result) {
 	switch host := strings.Trim(os.Getenv("OLLAMA_HOST"), `"' `); {
 	case upstream != "":
-		return fromAddress(ctx, "upstream", "--upstream", withScheme(upstream), model)
+		if !strings.Contains(upstream, "://") {
+			upstream = "http://" + upstream
+		}
+		return fromAddress(ctx, "upstream", "--upstream", upstream, model)
 	case host != "":
 		return fromAddress(ctx, preset.Ollama, "OLLAMA_HOST", ollamaURL(host), model)
 	default:
 		return fromGuesses(ctx, usualAddresses(), model)
 	}
-}
-
-func withScheme(address string) string {
-	if strings.Contains(address, "://") {
-		return address
-	}
-	return "http://" + address
 }
 
 // fromAddress makes the config of the one server that the user named, whether or not it is up.

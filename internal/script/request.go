@@ -3,6 +3,7 @@ package script
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -62,17 +63,8 @@ func (r Request) Last() Message {
 
 // Mentions reports whether any message or result holds the text.
 func (r Request) Mentions(text string) bool {
-	for _, message := range r.Messages {
-		if strings.Contains(message.Text, text) {
-			return true
-		}
-	}
-	for _, result := range r.Results() {
-		if strings.Contains(result.Text, text) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(r.Messages, func(m Message) bool { return strings.Contains(m.Text, text) }) ||
+		slices.ContainsFunc(r.Results(), func(result Result) bool { return strings.Contains(result.Text, text) })
 }
 
 // A prompt has the members of a request that the view needs, on any wire. M is the wire's message.

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"sort"
 
@@ -16,16 +17,12 @@ const keptPlans = 32
 // request, its caches are never full, and a prefix that another run has sent is warm on every model at no cost.
 func clairvoyant(cfg *config.Config, jobs []job) (costUSD float64) {
 	o := oracle{jobs: jobs, sent: map[uint64]senders{}}
-	var runs [][]int
-	place := map[string]int{}
-	for i := range jobs {
+	runs := map[string][]int{}
+	for i, j := range jobs {
 		o.note(i)
-		if _, seen := place[jobs[i].run]; !seen {
-			place[jobs[i].run], runs = len(runs), append(runs, nil)
-		}
-		runs[place[jobs[i].run]] = append(runs[place[jobs[i].run]], i)
+		runs[j.run] = append(runs[j.run], i)
 	}
-	for _, requests := range runs {
+	for _, requests := range slices.SortedFunc(maps.Values(runs), slices.Compare) { // so that the sum rounds in one way
 		plans := []plan{{}}
 		for _, i := range requests {
 			var next []plan

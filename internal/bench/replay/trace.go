@@ -64,7 +64,8 @@ type traceLine struct {
 // ReadTrace reads JSON lines, gzipped or not: tsugi's own log, or a trace of block hashes in Mooncake's form.
 func ReadTrace(name string, r io.Reader) (*Trace, error) {
 	buffered := bufio.NewReader(r)
-	if r = buffered; isGzip(buffered) {
+	r = buffered
+	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" { // a read error comes again with the first line
 		var err error
 		if r, err = gzip.NewReader(buffered); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
@@ -80,11 +81,6 @@ func ReadTrace(name string, r io.Reader) (*Trace, error) {
 	slices.SortStableFunc(trace.requests, func(a, b request) int { return a.at.Compare(b.at) })
 	trace.link()
 	return trace, nil
-}
-
-func isGzip(r *bufio.Reader) bool {
-	magic, _ := r.Peek(2) // a read error comes again with the first line
-	return string(magic) == "\x1f\x8b"
 }
 
 func (t *Trace) add(_ int, text []byte) error {
