@@ -111,7 +111,7 @@ func scoreRows(d *route.Decision) [][]string {
 			p95 = fmt.Sprintf("%.2fs", s.P95)
 		}
 		rows = append(rows, []string{s.Model, fmt.Sprintf("%.4g", s.Total), strconv.Itoa(s.Tokens), strconv.Itoa(s.Cached),
-			dollarsIfKnown(s.Request, s.PriceUnknown), dollarsIfKnown(s.Run, s.PriceUnknown), p95,
+			dollarsIfKnown(s.RequestUSD, s.PriceUnknown), dollarsIfKnown(s.RunUSD, s.PriceUnknown), p95,
 			fmt.Sprintf("%.2fs", s.Prefill), fmt.Sprintf("%.2fs", s.Queue), fmt.Sprintf("%.0f%%", 100*s.Good),
 			strings.Join(notes, ", ")})
 	}

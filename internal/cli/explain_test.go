@@ -57,14 +57,11 @@ func TestExplain(t *testing.T) {
 		t.Fatal(err)
 	}
 	plan, _ := route.New(cfg).Plan(route.Request{Body: &llm.Request{}, Run: "r", Tokens: 5000, Budget: math.Inf(1)}, now)
-	var done []route.Outcome
 	for _, fault := range []*llm.Fault{llm.Faultf(llm.Empty, "no\x1banswer"), nil} {
-		outcome := route.Outcome{
-			Attempt: plan.Next(done, now).Attempt, Fault: fault, Usage: llm.Usage{Input: 5000, Output: 100}, Elapsed: time.Second,
-		}
-		plan.Report(outcome, now)
-		done = append(done, outcome)
+		plan.Next(now)
+		plan.Report(route.Outcome{Fault: fault, Usage: llm.Usage{Input: 5000, Output: 100}, Elapsed: time.Second}, now)
 	}
+	plan.Next(now)
 	st, err := store.Open(t.Context(), cfg.Store, config.Retention{}, slog.Default())
 	if err != nil {
 		t.Fatal(err)

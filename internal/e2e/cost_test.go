@@ -87,6 +87,17 @@ func TestFailedAttemptsArePaidFor(t *testing.T) {
 	})
 }
 
+func TestNoCacheIsWrittenForASideRequestThatIsNotMarked(t *testing.T) {
+	t.Parallel()
+	b := scripted(t, "anthropic", script.Say("Done."))
+	s, c := serve(t, chain(b)), talk("chat", "Go.")
+	c.next(t, s)
+	side := talk("chat", strings.Repeat("Name this. ", 1000)).with(c.header...)
+	side.tools = nil
+	side.next(t, s)
+	lacks(t, "the side request", string(b.request(t, 1).Body), "cache_control")
+}
+
 func TestCacheIsAskedForOnTheClientsBehalf(t *testing.T) {
 	t.Parallel()
 	each(t, clientWires, func(t *testing.T, client string) {

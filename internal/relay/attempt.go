@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -11,59 +10,49 @@ import (
 	"tsugi/internal/backend"
 	"tsugi/internal/llm"
 	"tsugi/internal/quirk"
-	"tsugi/internal/repair"
 	"tsugi/internal/route"
 	"tsugi/internal/run"
-	"tsugi/internal/store"
-	"tsugi/internal/wire"
 )
 
-const (
-	leastCached   = 1024    // tokens: no provider caches a shorter prompt
-	mostContinued = 4 << 20 // bytes: more than a model writes in earnest, or than the next could read
-)
+// leastCached is the size in tokens below which no provider caches a prompt.
+const leastCached = 1024
 
-// A result is an attempt's outcome, and the content that route does not see.
+// A result is what an attempt leaves for later attempts and for the client: the content that route does not see.
 type result struct {
-	route.Outcome
-	reply *reply // what the client gets if the request ends with this attempt; beside a fault, the last resort or nil
-
-	// What later attempts are made from:
-	added    []llm.Message // to the client's request, by this attempt
+	kind     route.Kind
+	about    int
+	added    []llm.Message // to the client's request
 	response response
-
-	broken     []repair.BrokenCall // the calls that could not be made
-	mismatched []llm.Call          // those calls, if they are structured and whole
-	unsure     *repair.Result      // calls that may be only an example
-	confirmed  *reply              // the reply with those calls made
-	withheld   withheld
+	judgement
 }
 
-// attempt pays for one call of a model, makes it, judges its reply and reports it. Every kind of attempt goes through it.
-func (d *dispatcher) attempt(ctx context.Context, a route.Attempt) result {
+// attempt pays for one call of a model, makes it, judges its response and reports the outcome. Every kind of attempt goes
+// through it. It fails only if the ledger does.
+func (d *dispatcher) attempt(ctx context.Context, a route.Attempt) (_ result, ledgerFault *llm.Fault) {
 	add := d.addition(a)
-	head := wire.Head{ID: d.req.ID, Model: cmp.Or(a.Model.ID, d.req.Body.Model), Created: d.req.Time, Tokens: a.Tokens}
-	d.client.sink.SetModel(a.Model.Name, head)
-
-	r := result{Outcome: route.Outcome{Attempt: a, Held: add.reprompt.Schema != nil}, added: add.messages}
-	var reservation *store.Reservation
-	if reservation, r.Fault = d.budget.reserve(ctx, a.Reserve); r.Fault == nil {
-		start := time.Now()
-		r.response, r.Fault = d.call(ctx, a, add)
-		r.response.head = head
-		d.judge(&r, add.reprompt)
-		r.Elapsed = time.Since(start)
+	d.client.sink.SetModel(a.Model.Name, d.req.head(a))
+	reservation, fault := d.budget.reserve(ctx, a.Reserve)
+	start, resp := time.Now(), response{}
+	if fault == nil {
+		resp, fault = d.call(ctx, a, add)
 	}
-	r.Usage, r.FirstToken, r.Learnt = r.response.usage, r.response.firstToken, r.response.learnt
-	if r.Fault != nil {
-		r.Streamed, r.Overlong = r.response.streamed, d.client.sent.growing() > mostContinued
+	j := d.judge(a, add.reprompt, &resp, fault)
+	elapsed := time.Since(start)
+
+	if j.fault != nil {
 		d.client.endReasoning()
+	} else if j.verdict == route.Final {
+		j, ledgerFault = d.releaseEffects(ctx, j)
 	}
-
-	cost := d.plan.Report(r.Outcome, time.Now())
+	cost := d.plan.Report(route.Outcome{
+		Fault: j.fault, Verdict: j.verdict, Constrained: add.reprompt.Schema != nil,
+		LastResort: j.lastResort(), SchemaCannotFix: j.schemaCannotFix,
+		Streamed: resp.streamed, Overlong: resp.streamed && d.client.sent.overlong(),
+		Usage: resp.billed, FirstToken: resp.firstToken, Elapsed: elapsed, Learnt: resp.learnt,
+	}, time.Now())
 	d.budget.settle(reservation, cost)
-	addAttempt(d.record, &r, cost)
-	return r
+	addAttempt(d.record, a, &resp, j.notes)
+	return result{a.Kind, a.About, add.messages, resp, j}, ledgerFault
 }
 
 // call sends an attempt to its backend and reads the response. Prose goes on to the client as it comes, if it may.
@@ -87,7 +76,7 @@ func (d *dispatcher) call(ctx context.Context, a route.Attempt, add addition) (r
 		cutRepetition: repairs && body.Format == nil,
 		promptTokens:  a.Tokens,
 	}
-	if a.Kind != route.Question && a.Kind != route.Reminder { // the client never sees the words of those
+	if !a.Kind.Hidden() {
 		resp.before, how.reprompt = d.client.sent.text(), add.reprompt
 		// A reply in a set format is no use in part, and can only be checked whole.
 		if body.Stream && body.Format == nil && !add.reprompt.WantsJSON() {
@@ -122,7 +111,7 @@ func (d *dispatcher) backendCall(a route.Attempt, add addition) backend.Call {
 		Waiting: func() { _ = sink.Flush() }, // a client that is gone also ends the context
 	}
 	// A cache write costs extra, and nothing follows a side request. Between equal wires, nothing is added in vain.
-	if d.req.Run.Role != run.Side && (call.Backend.Wire != body.Wire || a.Tokens >= leastCached) {
+	if d.plan.Role() != run.Side && (call.Backend.Wire != body.Wire || a.Tokens >= leastCached) {
 		key := sha256.Sum256([]byte(call.Run))
 		call.CacheKey = hex.EncodeToString(key[:16])
 	}

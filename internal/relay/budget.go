@@ -37,13 +37,14 @@ type budget struct {
 
 // readBudget finds what is left. Reservations do not count here: they are far above what calls cost, and would cut
 // replies short and move runs. A budget that cannot be read has nothing left, and free models go on.
-func readBudget(ctx context.Context, st *store.Store, req *Request) budget {
+func readBudget(ctx context.Context, st *store.Store, req *Request, record *store.Request) budget {
 	b := budget{store: st, accounts: accountsOf(req), left: math.Inf(1), share: 1}
 	if len(b.accounts) == 0 {
 		return b
 	}
 	var spent []float64
 	if spent, b.err = st.Settled(ctx, b.accounts); b.err != nil {
+		record.Note(NoteBudgetUnread, b.err.Error())
 		b.left, b.share = 0, 0
 		return b
 	}

@@ -39,29 +39,30 @@ func (c *client) endReasoning() {
 type transcript struct {
 	closed []llm.Event
 	open   llm.EventKind // that of the latest event
-	run    []byte        // the text or reasoning that is still growing
+	tail   []byte        // the text or reasoning that is still growing
 }
 
 func (t *transcript) add(event llm.Event) {
 	if event.Kind != t.open {
-		t.closed, t.run, t.open = t.events(), t.run[:0], event.Kind
+		t.closed, t.tail, t.open = t.events(), t.tail[:0], event.Kind
 	}
 	if event.Kind == llm.EventText || event.Kind == llm.EventReasoning {
-		t.run = append(t.run, event.Text...)
+		t.tail = append(t.tail, event.Text...)
 	} else {
 		t.closed = append(t.closed, event)
 	}
 }
 
-func (t *transcript) empty() bool { return len(t.closed) == 0 && len(t.run) == 0 }
+func (t *transcript) empty() bool { return len(t.closed) == 0 && len(t.tail) == 0 }
 
-func (t *transcript) growing() int { return len(t.run) }
+// overlong reports whether the text is more than a model writes in earnest, or than the next could read.
+func (t *transcript) overlong() bool { return len(t.tail) > 4<<20 }
 
 func (t *transcript) events() []llm.Event {
-	if len(t.run) == 0 {
+	if len(t.tail) == 0 {
 		return t.closed
 	}
-	return append(t.closed, llm.Event{Kind: t.open, Text: string(t.run)})
+	return append(t.closed, llm.Event{Kind: t.open, Text: string(t.tail)})
 }
 
 func (t *transcript) text() string {

@@ -7,17 +7,35 @@ import (
 	"tsugi/internal/llm"
 	"tsugi/internal/run"
 	"tsugi/internal/store"
+	"tsugi/internal/wire"
 )
 
+// A reply is what the client is still to get of a message: all that has not been streamed, and the calls. The zero
+// value is none.
+type reply struct {
+	model  string
+	head   wire.Head
+	path   string
+	events []llm.Event
+	end    llm.End
+	extra  []byte // of the last event
+
+	repair     *store.Repair
+	effects    []string // the tools of the effects among its calls
+	keyless    bool     // one of those would happen again if it were sent again
+	notice     bool     // it is tsugi's own, in place of withheld calls
+	lastResort bool
+}
+
 // commit stores what must outlive a reply, and then sends the rest of it, its calls and its end, in one write.
-func (r *Relay) commit(ctx context.Context, d *dispatcher, reply *reply) {
-	req, record, end := d.req, d.record, reply.end.End
+func (r *Relay) commit(ctx context.Context, d *dispatcher, reply reply) {
+	req, record, end := d.req, d.record, &reply.end
 	if len(end.Calls) > 0 {
 		end.Stop, end.Native = llm.StopCalls, ""
 	} else if end.Stop == llm.StopCalls {
 		end.Stop = llm.StopEnd
 	}
-	rest := append(reply.events, reply.end)
+	rest := append(reply.events, llm.Event{Kind: llm.EventEnd, End: end, Extra: reply.extra})
 	whole := &savedReply{
 		Model: reply.model, Head: reply.head, Path: reply.path, Events: llm.Fold(slices.Concat(d.client.sent.events(), rest)),
 	}
@@ -30,12 +48,12 @@ func (r *Relay) commit(ctx context.Context, d *dispatcher, reply *reply) {
 		checkpoint = &store.Checkpoint{Request: req.Body, Hashes: req.prefix.Messages, Reply: message, Keep: req.Body.Keep}
 	}
 	if len(end.Calls) == 0 && end.Stop != llm.StopLength && !reply.lastResort {
-		d.ledger.recordAnswer(ctx, message, reply.refusal)
+		d.ledger.recordAnswer(ctx, message, reply.notice)
 	}
 	if err := r.saved.saveUnderKey(ctx, req, whole); err != nil {
 		record.Note(NoteReplyUnsaved, err.Error())
 	}
-	r.keep(req, record, checkpoint)
+	r.enqueueRecord(req, record, checkpoint)
 
 	gone := ctx.Err() != nil // asked first, since a client may hang up the moment that it has the last event
 	if err := send(d.client.sink, whole, rest); (gone || err != nil) && !reply.keyless {
@@ -49,7 +67,7 @@ func (r *Relay) commit(ctx context.Context, d *dispatcher, reply *reply) {
 func (r *Relay) resend(req *Request, saved *savedReply, sink Sink, record *store.Request) {
 	record.Model, record.Path = saved.Model, saved.Path
 	record.Note(NoteResent, saved.Head.ID)
-	r.keep(req, record, nil)
+	r.enqueueRecord(req, record, nil)
 	_ = send(sink, saved, saved.Events) // the reply is still under its key, or else may be made anew
 }
 

@@ -25,57 +25,46 @@ type dispatcher struct {
 	results []result // one for each attempt so far
 }
 
-// run is the attempt loop, for every wire, streamed or not.
-func (d *dispatcher) run(ctx context.Context) (*reply, *llm.Fault) {
-	var outcomes []route.Outcome
+// loop is the attempt loop, for every wire, streamed or not.
+func (d *dispatcher) loop(ctx context.Context) (reply, *llm.Fault) {
 	for {
-		step := d.plan.Next(outcomes, time.Now())
-		switch step.Action {
+		switch step := d.plan.Next(time.Now()); step.Action {
+		case route.Call:
+			result, fault := d.attempt(ctx, step.Attempt)
+			if fault != nil {
+				return reply{}, fault
+			}
+			d.results = append(d.results, result)
 		case route.Send:
 			return d.chosen(step), nil
 		case route.SendLastResort:
-			return d.lastResort(ctx, d.results[step.Reply])
+			return d.lastResort(ctx, d.results[step.Reply].reply)
 		case route.Fail:
-			return nil, d.failure()
-		case route.Call:
+			return reply{}, d.plan.Fault()
 		}
-
-		result := d.attempt(ctx, step.Attempt)
-		if result.Fault == nil && result.Verdict == route.Final {
-			if fault := d.releaseEffects(ctx, &result); fault != nil {
-				return nil, fault
-			}
-		}
-		outcomes, d.results = append(outcomes, result.Outcome), append(d.results, result)
 	}
 }
 
 // chosen returns the reply that a step sends, and notes what was asked about it in vain.
-func (d *dispatcher) chosen(step route.Step) *reply {
+func (d *dispatcher) chosen(step route.Step) reply {
 	if slices.ContainsFunc(d.results[step.Reply:], func(r result) bool { return r.unsure != nil }) {
 		d.record.Note(NoteUnsure, "left as text")
 	}
-	if slices.ContainsFunc(d.results[step.Reply+1:], func(r result) bool { return r.Kind == route.Reminder }) {
+	if slices.ContainsFunc(d.results[step.Reply+1:], func(r result) bool { return r.kind == route.Reminder }) {
 		d.record.Note(NoteReminder, "no call came")
 	}
 	reply := d.results[step.Reply].reply
-	if step.Rescued && !reply.refusal {
+	if step.Rescued && !reply.notice {
 		reply.path = PathRescued
 	}
 	return reply
 }
 
 // lastResort returns a bad reply as it was, unless that would repeat an effect.
-func (d *dispatcher) lastResort(ctx context.Context, r result) (*reply, *llm.Fault) {
+func (d *dispatcher) lastResort(ctx context.Context, bad reply) (reply, *llm.Fault) {
 	d.record.Note(NoteLastResort, d.plan.Fault().Message)
-	r.reply.lastResort = true
-	fault := d.releaseEffects(ctx, &r)
-	return r.reply, fault
-}
-
-func (d *dispatcher) failure() *llm.Fault {
-	if n := len(d.results); n > 0 && d.results[n-1].Fault.Kind == llm.Canceled {
-		return d.results[n-1].Fault // it is no model's
-	}
-	return d.plan.Fault()
+	bad.lastResort = true
+	j, fault := d.releaseEffects(ctx, judgement{reply: bad})
+	d.record.Notes = append(d.record.Notes, j.notes...)
+	return j.reply, fault
 }

@@ -33,11 +33,11 @@ func (l ledger) recordResults(ctx context.Context) {
 }
 
 // recordAnswer tells the ledger of a reply without a call, which may end the turn.
-func (l ledger) recordAnswer(ctx context.Context, answer llm.Message, refusal bool) {
+func (l ledger) recordAnswer(ctx context.Context, answer llm.Message, notice bool) {
 	if len(l.req.Rules) == 0 {
 		return
 	}
-	if err := l.store.RecordAnswer(ctx, l.req, llm.PlainText(answer.Blocks), refusal); err != nil {
+	if err := l.store.RecordAnswer(ctx, l.req, llm.PlainText(answer.Blocks), notice); err != nil {
 		l.record.Note(NoteLedgerUnwritten, err.Error())
 	}
 }
@@ -59,45 +59,41 @@ func (l ledger) release(ctx context.Context, calls []llm.Call, told []string) (e
 	return release, nil
 }
 
-// withheld is what later attempts are told of a reply whose calls would have repeated an effect.
-type withheld struct {
-	effects  []string      // their ids
-	messages []llm.Message // the calls, each with the reason as its result
-}
-
-// releaseEffects passes a result's calls through the ledger. If one must not go out, none does: the verdict says so, and
-// the reply becomes the refusal that the client gets if no other follows.
-func (d *dispatcher) releaseEffects(ctx context.Context, r *result) *llm.Fault {
-	end := r.reply.end.End
-	if len(end.Calls) == 0 || len(d.ledger.req.Rules) == 0 {
-		return nil
+// releaseEffects passes a reply's calls through the ledger. If one must not go out, none does: the verdict says so, and
+// the reply is the notice that the client gets if no other follows.
+func (d *dispatcher) releaseEffects(ctx context.Context, j judgement) (judgement, *llm.Fault) {
+	calls := j.reply.end.Calls
+	if len(calls) == 0 || len(d.ledger.req.Rules) == 0 {
+		return j, nil
 	}
 	var told []string
 	for i := range d.results {
-		told = append(told, d.results[i].withheld.effects...)
+		told = append(told, d.results[i].withheld...)
 	}
-	release, fault := d.ledger.release(ctx, end.Calls, told)
+	release, fault := d.ledger.release(ctx, calls, told)
 	if len(release.Withheld) == 0 {
-		end.Calls, r.reply.keyless, r.reply.effects = release.Calls, release.Keyless, release.Names
-		return fault
+		j.reply.end.Calls, j.reply.keyless, j.reply.effects = release.Calls, release.Keyless, release.Names
+		return j, fault
 	}
 
-	refusal := &reply{model: r.reply.model, head: r.reply.head, path: PathText, events: slices.Clone(r.reply.events), refusal: true}
-	refusal.end = llm.Event{Kind: llm.EventEnd, End: &llm.End{Usage: end.Usage}}
-	r.reply, r.Verdict = refusal, route.Insisted
+	j.verdict, j.reply = route.Insisted, reply{
+		model: j.reply.model, head: j.reply.head, path: PathText, events: slices.Clip(j.reply.events),
+		end: llm.End{Usage: j.reply.end.Usage}, notice: true,
+	}
 	reasons := map[string]string{}
 	for _, w := range release.Withheld {
-		d.record.Note(NoteWithheld, w.Call.Name)
-		if !d.client.sent.empty() || len(refusal.events) > 0 {
+		j, reasons[w.Call.ID] = j.noting(NoteWithheld, w.Call.Name), w.Told
+		if !d.client.sent.empty() || len(j.reply.events) > 0 {
 			w.Refusal = "\n\n" + w.Refusal
 		}
-		refusal.events = append(refusal.events, llm.Event{Kind: llm.EventText, Text: w.Refusal})
-		if reasons[w.Call.ID] = w.Told; !slices.Contains(told, w.Effect) {
-			r.Verdict, r.withheld.effects = route.Withheld, append(r.withheld.effects, w.Effect)
+		j.reply.events = append(j.reply.events, llm.Event{Kind: llm.EventText, Text: w.Refusal})
+		if !slices.Contains(told, w.Effect) {
+			j.verdict, j.withheld = route.Withheld, append(j.withheld, w.Effect)
 		}
 	}
-	r.withheld.messages = withResults(end.Calls, func(call llm.Call) string {
-		return cmp.Or(reasons[call.ID], "Not run, because another call of the same reply was withheld. Make it again if it is still needed.")
+	j.withheldMessages = withResults(calls, func(call llm.Call) string {
+		return cmp.Or(reasons[call.ID],
+			"Not run, because another call of the same reply was withheld. Make it again if it is still needed.")
 	})
-	return nil
+	return j, nil
 }

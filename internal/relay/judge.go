@@ -9,82 +9,105 @@ import (
 	"tsugi/internal/repair"
 	"tsugi/internal/route"
 	"tsugi/internal/run"
+	"tsugi/internal/store"
 )
 
-// judge completes a result from its response. What a response means depends on the kind of attempt that it answers.
-func (d *dispatcher) judge(r *result, reprompt repair.Reprompt) {
-	if r.Unholdable = r.response.endless; r.Fault == nil && r.Kind != route.Question {
-		cfg := d.plan.Config()
-		checker{req: d.req, cfg: cfg, reprompt: reprompt, record: d.record}.check(r)
-		if r.Fault != nil { // its reason may quote the reply
-			r.Fault.Message = backend.Redact(cfg.Backends[r.Model.Backend], r.Fault.Message)
-		}
-	}
-	switch r.Kind {
-	case route.Question:
-		d.judgeAnswer(r, reprompt, &d.results[r.About])
-	case route.Reminder:
-		d.judgeReminded(r, &d.results[r.About])
-	default:
-		if r.Fault == nil && r.unsure == nil && d.announces(r) {
-			r.Verdict = route.Announced
-		}
-	}
-	if r.Fault != nil && r.reply != nil {
-		if r.LastResort = route.AsCalls; r.reply.path == PathText {
-			r.LastResort = route.AsText
-		}
-	}
+// A judgement is what a response amounts to.
+type judgement struct {
+	reply   reply // what the client gets if the request ends here; beside a fault, the last resort if there is one
+	fault   *llm.Fault
+	verdict route.Verdict
+	notes   []store.Note
+
+	// For a correction:
+	broken          []repair.BrokenCall // the calls that could not be made
+	mismatched      []llm.Call          // those calls, if they are structured and whole
+	schemaCannotFix bool
+	// For a question:
+	unsure    *repair.Result // calls that may be only an example
+	confirmed reply          // the reply with those calls made
+	// For a follow-up:
+	withheld         []string      // the ids of the effects that the calls would have repeated
+	withheldMessages []llm.Message // the calls, each with the reason as its result
 }
 
-// judgeAnswer reads the answer to a question. Only a yes makes the calls.
-func (d *dispatcher) judgeAnswer(r *result, question repair.Reprompt, about *result) {
-	if r.Fault != nil {
-		return
-	}
-	end := r.response.end.End
-	if end.Stop == llm.StopLength || !question.Confirms(about.response.conv, r.response.written, end.Calls, about.unsure.Calls) {
-		r.Verdict = route.Declined
-		return
-	}
-	r.reply = about.confirmed
-	if d.record.Note(NoteUnsure, "confirmed"); about.Kind == route.Reminder {
-		d.addAnnouncement(r.reply, &d.results[about.About])
-	}
-}
-
-// judgeReminded reads the reply to a reminder, of which only the calls count.
-func (d *dispatcher) judgeReminded(r, announcement *result) {
+func (j judgement) lastResort() route.LastResort {
 	switch {
-	case r.Fault != nil:
-		r.reply = announcement.reply // the last resort, if the call is a bad one and stays so
-	case r.Verdict == route.Unsure:
-	case len(r.reply.end.End.Calls) == 0:
-		r.Verdict = route.Declined
-	default:
-		d.addAnnouncement(r.reply, announcement)
+	case j.fault == nil || j.reply.path == "":
+		return route.NoLastResort
+	case j.reply.path == PathText:
+		return route.AsText
 	}
+	return route.AsCalls
 }
 
-// addAnnouncement gives the calls that a reminder brought the words that announced them, in place of their own.
-func (d *dispatcher) addAnnouncement(calls *reply, announcement *result) {
-	d.record.Note(NoteReminder, "the call came")
-	wordless := slices.DeleteFunc(slices.Clone(calls.events), func(e llm.Event) bool {
-		return e.Kind == llm.EventText || e.Kind == llm.EventNote || e.Kind == llm.EventStart
-	})
-	calls.events = slices.Concat(announcement.reply.events, wordless)
+func (j judgement) noting(kind store.NoteKind, detail string) judgement {
+	j.notes = append(j.notes, store.Note{Kind: kind, Detail: detail})
+	return j
+}
+
+// judge says what a response, or the fault in its place, means for the kind of attempt that it answers.
+func (d *dispatcher) judge(a route.Attempt, reprompt repair.Reprompt, resp *response, fault *llm.Fault) judgement {
+	j := judgement{fault: fault, schemaCannotFix: resp.endless}
+	if fault == nil && a.Kind != route.Question {
+		cfg := d.plan.Config()
+		j = validator{d.req, cfg, a, reprompt, resp}.validate()
+		if j.fault != nil { // its reason may quote the reply
+			j.fault.Message = backend.Redact(cfg.Backends[a.Model.Backend], j.fault.Message)
+		}
+	}
+	switch {
+	case a.Kind == route.Reminder:
+		return afterReminder(j, d.results[a.About].reply)
+	case j.fault != nil:
+	case a.Kind == route.Question:
+		return d.afterQuestion(reprompt, resp, &d.results[a.About])
+	case j.unsure == nil && d.announces(resp, j.reply):
+		j.verdict = route.Announced
+	}
+	return j
+}
+
+// afterQuestion makes the calls of an unsure reply, if the model says yes.
+func (d *dispatcher) afterQuestion(question repair.Reprompt, resp *response, about *result) judgement {
+	end := resp.end.End
+	if end.Stop == llm.StopLength || !question.Confirms(about.response.conv, resp.written, end.Calls, about.unsure.Calls) {
+		return judgement{verdict: route.Declined}
+	}
+	j := judgement{reply: about.confirmed}.noting(NoteUnsure, "confirmed")
+	if about.kind == route.Reminder {
+		return afterReminder(j, d.results[about.about].reply)
+	}
+	return j
+}
+
+// afterReminder keeps only the calls of a reply, and gives them the words that announced them.
+func afterReminder(j judgement, announcement reply) judgement {
+	switch {
+	case j.fault != nil:
+		j.reply = announcement // the last resort, if the call is a bad one and stays so
+	case j.verdict == route.Unsure:
+	case len(j.reply.end.Calls) == 0:
+		j.verdict = route.Declined
+	default:
+		wordless := slices.DeleteFunc(slices.Clone(j.reply.events), func(e llm.Event) bool {
+			return e.Kind == llm.EventText || e.Kind == llm.EventNote || e.Kind == llm.EventStart
+		})
+		j.reply.events = slices.Concat(announcement.events, wordless)
+		return j.noting(NoteReminder, "the call came")
+	}
+	return j
 }
 
 // announces reports whether a good reply stops where its call should have come.
-func (d *dispatcher) announces(r *result) bool {
-	end, conv := r.reply.end.End, r.response.conv
-	if len(end.Calls) > 0 || end.Stop != llm.StopEnd || end.Native != "" || r.response.parted || len(conv.Tools) == 0 ||
-		!d.plan.Route().Repair || d.req.Body.Format != nil || d.req.Run.Role == run.Side {
+func (d *dispatcher) announces(resp *response, reply reply) bool {
+	if end := reply.end; len(end.Calls) > 0 || end.Stop != llm.StopEnd || end.Native != "" || resp.parted ||
+		len(resp.conv.Tools) == 0 || !d.plan.Route().Repair || d.req.Body.Format != nil || d.plan.Role() == run.Side {
 		return false
 	}
 	var text strings.Builder
 	var reasoning string
-	for _, event := range llm.Fold(slices.Concat(d.client.sent.events(), r.reply.events)) {
+	for _, event := range llm.Fold(slices.Concat(d.client.sent.events(), reply.events)) {
 		switch event.Kind {
 		case llm.EventText:
 			text.WriteString(event.Text)
@@ -93,5 +116,5 @@ func (d *dispatcher) announces(r *result) bool {
 		default:
 		}
 	}
-	return repair.Announces(conv, text.String(), reasoning)
+	return repair.Announces(resp.conv, text.String(), reasoning)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"tsugi/internal/llm"
+	"tsugi/internal/route"
 	"tsugi/internal/store"
 )
 
@@ -38,24 +39,23 @@ var stopNames = [...]string{
 	llm.StopRefusal: "refusal",
 }
 
-// addAttempt counts an attempt into its request's totals.
-func addAttempt(record *store.Request, r *result, cost float64) {
-	record.Model = r.Model.Name
-	record.Cost += cost
-	record.Usage.Add(r.Usage)
-	if r.response.prompt == nil {
+// addAttempt counts an attempt into its request's record.
+func addAttempt(record *store.Request, a route.Attempt, resp *response, notes []store.Note) {
+	record.Model, record.Notes = a.Model.Name, append(record.Notes, notes...)
+	record.Usage.Add(resp.billed)
+	if resp.prompt == nil {
 		return
 	}
-	record.FirstToken = r.FirstToken
-	for _, what := range r.response.prompt.LeftOut {
+	record.FirstToken = resp.firstToken
+	for _, what := range resp.prompt.LeftOut {
 		if !slices.Contains(record.LeftOut, what) {
 			record.LeftOut = append(record.LeftOut, what)
 		}
 	}
 }
 
-// keep queues a record for the store. That comes before the reply's end, which a client may answer at once.
-func (r *Relay) keep(req *Request, record *store.Request, checkpoint *store.Checkpoint) {
+// enqueueRecord queues a record for the store. That comes before the reply's end, which a client may answer at once.
+func (r *Relay) enqueueRecord(req *Request, record *store.Request, checkpoint *store.Checkpoint) {
 	record.Duration = time.Since(req.Time)
 	if req.private() {
 		r.store.Record(withoutContent(*record), nil)

@@ -13,7 +13,6 @@ import (
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/route"
-	"tsugi/internal/run"
 	"tsugi/internal/store"
 	"tsugi/internal/wire"
 )
@@ -52,36 +51,29 @@ func (r *Relay) Serve(ctx context.Context, req *Request, sink Sink) (store.Reque
 		r.resend(req, saved, sink, record)
 	} else if fault == nil {
 		defer r.saved.abandon(ctx, req)
-		fault = r.answer(ctx, req, sink, record)
+		fault = r.generate(ctx, req, sink, record)
 	}
 	if fault != nil {
 		record.Path, record.Status, record.Error = PathFailed, wire.Status(fault), fault.Message
-		r.keep(req, record, nil)
+		r.enqueueRecord(req, record, nil)
 	}
 	return *record, fault
 }
 
-// answer has models answer a request.
-func (r *Relay) answer(ctx context.Context, req *Request, sink Sink, record *store.Request) *llm.Fault {
-	d := &dispatcher{req: req, pool: r.pool, budget: readBudget(ctx, r.store, req), client: client{sink: sink}, record: record}
-	if d.budget.err != nil {
-		record.Note(NoteBudgetUnread, d.budget.err.Error())
-	}
+// generate has models reply to a request.
+func (r *Relay) generate(ctx context.Context, req *Request, sink Sink, record *store.Request) *llm.Fault {
+	d := &dispatcher{req: req, pool: r.pool, budget: readBudget(ctx, r.store, req, record), client: client{sink: sink}, record: record}
 	var fault *llm.Fault
-	if d.plan, d.body, fault = r.plan(ctx, req, &d.budget, record); d.plan == nil {
+	if d.plan, d.body, fault = r.plan(ctx, req, d.budget, record); fault != nil {
 		return fault
 	}
+	record.Route, record.Run.Role = d.plan.Route().Name, d.plan.Role()
 	d.ledger = newLedger(r.store, d.plan.Config(), req, record)
 	d.ledger.recordResults(ctx) // also if no model can take the request: its client is about to compact them away
 
-	var reply *reply
-	if fault == nil {
-		reply, fault = d.run(ctx)
-	}
+	reply, fault := d.loop(ctx)
 	record.Decision = d.plan.Finish(fault == nil)
-	if record.Route = record.Decision.Route; record.Decision.Side {
-		record.Run.Role = run.Side // the router also knows one that its client did not mark
-	}
+	record.Cost = record.Decision.CostUSD
 	if fault != nil {
 		return d.budget.explain(fault)
 	}
@@ -89,26 +81,26 @@ func (r *Relay) answer(ctx context.Context, req *Request, sink Sink, record *sto
 	return nil
 }
 
-// plan returns the router's plan, and the body as its models can take it. The plan is nil if no route matches.
-func (r *Relay) plan(ctx context.Context, req *Request, b *budget, record *store.Request) (*route.Plan, *llm.Request, *llm.Fault) {
+// plan returns the router's plan, and the body as its models can take it.
+func (r *Relay) plan(ctx context.Context, req *Request, b budget, record *store.Request) (*route.Plan, *llm.Request, *llm.Fault) {
 	routed := req.forRouter()
 	routed.Budget, routed.BudgetShare = b.left, b.share
 	if r.store.Shared() || !r.router.Knows(routed.Run) {
 		var err error
-		if routed.Resume, err = r.store.State(ctx, req.Run); err != nil {
+		if routed.Stored, err = r.store.State(ctx, req.Run); err != nil {
 			record.Note(NoteStateUnread, err.Error())
 		}
 	}
 	plan, fault := r.router.Plan(routed, time.Now())
-	if fault == nil || plan == nil {
+	if fault != nil || plan.Feasible() {
 		return plan, req.Body, fault
 	}
 	// A screenshot that a tool returned stays in the history, and would fail every later request too.
 	if routed.Body = withoutResultMedia(req.Body); routed.Body != nil {
-		if plan, fault := r.router.Plan(routed, time.Now()); fault == nil {
+		if plan, fault := r.router.Plan(routed, time.Now()); fault == nil && plan.Feasible() {
 			record.LeftOut = []string{"media in tool results"}
 			return plan, routed.Body, nil
 		}
 	}
-	return plan, req.Body, fault
+	return plan, req.Body, nil
 }

@@ -33,7 +33,12 @@ type rig struct {
 // newRig takes each model's replies, and more lines of config. A is paid.
 func newRig(t *testing.T, a, b []script.Reply, more string) *rig {
 	t.Helper()
-	r := &rig{T: t, a: script.New(a...), b: script.New(append(b, script.Fail(http.StatusInternalServerError, "down"))...)}
+	return newRigOf(t, script.New(a...), script.New(append(b, script.Fail(http.StatusInternalServerError, "down"))...), more)
+}
+
+func newRigOf(t *testing.T, a, b *script.Backend, more string) *rig {
+	t.Helper()
+	r := &rig{T: t, a: a, b: b}
 	serve := func(handler http.Handler) string {
 		server := httptest.NewServer(handler)
 		t.Cleanup(server.Close)
@@ -253,6 +258,22 @@ func TestAClientThatLeavesEndsTheRequest(t *testing.T) {
 	record, fault := r.relay.Serve(ctx, r.request(""), &recorder{onSend: cancel})
 	want(t, "the fault", fault.Kind, llm.Canceled)
 	want(t, "the attempts", attemptsOf(record), "A first")
+}
+
+func TestARetryGetsTheCallThatItsClientDidNotWaitFor(t *testing.T) {
+	for _, text := range []string{announced, unsureText} {
+		ctx, cancel := context.WithCancel(t.Context())
+		r := newRigOf(t, script.Func(func(req script.Request) script.Reply {
+			if req.N == 1 { // the reminder, or the question
+				cancel()
+				return script.Reply{Fault: script.Hang}
+			}
+			return replies{script.Say(text), read}[req.N%2]
+		}), script.New(read), "")
+		r.relay.Serve(ctx, r.request("key"), new(recorder))
+		sink, _ := r.serve("key")
+		want(t, "that the retry has the call", strings.HasSuffix(sink.String(), "|"+readCall), true)
+	}
 }
 
 func TestAPrivateRecordQuotesNothing(t *testing.T) {

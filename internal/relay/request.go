@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -12,6 +13,7 @@ import (
 	"tsugi/internal/route"
 	"tsugi/internal/run"
 	"tsugi/internal/store"
+	"tsugi/internal/wire"
 )
 
 // A Request is what a client asked, with all that is known of where it comes from.
@@ -81,6 +83,11 @@ func (req *Request) scoped(id string) string { return req.Run.Caller + "\n" + id
 func (req *Request) allows(tool string) bool {
 	choice := req.Body.Choice
 	return choice.Mode != llm.ChoiceNone && (len(choice.Only) == 0 || slices.Contains(choice.Only, tool))
+}
+
+// head returns what the reply says of itself, if it comes from that attempt.
+func (req *Request) head(a route.Attempt) wire.Head {
+	return wire.Head{ID: req.ID, Model: cmp.Or(a.Model.ID, req.Body.Model), Created: req.Time, Tokens: a.Tokens}
 }
 
 // forRouter returns the request as the router sees it, with no budget.

@@ -18,7 +18,6 @@ import (
 type response struct {
 	prompt *wire.Prompt // what it answers
 	conv   repair.Conversation
-	head   wire.Head
 	before string // the text that the client already had
 
 	prose    prose
@@ -31,7 +30,7 @@ type response struct {
 	endless  bool
 	repeats  string // as much of an endless repetition as the client got, which no model is shown
 
-	usage      llm.Usage
+	billed     llm.Usage
 	firstToken time.Duration
 	learnt     []quirk.Learnt
 }
@@ -46,7 +45,8 @@ type reading struct {
 }
 
 func (r *response) read(stream *backend.Stream, how reading) (fault *llm.Fault) {
-	if r.prose.seam = (seam{sent: r.before}); how.scan {
+	r.prose.seam = seam{sent: r.before}
+	if how.scan {
 		r.scanner = repair.NewScanner(r.conv)
 	}
 	written := newOutput(r.conv, how.cutRepetition)
@@ -68,8 +68,7 @@ func (r *response) read(stream *backend.Stream, how reading) (fault *llm.Fault) 
 		r.omitRepetition(written.endless, how.live)
 		fault = llm.Faultf(llm.Broken, "the reply repeats itself without end")
 	}
-	r.usage, r.firstToken = *usage, stream.FirstToken
-	usage.Input = cmp.Or(usage.Input, how.promptTokens) // agents compact by this count, so an estimate beats a zero
+	r.billed, r.firstToken = *usage, stream.FirstToken
 	return fault
 }
 

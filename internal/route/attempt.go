@@ -29,23 +29,36 @@ type Reason string
 // The reasons for which an attempt of any kind is sent again in another form.
 const (
 	WithQuirk Reason = "with quirk"   // the backend's refusal named one
-	InWords   Reason = "ask in words" // the backend refused to hold the reply to a schema
+	InWords   Reason = "ask in words" // the backend refused to constrain the reply to a schema
 )
 
-// reasons has the usual reason for each kind.
-var reasons = map[Kind]Reason{
-	First: "first", Fallback: "rescue", Retry: "ask again", Correction: "ask again",
-	Question: "unsure", Reminder: "reminder", FollowUp: "effect withheld",
+// kinds has a row for each.
+var kinds = map[Kind]struct {
+	why     Reason // the usual one
+	rescues bool   // it takes over from an attempt that gave no usable reply
+	retries bool   // it counts toward maxRetries
+	hidden  bool   // the client never sees its words
+}{
+	First:      {why: "first"},
+	Fallback:   {why: "rescue", rescues: true},
+	Retry:      {why: "ask again", rescues: true, retries: true},
+	Correction: {why: "ask again", rescues: true, retries: true},
+	Question:   {why: "unsure", hidden: true},
+	Reminder:   {why: "reminder", hidden: true},
+	FollowUp:   {why: "effect withheld"},
 }
+
+// Hidden reports whether the words of such an attempt are kept from the client.
+func (k Kind) Hidden() bool { return kinds[k].hidden }
 
 // An Attempt is one call of a model.
 type Attempt struct {
-	Model  *config.Model
-	Kind   Kind
-	Why    Reason
-	About  int       // for a correction, a question or a reminder: the index of the outcome that it is about
-	Hold   bool      // the reply may be held to a schema
-	Quirks quirk.Set // to assume, on top of those that are stated and learnt
+	Model     *config.Model
+	Kind      Kind
+	Why       Reason
+	About     int       // the index of the outcome that it follows from: the last, or the one that it corrects
+	Constrain bool      // the reply may be constrained to a schema
+	Quirks    quirk.Set // to assume, on top of those that are stated and learnt
 
 	noOtherModel bool // it is a retry or a correction for want of a fallback
 
@@ -58,16 +71,16 @@ type Attempt struct {
 
 // An Outcome is how an attempt went: all that the next step depends on, and none of the reply's content.
 type Outcome struct {
-	Attempt
-	Fault   *llm.Fault
-	Verdict Verdict // if there is no fault
-	Held    bool    // the backend was asked to hold the reply to a schema
+	Attempt     // Plan.Report fills it in
+	Fault       *llm.Fault
+	Verdict     Verdict // if there is no fault
+	Constrained bool    // the backend was asked to constrain the reply to a schema
 
 	// Beside a fault:
-	LastResort LastResort
-	Unholdable bool // a schema cannot cure it, as with a loop or a call that was cut
-	Streamed   bool // the client got some of the reply's text
-	Overlong   bool // with that, it has more than any model could continue
+	LastResort      LastResort
+	SchemaCannotFix bool // a schema cannot cure it, as with a loop or a call that was cut
+	Streamed        bool // the client got some of the reply's text
+	Overlong        bool // with that, it has more than any model could continue
 
 	Usage               llm.Usage
 	FirstToken, Elapsed time.Duration
@@ -97,12 +110,12 @@ const (
 	AsCalls
 )
 
-// resent reports whether the attempt is the one before it in another form.
-func (a Attempt) resent() bool { return a.Why == WithQuirk || a.Why == InWords }
+// isVariant reports whether the attempt is the one before it in another form.
+func (a Attempt) isVariant() bool { return a.Why == WithQuirk || a.Why == InWords }
 
 // hasBadCall reports whether the model wrote a call, and a correction could make it usable.
 func (o Outcome) hasBadCall() bool {
-	return !o.Unholdable && (kindOf(o.Fault) == llm.Broken || kindOf(o.Fault) == llm.SchemaMismatch)
+	return !o.SchemaCannotFix && (kindOf(o.Fault) == llm.Broken || kindOf(o.Fault) == llm.SchemaMismatch)
 }
 
 // namesQuirk reports whether the backend refused only the form of the request. That says nothing against the model.
@@ -127,15 +140,12 @@ func (done history) has(match func(Outcome) bool) bool { return slices.ContainsF
 
 // retries returns how often a model has been called again after its own fault.
 func (done history) retries(model *config.Model) int {
-	return done.count(func(d Outcome) bool {
-		return d.Model == model && (d.Kind == Retry || d.Kind == Correction) && !d.resent()
-	})
+	return done.count(func(d Outcome) bool { return d.Model == model && kinds[d.Kind].retries && !d.isVariant() })
 }
 
-func ofKind(kind Kind) func(Outcome) bool { return func(d Outcome) bool { return d.Kind == kind } }
-
-func ofModel(model *config.Model) func(Outcome) bool {
-	return func(d Outcome) bool { return d.Model == model }
+// called reports whether a model has had an attempt.
+func (done history) called(model *config.Model) bool {
+	return done.has(func(d Outcome) bool { return d.Model == model })
 }
 
 func kindOf(fault *llm.Fault) llm.FaultKind {

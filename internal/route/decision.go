@@ -49,8 +49,8 @@ type Score struct {
 	Effort       string  `json:"effort,omitempty"`
 	Tokens       int     `json:"tokens"`
 	Cached       int     `json:"cached_tokens"`
-	Request      float64 `json:"request_usd"`
-	Run          float64 `json:"run_usd"` // this request and the rest of the run
+	RequestUSD   float64 `json:"request_usd"`
+	RunUSD       float64 `json:"run_usd"` // this request and the rest of the run
 	PriceUnknown bool    `json:"price_unknown,omitempty"`
 	P95          float64 `json:"p95_s"` // 0 until it has been timed
 	Prefill      float64 `json:"prefill_s"`

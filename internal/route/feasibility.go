@@ -15,7 +15,7 @@ import (
 const (
 	// A call is worth making if the window, and the budget, leave room for a reply of this many tokens.
 	leastRoom     = 256
-	leastAffords  = 1024
+	leastPaidFor  = 1024
 	unstatedLimit = 16384 // under a budget every reply needs a limit, for the reservation to hold
 )
 
@@ -59,7 +59,7 @@ func (f *feasibility) ruleOut(c *candidate, now time.Time) *llm.Fault {
 
 // unavailable holds the reasons that can arise between two attempts.
 func (f *feasibility) unavailable(c *candidate, now time.Time) *llm.Fault {
-	if need := c.mostCost(least(f.req.Body.MaxTokens, c.model.MaxOutput, leastAffords)); need > f.budgetLeft() {
+	if need := c.mostCost(least(f.req.Body.MaxTokens, c.model.MaxOutput, leastPaidFor)); need > f.budgetLeft() {
 		return llm.Faultf(llm.OverBudget, "the call may cost $%.4f, and the budget has $%.4f left", need, f.budgetLeft())
 	}
 	return c.stats.rateLimit(now)

@@ -238,7 +238,7 @@ func TestARequestNeverLeavesItsRegion(t *testing.T) {
 			req.Policies = rapid.SampledFrom([][]*config.Policy{nil, {jp}, {jp, wider}, {wider, jp}}).Draw(rt, "policies")
 			req.Budget = rapid.SampledFrom([]float64{math.Inf(1), 5, 0.05}).Draw(rt, "budget")
 			if rapid.IntRange(0, 9).Draw(rt, "resume") == 0 {
-				req.Resume = &State{Version: 100 * n, Route: "*", Home: "m0", Trial: "m0"}
+				req.Stored = &State{Version: 100 * n, Route: "*", Home: "m0", Trial: "m0"}
 			}
 			w.wait(time.Duration(rapid.IntRange(0, 20).Draw(rt, "wait")) * time.Second)
 			if plan, fault := w.Plan(req, w.now); fault == nil {
@@ -250,9 +250,8 @@ func TestARequestNeverLeavesItsRegion(t *testing.T) {
 
 func travel(t *rapid.T, w *world, plan *Plan, jpOnly bool) {
 	spent := 0.0
-	var done []Outcome
-	step := plan.Next(done, w.now)
-	for ; step.Action == Call; step = plan.Next(done, w.now) {
+	step := plan.Next(w.now)
+	for ; step.Action == Call; step = plan.Next(w.now) {
 		attempt := step.Attempt
 		if jpOnly && attempt.Model.Region != "jp" {
 			t.Fatalf("reached %s in region %q", attempt.Model.Name, attempt.Model.Region)
@@ -260,7 +259,7 @@ func travel(t *rapid.T, w *world, plan *Plan, jpOnly bool) {
 		if spent+attempt.Reserve > plan.req.Budget+1e-9 {
 			t.Fatalf("reserved $%f after $%f, of $%f", attempt.Reserve, spent, plan.req.Budget)
 		}
-		outcome := Outcome{Attempt: attempt, Usage: llm.Usage{Input: attempt.Tokens, Output: attempt.MaxTokens}, Elapsed: time.Second}
+		outcome := Outcome{Usage: llm.Usage{Input: attempt.Tokens, Output: attempt.MaxTokens}, Elapsed: time.Second}
 		if kind := rapid.SampledFrom(allKinds).Draw(t, "fault"); kind != "" {
 			outcome.Fault = fault(kind)
 			outcome.Fault.RetryAfter = time.Duration(rapid.IntRange(0, 1).Draw(t, "retry")) * time.Minute
@@ -268,7 +267,6 @@ func travel(t *rapid.T, w *world, plan *Plan, jpOnly bool) {
 			outcome.Verdict = rapid.SampledFrom([]Verdict{Final, Final, Unsure, Announced, Withheld}).Draw(t, "verdict")
 		}
 		spent += plan.Report(outcome, w.now)
-		done = append(done, outcome)
 	}
 	d := plan.Finish(step.Action != Fail)
 	if len(d.Attempts) > plan.config.Limits.Attempts {

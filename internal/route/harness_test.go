@@ -97,15 +97,14 @@ func (w *world) send(req Request) (s served) {
 	if s.fault = fault; plan == nil {
 		return s
 	}
-	var done []Outcome
-	step := plan.Next(done, w.now)
-	for ; step.Action == Call; step = plan.Next(done, w.now) {
+	step := plan.Next(w.now)
+	for ; step.Action == Call; step = plan.Next(w.now) {
 		name := step.Attempt.Model.Name
 		s.attempts, s.path = append(s.attempts, step.Attempt), strings.TrimSpace(s.path+" "+name)
 		if step.Attempt.Kind == Correction {
 			s.path += "!"
 		}
-		outcome := Outcome{Attempt: step.Attempt, Usage: w.usage(name, req), Elapsed: w.slow[name]}
+		outcome := Outcome{Usage: w.usage(name, req), Elapsed: w.slow[name]}
 		if faults := w.faults[name]; len(faults) > 0 {
 			outcome.Fault, w.faults[name] = faults[0], faults[1:]
 			if slices.Contains([]llm.FaultKind{llm.Down, llm.KeyRejected, llm.Refused, llm.TooLong}, kindOf(outcome.Fault)) {
@@ -114,7 +113,6 @@ func (w *world) send(req Request) (s served) {
 		}
 		w.now = w.now.Add(outcome.Elapsed + time.Millisecond)
 		plan.Report(outcome, w.now)
-		done = append(done, outcome)
 	}
 	if step.Action == Fail {
 		s.fault = plan.Fault()

@@ -92,10 +92,10 @@ func (p *Plan) updateRun(state *State) string {
 	}
 	state.Route, state.Home, state.Turn, state.Trial = p.route.Name, home, p.req.Turn.ID, ""
 	state.Requests, state.Tools = state.Requests+1, len(p.req.Body.Tools) > 0
-	if p.run.trial {
+	if p.place.trial {
 		state.Trial = p.route.Trial.Model
 	}
-	switch c := p.served; {
+	switch c := p.served(); {
 	case c == nil:
 	case c.model.Name != home:
 		state.Rescues++
@@ -114,7 +114,7 @@ func (p *Plan) updateRun(state *State) string {
 // result says what the request did to the run, and where its home is now.
 func (p *Plan) result(state *State) (result, home string) {
 	best := p.ranking.ranked[0]
-	home, result = p.run.home, Stayed
+	home, result = p.place.home, Stayed
 	switch {
 	case home == "":
 		home, result = best.model.Name, Placed
@@ -124,25 +124,33 @@ func (p *Plan) result(state *State) (result, home string) {
 	if p.req.Role == run.Side {
 		result = Stayed
 	}
-	if p.served == nil { // the client got a last resort, which is no model's success
+	if p.served() == nil {
 		return result, home
 	}
-	served := p.served.model.Name
+	served := p.served().model.Name
 	switch {
-	case served == home && p.rescued:
+	case served == home && p.last.Rescued:
 		return Rescued, home
 	case served == home:
 		return result, home
-	case p.ranking.switching && p.served == best && state.Switches < p.route.MaxSwitches:
+	case p.ranking.switching && served == best.model.Name && state.Switches < p.route.MaxSwitches:
 		return Switched, served
-	case p.run.home == "" && !p.rescued:
+	case p.place.home == "" && !p.last.Rescued:
 		return result, served
 	case p.req.Role != run.Side && (p.ranking.find(home).lost() || state.Rescues+1 >= movesAfter):
 		return Moved, served
-	case p.rescued:
+	case p.last.Rescued:
 		return Rescued, home
 	}
 	return Stayed, home // a parallel request moved the run meanwhile
+}
+
+// served returns the model whose reply went out, or nil for a last resort, which is no model's success.
+func (p *Plan) served() *candidate {
+	if p.last.Action != Send {
+		return nil
+	}
+	return p.ranking.find(p.done[p.last.Reply].Model.Name)
 }
 
 // lost reports whether a model is out for more than one reply. One that was ruled out is nil.

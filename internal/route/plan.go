@@ -16,7 +16,7 @@ type Plan struct {
 	config *config.Config
 	req    *Request
 	route  *config.Route
-	run    placement
+	place  placement
 	start  time.Time
 
 	candidates  []candidate
@@ -24,9 +24,9 @@ type Plan struct {
 	ranking     ranking
 
 	call     activeCall // the latest
-	attempts []AttemptRecord
-	served   *candidate // the latest to give a good reply
-	rescued  bool       // a fault was followed by another attempt
+	done     history
+	attempts []AttemptRecord // one for each of those
+	last     Step            // that Next returned
 }
 
 // A candidate is one model as it stands for one request.
@@ -39,11 +39,11 @@ type candidate struct {
 	window  int // 0 if unknown
 
 	// Ranking sets these.
-	warm   int // tokens that should be cached
-	effort llm.Effort
-	last   bool // it is on trial for other runs, or cannot be ranked by its price
-	peer   bool // it is a server of the best model
-	score  Score
+	warm    int // tokens that should be cached
+	effort  llm.Effort
+	demoted bool // it is on trial for other runs, or cannot be ranked by its price
+	peer    bool // it is a server of the best model
+	score   Score
 
 	fault    *llm.Fault // why it was ruled out, or how its latest call failed
 	calls    int
@@ -52,7 +52,7 @@ type candidate struct {
 
 // resting lets a run try its home after a single fault of another's, or one stray 529 would cost every run its cache.
 func (c *candidate) resting(now time.Time) bool {
-	return c.stats.backend.resting(now) && (c.stats.backend.sure || !c.home)
+	return c.stats.backend.resting(now) && (c.stats.backend.surelyDown || !c.home)
 }
 
 // An activeCall counts among those in flight on its backend, until it ends.
@@ -76,15 +76,21 @@ func (p *Plan) Config() *config.Config { return p.config }
 // Route returns the route that the request matched.
 func (p *Plan) Route() *config.Route { return p.route }
 
+// Role returns the request's role. The router also knows a side request that its client did not mark.
+func (p *Plan) Role() string { return p.req.Role }
+
+// Feasible reports whether any model can take the request.
+func (p *Plan) Feasible() bool { return len(p.ranking.ranked) > 0 }
+
 // Next returns the step that follows the outcomes so far. A Call counts as begun, and must be reported.
-func (p *Plan) Next(done []Outcome, now time.Time) Step {
+func (p *Plan) Next(now time.Time) Step {
 	p.router.mu.Lock()
 	defer p.router.mu.Unlock()
 	o := options{
 		models:      make([]option, len(p.ranking.ranked)),
 		maxAttempts: p.config.Limits.Attempts, outOfTime: p.config.Limits.Time > 0 && now.Sub(p.start) >= p.config.Limits.Time,
 	}
-	needsModel := len(done) == 0 || done[len(done)-1].failed()
+	needsModel := len(p.done) == 0 || p.done[len(p.done)-1].failed()
 	for i, c := range p.ranking.ranked {
 		fault := p.feasibility.unavailable(c, now)
 		if c.calls == 0 && needsModel {
@@ -92,14 +98,13 @@ func (p *Plan) Next(done []Outcome, now time.Time) Step {
 		}
 		o.models[i] = option{
 			model: c.model, available: fault == nil, resting: c.resting(now),
-			canHold: p.req.Body.Format == nil && c.backend.Quirks.Has(quirk.HoldsFormat),
+			canConstrain: p.req.Body.Format == nil && c.backend.Quirks.Has(quirk.HoldsFormat),
 		}
 	}
-	step := nextStep(done, o)
-	if step.Action == Call {
-		step.Attempt = p.begin(step.Attempt, now)
+	if p.last = nextStep(p.done, o); p.last.Action == Call {
+		p.last.Attempt = p.begin(p.last.Attempt, now)
 	}
-	return step
+	return p.last
 }
 
 // begin counts an attempt as under way, and gives it its limits.
@@ -112,7 +117,6 @@ func (p *Plan) begin(a Attempt, now time.Time) Attempt {
 	b := c.stats.backend
 	p.call = activeCall{to: c, start: now, inFlight: true, probe: b.rest > 0 && !b.resting(now)}
 	b.inFlight, b.probing = b.inFlight+1, b.probing || p.call.probe
-	p.rescued = p.rescued || a.Kind == Fallback || a.Kind == Retry || a.Kind == Correction
 
 	if a.Kind == Retry && c.fault.Kind == llm.TooLong {
 		c.tokens, c.window = c.fault.Tokens, c.fault.Window
@@ -129,6 +133,8 @@ func (p *Plan) Report(o Outcome, now time.Time) (costUSD float64) {
 	p.router.mu.Lock()
 	defer p.router.mu.Unlock()
 	p.call.end()
+	o.Attempt = p.last.Attempt
+	p.done = append(p.done, o)
 	c, billed := p.call.to, o.Usage
 	if billed.Input == 0 && (o.Fault == nil || o.Fault.Kind == llm.Canceled && o.FirstToken > 0) {
 		billed.Input = c.tokens // it read the prompt without saying so, and that is not free
@@ -140,13 +146,10 @@ func (p *Plan) Report(o Outcome, now time.Time) (costUSD float64) {
 		Fault: o.Fault, Usage: o.Usage, CostUSD: costUSD, CostUnknown: c.unpriced() && billed.Input > 0,
 		FirstTokenMS: o.FirstToken.Milliseconds(), ElapsedMS: o.Elapsed.Milliseconds(),
 	})
-	if o.namesQuirk() {
-		return costUSD
+	if !o.namesQuirk() {
+		c.fault = o.Fault
+		p.learn(c, o, now)
 	}
-	if c.fault = o.Fault; c.fault == nil {
-		p.served = c
-	}
-	p.learn(c, o, now)
 	return costUSD
 }
 
@@ -180,10 +183,10 @@ func (p *Plan) learn(c *candidate, o Outcome, now time.Time) {
 	}
 }
 
-// Finish updates the run's home and counts. answered says whether the client got a reply.
-func (p *Plan) Finish(answered bool) Decision {
+// Finish updates the run's home and counts. replied says whether the client got a reply.
+func (p *Plan) Finish(replied bool) Decision {
 	d := Decision{
-		Route: p.route.Name, Rank: p.route.Rank, Side: p.req.Role == run.Side, Home: p.run.home, Trial: p.run.trial,
+		Route: p.route.Name, Rank: p.route.Rank, Side: p.req.Role == run.Side, Home: p.place.home, Trial: p.place.trial,
 		Why: p.ranking.why, Horizon: p.ranking.horizon, Ranked: make([]Score, len(p.ranking.ranked)),
 		Attempts: p.attempts, Result: Failed, CostUSD: p.feasibility.spent,
 	}
@@ -205,10 +208,10 @@ func (p *Plan) Finish(answered bool) Decision {
 	p.call.end()                          // or a call that was never reported would hold its place for good
 	state, known := r.runs.Get(p.req.Run) // a parallel request may have finished since the plan
 	if !known {
-		state = p.run.state
+		state = p.place.state
 	}
 	state.Version++
-	if answered && len(d.Ranked) > 0 {
+	if replied && p.Feasible() {
 		d.Result = p.updateRun(&state)
 	}
 	r.runs.Add(p.req.Run, state)

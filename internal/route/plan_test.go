@@ -54,7 +54,7 @@ func TestNextStepAfterEachFault(t *testing.T) {
 				return
 			}
 			for _, attempt := range s.attempts {
-				if !strings.Contains(s.fault.Message, attempt.Model.Name+": it was") {
+				if c.fails != llm.Canceled && !strings.Contains(s.fault.Message, attempt.Model.Name+": it was") {
 					t.Errorf("%q has no reason for %s", s.fault.Message, attempt.Model.Name)
 				}
 			}
@@ -65,19 +65,16 @@ func TestNextStepAfterEachFault(t *testing.T) {
 func TestOneCapCoversEveryCall(t *testing.T) {
 	w := newWorld(t, chain+"\nlimits: {attempts: 2, time: 1m}")
 	plan, _ := w.Plan(loop("r", 0), w.now)
-	report := func(done []Outcome, outcome Outcome) []Outcome {
-		outcome.Attempt = plan.Next(done, w.now).Attempt
-		plan.Report(outcome, w.now)
-		return append(done, outcome)
-	}
-	done := report(nil, Outcome{Verdict: Announced})
-	if plan.Next(done, w.now.Add(time.Minute)).Action == Call {
+	plan.Next(w.now)
+	plan.Report(Outcome{Verdict: Announced}, w.now)
+	if plan.Next(w.now.Add(time.Minute)).Action == Call {
 		t.Error("a call started after the time limit")
 	}
-	if done = report(done, Outcome{Fault: fault(llm.Broken)}); done[1].Kind != Reminder || done[1].Model.Name != "A" {
-		t.Fatalf("the second call was %+v", done[1].Attempt)
+	if a := plan.Next(w.now).Attempt; a.Kind != Reminder || a.Model.Name != "A" {
+		t.Fatalf("the second call was %+v", a)
 	}
-	if plan.Next(done, w.now).Action == Call {
+	plan.Report(Outcome{Fault: fault(llm.Broken), LastResort: AsText}, w.now)
+	if plan.Next(w.now).Action == Call {
 		t.Error("a third call started")
 	}
 	w.wantState(served{Decision: plan.Finish(true)}, "A", 0, 0)
@@ -92,6 +89,16 @@ func TestARefusalThatNamesAQuirkSaysNothingAgainstTheModel(t *testing.T) {
 		t.Errorf("health is %+v, and the run has %+v", health, s.State)
 	}
 	w.want(loop("r", 1), "A")
+}
+
+func TestALastResortIsNoRecovery(t *testing.T) {
+	w := newWorld(t, "models: {A: {backend: a}, B: {backend: b}}\nroutes: [{models: [A, B]}]\nlimits: {attempts: 3}")
+	plan, _ := w.Plan(loop("r", 0), w.now)
+	for _, outcome := range []Outcome{{Verdict: Announced}, {Fault: fault(llm.Broken), LastResort: AsText}, {Fault: fault(llm.Down)}} {
+		plan.Next(w.now)
+		plan.Report(outcome, w.now)
+	}
+	w.wantState(served{Decision: plan.Finish(plan.Next(w.now).Action == SendLastResort)}, "A", 0, 0)
 }
 
 func TestThreeRescuesInARowMoveTheHome(t *testing.T) {
@@ -182,7 +189,7 @@ func TestARestedBackendIsProbedByOneRequest(t *testing.T) {
 	w.wait(firstRest)
 
 	probe, _ := w.Plan(loop("5", 0), w.now)
-	if attempt := probe.Next(nil, w.now).Attempt; attempt.Model.Name != "A" {
+	if attempt := probe.Next(w.now).Attempt; attempt.Model.Name != "A" {
 		t.Fatalf("the probe went to %s", attempt.Model.Name)
 	}
 	w.want(loop("6", 0), "B")
@@ -247,7 +254,7 @@ func TestAReloadKeepsHomesAndFigures(t *testing.T) {
 	w.fail("A", llm.Down)
 	w.want(loop("r", 0), "A B")
 	underWay, _ := w.Plan(loop("s", 0), w.now)
-	underWay.Next(nil, w.now)
+	underWay.Next(w.now)
 
 	w.Configure(parse(t, chain))
 	w.want(loop("new", 0), "B")
@@ -269,7 +276,7 @@ func TestAnotherProcessResumesARun(t *testing.T) {
 		t.Fatalf("the decision does not survive JSON: %v", err)
 	}
 	req := loop("r", 1)
-	req.Resume = &decision.State
+	req.Stored = &decision.State
 	if second.Knows("r") {
 		t.Fatal("it knows a run that it has not seen")
 	}

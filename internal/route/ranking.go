@@ -22,7 +22,7 @@ const (
 type ranking struct {
 	req           *Request
 	route         *config.Route
-	run           placement
+	place         placement
 	typicalOutput float64 // tokens in a reply
 	hits          []hit   // the prompt's prefixes that were sent before
 
@@ -47,7 +47,7 @@ func (r *ranking) rank(now time.Time) {
 	if r.route.Rank != config.RankOrder {
 		r.balanceLoad()
 	}
-	if r.run.trial {
+	if r.place.trial {
 		if c := r.find(r.route.Trial.Model); c != nil && !c.score.Resting {
 			r.promote(c, "the run is in its trial")
 		}
@@ -64,12 +64,12 @@ func (r *ranking) score(c *candidate, f forecast, effort llm.Effort, now time.Ti
 		Cached: int(float64(c.warm) * m.trust), PriceUnknown: c.unpriced(),
 		P95: m.paces.p95.Seconds(), InFlight: m.backend.inFlight, Load: m.loadBy(now), Good: m.good,
 	}
-	c.score.Request, c.score.Run = c.effectiveCost(f, c.warm, c.effort)
+	c.score.RequestUSD, c.score.RunUSD = c.effectiveCost(f, c.warm, c.effort)
 	c.score.Prefill = m.prefill(c.tokens - c.score.Cached)
 	if slots := c.backend.Concurrency; slots > 0 && m.backend.inFlight >= slots {
 		c.score.Queue = cmp.Or(c.score.P95, 1) * float64(m.backend.inFlight+1-slots) / float64(slots)
 	}
-	c.last = r.route.Trial != nil && !r.run.trial && c.model.Name == r.route.Trial.Model ||
+	c.demoted = r.route.Trial != nil && !r.place.trial && c.model.Name == r.route.Trial.Model ||
 		c.unpriced() && (r.route.Rank == config.RankCost || r.route.Rank == config.RankBalanced)
 }
 
@@ -77,10 +77,10 @@ func (r *ranking) score(c *candidate, f forecast, effort llm.Effort, now time.Ti
 func (r *ranking) total() {
 	// A model that has not been timed looks fast, so that new runs try it. That is no reason to leave a home.
 	untimed := 0.0
-	if home := r.find(r.run.home); home != nil {
+	if home := r.find(r.place.home); home != nil {
 		untimed = home.score.P95
 	}
-	cost := func(s *Score) float64 { return s.Run / s.Good }
+	cost := func(s *Score) float64 { return s.RunUSD / s.Good }
 	seconds := func(s *Score) float64 { return (r.horizon*(cmp.Or(s.P95, untimed)+s.Queue) + s.Prefill) / s.Good }
 
 	allCost, allSeconds := math.SmallestNonzeroFloat64, math.SmallestNonzeroFloat64
@@ -108,7 +108,7 @@ func (r *ranking) total() {
 
 // compare breaks ties, as between free models, for one that mostly answers well and has no queue.
 func (r *ranking) compare(a, b *candidate) int {
-	if n := cmp.Or(falseFirst(a.score.Resting, b.score.Resting), falseFirst(a.last, b.last)); n != 0 {
+	if n := cmp.Or(falseFirst(a.score.Resting, b.score.Resting), falseFirst(a.demoted, b.demoted)); n != 0 {
 		return n
 	}
 	if a.score.Total != b.score.Total {
@@ -146,18 +146,18 @@ func (r *ranking) promote(c *candidate, why string) {
 // keepHome puts the home first, unless it cannot serve or the run may and should leave it. Then it comes second, as
 // the warmest place to fall back on.
 func (r *ranking) keepHome() {
-	home, best, why := r.find(r.run.home), r.ranked[0], r.why
+	home, best, why := r.find(r.place.home), r.ranked[0], r.why
 	switch {
-	case r.run.home == "":
+	case r.place.home == "":
 	case home == nil:
 		r.why = "the home is ruled out"
 	case home == best:
 		r.why = "it is the home"
 	case home.score.Resting && !best.score.Resting:
 		r.why = "the home is resting"
-	case !r.req.Turn.Starts(r.run.state.Turn):
+	case !r.req.Turn.Starts(r.place.state.Turn):
 		r.promote(home, "it is the home, and a turn is under way")
-	case r.run.state.Switches >= r.route.MaxSwitches:
+	case r.place.state.Switches >= r.route.MaxSwitches:
 		r.promote(home, "it is the home, and the run has used up its switches")
 	case !r.worthLeaving(home, best):
 		r.promote(home, "it is the home, and a switch would not earn back the cache")
@@ -172,10 +172,10 @@ func (r *ranking) keepHome() {
 func (r *ranking) worthLeaving(home, best *candidate) bool {
 	h, b := &home.score, &best.score
 	switch {
-	case r.run.trial && best.model.Name == r.route.Trial.Model, r.route.Rank == config.RankOrder, home.last:
+	case r.place.trial && best.model.Name == r.route.Trial.Model, r.route.Rank == config.RankOrder, home.demoted:
 		return true
 	case home.peer && best.peer:
-		return r.crowded(home) && b.Run <= h.Run && home.stats.prefill(home.warm-best.warm) <= r.horizon*(h.Queue-b.Queue)
+		return r.crowded(home) && b.RunUSD <= h.RunUSD && home.stats.prefill(home.warm-best.warm) <= r.horizon*(h.Queue-b.Queue)
 	case r.route.Rank == config.RankCost:
 		return b.Total < (1-costMargin)*h.Total
 	}

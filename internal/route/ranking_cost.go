@@ -29,7 +29,7 @@ func (r *ranking) forecast() forecast {
 	case len(r.req.Body.Tools) > 0:
 		return forecast{further: loopLength, growth: 1000, gap: 20 * time.Second, output: output}
 	}
-	return forecast{further: min(loopLength, float64(r.run.state.Requests)/2), growth: output, gap: time.Minute, output: output}
+	return forecast{further: min(loopLength, float64(r.place.state.Requests)/2), growth: output, gap: time.Minute, output: output}
 }
 
 // effectiveCost returns the USD for this request, and for it and the rest of the run together.

@@ -51,7 +51,7 @@ func (r *ranking) roomier(a, b *candidate) bool {
 
 // alike reports whether two candidates are servers of one model, between which the ranking has no real preference.
 func (r *ranking) alike(a, b *candidate) bool {
-	if a.model.ID != b.model.ID || a.last != b.last || a.score.Resting != b.score.Resting ||
+	if a.model.ID != b.model.ID || a.demoted != b.demoted || a.score.Resting != b.score.Resting ||
 		priceOf(a.model) != priceOf(b.model) || max(a.score.Good-b.score.Good, b.score.Good-a.score.Good) > 0.25 {
 		return false
 	}

@@ -235,7 +235,7 @@ models: {A: {backend: a, id: m}, B: {backend: b, id: m}}
 routes: [{models: [A, B], rank: balanced}]`)
 	w.want(sharing(7, loop("r", 0)), "A")
 	busy, _ := w.Plan(sharing(7, loop("r", 1)), w.now)
-	busy.Next(nil, w.now)
+	busy.Next(w.now)
 	w.want(sharing(7, loop("s", 0)), "B")
 }
 

@@ -18,7 +18,7 @@ type Step struct {
 	Action  Action
 	Attempt Attempt // for Call
 	Reply   int     // for Send and SendLastResort: the index of the outcome whose reply goes out
-	Rescued bool    // for Send: an attempt before that one failed
+	Rescued bool    // for Send: that reply took over from one that was not usable
 }
 
 // Action is the kind of a step. All but Call end the request.
@@ -41,10 +41,10 @@ type options struct {
 
 // An option is a feasible model, as it stands now.
 type option struct {
-	model     *config.Model
-	available bool // the budget still covers it, and it has not asked tsugi to wait
-	resting   bool
-	canHold   bool // its reply to this request can be held to a schema
+	model        *config.Model
+	available    bool // the budget still covers it, and it has not asked tsugi to wait
+	resting      bool
+	canConstrain bool // its reply to this request can be constrained to a schema
 }
 
 // nextStep is the whole recovery policy. It depends on nothing but its arguments. The first case that fits decides.
@@ -60,28 +60,28 @@ func nextStep(done history, o options) Step {
 		again := last.Attempt
 		again.Why, again.Quirks = WithQuirk, again.Quirks.With(last.Fault.Quirks)
 		return Step{Action: Call, Attempt: again}
-	case fault == llm.Refused && last.Held && mayCall:
+	case fault == llm.Refused && last.Constrained && mayCall:
 		again := last.Attempt
-		again.Why, again.Hold, again.Quirks = InWords, false, nil
+		again.Why, again.Constrain, again.Quirks = InWords, false, nil
 		return Step{Action: Call, Attempt: again}
 
+	case fault == llm.Canceled, fault != "" && last.Overlong:
+		return Step{Action: Fail}
 	case last.Verdict == Declined,
 		last.Kind == Question && fault != "",
 		last.Kind == Reminder && fault != "" && !last.hasBadCall():
 		return done.send(last.About) // the text stands
-	case fault == llm.Canceled, last.Overlong:
-		return Step{Action: Fail}
 	case fault == llm.Invalid:
 		return done.lastResort()
 	case fault != "":
 		return o.afterFault(done, done.lastResort())
 
 	case last.Verdict == Unsure && mayCall:
-		return call(Attempt{Kind: Question, Model: same.model, About: i, Hold: same.canHold})
-	case last.Verdict == Announced && mayCall && !done.has(ofKind(Reminder)):
-		return call(Attempt{Kind: Reminder, Model: same.model, About: i})
+		return done.call(Question, same.model, same.canConstrain)
+	case last.Verdict == Announced && mayCall && !done.has(func(d Outcome) bool { return d.Kind == Reminder }):
+		return done.call(Reminder, same.model, false)
 	case last.Verdict == Withheld && mayCall:
-		return call(Attempt{Kind: FollowUp, Model: same.model})
+		return done.call(FollowUp, same.model, false)
 	case last.Verdict == Withheld:
 		return o.afterFault(done, done.send(i)) // another model may go on from the recorded result
 	}
@@ -100,11 +100,11 @@ func (o options) afterFault(done history, giveUp Step) Step {
 	if step := o.untried(done, Fallback); step.Action == Call {
 		return step
 	}
-	if done.count(func(d Outcome) bool { return d.noOtherModel && !d.resent() }) >= maxRetries {
+	if done.count(func(d Outcome) bool { return d.noOtherModel && !d.isVariant() }) >= maxRetries {
 		return giveUp
 	}
 	for i, outcome := range slices.Backward(done) {
-		if option := o.find(outcome.Model); option.available && !done[i+1:].has(ofModel(option.model)) {
+		if option := o.find(outcome.Model); option.available && !done[i+1:].called(option.model) {
 			if step := done.secondCall(option, outcome); step.Action == Call {
 				step.Attempt.noOtherModel = true
 				return step
@@ -118,18 +118,18 @@ func (o options) afterFault(done history, giveUp Step) Step {
 func (o options) untried(done history, kind Kind) Step {
 	var resting *config.Model
 	for _, option := range o.models {
-		if !option.available || done.has(ofModel(option.model)) {
+		if !option.available || done.called(option.model) {
 			continue
 		}
 		if !option.resting {
-			return call(Attempt{Kind: kind, Model: option.model})
+			return done.call(kind, option.model, false)
 		}
 		resting = cmp.Or(resting, option.model)
 	}
 	if resting == nil {
 		return Step{Action: Fail}
 	}
-	return call(Attempt{Kind: kind, Model: resting})
+	return done.call(kind, resting, false)
 }
 
 // secondCall goes back to a model, if its latest fault is one that a second call could cure.
@@ -141,12 +141,12 @@ func (done history) secondCall(to option, latest Outcome) Step {
 		}
 	case llm.Cut:
 		if retries == 0 {
-			return call(Attempt{Kind: Retry, Model: to.model})
+			return done.call(Retry, to.model, false)
 		}
 	case llm.TooLong: // if the prompt fits, and only the limit on the reply overshot
 		if retries == 0 && fault.Tokens > 0 && fault.Tokens+leastRoom <= fault.Window &&
 			fault.Tokens+latest.MaxTokens > fault.Window {
-			return call(Attempt{Kind: Retry, Model: to.model})
+			return done.call(Retry, to.model, false)
 		}
 	default:
 	}
@@ -157,13 +157,12 @@ func (done history) secondCall(to option, latest Outcome) Step {
 func (done history) correction(to option) Step {
 	about := 0
 	for i, outcome := range done {
-		if outcome.Model == to.model && outcome.failed() && !outcome.Held {
+		if outcome.Model == to.model && outcome.failed() && !outcome.Constrained {
 			about = i
 		}
 	}
 	corrected := done.has(func(d Outcome) bool { return d.Kind == Correction && d.About == about })
-	hold := to.canHold && !done[about].Unholdable && !corrected
-	return call(Attempt{Kind: Correction, Model: to.model, About: about, Hold: hold})
+	return done[:about+1].call(Correction, to.model, to.canConstrain && !done[about].SchemaCannotFix && !corrected)
 }
 
 // send ends with a reply. Where that only answers a reminder, and its call was not confirmed, the first text stands.
@@ -171,7 +170,7 @@ func (done history) send(i int) Step {
 	if done[i].Kind == Reminder && done[i].Verdict == Unsure {
 		i = done[i].About
 	}
-	return Step{Action: Send, Reply: i, Rescued: done[:i].has(Outcome.failed)}
+	return Step{Action: Send, Reply: i, Rescued: done[:i+1].has(func(d Outcome) bool { return kinds[d.Kind].rescues })}
 }
 
 // lastResort ends with the latest bad reply that can still go out, or else with an error.
@@ -191,8 +190,9 @@ func (done history) lastResort() Step {
 	return Step{Action: Fail}
 }
 
-func call(attempt Attempt) Step {
-	attempt.Why = reasons[attempt.Kind]
+// call returns an attempt that follows from the last outcome.
+func (done history) call(kind Kind, model *config.Model, constrain bool) Step {
+	attempt := Attempt{Model: model, Kind: kind, Why: kinds[kind].why, About: len(done) - 1, Constrain: constrain}
 	return Step{Action: Call, Attempt: attempt}
 }
 

@@ -17,6 +17,9 @@ func (p *Plan) Fault() *llm.Fault {
 		if c.fault == nil {
 			continue
 		}
+		if c.fault.Kind == llm.Canceled {
+			return c.fault // it is no model's
+		}
 		reasons = append(reasons, c.model.Name+": "+c.fault.Message)
 		if lead == nil || leads(c, lead) {
 			lead = c
@@ -65,7 +68,7 @@ func leads(a, b *candidate) bool {
 // precedence puts first what ended the request, then what waiting may cure, then what compacting may, then the rest.
 func precedence(c *candidate) int {
 	switch kind := c.fault.Kind; {
-	case kind == llm.Canceled, kind == llm.Invalid && c.calls > 0:
+	case kind == llm.Invalid && c.calls > 0:
 		return 0
 	case rateLimited(c.fault):
 		return 1

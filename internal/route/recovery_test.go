@@ -16,7 +16,7 @@ import (
 
 // TestRecoveryPolicy is the whole policy as a table. Each row is one request, told as "attempt -> outcome" and its end.
 //
-// An attempt is its model and kind, then the attempt that it is about (#0), whether it may be held to a schema, and why
+// An attempt is its model and kind, then the attempt that it is about (#0), whether it may be constrained to a schema, and why
 // it is sent again. An outcome is a verdict or a kind of fault, and any marks of outcomeMarks. A model is written as in
 // parseOption.
 func TestRecoveryPolicy(t *testing.T) {
@@ -36,7 +36,11 @@ func TestRecoveryPolicy(t *testing.T) {
 			"E fallback -> over_budget", "fail"}},
 		{"a wrong request goes nowhere else", "A B", 0, []string{"A first -> invalid", "fail"}},
 		{"nor does one whose client left", "A B C", 0, []string{"A first -> broken as-text", "B fallback -> left", "fail"}},
+		{"not even with a text that would stand, which its retry would get in place of the call", "A", 0,
+			[]string{"A first -> announced", "A reminder #0 -> left as-text", "fail"}},
+		{"or with an unsure one", "A", 0, []string{"A first -> unsure", "A question #0 -> left", "fail"}},
 		{"nor one that no model could continue", "A B", 0, []string{"A first -> broken as-text overlong", "fail"}},
+		{"a good reply may be of any length", "A B", 0, []string{"A first -> final overlong", "send #0"}},
 		{"the cap covers every kind", "A B C", 2, []string{"A first -> down", "B fallback -> announced", "send #1 rescued"}},
 		{"the cap ends a fallback", "A B C", 2, []string{"A first -> down", "B fallback -> down", "fail"}},
 		{"so does the time limit", "A B", 0, []string{"A first -> down then-late", "fail"}},
@@ -97,13 +101,13 @@ func TestRecoveryPolicy(t *testing.T) {
 		{"a model that insists gets the refusal sent", "A B", 0,
 			[]string{"A first -> withheld", "A follow_up -> insisted", "send #1"}},
 		{"so does one that cannot be told", "A B", 1, []string{"A first -> withheld", "send #0"}},
-		{"unless another can", "A B", 0, []string{"A first -> withheld then-out", "B fallback -> final", "send #1"}},
+		{"unless another can", "A B", 0, []string{"A first -> withheld then-out", "B fallback -> final", "send #1 rescued"}},
 		{"a follow-up that fails is an error, whatever came before", "A B", 0,
 			[]string{"A first -> missed as-calls then-out", "B fallback -> withheld", "B follow_up -> down", "fail"}},
 
 		{"the latest bad reply that is harmless goes out in the end", "A B C", 3, []string{
 			"A first -> broken as-text", "B fallback -> broken as-calls", "C fallback -> down", "last resort #1"}},
-		{"also when the next model finds the request wrong", "A B C", 0,
+		{"also when the next stream ends by finding the request wrong", "A B C", 0,
 			[]string{"A first -> broken as-text", "B fallback -> invalid", "last resort #0"}},
 		{"but no text that another's words have parted", "A B", 2,
 			[]string{"A first -> broken as-text streamed", "B fallback -> cut streamed", "fail"}},
@@ -150,7 +154,7 @@ func TestRecoveryAlwaysEnds(t *testing.T) {
 			}
 			outcome := rapid.SampledFrom(slices.Concat(faults, verdicts, []string{"final", "withheld", "insisted"})).Draw(t, "outcome")
 			done = append(done, parseOutcome(a, outcome, &o))
-			done[len(done)-1].Held = done[len(done)-1].Held && a.Hold
+			done[len(done)-1].Constrained = done[len(done)-1].Constrained && a.Constrain
 		}
 		if sent := done[step.Reply]; step.Action == Send && (sent.Fault != nil || sent.Verdict == Declined) ||
 			step.Action == SendLastResort && sent.LastResort == NoLastResort {
@@ -159,10 +163,10 @@ func TestRecoveryAlwaysEnds(t *testing.T) {
 	})
 }
 
-// parseOption reads "A", "A:resting", "A:out" (not available) or "A:holds" (can be held to a schema).
+// parseOption reads "A", "A:resting", "A:out" (not available) or "A:holds" (can be constrained to a schema).
 func parseOption(text string) option {
 	name, mark, _ := strings.Cut(text, ":")
-	return option{model: &config.Model{Name: name}, available: mark != "out", resting: mark == "resting", canHold: mark == "holds"}
+	return option{model: &config.Model{Name: name}, available: mark != "out", resting: mark == "resting", canConstrain: mark == "holds"}
 }
 
 var verdictNames = map[string]Verdict{
@@ -170,8 +174,8 @@ var verdictNames = map[string]Verdict{
 }
 
 var outcomeMarks = map[string]func(*Outcome, *options){
-	"held":       func(o *Outcome, _ *options) { o.Held = true },
-	"unholdable": func(o *Outcome, _ *options) { o.Unholdable = true },
+	"held":       func(o *Outcome, _ *options) { o.Constrained = true },
+	"unholdable": func(o *Outcome, _ *options) { o.SchemaCannotFix = true },
 	"streamed":   func(o *Outcome, _ *options) { o.Streamed = true },
 	"overlong":   func(o *Outcome, _ *options) { o.Overlong = true },
 	"as-text":    func(o *Outcome, _ *options) { o.LastResort = AsText },
@@ -213,10 +217,10 @@ func describe(step Step) string {
 	if a.Kind == Correction || a.Kind == Question || a.Kind == Reminder {
 		text += fmt.Sprintf(" #%d", a.About)
 	}
-	if a.Hold {
+	if a.Constrain {
 		text += " hold"
 	}
-	if a.resent() {
+	if a.isVariant() {
 		text += " " + string(a.Why)
 	}
 	separator := " "

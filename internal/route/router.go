@@ -89,7 +89,7 @@ type Request struct {
 	Budget      float64 // USD not yet spent of the tightest budget, or +Inf
 	BudgetShare float64 // the share of that budget which is left
 
-	Resume *State // from the store; it wins when it is newer than what the router holds
+	Stored *State // from the store; it wins when it is newer than what the router holds
 }
 
 func (req *Request) budgeted() bool { return !math.IsInf(req.Budget, 1) }
@@ -101,8 +101,7 @@ func (r *Router) Knows(run string) bool {
 	return r.runs.Contains(run)
 }
 
-// Plan rules models out and ranks the rest. If a route fits but no model does, it returns a Plan beside the fault,
-// so that Finish can tell why.
+// Plan rules models out and ranks the rest. It fails only if no route matches.
 func (r *Router) Plan(req Request, now time.Time) (*Plan, *llm.Fault) {
 	inputs := inputKindsOf(req.Body)
 	r.mu.Lock()
@@ -114,10 +113,10 @@ func (r *Router) Plan(req Request, now time.Time) (*Plan, *llm.Fault) {
 		return nil, fault
 	}
 	p := &Plan{
-		router: r, config: r.config, req: &req, route: route, run: place, start: now,
+		router: r, config: r.config, req: &req, route: route, place: place, start: now,
 		candidates:  r.candidates(&req, route, place, now),
 		feasibility: feasibility{req: &req, inputs: inputs},
-		ranking:     ranking{req: &req, route: route, run: place, typicalOutput: r.output},
+		ranking:     ranking{req: &req, route: route, place: place, typicalOutput: r.output},
 	}
 	p.ranking.ranked = make([]*candidate, 0, len(p.candidates))
 	// This is the one gate: no attempt of any kind reaches a model that is not ranked.
@@ -127,11 +126,10 @@ func (r *Router) Plan(req Request, now time.Time) (*Plan, *llm.Fault) {
 			p.ranking.ranked = append(p.ranking.ranked, c)
 		}
 	}
-	if len(p.ranking.ranked) == 0 {
-		return p, p.Fault()
+	if p.Feasible() {
+		p.ranking.hits = r.prefixes.hits(req.Cache)
+		p.ranking.rank(now)
 	}
-	p.ranking.hits = r.prefixes.hits(req.Cache)
-	p.ranking.rank(now)
 	return p, nil
 }
 
@@ -186,10 +184,10 @@ func (r *Router) candidates(req *Request, route *config.Route, place placement, 
 // recall returns the newest state of a run. The store's also tells which prefix another process left warm.
 func (r *Router) recall(req *Request) State {
 	state, _ := r.runs.Get(req.Run)
-	if req.Resume == nil || req.Resume.Version <= state.Version {
+	if req.Stored == nil || req.Stored.Version <= state.Version {
 		return state
 	}
-	state = *req.Resume
+	state = *req.Stored
 	r.runs.Add(req.Run, state)
 	if m := r.models[state.Home]; m != nil && state.Last.Prefix != 0 {
 		r.prefixes.mark(state.Last.Prefix, mark{model: m, at: state.Last.At, effort: state.Last.Effort})

@@ -46,8 +46,9 @@ func BenchmarkDecision(b *testing.B) {
 				req.Cache[199], req.Cache[200] = uint64(2*i+8), uint64(2*i+9) // its last two messages are new
 				w.wait(time.Millisecond)
 				plan, _ := w.Plan(req, w.now)
-				plan.Next(nil, w.now)
+				plan.Next(w.now)
 				plan.Report(Outcome{Usage: llm.Usage{Input: req.Tokens}, Elapsed: time.Second + time.Duration(i*7919%1000)}, w.now)
+				plan.Next(w.now)
 				plan.Finish(true)
 			}
 		})

@@ -28,13 +28,13 @@ const (
 
 // backendStats is what the router has seen of one server.
 type backendStats struct {
-	inFlight int
-	rest     time.Duration // the length of its last rest; 0 while it is well
-	since    time.Time
-	until    time.Time
-	why      string
-	probing  bool // one call is finding out if it is back
-	sure     bool // more than one call has failed, or one was told to wait
+	inFlight   int
+	rest       time.Duration // the length of its last rest; 0 while it is well
+	since      time.Time
+	until      time.Time
+	why        string
+	probing    bool // one call is finding out if it is back
+	surelyDown bool // more than one call has failed, or one was told to wait
 }
 
 func (b *backendStats) resting(now time.Time) bool {
@@ -43,7 +43,7 @@ func (b *backendStats) resting(now time.Time) bool {
 
 // fail rests the backend. Calls that were under way when a rest began tell of the same outage, and do not lengthen it.
 func (b *backendStats) fail(fault *llm.Fault, started, now time.Time) {
-	b.sure = b.rest > 0 || fault.RetryAfter > 0
+	b.surelyDown = b.rest > 0 || fault.RetryAfter > 0
 	if b.rest == 0 || !started.Before(b.until) {
 		b.rest, b.since = min(max(firstRest, 2*b.rest), longestRest), now
 	}

@@ -5,6 +5,7 @@ package run
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/hex"
 	"hash"
 
 	"tsugi/internal/llm"
@@ -62,6 +63,16 @@ func Prefixes(caller string, req *llm.Request) Prefix {
 
 // Extend returns the entry of Prefix.Messages that would follow chain.
 func Extend(chain Hash, message *llm.Message) Hash { return newHasher().extend(chain, message) }
+
+// Digest returns 32 hex digits that stand for some strings. They are stored, so they must never change.
+func Digest(parts ...string) string {
+	var w rawjson.Writer
+	for _, part := range parts {
+		w.Str(part)
+	}
+	sum := sha256.Sum256(w.B)
+	return hex.EncodeToString(sum[:16])
+}
 
 func short(h Hash) uint64 { return binary.LittleEndian.Uint64(h[:]) }
 

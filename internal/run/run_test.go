@@ -174,6 +174,30 @@ func TestStartsTurn(t *testing.T) {
 	}
 }
 
+func TestATurnEndsOnceItsAnswerHasArrived(t *testing.T) {
+	asked := []llm.Message{user("go"), calling("1", "Bash", `{}`), result("1", "ok")}
+	for _, c := range []struct {
+		name, turn string // the client's id for the second request's turn
+		history    []llm.Message
+		ends       bool
+	}{
+		{"a retry", "", asked, false},
+		{"the answer, and a message after it", "", append(asked, assistant(" Done. "), user("more")), true},
+		{"half of the answer", "", append(asked, assistant("Do"), user("more")), false},
+		{"a client that keeps no history", "", []llm.Message{user("more")}, true},
+		{"a new turn id", "2", asked, true},
+	} {
+		var log TurnLog
+		id, req := Identity{ID: "r", Named: true}, &llm.Request{Messages: asked, Tools: []llm.Tool{{Name: "Bash"}}}
+		log.AddRequest(id, req)
+		log.AddAnswer(id, req, "Done.", false)
+		id.Turn, req.Messages = c.turn, c.history
+		if _, ended := log.AddRequest(id, req); ended != c.ends {
+			t.Errorf("%s: ended is %v", c.name, ended)
+		}
+	}
+}
+
 func TestLoops(t *testing.T) {
 	const arguments = `{"a":1,"b":9007199254740993}`
 	rounds := func(results ...string) (history []llm.Message) {

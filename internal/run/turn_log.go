@@ -1,15 +1,12 @@
 package run
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"iter"
 	"slices"
 	"strconv"
 	"strings"
 
 	"tsugi/internal/llm"
-	"tsugi/internal/rawjson"
 )
 
 const (
@@ -42,8 +39,11 @@ func EndsByAnswer(id Identity, req *llm.Request) bool { return id.Turn == "" && 
 // inMainLoop reports whether a request is one of the root run's own. Whatever its client says, a request without tools
 // is how a summary is asked for, unless all that it adds is results: some programs leave the tools out then.
 func inMainLoop(id Identity, req *llm.Request) bool {
-	if id.ofSubagent() || len(req.Tools) > 0 {
-		return !id.ofSubagent() && id.Role != Side
+	if id.ofSubagent() {
+		return false
+	}
+	if len(req.Tools) > 0 {
+		return id.Role != Side
 	}
 	n := len(req.Messages)
 	return n > 0 && req.Messages[n-1].Has(llm.BlockResult) && !req.Messages[n-1].Has(llm.BlockText)
@@ -60,8 +60,9 @@ func (t *TurnLog) AddRequest(id Identity, req *llm.Request) (origins []string, e
 	case id.Turn != "":
 		ended = fresh && t.Origins != nil
 	case len(t.Answers) > 0:
-		ended = t.arrived(req.Messages) ||
-			!t.Doubted && !t.Summary && (fresh || !id.Named) && main && !id.Compacted && t.startsOver(req.Messages)
+		followsAnswer := !t.Doubted && main && (fresh || !id.Named) // it is the very next request, and no retry
+		summarised := t.Summary || id.Compacted
+		ended = t.arrived(req.Messages) || followsAnswer && !summarised && t.startsOver(req.Messages)
 		t.Doubted = true
 	}
 	if ended {
@@ -190,13 +191,3 @@ func messageDigest(message *llm.Message) string {
 
 // textDigest ignores white space, which clients trim and add where they join blocks.
 func textDigest(text string) string { return Digest(strings.Join(strings.Fields(text), "")) }
-
-// Digest returns 32 hex digits that stand for some strings. They are stored, so they must never change.
-func Digest(parts ...string) string {
-	var w rawjson.Writer
-	for _, part := range parts {
-		w.Str(part)
-	}
-	sum := sha256.Sum256(w.B)
-	return hex.EncodeToString(sum[:16])
-}

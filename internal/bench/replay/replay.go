@@ -76,6 +76,9 @@ func (r *Report) admit(cfg *config.Config, trace *Trace) (jobs []job) {
 	for i := range trace.requests {
 		j := job{request: &trace.requests[i]}
 		plan, fault := router.Plan(j.forRouter(cfg), j.at)
+		if fault == nil && !plan.Feasible() {
+			fault = plan.Fault()
+		}
 		if fault != nil {
 			r.Refused, r.Refusal = r.Refused+1, cmp.Or(r.Refusal, fault.Message)
 			continue
@@ -156,14 +159,12 @@ func routed(cfg *config.Config, rank string) strategy {
 			ended := !f.ends.After(j.at) || f.run == j.run
 			if ended {
 				f.plan.Report(f.outcome, j.at)
-				f.plan.Finish(true)
+				f.plan.Finish(f.plan.Next(j.at).Action == route.Send)
 			}
 			return ended
 		})
 		plan, _ := router.Plan(j.forRouter(cfg), j.at) // it was admitted, and nothing fails here
-		attempt := plan.Next(nil, j.at).Attempt
-		outcome := call(attempt.Model)
-		outcome.Attempt = attempt
+		outcome := call(plan.Next(j.at).Attempt.Model)
 		inFlight = append(inFlight, pending{j.run, j.at.Add(outcome.Elapsed), plan, outcome})
 	}
 }

@@ -20,7 +20,7 @@ func (d *dispatcher) addition(a route.Attempt) addition {
 	switch a.Kind {
 	case route.Correction:
 		about := &d.results[a.About]
-		reprompt := repair.Correction(about.response.conv, about.Fault.Message, about.broken, a.Hold)
+		reprompt := repair.Correction(about.response.conv, about.fault.Message, about.broken, a.Constrain)
 		messages := about.followedBy(reprompt)
 		if len(about.mismatched) > 0 {
 			messages = withResults(about.mismatched, func(llm.Call) string { return reprompt.Prompt })
@@ -31,7 +31,7 @@ func (d *dispatcher) addition(a route.Attempt) addition {
 		return addition{messages, reprompt}
 	case route.Question:
 		about := &d.results[a.About]
-		reprompt := repair.Question(*about.unsure, a.Hold)
+		reprompt := repair.Question(*about.unsure, a.Constrain)
 		return addition{slices.Concat(about.added, about.followedBy(reprompt)), reprompt}
 	case route.Reminder:
 		about, reprompt := &d.results[a.About], repair.Reminder()
@@ -49,7 +49,7 @@ func (r *result) followedBy(reprompt repair.Reprompt) []llm.Message {
 // withheldCalls returns the calls that the ledger has withheld in this request, each with the reason as its result.
 func (d *dispatcher) withheldCalls() (messages []llm.Message) {
 	for i := range d.results {
-		messages = append(messages, d.results[i].withheld.messages...)
+		messages = append(messages, d.results[i].withheldMessages...)
 	}
 	return messages
 }
