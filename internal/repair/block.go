@@ -44,6 +44,19 @@ func (b *block) add(c parsedCall) {
 	}
 }
 
+// unreadable reports whether the block has a body that did not parse, so that its end is not known for sure.
+func (b *block) unreadable() bool {
+	return slices.ContainsFunc(b.calls, func(c parsedCall) bool { return c.err != nil && !c.loose })
+}
+
+// enveloped reports whether the block is in a model's own envelope, and that is not itself set in a code fence.
+func (b *block) enveloped() bool { return b.marked && !b.fenced }
+
+// signature reports whether the block describes tools.
+func (b *block) signature() bool {
+	return !b.marked && slices.ContainsFunc(b.calls, func(c parsedCall) bool { return errors.Is(c.err, errSignature) })
+}
+
 // block reads as far as markers and calls go. What it returns may hold no call, or no declared name.
 func (r *reader) block() block {
 	b := block{start: r.pos}
@@ -57,7 +70,8 @@ func (r *reader) block() block {
 			r.space()
 		}
 		if len(b.calls) > 0 && r.seesResult() {
-			break
+			r.pos = complete.end
+			return complete
 		}
 		role := r.marker(&b, announced)
 		switch {
@@ -77,8 +91,6 @@ func (r *reader) block() block {
 			return r.finish(b, complete, announced, read)
 		}
 	}
-	r.pos = complete.end
-	return complete
 }
 
 // finish ends a block at something that belongs to no call. read is where the last marker or call ended.
@@ -106,13 +118,6 @@ func (r *reader) closedOnThisLine() bool {
 	return i > 0 && last.eatTag(tag.ends) && last.done()
 }
 
-// skipPast moves past the next tag that is wanted, or to the end.
-func (r *reader) skipPast(wanted func(tag) bool) {
-	for r.seek("<") && !r.eatTag(wanted) {
-		r.pos++
-	}
-}
-
 // marker reads one marker, and says whether it opens, closes or merely wraps.
 func (r *reader) marker(b *block, announced bool) role {
 	if r.eatAny(stopTokens...) {
@@ -121,12 +126,10 @@ func (r *reader) marker(b *block, announced bool) role {
 		}
 		return wrapper
 	}
-	for _, m := range markers {
-		if r.eat(m.text) {
-			return m.role
-		}
+	if r.eatAny(textWrappers...) {
+		return wrapper
 	}
-	if r.try(func() bool { return r.eat(deepSeekType) && r.eatTag(opens(separator)) }) {
+	if r.eatAny(textOpeners...) || r.try(func() bool { return r.eat(deepSeekType) && r.eatTag(opens(separator)) }) {
 		return opener
 	}
 	if b.fence.length > 0 && r.closeFence(b.fence) {
@@ -170,7 +173,7 @@ func (t tag) improvised() bool {
 
 // seesResult reports whether a tool's result or another speaker's turn starts here.
 func (r *reader) seesResult() bool {
-	return r.sees(func() bool { return r.eatAny(turnHeaders...) }) || r.seesTag(opens(toolResult))
+	return r.hasAny(turnHeaders...) || r.seesTag(opens(toolResult))
 }
 
 // calls reads a call or a list of calls, choosing the shape by how it starts.

@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -51,6 +52,8 @@ func (c *cursor) hasAll(s string) bool {
 	c.starved = c.starved || s[:len(rest)] == rest
 	return false
 }
+
+func (c *cursor) hasAny(list ...string) bool { return slices.ContainsFunc(list, c.has) }
 
 func (c *cursor) eat(s string) bool {
 	if !c.has(s) {
@@ -143,15 +146,21 @@ func (c *cursor) until(delimiter string) (string, bool) {
 	return text, true
 }
 
-// seek moves to the next of a set of ASCII bytes, or to the end.
-func (c *cursor) seek(set string) bool {
+// upTo moves to the next of a set of ASCII bytes or to the end, and reports whether that was a move. It never starves,
+// since the text that it passes over is final.
+func (c *cursor) upTo(set string) bool {
 	i := strings.IndexAny(c.src[c.pos:], set)
 	if i < 0 {
-		c.pos, c.starved = len(c.src), true
-		return false
+		i = len(c.src) - c.pos
 	}
 	c.pos += i
-	return true
+	return i > 0
+}
+
+// seek is upTo for a reading that needs the byte, and reports whether it is there.
+func (c *cursor) seek(set string) bool {
+	c.upTo(set)
+	return !c.done()
 }
 
 // restOfLine returns, without consuming it, the rest of the line or a bounded start of it, less any last blanks.

@@ -30,15 +30,14 @@ func (s *Scanner) debris() (b block, ok bool) {
 		b.add(parsedCall{err: errResult, loose: true})
 		return b, true
 	}
-	name := ""
-	if !s.try(func() bool { return s.tornHead(&name) }) && !s.seesDebris(before) {
+	c := parsedCall{err: errDamaged, loose: true}
+	if !s.try(func() bool { return s.tornHead(&c.name) }) && !s.seesDebris(before) {
 		return b, false
 	}
 	for b.end = s.pos; s.piece(); s.space() {
 		b.end = s.pos
 	}
 	s.pos = b.end
-	c := parsedCall{name: name, err: errDamaged, loose: true}
 	if strings.HasPrefix(s.src[b.start:], "</") {
 		c.err = errEmpty
 	}

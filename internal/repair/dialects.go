@@ -64,30 +64,28 @@ var everydayTags = set("plugin", "tool", "call", "arg", "message", "channel")
 // cdataTag is MiniCPM5's, the one dialect that wraps values in CDATA. In any other, CDATA is part of the value.
 const cdataTag = "param"
 
-// A marker is an envelope's opener that is not a tag.
-type marker struct {
-	text string
-	role role
+// The markers that are not tags, by role.
+var (
+	textOpeners = []string{
+		"tool_call>",                // with its bracket lost
+		"function call<|role_sep|>", // GigaChat
+	}
+	textWrappers = []string{
+		"functools",              // Phi-4-mini, Firefunction
+		"Action:", "**Action:**", // Command R, ReAct
+		"<|start|>assistant", // Harmony
+		"<?xml?>",            // Hermes 2
+		"<|message_model|>",  // Inkling
+	}
+)
+
+// harmonyOpeners announce a call of the tool whose name follows.
+var harmonyOpeners = []string{
+	"assistant to=", "commentary to=", "analysis to=", "assistantcommentary to=", "assistantanalysis to=",
 }
 
-var markers = []marker{
-	{"tool_call>", opener},                // with its bracket lost
-	{"functools", wrapper},                // Phi-4-mini, Firefunction
-	{"function call<|role_sep|>", opener}, // GigaChat
-	{"Action:", wrapper},                  // Command R, ReAct
-	{"**Action:**", wrapper},              // ReAct, in Markdown
-	{"<|start|>assistant", wrapper},       // Harmony
-	{"<?xml?>", wrapper},                  // Hermes 2
-	{"<|message_model|>", wrapper},        // Inkling
-}
-
-// namePrefixes may stand directly before a tool's name.
-var namePrefixes = []marker{
-	{"to=", wrapper}, {"assistant to=", opener}, {"commentary to=", opener}, {"analysis to=", opener}, // Harmony
-	{"assistantcommentary to=", opener}, {"assistantanalysis to=", opener},
-	{"call:", wrapper}, // Gemma
-	{">>>", wrapper},   // Functionary
-}
+// namePrefixes may stand directly before a tool's name, in Harmony, Gemma and Functionary.
+var namePrefixes = append([]string{"to=", "call:", ">>>"}, harmonyOpeners...)
 
 // namespaces are dropped from a name that is not declared as written.
 var namespaces = []string{"functions.", "default_api.", "functions:", "default_api:"}

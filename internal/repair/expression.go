@@ -3,18 +3,17 @@ package repair
 import "errors"
 
 // expression reads call syntax. An undeclared name counts after an opener, or with named arguments among other calls.
-func (r *reader) expression(announced, among bool) (c parsedCall, ok bool) {
-	ok = r.try(func() bool {
+func (r *reader) expression(b *block, announced bool) bool {
+	return r.try(func() bool {
 		start := r.pos
 		printed := r.has(printCall) && !r.conv.declares("print") && r.eat(printCall)
 		written := r.name()
 		if written == "" || !r.eat("(") {
 			return false
 		}
-		c.name = r.conv.resolve(written)
 		r.space()
-		c.loose = !r.sees(r.opensNamedArguments)
-		if !announced && !r.conv.declares(c.name) && (!among || c.loose || r.has(")")) {
+		c := parsedCall{name: r.conv.resolve(written), loose: !r.sees(r.opensNamedArguments)}
+		if !announced && !r.conv.declares(c.name) && (len(b.calls) == 0 || c.loose || r.has(")")) {
 			return false
 		}
 		c.arguments, c.err = r.argumentList()
@@ -24,9 +23,10 @@ func (r *reader) expression(announced, among bool) (c parsedCall, ok bool) {
 		if c.err != nil {
 			r.skipBody(start)
 		}
+		c.name = r.conv.resolveAs(written, b.marked)
+		b.add(c)
 		return true
 	})
-	return c, ok
 }
 
 func (r *reader) opensNamedArguments() bool {
@@ -98,13 +98,8 @@ func (r *reader) opensExpressions(announced bool) bool {
 }
 
 func (r *reader) listed(b *block) error {
-	c, ok := r.expression(true, true)
-	if !ok {
+	if !r.expression(b, true) {
 		return errNotACall
 	}
-	if b.marked {
-		c.name = r.conv.resolveCall(c.name)
-	}
-	b.add(c)
 	return nil
 }

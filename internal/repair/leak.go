@@ -213,10 +213,5 @@ func (f *fields) lastField(t, first tag) (key, text string, err error) {
 
 func hasCallTag(text string) bool {
 	r := &reader{cursor: cursor{src: text}}
-	for ; r.seek("<"); r.pos++ {
-		if r.seesTag(func(t tag) bool { return isCallTag(t, "") }) {
-			return true
-		}
-	}
-	return false
+	return r.skipPast(func(t tag) bool { return isCallTag(t, "") })
 }

@@ -5,13 +5,12 @@ import (
 	"strings"
 )
 
+// blockStarts are the words, other than a tool's name, with which a block may start.
+var blockStarts = slices.Concat(textOpeners, textWrappers, namePrefixes, namespaces, []string{printCall, deepSeekType})
+
 // mayStartBlock reports whether a tool's name or a marker starts here. It looks no further than they match, so that
 // any other word flows at once.
-func (r *reader) mayStartBlock() bool {
-	isMarker := func(m marker) bool { return r.has(m.text) }
-	return r.seesToolName() || slices.ContainsFunc(markers, isMarker) || slices.ContainsFunc(namePrefixes, isMarker) ||
-		slices.ContainsFunc(namespaces, r.has) || r.has(printCall) || r.has(deepSeekType)
-}
+func (r *reader) mayStartBlock() bool { return r.seesToolName() || r.hasAny(blockStarts...) }
 
 const (
 	printCall    = "print("   // Gemma wraps its calls in it
@@ -29,11 +28,7 @@ func (r *reader) name() string {
 
 // named reads a call that starts with its name: call syntax, or a header and then a body.
 func (r *reader) named(b *block, announced bool) bool {
-	if c, ok := r.expression(announced, len(b.calls) > 0); ok {
-		if b.marked {
-			c.name = r.conv.resolveCall(c.name)
-		}
-		b.add(c)
+	if r.expression(b, announced) {
 		return true
 	}
 	h := header{announced: announced}
@@ -77,13 +72,10 @@ type header struct {
 }
 
 func (r *reader) header(h *header) bool {
-	prefix := ""
-	for _, m := range namePrefixes {
-		if prefix == "" && r.eat(m.text) {
-			prefix = m.text
-			h.announced = h.announced || m.role == opener || m.text == "to=" && r.has(namespaces[0])
-		}
-	}
+	start := r.pos
+	h.announced = h.announced || r.hasAny(harmonyOpeners...) || r.has("to=functions.")
+	r.eatAny(namePrefixes...)
+	prefix := r.src[start:r.pos]
 	written := r.name()
 	gap := r.pos
 	if written == "" {
@@ -96,9 +88,7 @@ func (r *reader) header(h *header) bool {
 	if !h.announced && !r.has("{") && !r.has("<") {
 		return false
 	}
-	if h.name = r.conv.resolve(written); h.announced {
-		h.name = r.conv.resolveCall(written)
-	}
+	h.name = r.conv.resolveAs(written, h.announced)
 	if !r.conv.declares(h.name) {
 		r.unglue(h, strings.HasSuffix(prefix, "to="))
 	}

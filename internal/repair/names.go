@@ -50,6 +50,14 @@ func (conv *Conversation) resolveCall(written string) string {
 	return fits[0]
 }
 
+// resolveAs is resolveCall for a name that is surely a call's, and resolve for any other.
+func (conv *Conversation) resolveAs(written string, surely bool) string {
+	if surely {
+		return conv.resolveCall(written)
+	}
+	return conv.resolve(written)
+}
+
 // names yields the name of every declared tool, allowed or not.
 func (conv *Conversation) names(yield func(string) bool) {
 	for i := range conv.Tools {

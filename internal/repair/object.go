@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -31,9 +32,7 @@ func (r *reader) objects(b *block, announced bool) bool {
 		found = append(found, parsedCall{err: errEmpty})
 	}
 	for _, c := range found {
-		if c.err == nil {
-			c.err = err
-		}
+		c.err = cmp.Or(c.err, err)
 		b.add(c)
 	}
 	return true
@@ -57,7 +56,7 @@ func (r *reader) callLike() bool {
 		}
 		value, err := r.literal()
 		name := strings.Trim(string(value), `"`)
-		if r.conv.declares(r.conv.resolve(name)) || nameKeys[key] && r.conv.declares(r.conv.resolveCall(name)) {
+		if r.conv.declares(r.conv.resolveAs(name, nameKeys[key])) {
 			return true
 		}
 		if r.space(); err != nil || !r.eat(",") {
@@ -91,10 +90,8 @@ var namePair = pattern(`(\w+)["']?\s*:\s*["']([^"'\s]+)["']`)
 func (r *reader) nameIn(text string, announced bool) string {
 	var found []string
 	for _, pair := range namePair().FindAllStringSubmatch(bothEnds(text, 200), -1) {
-		key, name := pair[1], r.conv.resolve(pair[2])
-		if announced && isNameKey(key) {
-			name = r.conv.resolveCall(name)
-		}
+		key := pair[1]
+		name := r.conv.resolveAs(pair[2], announced && isNameKey(key))
 		switch {
 		case !r.conv.declares(name):
 		case nameKeys[key]:

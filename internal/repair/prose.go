@@ -134,7 +134,7 @@ func (s *Scanner) opened() bool {
 		return true
 	}
 	if len(s.conv.Tools) > 0 {
-		word := s.place >= sentenceStart && s.mayStartWord(start) && (s.mayStartBlock() || slices.ContainsFunc(tornHeads, s.has))
+		word := s.place >= sentenceStart && s.mayStartWord(start) && (s.mayStartBlock() || s.hasAny(tornHeads...))
 		if (bracket || word || s.has("```") || s.place == lineStart && s.has("~~~")) && (s.payload() || s.waiting()) {
 			return true
 		}
@@ -242,7 +242,7 @@ func (s *Scanner) contained() {
 	c := s.inside
 	switch {
 	case c.closer != "":
-		if s.upTo(c.closer[0]) {
+		if s.upTo(c.closer[:1]) {
 			break
 		}
 		if s.eat(c.closer) {
@@ -255,7 +255,7 @@ func (s *Scanner) contained() {
 	case s.has("\n"):
 		c = container{}
 	case c.ticks == 0:
-		s.upTo('\n')
+		s.upTo("\n")
 	case s.has("`"):
 		if len(s.run("`")) == c.ticks {
 			c = container{}
@@ -267,8 +267,7 @@ func (s *Scanner) contained() {
 			s.pos++
 		}
 	default:
-		s.seek("`\n<[")
-		s.starved = false // text up to the end is final all the same
+		s.upTo("`\n<[")
 	}
 	if !s.waiting() {
 		s.inside = c
@@ -289,7 +288,7 @@ func (s *Scanner) outrunsCode() bool {
 
 // fenced passes over a line of a fence, or reads the start of the next.
 func (s *Scanner) fenced(c container) container {
-	if s.upTo(c.fence.char[0]) {
+	if s.upTo(c.fence.char) {
 		return c
 	}
 	before := strings.TrimRight(s.src[:s.pos], blanks)
@@ -304,14 +303,4 @@ func (s *Scanner) fenced(c container) container {
 		return container{}
 	}
 	return c
-}
-
-// upTo moves to the next b or to the end, and reports whether that was a move.
-func (s *Scanner) upTo(b byte) bool {
-	i := strings.IndexByte(s.src[s.pos:], b)
-	if i < 0 {
-		i = len(s.src) - s.pos
-	}
-	s.pos += i
-	return i > 0
 }

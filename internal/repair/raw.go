@@ -40,11 +40,8 @@ func (r *reader) element(b *block) bool {
 			return false
 		}
 	case (t.role == element || t.role == opener) && t.label() != "":
-		c.name = r.conv.resolve(t.label())
 		b.marked = b.marked || t.value != "" || roleOf(t.name) == opener || strings.Contains(t.name, "invoke")
-		if b.marked {
-			c.name = r.conv.resolveCall(c.name)
-		}
+		c.name = r.conv.resolveAs(t.label(), b.marked)
 	default:
 		return false
 	}
@@ -53,12 +50,6 @@ func (r *reader) element(b *block) bool {
 	}
 	b.add(c)
 	return true
-}
-
-func closes(open tag) func(tag) bool {
-	return func(t tag) bool {
-		return t.closing && (t.name == open.name || open.role == parameter && t.role == parameter)
-	}
 }
 
 // content reads the arguments of an element, and its closing tag.
@@ -208,8 +199,7 @@ func unframed(text string) string {
 	text = strings.TrimSuffix(text, minimaxPrefix)
 	for _, newline := range [...]string{"\n", "\r\n"} {
 		if inner, padded := strings.CutPrefix(text, newline); padded {
-			text = strings.TrimSuffix(inner, newline)
-			break
+			return strings.TrimSuffix(inner, newline)
 		}
 	}
 	return text

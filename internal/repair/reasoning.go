@@ -43,7 +43,7 @@ func (s *Scanner) thinks(t *thought) bool {
 		}
 	case next == ' ' && !s.sees(func() bool { s.pos++; r, _ := s.peekRune(); return unicode.IsLower(r) }):
 		return true
-	case next != ' ' && !unicode.IsPunct(next) && !s.sees(func() bool { return s.eatAny(tagWords...) }):
+	case next != ' ' && !unicode.IsPunct(next) && !s.hasAny(tagWords...):
 		return true
 	}
 	return slices.ContainsFunc(t.closers, func(closer string) bool {
@@ -69,7 +69,7 @@ func (s *Scanner) beginAnswer() {
 // reasoning passes over reasoning, or reads its closer.
 func (s *Scanner) reasoning() {
 	closers := s.inside.thought.closers
-	if s.upTo(closers[0][0]) {
+	if s.upTo(closers[0][:1]) {
 		s.mark(asReasoning)
 		return
 	}

@@ -65,15 +65,11 @@ func NewScanner(conv Conversation) *Scanner {
 	for name := range conv.names {
 		note(name)
 	}
-	for _, words := range [...][]string{namespaces, tornHeads, {printCall}} {
-		for _, word := range words {
-			note(word)
-		}
+	for _, word := range blockStarts {
+		note(word)
 	}
-	for _, list := range [...][]marker{markers, namePrefixes} {
-		for _, m := range list {
-			note(m.text)
-		}
+	for _, word := range tornHeads {
+		note(word)
 	}
 	return s
 }

@@ -118,7 +118,7 @@ func (r shapeReader) classify(v rawjson.Value) (o object) {
 			o.wrapped = append(o.wrapped, m)
 		case isMetadata(m):
 			o.metadata = append(o.metadata, m)
-		case argumentKeys[m.key], isObject && !o.lists(m) && (o.holds(m.value) || count(m.value) == 0):
+		case argumentKeys[m.key], isObject && !o.lists(m) && (o.holds(m.value) || m.value.Size() == 0):
 			o.holders = append(o.holders, m)
 		default:
 			o.others = append(o.others, m)
@@ -126,7 +126,7 @@ func (r shapeReader) classify(v rawjson.Value) (o object) {
 	}
 	// Beside arguments under a usual key, an object under another is no rival unless it holds some too.
 	if slices.ContainsFunc(o.holders, member.hasArgumentsKey) {
-		o.holders = slices.DeleteFunc(o.holders, func(m member) bool { return !argumentKeys[m.key] && count(m.value) == 0 })
+		o.holders = slices.DeleteFunc(o.holders, func(m member) bool { return !argumentKeys[m.key] && m.value.Size() == 0 })
 	}
 	return o
 }
@@ -136,10 +136,7 @@ func (r shapeReader) nameOf(m member) string {
 	if m.value.Kind() != rawjson.KindString || !nameKeys[m.key] && len(m.value.Raw()) > maxName {
 		return ""
 	}
-	name := r.resolve(m.value.Str())
-	if isNameKey(m.key) && (r.marked || nameKeys[m.key]) {
-		name = r.resolveCall(name)
-	}
+	name := r.resolveAs(m.value.Str(), nameKeys[m.key] || r.marked && isNameKey(m.key))
 	if nameKeys[m.key] || r.declares(name) && (m.key != "type" && m.key != "role" || !metadataValues[name]) {
 		return name
 	}

@@ -1,6 +1,9 @@
 package repair
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // A tag is a marker in angle or square brackets, in any family's spelling.
 type tag struct {
@@ -27,12 +30,7 @@ func (t tag) attr(keys ...string) string {
 }
 
 // label returns the tool or key that the tag names.
-func (t tag) label() string {
-	if t.value != "" {
-		return t.value
-	}
-	return t.attr("name", "tool", "key")
-}
+func (t tag) label() string { return cmp.Or(t.value, t.attr("name", "tool", "key")) }
 
 // ends reports whether the tag closes a call or its envelope.
 func (t tag) ends() bool {
@@ -42,10 +40,7 @@ func (t tag) ends() bool {
 // roleOf folds a tag's name and looks it up. A colon sets off a namespace (seed:tool_call) or a suffix.
 func roleOf(name string) role {
 	before, after, _ := strings.Cut(strings.ReplaceAll(strings.ToLower(name), "▁", "_"), ":")
-	if r := roles[after]; r != unknown {
-		return r
-	}
-	return roles[before]
+	return cmp.Or(roles[after], roles[before])
 }
 
 // tag reads a tag, or consumes nothing.
@@ -90,8 +85,24 @@ func (r *reader) seesTag(wanted func(tag) bool) bool {
 	return r.sees(func() bool { return r.eatTag(wanted) })
 }
 
+// skipPast moves past the next tag that is wanted, or to the end, and reports whether there was one.
+func (r *reader) skipPast(wanted func(tag) bool) bool {
+	for ; r.seek("<"); r.pos++ {
+		if r.eatTag(wanted) {
+			return true
+		}
+	}
+	return false
+}
+
 func opens(want role) func(tag) bool {
 	return func(t tag) bool { return t.role == want && !t.closing }
+}
+
+func closes(open tag) func(tag) bool {
+	return func(t tag) bool {
+		return t.closing && (t.name == open.name || open.role == parameter && t.role == parameter)
+	}
 }
 
 func (r *reader) tagInside(t *tag, end string) bool {

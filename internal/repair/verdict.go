@@ -147,16 +147,3 @@ func (s *Scanner) assemble(e *evidence) (calls []llm.Call, fault error) {
 	}
 	return calls, fault
 }
-
-// unreadable reports whether the block has a body that did not parse, so that its end is not known for sure.
-func (b *block) unreadable() bool {
-	return slices.ContainsFunc(b.calls, func(c parsedCall) bool { return c.err != nil && !c.loose })
-}
-
-// enveloped reports whether the block is in a model's own envelope, and that is not itself set in a code fence.
-func (b *block) enveloped() bool { return b.marked && !b.fenced }
-
-// signature reports whether the block describes tools.
-func (b *block) signature() bool {
-	return !b.marked && slices.ContainsFunc(b.calls, func(c parsedCall) bool { return errors.Is(c.err, errSignature) })
-}
