@@ -91,7 +91,7 @@ func words(value rawjson.Value) string {
 // identify names an effect by its tool and arguments, however they are spelt. Stores keep the result, so it must not
 // change between releases.
 func identify(rule *config.Effect, tool string, arguments rawjson.Value) string {
-	named := members(arguments)
+	named := arguments.Map()
 	if rule.KeyArgument != "" {
 		delete(named, rule.KeyArgument)
 	}
@@ -104,17 +104,13 @@ func identify(rule *config.Effect, tool string, arguments rawjson.Value) string 
 	return run.Digest(tool, string(w.B))
 }
 
-// members leaves out nulls: one model omits an optional argument where another writes null.
-func members(object rawjson.Value) map[string]rawjson.Value {
-	named := object.Map()
-	maps.DeleteFunc(named, func(_ string, value rawjson.Value) bool { return !value.Exists() })
-	return named
-}
-
+// writeMembers leaves out nulls: one model omits an optional argument where another writes null.
 func writeMembers(w *rawjson.Writer, named map[string]rawjson.Value) {
 	w.Object()
 	for _, name := range slices.Sorted(maps.Keys(named)) {
-		writeCanonical(w.Name(rawjson.Escape(name)), named[name])
+		if value := named[name]; value.Exists() {
+			writeCanonical(w.Name(rawjson.Escape(name)), value)
+		}
 	}
 	w.EndObject()
 }
@@ -122,7 +118,7 @@ func writeMembers(w *rawjson.Writer, named map[string]rawjson.Value) {
 func writeCanonical(w *rawjson.Writer, value rawjson.Value) {
 	switch value.Kind() {
 	case rawjson.KindObject:
-		writeMembers(w, members(value))
+		writeMembers(w, value.Map())
 	case rawjson.KindArray:
 		w.Array()
 		for item := range value.Items() {

@@ -116,7 +116,7 @@ func (s *Scanner) weigh(b *block, after follower) evidence {
 
 // weighPlace reads how a block is set in the text before it.
 func (s *Scanner) weighPlace(b *block, before string, e *evidence) {
-	line := before[strings.LastIndexByte(before, '\n')+1:]
+	line := lastLine(before)
 	inSentence := s.place == midSentence && !e.alone
 	switch {
 	case insideData(before):
@@ -154,8 +154,7 @@ func insideData(lead string) bool {
 
 // endsInOpeningTag reports whether the last line of a lead-in is one tag, such as <code>.
 func endsInOpeningTag(lead string) bool {
-	lead = strings.TrimSpace(lead)
-	r := reader{cursor: cursor{src: lead, pos: strings.LastIndexByte(lead, '\n') + 1}}
+	r := reader{cursor: cursor{src: lastLine(strings.TrimSpace(lead))}}
 	return r.eatTag(opens(unknown)) && r.done()
 }
 

@@ -139,7 +139,7 @@ func checkStream(t failer, conv Conversation, cut bool, chunks ...string) {
 		t.Fatalf("%q came out as %q", chunks, text)
 	}
 	// Text that has gone out cannot become reasoning after the fact, as it does in a whole reply.
-	if containsAny(reply, loneClosers) {
+	if containsAny(reply, loneClosers...) {
 		return
 	}
 	if want := joined(llm.EventText, whole.Held); text != want {
@@ -157,5 +157,5 @@ func hasFraming(reply string) bool {
 			return true
 		}
 	}
-	return containsAny(reply, loneClosers) || containsAny(reply, stopTokens) || containsAny(reply, answerHeaders)
+	return containsAny(reply, loneClosers...) || containsAny(reply, stopTokens...) || containsAny(reply, answerHeaders...)
 }

@@ -18,9 +18,9 @@ type leadIn struct {
 const heading, brief = 2, 8
 
 func newLeadIn(text string) leadIn {
-	text = strings.TrimSpace(text)
-	text = text[max(0, len(text)-window):]
-	sentence := lastSentence(text)
+	text = lastBytes(strings.TrimSpace(text), window)
+	body := strings.TrimRight(text, ".!?。！？") // the stop at its very end starts no sentence
+	sentence := strings.TrimSpace(text[afterLast(body, sentenceEnds...):])
 	return leadIn{sentence, normal(sentence), strings.TrimSpace(text[:len(text)-len(sentence)])}
 }
 
@@ -61,24 +61,24 @@ func (l leadIn) readObjection(e *evidence) {
 	}
 	// A model also puts questions to itself: "Where is it set?"
 	wonders := strings.HasPrefix(l.words, " wh") || english.in(l.words) && !l.isPlain()
-	if isQuestion(l.sentence) && (!wonders || containsAny(l.words, []string{" you", " i "}) || ahead.in(l.words)) {
+	if isQuestion(l.sentence) && (!wonders || containsAny(l.words, " you", " i ") || ahead.in(l.words)) {
 		e.raise(doubted, "the lead-in may ask for permission")
 	}
 }
 
 // objection returns the disclaimer or the request for permission in a sentence, or "".
 func objection(words string) string {
-	if containsAny(words, []string{" thank", " i have your ", " now that "}) {
+	if containsAny(words, " thank", " i have your ", " now that ") {
 		return "" // the permission has been given
 	}
-	return findAny(words, disclaimers, permissions)
+	return findCue(words, disclaimers, permissions)
 }
 
 // readIntent reads a sentence that acts. action is what its speaker is about to do.
 func (l leadIn) readIntent(action string, e *evidence) {
 	onPayload := objects.in(firstWords(action, 3)) || objects.in(lastWords(action, 1)) || atMost(brief, l.words)
 	quoted := !intents.in(normal(strings.ReplaceAll(l.sentence, `"`, "`"))) || // the intent goes when quotations do
-		strings.Count(l.earlier[afterLast(l.earlier, "\n"):], `"`)%2 == 1
+		strings.Count(lastLine(l.earlier), `"`)%2 == 1
 	switch {
 	case showing.starts(strings.TrimPrefix(action, " just")), strings.Contains(action, " this as "):
 		e.raise(doubted, "the lead-in is about to show something")
@@ -94,7 +94,7 @@ func (l leadIn) readIntent(action string, e *evidence) {
 // readPresentation reads a sentence that does not act, and so may hold the payload up to be looked at.
 func (l leadIn) readPresentation(e *evidence) {
 	plain, noun := l.isPlain(), callNouns.in(l.words)
-	cue := findAny(l.words, presenters, distancing, exhibits, conditions, ahead) != ""
+	cue := findCue(l.words, presenters, distancing, exhibits, conditions, ahead) != ""
 	hedged := hedges.in(l.words) || l.pointsOn() && denials.in(l.words) || l.endsWith(danglers)
 	if !l.pointsOn() { // it has ended, so it must name the call to be about it
 		foreign, toUser := !english.in(l.words), strings.Contains(l.words, " you") && objects.in(lastWords(l.words, 2))
@@ -109,12 +109,12 @@ func (l leadIn) readPresentation(e *evidence) {
 	lastClause := normal(l.sentence[afterLast(strings.TrimRight(l.sentence, ":： "), ", ", "; ", " so ", " - ", "—", "，"):])
 	switch {
 	case l.endsWith(presenters), plain && ahead.in(l.words) && presenters.in(l.words): // "For example:"
-		e.raise(shown, "the lead-in says "+presenters.find(l.words))
-	case plain && distancing.in(l.words) && (noun || ahead.in(l.words) || containsAny(l.words, []string{" i ", " i'd ", " you "})):
-		e.raise(shown, "the lead-in says "+distancing.find(l.words))
+		e.raise(shown, "the lead-in says "+findCue(l.words, presenters))
+	case plain && distancing.in(l.words) && (noun || ahead.in(l.words) || containsAny(l.words, " i ", " i'd ", " you ")):
+		e.raise(shown, "the lead-in says "+findCue(l.words, distancing))
 	case exhibits.in(l.words) && (atMost(heading, l.words) || noun && plain): // "Sample:"
-		e.raise(shown, "the lead-in says "+exhibits.find(l.words))
-	case steps.in(lastClause) && !noun && findAny(l.words, distancing, conditions) == "": // "Now the tests:"
+		e.raise(shown, "the lead-in says "+findCue(l.words, exhibits))
+	case steps.in(lastClause) && !noun && findCue(l.words, distancing, conditions) == "": // "Now the tests:"
 	case plain && (noun || cue || hedged), noun && (cue || hedged) && !l.namesCode():
 		e.raise(doubted, "the lead-in points at the payload and does not act")
 	default:
@@ -125,7 +125,7 @@ func (l leadIn) readPresentation(e *evidence) {
 // readEarlier reads the sentences before the last, in which only an outright word about the call counts.
 func (l leadIn) readEarlier(e *evidence) {
 	const reach = 300
-	text := l.earlier[max(0, len(l.earlier)-reach):]
+	text := lastBytes(l.earlier, reach)
 	for _, sentence := range sentences(text) {
 		words := normal(sentence)
 		if cue := objection(words); cue != "" && (ahead.in(words) || callNouns.in(words)) {
@@ -178,8 +178,8 @@ func (l leadIn) isUnderWay() bool {
 var handover = pattern(` (here is|here are|here's) the (\S+ ){0,2}(calls?|answer|solution|corrected) `)
 
 func (l leadIn) handsOver() bool {
-	return handover().MatchString(l.words) && findAny(l.words, exhibits, distancing, conditions) == "" &&
-		!containsAny(l.words, []string{" you ", " i ", " was "})
+	return handover().MatchString(l.words) && findCue(l.words, exhibits, distancing, conditions) == "" &&
+		!containsAny(l.words, " you ", " i ", " was ")
 }
 
 // isPlain reports whether the sentence could be all about the payload. Narration names files and explains at length.
@@ -208,7 +208,7 @@ func (l leadIn) pointsOn() bool {
 // isListed reports whether the sentence is an item of a list.
 func (l leadIn) isListed() bool {
 	marker, _, _ := strings.Cut(l.sentence, " ")
-	return isListMarker(marker) || isListMarker(l.earlier[afterLast(l.earlier, "\n"):])
+	return isListMarker(marker) || isListMarker(lastLine(l.earlier))
 }
 
 func (l leadIn) endsWith(table cues) bool {

@@ -158,8 +158,7 @@ var patternEnd = pattern(`((\.|\\\w|[\])])[*+?]+\)?|[|^])$`)
 // isMention reports whether the tag stands in quotes, in a regular expression, or alone as a word.
 func (l *leak) isMention() bool {
 	const reach = 200
-	before := l.head[max(0, len(l.head)-reach):]
-	before = before[strings.LastIndexByte(before, '\n')+1:]
+	before := lastLine(lastBytes(l.head, reach))
 	after, _, _ := strings.Cut(l.tail[:min(len(l.tail), reach)], "\n")
 	for _, quote := range [...]string{`"`, `'`, "`"} {
 		if strings.Count(before, quote)%2 == 1 && strings.Count(after, quote)%2 == 1 {
@@ -183,8 +182,7 @@ func (l *leak) readTail(params schema.Schema, first tag) {
 		if l.clear = ok && err == nil && params.Lists(key) && !hasCallTag(text); !l.clear {
 			break
 		}
-		property, _ := params.Property(key)
-		written, _ := f.typed(property, text, false)
+		written, _ := f.typed(params.Property(key), text, false)
 		value, err := rawjson.Parse(written)
 		l.clear = err == nil && !slices.ContainsFunc(l.members, func(m member) bool { return m.key == key })
 		l.members = append(l.members, member{key, value})

@@ -105,11 +105,3 @@ func (r *reader) nameIn(text string, announced bool) string {
 	}
 	return found[0]
 }
-
-// bothEnds returns text, or its first and last n bytes if it is longer than those.
-func bothEnds(text string, n int) string {
-	if len(text) <= 2*n {
-		return text
-	}
-	return text[:n] + "\n" + text[len(text)-n:]
-}

@@ -56,7 +56,7 @@ func (conv *Conversation) checkResults(tool string, arguments rawjson.Value) err
 func (conv *Conversation) namesResult(slot string) bool {
 	_, rest, _ := strings.Cut(slot, " ")
 	hasTool := func(tool llm.Tool) bool { return strings.Contains(slot, tool.Name) }
-	return containsAny(slot, []string{"result", "output", "content"}) &&
+	return containsAny(slot, "result", "output", "content") &&
 		(strings.HasPrefix(rest, "of ") || slices.ContainsFunc(conv.Tools, hasTool))
 }
 

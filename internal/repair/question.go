@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/schema"
@@ -47,12 +46,10 @@ func toolNames(calls []llm.Call) string {
 }
 
 // assents are all the words that may stand beside a call that is confirmed. Any other may be a denial.
-const assents = `
+var assents = strings.Fields(`
 yes yeah yep sure ok okay of course certainly correct right please i i'm meant mean intended want did do to run running
 i'll will let me here's execute it this that them the call now here is again
-はい 実行します 是 是的 好的 네 예 sí sim oui ja sì да`
-
-var assentWords = sync.OnceValue(func() map[string]bool { return set(strings.Fields(assents)...) })
+はい 実行します 是 是的 好的 네 예 sí sim oui ja sì да`)
 
 // Confirms reports whether the answer to a question is a yes: the word "run" where that was asked for, or else those same
 // calls, written or structured, with nothing but assent beside them.
@@ -74,7 +71,7 @@ func (p Reprompt) Confirms(conv Conversation, answer string, native, calls []llm
 	if len(native) == 0 {
 		given = s.judge(false).Calls
 	}
-	objects := func(word string) bool { return !assentWords()[word] }
+	objects := func(word string) bool { return !slices.Contains(assents, word) }
 	return err == nil && len(calls) > 0 && slices.EqualFunc(given, calls, sameCall) &&
 		!slices.ContainsFunc(words, objects) && !strings.ContainsAny(prose.String(), "?？")
 }

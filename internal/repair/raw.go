@@ -225,9 +225,8 @@ func (f *fields) ofAttributes(attrs []attribute) ([]byte, error) {
 }
 
 func (f *fields) put(key, text string, t tag) error {
-	member, _ := f.schema.Property(key)
 	hinted := t.attr("string") == "false" || t.attr("type") != "" && t.attr("type") != "string"
-	value, err := f.typed(member, text, hinted)
+	value, err := f.typed(f.schema.Property(key), text, hinted)
 	if err != nil {
 		return fmt.Errorf("the argument %.60q: %w", key, err)
 	}

@@ -54,7 +54,7 @@ func refusal(clause string) (target, string) {
 		near := lastWords(before, 4)
 		denies := denials.in(lastWords(before, reach)) && (speakers.starts(clause) || denials.starts(clause))
 		switch {
-		case containsAny(lastWords(before, 2), []string{" the ", " forget "}) && !strings.Contains(near, " make "):
+		case containsAny(lastWords(before, 2), " the ", " forget ") && !strings.Contains(near, " make "):
 			// "I don't see the call", "don't forget to run it"
 		case denies && (english.in(clause) || !negations.in(clause)), omissions.in(near), strings.HasPrefix(after, " nothing "):
 			if strings.Contains(near, " nothing ") {

@@ -31,7 +31,7 @@ func Announces(conv Conversation, text, reasoning string) bool {
 	}
 	user := bothEnds(conv.user(), window)
 	u := userText{text: user, words: normal(user)}
-	return !u.isShort() || conv.working() || findAny(u.words, holding, planning) == "" && refused(user) < thisCall
+	return !u.isShort() || conv.working() || findCue(u.words, holding, planning) == "" && refused(user) < thisCall
 }
 
 // withoutCourtesies takes out the phrases whose "you" and "once" wait for nobody.
@@ -40,13 +40,13 @@ var withoutCourtesies = strings.NewReplacer(" for you ", " ", " once more ", " "
 // waitsForUser reports whether the next move is the user's, or that of another day.
 func (l leadIn) waitsForUser() bool {
 	const reach = 200
-	if isQuestion(l.sentence) || objection(normal(l.earlier[max(0, len(l.earlier)-reach):])+l.words) != "" {
+	if isQuestion(l.sentence) || objection(normal(lastBytes(l.earlier, reach))+l.words) != "" {
 		return true
 	}
 	if introduces(l.sentence) && intents.in(l.words) {
-		return containsAny(l.words, []string{" if you ", " once you ", " when you ", " please "})
+		return containsAny(l.words, " if you ", " once you ", " when you ", " please ")
 	}
 	words := withoutCourtesies.Replace(l.words)
 	return conditions.in(words) ||
-		containsAny(words, []string{" you ", " please ", " once ", " and i'll ", " and i will ", " from now on ", " going forward "})
+		containsAny(words, " you ", " please ", " once ", " and i'll ", " and i will ", " from now on ", " going forward ")
 }

@@ -34,7 +34,7 @@ func (p Reprompt) WantsJSON() bool { return p.Schema != nil || p.tool != "" }
 func (p Reprompt) Reply(answer string) (reply string, held bool) {
 	body := heldBody().FindStringSubmatch(answer)
 	switch {
-	case !p.WantsJSON() || body == nil, p.Schema == nil && containsAny(body[1], []string{`"` + p.tool + `"`, `"name"`, `"arguments"`}):
+	case !p.WantsJSON() || body == nil, p.Schema == nil && containsAny(body[1], `"`+p.tool+`"`, `"name"`, `"arguments"`):
 		return answer, false
 	case p.tool != "": // asked in words too, a model may send the arguments alone
 		return enveloped(llm.Call{Name: p.tool, Arguments: []byte(body[1])}), p.Schema != nil

@@ -17,10 +17,10 @@ func readTail(tail string, e *evidence) {
 	if refused(tail) == thisCall {
 		e.veto(says + "that it is not run")
 	}
-	if cue := findAny(opening, exhibits, distancing, conditions); cue != "" {
+	if cue := findCue(opening, exhibits, distancing, conditions); cue != "" {
 		e.raise(doubted, says+cue)
 	}
-	if containsAny(opening, []string{" that was ", " this was ", " that's ", " quot", " previous"}) {
+	if containsAny(opening, " that was ", " this was ", " that's ", " quot", " previous") {
 		e.raise(doubted, says+"whose it was, or when")
 	}
 	if strings.ContainsAny(tail, "?？") || strings.Contains(words, " tell me ") {
@@ -42,8 +42,9 @@ func (s *Scanner) inventsResult() bool {
 	b := &s.blocks[0]
 	opens := len(s.blocks) == 1 && (b.enveloped() || s.src[b.start] == '<') && b.lead.alone && !b.unreadable()
 	return opens && s.invented == 0 && statement().MatchString(words) && refused(tail) == noCall &&
-		!strings.ContainsAny(tail, "?？") && !isSpill(tail) && !strings.Contains(words, " i ") && findAny(words, backward, objects, hedges,
-		callNouns, sequels, denials, disclaimers, permissions, distancing, exhibits, conditions) == ""
+		!strings.ContainsAny(tail, "?？") && !isSpill(tail) && !strings.Contains(words, " i ") &&
+		findCue(words, backward, objects, hedges, callNouns, sequels, denials, disclaimers, permissions, distancing,
+			exhibits, conditions) == ""
 }
 
 // firstSentence returns the first that is more than a heading or a stray fence.

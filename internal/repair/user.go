@@ -50,7 +50,7 @@ func (u userText) readProhibitions(e *evidence) {
 			e.raise(u.stanceOf(clause), "the user says not to run it")
 		}
 	}
-	if cue := holding.find(u.words); cue != "" && u.isShort() && (!tasks.in(u.words) || !u.isGroundwork()) {
+	if cue := findCue(u.words, holding); cue != "" && u.isShort() && (!tasks.in(u.words) || !u.isGroundwork()) {
 		e.raise(doubted, "the user says "+cue)
 	}
 }
@@ -98,7 +98,7 @@ var program = pattern(`\b(code|script|program)\b|\w\.(sh|py|go|js|ts|rb|rs|sql|p
 
 // readsProgram reports whether what is not to be run is a program, which the calls only look at.
 func (u userText) readsProgram() bool {
-	aboutCall := callNouns.in(u.words) || holding.in(u.words) || containsAny(u.words, []string{" show it ", " would ", "'d "})
+	aboutCall := callNouns.in(u.words) || holding.in(u.words) || containsAny(u.words, " show it ", " would ", "'d ")
 	return u.onlyLooks() && program().MatchString(u.text) && english.in(u.words) && !aboutCall
 }
 
@@ -107,7 +107,7 @@ func (u userText) onlyLooks() bool {
 }
 
 func (c parsedCall) isCommand() bool {
-	return containsAny(string(c.arguments), []string{`"command"`, `"cmd"`})
+	return containsAny(string(c.arguments), `"command"`, `"cmd"`)
 }
 
 func (c parsedCall) onlyLooks() bool { return looking.in(normal(strings.ReplaceAll(c.name, "_", " "))) }
@@ -125,7 +125,7 @@ func (u userText) onlyToSee() bool {
 	case fileToSee().MatchString(u.words):
 		return callNouns.in(u.words)
 	}
-	return findAny(u.words, viewing, callNouns, musing, holding) != ""
+	return findCue(u.words, viewing, callNouns, musing, holding) != ""
 }
 
 // hasTask reports whether words ask for a change, other than by naming a tool such as add.
@@ -137,7 +137,7 @@ func (u userText) hasTask(words string) bool {
 func (u userText) runs(words string) bool {
 	return slices.ContainsFunc(u.calls, func(c parsedCall) bool {
 		arguments := strings.ToLower(string(c.arguments))
-		sameChore := chores.in(words) && strings.Contains(normal(arguments), strings.Trim(chores.find(words), `"`))
+		sameChore := chores.in(words) && strings.Contains(normal(arguments), strings.Trim(findCue(words, chores), `"`))
 		return strings.Contains(words, normal(c.name)) ||
 			c.isCommand() && (sameChore || mentions(firstWords(words, 3), arguments) || strings.TrimSpace(words) == "§")
 	})
@@ -209,12 +209,12 @@ func (u userText) readWish(working bool, e *evidence) {
 // mentionsCall reports whether words speak of a call as a thing to see or not to make, and not as code to work on.
 func (u userText) mentionsCall(words string) bool {
 	before, _, found := callWords.cut(words)
-	isCode := containsAny(strings.ToLower(u.calls[0].name), []string{"grep", "search", "read"}) &&
+	isCode := containsAny(strings.ToLower(u.calls[0].name), "grep", "search", "read") &&
 		u.givesValue() && !exhibits.in(words)
 	isWork := strings.Contains(u.words, "§") || program().MatchString(u.text) ||
 		strings.Contains(strings.ToLower(string(u.calls[0].arguments)), "call")
 	return found && before != " " && !running.in(before) && !isCode &&
-		(!isWork || findAny(u.words, viewing, exhibits, denials, negations, omissions) != "")
+		(!isWork || findCue(u.words, viewing, exhibits, denials, negations, omissions) != "")
 }
 
 // speaksOfItsCall reports whether a sentence has a phrase such as "a Read call". One who wants a file read does not.
@@ -223,7 +223,7 @@ func (u userText) speaksOfItsCall(sentence string) bool {
 		_, after, found := strings.Cut(sentence, c.shortName())
 		next := firstWords(normal(after), 2)
 		return found && c.name != "" && callNouns.in(next) &&
-			!containsAny(next, []string{"tool ", "command", "json", "xml", "ツール", "工具", "도구"})
+			!containsAny(next, "tool ", "command", "json", "xml", "ツール", "工具", "도구")
 	})
 }
 
@@ -236,7 +236,7 @@ var callToSee = pattern(` (show|print|see|give|tell|review|draft|write)( me| dow
 // wantsText reports whether words ask for data or code, which a payload with no envelope may simply be.
 func (u userText) wantsText(words string) bool {
 	return u.source && coding.in(words) ||
-		findAny(words, exhibits, callNouns) != "" && !u.givesValue() && !running.starts(words)
+		findCue(words, exhibits, callNouns) != "" && !u.givesValue() && !running.starts(words)
 }
 
 // namesTool reports whether a sentence speaks of a tool that is called. Read and echo are also just verbs.

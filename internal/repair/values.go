@@ -25,11 +25,11 @@ func sameValues(source string, call llm.Call, tool outline) bool {
 }
 
 func keepsValues(text string, quoted bool, call llm.Call, tool outline) bool {
-	values, ok := occurrencesIn(text, quoted, call)
+	arguments, _ := rawjson.Parse(call.Arguments) // they have been checked
+	values, ok := occurrencesIn(text, quoted, call.Name, arguments)
 	if !ok {
 		return false
 	}
-	arguments, _ := rawjson.Parse(call.Arguments) // they have been checked
 	keys := keysOf(arguments)
 	from, previous, renamed := 0, "", false
 	if len(values) > 0 { // what comes before the name is the envelope's
@@ -102,8 +102,7 @@ func unescaped(text string) string {
 }
 
 // occurrencesIn finds each value of a call in text, and returns them in the text's order.
-func occurrencesIn(text string, quoted bool, call llm.Call) (values []occurrence, ok bool) {
-	arguments, _ := rawjson.Parse(call.Arguments)
+func occurrencesIn(text string, quoted bool, tool string, arguments rawjson.Value) (values []occurrence, ok bool) {
 	for key, leaf := range leaves(arguments) {
 		p := occurrence{key: key, value: string(leaf.Raw()), isString: leaf.Kind() == rawjson.KindString, order: len(values)}
 		if p.isString {
@@ -114,7 +113,7 @@ func occurrencesIn(text string, quoted bool, call llm.Call) (values []occurrence
 	slices.SortStableFunc(values, func(a, b occurrence) int { return len(b.value) - len(a.value) }) // one may hold another
 	for i := range values {
 		p := &values[i]
-		if !p.find(text, quoted) || p.value == call.Name && strings.Count(text, call.Name) < 2 {
+		if !p.find(text, quoted) || p.value == tool && strings.Count(text, tool) < 2 {
 			return nil, false
 		}
 		text = text[:p.start] + strings.Repeat("\x00", p.end-p.start) + text[p.end:]

@@ -70,7 +70,7 @@ func (s *Scanner) readReply() evidence {
 	}
 	readTail(s.tail(), &e)
 	if s.invented > 0 {
-		if cue := disclaimers.find(normal(bothEnds(s.src[s.invented:], window))); cue != "" {
+		if cue := findCue(normal(bothEnds(s.src[s.invented:], window)), disclaimers); cue != "" {
 			e.raise(doubted, "after an invented result, the reply says "+cue)
 		}
 	}

@@ -24,32 +24,31 @@ type cues []string
 func newCues(table string) cues {
 	var list cues
 	for _, phrase := range strings.FieldsFunc(table, func(r rune) bool { return r == ',' || r == '\n' }) {
-		phrase = strings.TrimSpace(phrase)
-		cue := normal(phrase)
-		if runes := []rune(phrase); len(runes) > 0 {
-			if first := runes[0]; first == '*' || unspaced(first) {
-				cue = strings.TrimPrefix(cue, " ")
-			}
-			if last := runes[len(runes)-1]; last == '*' || unspaced(last) {
-				cue = strings.TrimSuffix(cue, " ")
-			}
-			list = append(list, cue)
+		runes, cue := []rune(strings.TrimSpace(phrase)), normal(phrase)
+		if first := runes[0]; first == '*' || unspaced(first) {
+			cue = strings.TrimPrefix(cue, " ")
 		}
+		if last := runes[len(runes)-1]; last == '*' || unspaced(last) {
+			cue = strings.TrimSuffix(cue, " ")
+		}
+		list = append(list, cue)
 	}
 	return list
 }
 
-// find returns the first cue that words contain, in quotes, or "".
-func (c cues) find(words string) string {
-	for _, cue := range c {
-		if strings.Contains(words, cue) {
-			return strconv.Quote(strings.TrimSpace(cue))
+// findCue returns the first cue of the tables that words contain, in quotes, or "".
+func findCue(words string, tables ...cues) string {
+	for _, table := range tables {
+		for _, cue := range table {
+			if strings.Contains(words, cue) {
+				return strconv.Quote(strings.TrimSpace(cue))
+			}
 		}
 	}
 	return ""
 }
 
-func (c cues) in(words string) bool { return containsAny(words, c) }
+func (c cues) in(words string) bool { return containsAny(words, c...) }
 
 // starts reports whether words begin with a cue.
 func (c cues) starts(words string) bool {
@@ -194,7 +193,7 @@ func isNameByte(b byte) bool {
 	return b == '_' || b == '-' || '0' <= b && b <= '9' || 'a' <= b|0x20 && b|0x20 <= 'z'
 }
 
-func containsAny(text string, parts []string) bool {
+func containsAny(text string, parts ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
@@ -219,12 +218,17 @@ func isQuestion(sentence string) bool {
 	return strings.HasSuffix(sentence, "?") || strings.HasSuffix(sentence, "？")
 }
 
-// lastSentence returns the last sentence of the last line that has one.
-func lastSentence(text string) string {
-	text = strings.TrimSpace(text)
-	body := strings.TrimRight(text, ".!?。！？")
-	return strings.TrimSpace(text[afterLast(body, sentenceEnds...):])
+// bothEnds returns text, or its first and last n bytes if it is longer than those.
+func bothEnds(text string, n int) string {
+	if len(text) <= 2*n {
+		return text
+	}
+	return text[:n] + "\n" + text[len(text)-n:]
 }
+
+func lastBytes(text string, n int) string { return text[max(0, len(text)-n):] }
+
+func lastLine(text string) string { return text[strings.LastIndexByte(text, '\n')+1:] }
 
 // afterLast returns the position after the last of any of the marks, or 0.
 func afterLast(text string, marks ...string) (end int) {
@@ -234,13 +238,4 @@ func afterLast(text string, marks ...string) (end int) {
 		}
 	}
 	return end
-}
-
-func findAny(words string, tables ...cues) string {
-	for _, table := range tables {
-		if cue := table.find(words); cue != "" {
-			return cue
-		}
-	}
-	return ""
 }

@@ -315,12 +315,12 @@ func rebuilt(v rawjson.Value, values, fitted []rawjson.Value) rawjson.Value {
 
 // A mismatch is a value that its schema refuses.
 type mismatch struct {
-	path    []string // innermost first
+	path    []string
 	problem string
 }
 
 func (m *mismatch) under(step string) *mismatch {
-	m.path = append(m.path, step)
+	m.path = slices.Insert(m.path, 0, step)
 	return m
 }
 
@@ -328,7 +328,5 @@ func (m *mismatch) Error() string {
 	if len(m.path) == 0 {
 		return "the object of arguments " + m.problem
 	}
-	path := slices.Clone(m.path)
-	slices.Reverse(path)
-	return fmt.Sprintf("the argument %.200q %s", strings.Join(path, "."), m.problem)
+	return fmt.Sprintf("the argument %.200q %s", strings.Join(m.path, "."), m.problem)
 }

@@ -90,7 +90,7 @@ func TestReferencesThatMultiplyEnd(t *testing.T) {
 	if _, err := Coerce(raw, []byte(`{}`)); err != nil {
 		t.Error(err)
 	}
-	if _, listed := Load(raw).Property("a"); listed {
+	if Load(raw).Lists("a") {
 		t.Error("found a property that is not there")
 	}
 }
@@ -98,7 +98,7 @@ func TestReferencesThatMultiplyEnd(t *testing.T) {
 func TestLookingIntoASchema(t *testing.T) {
 	s := Load([]byte(`{"$ref":"#/$defs/a~1b","$defs":{"a/b":{"properties":{
 		"list":{"anyOf":[{"type":"array","items":{"enum":["x"]}},{"type":"null"}]}}}}}`))
-	list, listed := s.Property("list")
+	list, listed := s.Property("list"), s.Lists("list")
 	if want := []rawjson.Kind{rawjson.KindArray, rawjson.KindNull}; !listed || !slices.Equal(list.Kinds(), want) {
 		t.Errorf("list: listed %v, kinds %v", listed, list.Kinds())
 	}

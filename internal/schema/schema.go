@@ -23,21 +23,18 @@ func Load(raw []byte) Schema {
 	return Schema{root, root}
 }
 
-// Property returns the schema of a member, and whether s lists it.
-func (s Schema) Property(name string) (Schema, bool) {
+// Property returns the schema of a member, which is the zero Schema if s does not list it.
+func (s Schema) Property(name string) Schema {
 	for _, part := range s.parts() {
 		if p := part.get("properties").get(name); p.node.Exists() {
-			return p, true
+			return p
 		}
 	}
-	return Schema{}, false
+	return Schema{}
 }
 
 // Lists reports whether s lists a member of that name.
-func (s Schema) Lists(name string) bool {
-	_, listed := s.Property(name)
-	return listed
-}
+func (s Schema) Lists(name string) bool { return s.Property(name).node.Exists() }
 
 // Open reports whether s has no list of members, not even an empty one.
 func (s Schema) Open() bool {
