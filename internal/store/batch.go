@@ -7,6 +7,7 @@ import (
 
 	"tsugi/internal/llm"
 	"tsugi/internal/route"
+	"tsugi/internal/run"
 )
 
 // batchLock covers runs and all that hangs on them, so that replicas cannot deadlock over their rows.
@@ -15,7 +16,7 @@ const batchLock = "runs"
 // A batch is what some requests add to the store, merged by run and by total.
 type batch struct {
 	runs     map[runID]*runRow
-	totals   map[totalKey]*total
+	totals   map[totalKey]*Tally
 	requests []requestRow
 	size     int
 	buffers  [][]byte // to be given back once it is written
@@ -26,6 +27,8 @@ type batch struct {
 
 type runID struct{ caller, id string }
 
+func idOf(r run.Identity) runID { return runID{safeName(r.Caller), safeName(r.ID)} }
+
 type runRow struct {
 	runID
 	parent           string
@@ -35,7 +38,7 @@ type runRow struct {
 	cost             float64
 	model            string
 	state            route.State
-	first            *total // of its first request here
+	first            *Tally // of its first request here
 
 	base     []byte // of its first snapshot
 	messages []messageRow
@@ -56,23 +59,15 @@ type totalKey struct {
 	caller, model, route, path string
 }
 
-type total struct {
-	requests, errors, runs, switches, recoveries int
-	usage                                        llm.Usage
-	knownInput                                   int
-	cost                                         float64
-	firstToken, duration                         time.Duration
-}
-
 func (b *batch) add(id runID, request *Request) *runRow {
 	key := totalKey{
 		request.Time.Truncate(time.Hour).UnixMicro(), id.caller,
 		safeName(request.Model), safeName(request.Route), safeName(request.Path),
 	}
 	if b.totals[key] == nil {
-		b.totals[key] = new(total)
+		b.totals[key] = new(Tally)
 	}
-	b.totals[key].add(request)
+	b.totals[key].count(request)
 
 	r := b.runs[id]
 	if r == nil {
@@ -88,25 +83,6 @@ func (b *batch) add(id runID, request *Request) *runRow {
 		r.state = state
 	}
 	return r
-}
-
-func (t *total) add(request *Request) {
-	t.requests++
-	if request.Error != "" {
-		t.errors++
-	}
-	switch request.Decision.Result {
-	case route.Switched:
-		t.switches++
-	case route.Rescued, route.Moved:
-		t.recoveries++
-	}
-	if t.usage.Add(request.Usage); request.Usage.CacheKnown {
-		t.knownInput += request.Usage.Input
-	}
-	t.cost += request.Cost
-	t.firstToken += request.FirstToken
-	t.duration += request.Duration
 }
 
 func (b *batch) addSnapshot(r *runRow, s *snapshot) {
@@ -130,48 +106,40 @@ func (b *batch) addSnapshot(r *runRow, s *snapshot) {
 }
 
 func (b *batch) write(t *tx) error {
-	if b.tried {
-		done, err := queryRows(t.ctx, t, `SELECT 1 FROM requests WHERE id = $1`, b.requests[0].id).find(new(int))
-		if done || err != nil {
-			return err
-		}
+	if b.tried && t.exists(`SELECT 1 FROM requests WHERE id = $1`, b.requests[0].id) {
+		return nil
 	}
 	var last int64
-	if err := queryRows(t.ctx, t, `SELECT COALESCE(MAX(number), 0) FROM runs`).one(&last); err != nil {
+	if err := t.query(t.ctx, `SELECT COALESCE(MAX(number), 0) FROM runs`).one(&last); err != nil {
 		return err
 	}
-	started, toolsets := map[*total]int{}, map[*toolset]bool{}
+	started, toolsets := map[*Tally]int{}, map[*toolset]bool{}
 	for _, r := range b.runs {
 		isNew, err := r.write(t, last+1)
+		if err != nil {
+			return err
+		}
 		if isNew {
 			last++
 			started[r.first]++
 		}
-		if err == nil && r.latest != nil {
+		if r.latest != nil {
 			toolsets[r.latest.tools] = true
-			err = b.writeMessages(t, r)
-		}
-		if err != nil {
-			return err
+			b.writeMessages(t, r)
 		}
 	}
 	for set := range toolsets {
-		if err := set.write(t); err != nil {
-			return err
+		if set != nil && !t.exists(`SELECT 1 FROM toolsets WHERE hash = $1`, set.hash[:]) {
+			t.exec(`INSERT INTO toolsets (hash, body) VALUES ($1, $2)`, set.hash[:], set.body)
 		}
 	}
 	for _, row := range b.requests {
-		err := t.exec(`INSERT INTO requests (id, run, body, checkpoint) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+		t.exec(`INSERT INTO requests (id, run, body, checkpoint) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
 			row.id, row.run.number, row.body, blob(row.pointer))
-		if err != nil {
-			return err
-		}
 	}
 	for key, sum := range b.totals {
-		sum.runs = started[sum]
-		if err := sum.write(t, key); err != nil {
-			return err
-		}
+		sum.Runs = started[sum]
+		writeTotal(t, key, sum)
 	}
 	return nil
 }
@@ -190,21 +158,18 @@ func (r *runRow) write(t *tx, number int64) (isNew bool, err error) {
 	home := cmp.Or(safeName(r.state.Home), r.model)
 	cached := sql.NullInt64{Int64: int64(r.usage.CacheRead), Valid: r.usage.CacheKnown}
 	r.number = number
-	result, err := t.run(`INSERT INTO runs (number, id, caller, parent, started, updated, model, requests, input_tokens,
+	inserted := t.exec(`INSERT INTO runs (number, id, caller, parent, started, updated, model, requests, input_tokens,
 			cache_read_tokens, output_tokens, cost_usd, switches, recoveries, state_version, state, tools, checkpoint)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18) ON CONFLICT DO NOTHING`,
 		number, r.id, r.caller, r.parent, r.started, r.updated, home, r.requests, r.usage.Input, cached, r.usage.Output,
 		r.cost, r.state.Switches, r.state.Recoveries, r.state.Version, blob(state), blob(tools), blob(pointer))
-	if err != nil {
-		return false, err
-	}
-	if inserted, err := result.RowsAffected(); inserted > 0 || err != nil {
-		return inserted > 0, err
+	if inserted > 0 {
+		return true, nil
 	}
 
 	var updated int64
 	var version int
-	err = queryRows(t.ctx, t, `SELECT number, updated, state_version FROM runs WHERE id = $1 AND caller = $2`, r.id, r.caller).
+	err = t.query(t.ctx, `SELECT number, updated, state_version FROM runs WHERE id = $1 AND caller = $2`, r.id, r.caller).
 		one(&r.number, &updated, &version)
 	if err != nil {
 		return false, err
@@ -215,7 +180,7 @@ func (r *runRow) write(t *tx, number int64) (isNew bool, err error) {
 			pointer = nil
 		}
 	}
-	return false, t.exec(`UPDATE runs SET updated = $2, requests = requests + $3, input_tokens = input_tokens + $4,
+	t.exec(`UPDATE runs SET updated = $2, requests = requests + $3, input_tokens = input_tokens + $4,
 			cache_read_tokens = COALESCE(cache_read_tokens + $5, cache_read_tokens, $5),
 			output_tokens = output_tokens + $6, cost_usd = cost_usd + $7,
 			switches = CASE WHEN switches < $8 THEN $8 ELSE switches END,
@@ -225,43 +190,24 @@ func (r *runRow) write(t *tx, number int64) (isNew bool, err error) {
 		WHERE number = $1`,
 		r.number, max(r.updated, updated), r.requests, r.usage.Input, cached, r.usage.Output, r.cost, r.state.Switches,
 		r.state.Recoveries, home, max(r.state.Version, version), blob(state), blob(pointer), blob(tools))
+	return false, nil
 }
 
-func (b *batch) writeMessages(t *tx, r *runRow) error {
-	if r.base != nil {
-		found, err := queryRows(t.ctx, t, `SELECT 1 FROM messages WHERE run = $1 AND hash = $2`, r.number, r.base).find(new(int))
-		if err != nil {
-			return err
-		}
-		b.orphaned = b.orphaned || !found
+func (b *batch) writeMessages(t *tx, r *runRow) {
+	if r.base != nil && !t.exists(`SELECT 1 FROM messages WHERE run = $1 AND hash = $2`, r.number, r.base) && t.err == nil {
+		b.orphaned = true
 	}
 	const insert = `INSERT INTO messages (run, hash, parent, body) VALUES ($1, $2, $3, $4) ON CONFLICT (run, hash) `
 	for hash, body := range r.openings {
-		if err := t.exec(insert+`DO UPDATE SET body = excluded.body`, r.number, []byte(hash), nil, body); err != nil {
-			return err
-		}
+		t.exec(insert+`DO UPDATE SET body = excluded.body`, r.number, []byte(hash), nil, body)
 	}
 	for _, m := range r.messages {
-		if err := t.exec(insert+`DO NOTHING`, r.number, m.hash, blob(m.parent), m.body); err != nil {
-			return err
-		}
+		t.exec(insert+`DO NOTHING`, r.number, m.hash, blob(m.parent), m.body)
 	}
-	return nil
 }
 
-func (set *toolset) write(t *tx) error {
-	if set == nil {
-		return nil
-	}
-	found, err := queryRows(t.ctx, t, `SELECT 1 FROM toolsets WHERE hash = $1`, set.hash[:]).find(new(int))
-	if found || err != nil {
-		return err
-	}
-	return t.exec(`INSERT INTO toolsets (hash, body) VALUES ($1, $2)`, set.hash[:], set.body)
-}
-
-func (t *total) write(tx *tx, key totalKey) error {
-	return tx.exec(`INSERT INTO totals (hour, caller, model, route, path, requests, errors, runs, input_tokens,
+func writeTotal(t *tx, key totalKey, sum *Tally) {
+	t.exec(`INSERT INTO totals (hour, caller, model, route, path, requests, errors, runs, input_tokens,
 			known_input_tokens, cache_read_tokens, output_tokens, cost_usd, switches, recoveries, first_token, duration)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
 		ON CONFLICT (hour, caller, model, route, path) DO UPDATE SET
@@ -270,7 +216,7 @@ func (t *total) write(tx *tx, key totalKey) error {
 			cache_read_tokens = totals.cache_read_tokens + $11, output_tokens = totals.output_tokens + $12,
 			cost_usd = totals.cost_usd + $13, switches = totals.switches + $14, recoveries = totals.recoveries + $15,
 			first_token = totals.first_token + $16, duration = totals.duration + $17`,
-		key.hour, key.caller, key.model, key.route, key.path, t.requests, t.errors, t.runs, t.usage.Input, t.knownInput,
-		t.usage.CacheRead, t.usage.Output, t.cost, t.switches, t.recoveries,
-		t.firstToken.Microseconds(), t.duration.Microseconds())
+		key.hour, key.caller, key.model, key.route, key.path, sum.Requests, sum.Errors, sum.Runs, sum.Input, sum.KnownInput,
+		sum.CacheRead, sum.Output, sum.Cost, sum.Switches, sum.Recoveries,
+		sum.firstToken.Microseconds(), sum.duration.Microseconds())
 }

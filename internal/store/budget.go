@@ -56,7 +56,7 @@ func (s *Store) balances(ctx context.Context, accounts []Account, until int64) (
 func spending(ctx context.Context, q querier, accounts []Account, until int64) ([]float64, error) {
 	spent := make([]float64, len(accounts))
 	for i, account := range accounts {
-		err := queryRows(ctx, q, `SELECT (SELECT COALESCE(SUM(spent), 0) FROM accounts WHERE name = $1) +
+		err := q.query(ctx, `SELECT (SELECT COALESCE(SUM(spent), 0) FROM accounts WHERE name = $1) +
 			(SELECT COALESCE(SUM(usd), 0) FROM reservations WHERE account = $1 AND expires <= $2)`,
 			safeName(account.Name), until).one(&spent[i])
 		if err != nil {
@@ -83,18 +83,15 @@ func (s *Store) Reserve(ctx context.Context, accounts []Account, usd float64) (*
 				return fmt.Errorf("%w: %s has $%.4f of $%g left, and this request may cost $%.4f",
 					ErrOverBudget, account.Name, max(0, account.Limit-spent[i]), account.Limit, usd)
 			}
-			err := t.exec(`INSERT INTO reservations (lease, account, usd, expires) VALUES ($1, $2, $3, $4)
+			t.exec(`INSERT INTO reservations (lease, account, usd, expires) VALUES ($1, $2, $3, $4)
 				ON CONFLICT DO NOTHING`, id, safeName(account.Name), usd, time.Now().Add(leaseTime).UnixMicro())
-			if err != nil {
-				return err
-			}
 		}
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	s.leases.hold(lease{`UPDATE reservations SET expires = $1 WHERE lease = $2 AND lease = $3`, id, id, now})
+	s.leases.Store(id, lease{`UPDATE reservations SET expires = $1 WHERE lease = $2 AND lease = $3`, id, now})
 	return &Reservation{id}, nil
 }
 
@@ -109,11 +106,14 @@ func (s *Store) Settle(reservation *Reservation, usd float64) {
 	notify(s.queue.wake)
 }
 
+func (q *queue) unsettled() []settlement {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return slices.Clone(q.settlements)
+}
+
 func (s *Store) settle(ctx context.Context, timeout time.Duration) error {
-	s.queue.mu.Lock()
-	due := len(s.queue.settlements) > 0
-	s.queue.mu.Unlock()
-	if !due {
+	if len(s.queue.unsettled()) == 0 {
 		return nil
 	}
 	return s.afterSettling(ctx, timeout, func(*tx) error { return nil })
@@ -124,20 +124,12 @@ func (s *Store) settle(ctx context.Context, timeout time.Duration) error {
 func (s *Store) afterSettling(ctx context.Context, timeout time.Duration, work func(*tx) error) error {
 	applied := map[string]bool{}
 	err := s.db.update(ctx, txOptions{lock: budgetLock, timeout: timeout}, func(t *tx) error {
-		s.queue.mu.Lock()
-		due := slices.Clone(s.queue.settlements)
-		s.queue.mu.Unlock()
-		for _, one := range due {
-			err := t.exec(`INSERT INTO accounts (name, spent, updated)
+		for _, one := range s.queue.unsettled() {
+			t.exec(`INSERT INTO accounts (name, spent, updated)
 				SELECT account, CAST($2 AS DOUBLE PRECISION), CAST($3 AS BIGINT) FROM reservations WHERE lease = $1
 				ON CONFLICT (name) DO UPDATE SET spent = accounts.spent + excluded.spent, updated = excluded.updated`,
 				one.lease, one.usd, time.Now().UnixMicro())
-			if err == nil {
-				err = t.exec(`DELETE FROM reservations WHERE lease = $1`, one.lease)
-			}
-			if err != nil {
-				return err
-			}
+			t.exec(`DELETE FROM reservations WHERE lease = $1`, one.lease)
 			applied[one.lease] = true
 		}
 		return work(t)
@@ -146,7 +138,7 @@ func (s *Store) afterSettling(ctx context.Context, timeout time.Duration, work f
 		return err
 	}
 	for id := range applied {
-		s.leases.drop(id)
+		s.leases.Delete(id)
 	}
 	s.queue.mu.Lock()
 	defer s.queue.mu.Unlock()

@@ -27,7 +27,7 @@ func (s *Store) Conversation(ctx context.Context, caller, requestID string) (*Co
 	var pointer []byte
 	const longest = 2 * time.Second // a miss ends the caller's run, and a busy replica may lag
 	err := s.await(ctx, longest, func() error {
-		return queryRows(ctx, s.db, `SELECT r.id, q.run, q.checkpoint FROM requests q JOIN runs r ON r.number = q.run
+		return s.db.query(ctx, `SELECT r.id, q.run, q.checkpoint FROM requests q JOIN runs r ON r.number = q.run
 			WHERE q.id = $1 AND r.caller = $2`, safeName(requestID), safeName(caller)).one(&found.Run, &number, &pointer)
 	})
 	if err != nil {
@@ -66,14 +66,14 @@ func (s *Store) Export(ctx context.Context, viewer Viewer, id string) (*llm.Requ
 		return nil, err
 	}
 	var pointer, tools []byte
-	err = queryRows(ctx, s.db, `SELECT r.checkpoint, t.body FROM runs r LEFT JOIN toolsets t ON t.hash = r.tools
+	err = s.db.query(ctx, `SELECT r.checkpoint, t.body FROM runs r LEFT JOIN toolsets t ON t.hash = r.tools
 		WHERE r.number = $1`, found.number).one(&pointer, &tools)
 	if err != nil {
 		return nil, s.db.wrap(err)
 	}
 	req, err := s.restore(ctx, found.number, pointer)
 	if err == nil && tools != nil {
-		req.Tools, err = read(tools, readTools)
+		err = read(tools, func(v rawjson.Value) { req.Tools = readTools(v) })
 	}
 	return req, s.db.wrap(err)
 }
@@ -85,13 +85,14 @@ func (s *Store) restore(ctx context.Context, number int64, pointer []byte) (*llm
 	}
 	var opening, head []byte
 	var reply []llm.Message
-	req, err := read(pointer, func(v rawjson.Value) *llm.Request {
+	req := new(llm.Request)
+	err := read(pointer, func(v rawjson.Value) {
 		opening, _ = hex.DecodeString(v.Get("opening").Str()) // a damaged key finds no row
 		head, _ = hex.DecodeString(v.Get("head").Str())
 		if v.Get("reply").Exists() {
 			reply = []llm.Message{readMessage(v.Get("reply"))}
 		}
-		return &llm.Request{Wire: v.Get("wire").Str(), Model: v.Get("model").Str(), MaxTokens: v.Get("max_tokens").Int()}
+		req.Wire, req.Model, req.MaxTokens = v.Get("wire").Str(), v.Get("model").Str(), v.Get("max_tokens").Int()
 	})
 	if err != nil {
 		return nil, err
@@ -117,7 +118,7 @@ func (s *Store) walk(ctx context.Context, number int64, last []byte, visit func(
 	}
 	var parent, body []byte
 	rooted := false
-	err := queryRows(ctx, s.db, `WITH RECURSIVE chain (hash, parent, depth) AS (
+	err := s.db.query(ctx, `WITH RECURSIVE chain (hash, parent, depth) AS (
 			SELECT hash, parent, 0 FROM messages WHERE run = $1 AND hash = $2
 			UNION ALL
 			SELECT m.hash, m.parent, depth + 1 FROM chain c JOIN messages m ON m.run = $1 AND m.hash = c.parent)
@@ -126,8 +127,7 @@ func (s *Store) walk(ctx context.Context, number int64, last []byte, visit func(
 		if rooted = rooted || parent == nil; !rooted {
 			return ErrNoCheckpoint
 		}
-		_, err := read(body, func(v rawjson.Value) bool { visit(v); return true })
-		return err
+		return read(body, visit)
 	}, &parent, &body)
 	if err == nil && !rooted {
 		return ErrNoCheckpoint

@@ -192,10 +192,11 @@ func TestIdempotencyKeys(t *testing.T) {
 		want("bob", "k", run.Hash{2}, "", nil)
 
 		execute(t, s, `UPDATE replies SET expires = 1`)
-		for row, held := range s.leases.held {
+		for row, value := range s.leases.Range {
+			held := value.(lease)
 			held.since = time.Time{}
-			s.leases.hold(held)
-			defer s.leases.drop(row)
+			s.leases.Store(row, held)
+			t.Cleanup(func() { s.leases.Delete(row) })
 		}
 		ok(t, s.renew(ctx))
 		want("bob", "k", run.Hash{2}, "", ErrInFlight)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"database/sql"
@@ -27,8 +28,6 @@ type dialect interface {
 	begin(ctx context.Context, lock string, durable bool) (t *tx, done func(), err error)
 	// diagnose sorts an error of the driver.
 	diagnose(err error) diagnosis
-	// size returns the bytes that count against retention.
-	size(ctx context.Context) (int64, error)
 	// shrink gives back the space of what has been deleted.
 	shrink(ctx context.Context) error
 }
@@ -56,6 +55,7 @@ type database struct {
 	reader, writer *sql.DB
 	ddl            *strings.Replacer // from the migrations' SQL to its own
 	tables         string            // a query for the names of its tables
+	size           string            // a query for the bytes that count against retention
 	batchTimeout   time.Duration
 	statements     sync.Map    // of the reader, by query
 	stalled        atomic.Bool // the last transaction could not begin
@@ -63,11 +63,10 @@ type database struct {
 }
 
 func connect(ctx context.Context, location string) (*database, error) {
-	open := openSQLite
 	if strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://") {
-		open = openPostgres
+		return openPostgres(ctx, location)
 	}
-	return open(ctx, location)
+	return openSQLite(ctx, location)
 }
 
 func (d *database) close() error {
@@ -79,13 +78,7 @@ func (d *database) close() error {
 
 // wrap turns an error of the driver into a message. After damage, nothing more is written.
 func (d *database) wrap(err error) error {
-	switch {
-	case err == nil, errors.Is(err, context.Canceled):
-		return err
-	case errors.Is(err, sql.ErrNoRows):
-		return ErrNotFound
-	}
-	if _, ok := errors.AsType[plainError](err); ok {
+	if _, plain := errors.AsType[plainError](err); plain || err == nil || errors.Is(err, context.Canceled) {
 		return err
 	}
 	found := d.diagnose(err)
@@ -108,7 +101,7 @@ type txOptions struct {
 	durable bool // it is on disk when it returns; all others survive a killed process, but not a power cut
 }
 
-// update runs work in a transaction, and commits it unless work fails.
+// update runs work in a transaction, and commits it unless work or any of its statements fails.
 func (d *database) update(ctx context.Context, options txOptions, work func(*tx) error) error {
 	if damage := d.damage.Load(); damage != nil {
 		return *damage
@@ -124,8 +117,8 @@ func (d *database) update(ctx context.Context, options txOptions, work func(*tx)
 	}
 	defer done()
 	defer t.sql.Rollback() //nolint:errcheck // after a commit it does nothing
-	if err := work(t); err != nil {
-		return d.wrap(err)
+	if err := work(t); t.err != nil || err != nil {
+		return d.wrap(cmp.Or(t.err, err))
 	}
 	return d.wrap(t.sql.Commit())
 }
@@ -141,21 +134,21 @@ func (d *database) softTimeout() time.Duration {
 
 // A querier is a transaction, or the database outside of one.
 type querier interface {
-	query(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	query(ctx context.Context, query string, args ...any) resultSet
 }
 
-func (d *database) query(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+func (d *database) query(ctx context.Context, query string, args ...any) resultSet {
 	statement, ok := d.statements.Load(query)
 	if !ok {
 		prepared, err := d.reader.PrepareContext(ctx, query)
 		if err != nil {
-			return nil, err
+			return resultSet{err: err}
 		}
 		if statement, ok = d.statements.LoadOrStore(query, prepared); ok {
 			prepared.Close()
 		}
 	}
-	return statement.(*sql.Stmt).QueryContext(ctx, args...)
+	return results(statement.(*sql.Stmt).QueryContext(ctx, args...))
 }
 
 // readContext bounds a read on a request's path. A file is not watched, since that costs a goroutine for each query.
@@ -166,46 +159,53 @@ func (d *database) readContext(ctx context.Context) (context.Context, context.Ca
 	return context.WithoutCancel(ctx), func() {}
 }
 
-// A tx is a transaction. It prepares each query once, unless its driver does.
+// A tx is a transaction. As with a bufio.Writer, its first failure sticks: no later statement runs, and update returns
+// that error in place of committing.
 type tx struct {
 	sql        *sql.Tx
 	ctx        context.Context
-	statements map[string]*sql.Stmt // nil if the driver keeps them
+	statements map[string]*sql.Stmt // each query is prepared once; nil if the driver sees to that
+	err        error
 }
 
-func (t *tx) prepare(query string) (statement *sql.Stmt, err error) {
-	if statement = t.statements[query]; statement == nil {
-		statement, err = t.sql.PrepareContext(t.ctx, query)
-		t.statements[query] = statement
+func (t *tx) prepare(query string) *sql.Stmt {
+	if t.err == nil && t.statements != nil && t.statements[query] == nil {
+		t.statements[query], t.err = t.sql.PrepareContext(t.ctx, query)
 	}
-	return statement, err
+	return t.statements[query]
 }
 
-func (t *tx) query(_ context.Context, query string, args ...any) (*sql.Rows, error) {
-	if t.statements == nil {
-		return t.sql.QueryContext(t.ctx, query, args...)
+func (t *tx) query(_ context.Context, query string, args ...any) resultSet {
+	switch statement := t.prepare(query); {
+	case t.err != nil:
+		return resultSet{err: t.err}
+	case statement == nil:
+		return results(t.sql.QueryContext(t.ctx, query, args...))
+	default:
+		return results(statement.QueryContext(t.ctx, args...))
 	}
-	statement, err := t.prepare(query)
-	if err != nil {
-		return nil, err
-	}
-	return statement.QueryContext(t.ctx, args...)
 }
 
-func (t *tx) exec(query string, args ...any) error {
-	_, err := t.run(query, args...)
-	return err
+// exec returns how many rows the statement changed.
+func (t *tx) exec(query string, args ...any) (changed int64) {
+	var result sql.Result
+	switch statement := t.prepare(query); {
+	case t.err != nil:
+	case statement == nil:
+		result, t.err = t.sql.ExecContext(t.ctx, query, args...)
+	default:
+		result, t.err = statement.ExecContext(t.ctx, args...)
+	}
+	if t.err == nil {
+		changed, t.err = result.RowsAffected()
+	}
+	return changed
 }
 
-func (t *tx) run(query string, args ...any) (sql.Result, error) {
-	if t.statements == nil {
-		return t.sql.ExecContext(t.ctx, query, args...)
-	}
-	statement, err := t.prepare(query)
-	if err != nil {
-		return nil, err
-	}
-	return statement.ExecContext(t.ctx, args...)
+// exists reports whether a SELECT 1 finds a row.
+func (t *tx) exists(query string, args ...any) (found bool) {
+	found, t.err = t.query(t.ctx, query, args...).find(new(int))
+	return found
 }
 
 // A resultSet is the rows of a query, or its error.
@@ -214,10 +214,7 @@ type resultSet struct {
 	err  error
 }
 
-func queryRows(ctx context.Context, q querier, query string, args ...any) resultSet {
-	rows, err := q.query(ctx, query, args...) //nolint:rowserrcheck // each does
-	return resultSet{rows, err}
-}
+func results(rows *sql.Rows, err error) resultSet { return resultSet{rows, err} }
 
 // each scans every row into dest, and calls visit after each.
 func (s resultSet) each(visit func() error, dest ...any) error {
@@ -246,7 +243,7 @@ func (s resultSet) find(dest ...any) (found bool, err error) {
 func (s resultSet) one(dest ...any) error {
 	found, err := s.find(dest...)
 	if err == nil && !found {
-		return sql.ErrNoRows
+		return ErrNotFound
 	}
 	return err
 }

@@ -269,3 +269,27 @@ func TestAPasswordIsNeverShown(t *testing.T) {
 		}
 	}
 }
+
+func TestFailedStatementEndsItsTransaction(t *testing.T) {
+	both(t, func(t *testing.T, location string) {
+		s := open(t, location)
+		const insert = `INSERT INTO accounts (name, spent, updated) VALUES ($1, 0, 0)`
+		for message, fail := range map[string]func(*tx){
+			"accounts": func(w *tx) { w.exec(insert, "before") },
+			"nowhere":  func(w *tx) { w.exists(`SELECT 1 FROM nowhere`) },
+		} {
+			err := s.db.update(t.Context(), txOptions{lock: budgetLock, timeout: writeTimeout}, func(w *tx) error {
+				w.exec(insert, "before")
+				fail(w)
+				if w.exec(insert, "after") != 0 || w.exists(`SELECT 1 FROM accounts`) {
+					t.Error("a statement ran after the failure")
+				}
+				return nil
+			})
+			wantMessage(t, err, message)
+			if n := count(t, s, "accounts"); n != 0 {
+				t.Errorf("%d rows were committed", n)
+			}
+		}
+	})
+}

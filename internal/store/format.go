@@ -1,7 +1,6 @@
 package store
 
 import (
-	"fmt"
 	"slices"
 
 	"tsugi/internal/llm"
@@ -93,15 +92,16 @@ func writeFlag(w *rawjson.Writer, name string, value bool) {
 }
 
 // read parses a stored body and gives it to a reader, whose mistakes it reports.
-func read[T any](body []byte, reader func(rawjson.Value) T) (value T, err error) {
+func read(body []byte, reader func(rawjson.Value)) error {
 	root, err := rawjson.Parse(body)
 	if err == nil {
-		value, err = reader(root), root.Err()
+		reader(root)
+		err = root.Err()
 	}
 	if err != nil {
-		err = plainError(fmt.Sprintf("a stored checkpoint cannot be read: %v", err))
+		return plainError("a stored checkpoint cannot be read: " + err.Error())
 	}
-	return value, err
+	return nil
 }
 
 func readMessage(v rawjson.Value) llm.Message {

@@ -48,7 +48,7 @@ func (s *Store) updateLedger(ctx context.Context, req effect.Request, change fun
 	}
 	results := stored.AwaitedResults(req)
 	stored.AddResults(s.pending.of(stored.ledgerID))
-	if change(&stored.Ledger); len(stored.changes()) == 0 {
+	if change(&stored.Ledger); !stored.changed() {
 		return nil
 	}
 	if err = s.writeLedger(ctx, stored, txOptions{timeout: s.db.softTimeout()}, nil, change); err != nil {
@@ -91,11 +91,7 @@ func (s *Store) writeLedger(
 		}
 		l.AddResults(results)
 		change(&l.Ledger)
-		for _, c := range l.changes() {
-			if err := t.exec(c.query, c.args...); err != nil {
-				return err
-			}
-		}
+		l.save(t)
 		return nil
 	})
 	if err == nil {
@@ -108,13 +104,8 @@ func (s *Store) writeLedger(
 type storedLedger struct {
 	effect.Ledger
 	ledgerID
-	link *statement        // for a subagent that is not yet tied to its parent
-	read map[string][]byte // each effect by its ID, and the turn under ""
-}
-
-type statement struct {
-	query string
-	args  []any
+	subagent, parent string            // of a subagent that is not yet tied to its parent
+	read             map[string][]byte // each effect by its ID, and the turn under ""
 }
 
 // locate finds the request's root. Some clients name only a subagent's parent, which may be a subagent too.
@@ -125,16 +116,14 @@ func (s *Store) locate(ctx context.Context, req effect.Request) (*storedLedger, 
 	}
 	const query = `SELECT parent FROM ledgers WHERE caller = $1 AND run = $2 AND parent <> ''`
 	visited, parent := []string{l.root}, safeName(req.Run.Root)
-	linked, err := queryRows(ctx, s.db, query, l.caller, l.root).find(new(string))
+	linked, err := s.db.query(ctx, query, l.caller, l.root).find(new(string))
 	if !linked {
-		l.link = &statement{`INSERT INTO ledgers (caller, run, parent, updated) VALUES ($1, $2, $3, $4)
-			ON CONFLICT (caller, run) DO UPDATE SET parent = excluded.parent`,
-			[]any{l.caller, l.root, parent, time.Now().UnixMicro()}}
+		l.subagent, l.parent = l.root, parent
 	}
 	const deepest = 32
 	for more := true; more && err == nil && !slices.Contains(visited, parent) && len(visited) <= deepest; {
 		l.root, visited = parent, append(visited, parent)
-		more, err = queryRows(ctx, s.db, query, l.caller, l.root).find(&parent)
+		more, err = s.db.query(ctx, query, l.caller, l.root).find(&parent)
 	}
 	return l, err
 }
@@ -142,57 +131,70 @@ func (s *Store) locate(ctx context.Context, req effect.Request) (*storedLedger, 
 // load reads the turn, the effects that have not ended, and the ended ones of those identities.
 func (l *storedLedger) load(ctx context.Context, q querier, identities []string) error {
 	l.Ledger, l.read = effect.Ledger{}, map[string][]byte{}
-	var body, content []byte
-	_, err := queryRows(ctx, q, `SELECT turn FROM ledgers WHERE caller = $1 AND run = $2`, l.caller, l.root).find(&body)
-	if err == nil && body != nil {
-		err = json.Unmarshal(body, &l.Turn)
+	var turn []byte
+	_, err := q.query(ctx, `SELECT turn FROM ledgers WHERE caller = $1 AND run = $2`, l.caller, l.root).find(&turn)
+	if err == nil && turn != nil {
+		err = json.Unmarshal(turn, &l.Turn)
 	}
 	l.read[""] = encode(l.Turn)
-	add := func() error {
-		e, err := decodeEffect(body, content)
-		if err == nil && l.read[e.ID] == nil {
+	add := func(e *effect.Effect) {
+		if l.read[e.ID] == nil {
 			l.Effects, l.read[e.ID] = append(l.Effects, e), encode(e)
 		}
-		return err
 	}
-	const effects = `SELECT body, content FROM effects WHERE caller = $1 AND root = $2 AND `
 	if err == nil {
-		err = queryRows(ctx, q, effects+`NOT ended`, l.caller, l.root).each(add, &body, &content)
+		err = eachEffect(ctx, q, add, `AND NOT ended`, l.caller, l.root)
 	}
 	for i := 0; i < len(identities) && err == nil; i++ {
-		err = queryRows(ctx, q, effects+`ended AND identity = $3`, l.caller, l.root, identities[i]).each(add, &body, &content)
+		err = eachEffect(ctx, q, add, `AND ended AND identity = $3`, l.caller, l.root, identities[i])
 	}
 	return err
 }
 
-// changes returns the statements that would store the ledger.
-func (l *storedLedger) changes() (statements []statement) {
-	for _, e := range l.Effects {
-		if !bytes.Equal(encode(e), l.read[e.ID]) {
-			bare := *e
-			bare.Content = effect.Content{}
-			statements = append(statements, statement{`INSERT INTO effects (caller, root, id, identity, ended, body, content)
-				VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (caller, root, id)
-				DO UPDATE SET ended = excluded.ended, body = excluded.body, content = excluded.content`,
-				[]any{l.caller, l.root, e.ID, e.Identity, e.Ended, encode(bare), encode(e.Content)}})
+// eachEffect visits those effects of a caller ($1) and a root ($2) that meet a further condition.
+func eachEffect(ctx context.Context, q querier, visit func(*effect.Effect), condition string, args ...any) error {
+	var body, content []byte
+	query := `SELECT body, content FROM effects WHERE caller = $1 AND root = $2 ` + condition
+	return q.query(ctx, query, args...).each(func() error {
+		e := new(effect.Effect)
+		err := json.Unmarshal(body, e)
+		if err == nil && content != nil {
+			err = json.Unmarshal(content, &e.Content)
 		}
-	}
-	if turn := encode(l.Turn); len(statements) > 0 || !bytes.Equal(turn, l.read[""]) {
-		statements = append(statements, statement{`INSERT INTO ledgers (caller, run, parent, updated, turn)
-			VALUES ($1, $2, '', $3, $4)
-			ON CONFLICT (caller, run) DO UPDATE SET updated = excluded.updated, turn = excluded.turn`,
-			[]any{l.caller, l.root, time.Now().UnixMicro(), turn}})
-	}
-	if l.link != nil {
-		statements = append(statements, *l.link)
-	}
-	return statements
+		visit(e)
+		return err
+	}, &body, &content)
 }
 
-func decodeEffect(body, content []byte) (*effect.Effect, error) {
-	e := new(effect.Effect)
-	if err := json.Unmarshal(body, e); err != nil || content == nil {
-		return e, err
+func (l *storedLedger) effectChanged(e *effect.Effect) bool {
+	return !bytes.Equal(encode(e), l.read[e.ID])
+}
+
+// changed reports whether save would write anything.
+func (l *storedLedger) changed() bool {
+	return l.parent != "" || !bytes.Equal(encode(l.Turn), l.read[""]) || slices.ContainsFunc(l.Effects, l.effectChanged)
+}
+
+func (l *storedLedger) save(t *tx) {
+	now, turn := time.Now().UnixMicro(), encode(l.Turn)
+	updated := !bytes.Equal(turn, l.read[""])
+	for _, e := range l.Effects {
+		if l.effectChanged(e) {
+			bare := *e
+			bare.Content, updated = effect.Content{}, true
+			t.exec(`INSERT INTO effects (caller, root, id, identity, ended, body, content)
+				VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (caller, root, id)
+				DO UPDATE SET ended = excluded.ended, body = excluded.body, content = excluded.content`,
+				l.caller, l.root, e.ID, e.Identity, e.Ended, encode(bare), encode(e.Content))
+		}
 	}
-	return e, json.Unmarshal(content, &e.Content)
+	if updated {
+		t.exec(`INSERT INTO ledgers (caller, run, parent, updated, turn) VALUES ($1, $2, '', $3, $4)
+			ON CONFLICT (caller, run) DO UPDATE SET updated = excluded.updated, turn = excluded.turn`,
+			l.caller, l.root, now, turn)
+	}
+	if l.parent != "" {
+		t.exec(`INSERT INTO ledgers (caller, run, parent, updated) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (caller, run) DO UPDATE SET parent = excluded.parent`, l.caller, l.subagent, l.parent, now)
+	}
 }

@@ -47,7 +47,7 @@ func (d *database) migrate(ctx context.Context, format func() error) error {
 func (d *database) version(ctx context.Context, q querier, latest int) (version int, err error) {
 	var tables []string
 	var table string
-	err = queryRows(ctx, q, d.tables).each(func() error { tables = append(tables, table); return nil }, &table)
+	err = q.query(ctx, d.tables).each(func() error { tables = append(tables, table); return nil }, &table)
 	if err != nil {
 		return 0, err
 	}
@@ -57,7 +57,7 @@ func (d *database) version(ctx context.Context, q querier, latest int) (version 
 		}
 		return 0, nil
 	}
-	if err := queryRows(ctx, q, `SELECT MAX(version) FROM tsugi_migrations`).one(&version); err != nil {
+	if err := q.query(ctx, `SELECT MAX(version) FROM tsugi_migrations`).one(&version); err != nil {
 		return 0, err
 	}
 	if version > latest {
@@ -77,7 +77,7 @@ func (d *database) verifyFile(ctx context.Context) error {
 	}
 	found := "it has one byte" // which SQLite takes for an empty file
 	if info.Size() != 1 {
-		err = queryRows(ctx, d, `PRAGMA quick_check(1)`).one(&found)
+		err = d.query(ctx, `PRAGMA quick_check(1)`).one(&found)
 	}
 	if err != nil || found == "ok" {
 		return err

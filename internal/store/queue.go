@@ -51,7 +51,7 @@ func (s *Store) Record(request Request, checkpoint *Checkpoint) {
 		s.log.Error("a request cannot be stored", "request", request.ID, "error", err)
 		return
 	}
-	id := runID{safeName(request.Run.Caller), safeName(request.Run.ID)}
+	id := idOf(request.Run)
 	row := requestRow{id: safeName(request.ID), body: body}
 	var copied *snapshot
 	if checkpoint != nil {
@@ -61,7 +61,7 @@ func (s *Store) Record(request Request, checkpoint *Checkpoint) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.open == nil {
-		q.open = &batch{runs: map[runID]*runRow{}, totals: map[totalKey]*total{}}
+		q.open = &batch{runs: map[runID]*runRow{}, totals: map[totalKey]*Tally{}}
 		notify(q.wake)
 	}
 	if q.open.size > queueLimit {
@@ -84,7 +84,7 @@ func (s *Store) Record(request Request, checkpoint *Checkpoint) {
 
 // State returns the router's state for a run, or nil for a new one.
 func (s *Store) State(ctx context.Context, identity run.Identity) (*route.State, error) {
-	id := runID{safeName(identity.Caller), safeName(identity.ID)}
+	id := idOf(identity)
 	queued := s.queue.state(id) // first, or it could be committed between the two reads
 	if queued != nil && !s.Shared() {
 		return queued, nil
@@ -92,7 +92,7 @@ func (s *Store) State(ctx context.Context, identity run.Identity) (*route.State,
 	ctx, cancel := s.db.readContext(ctx)
 	defer cancel()
 	var body []byte
-	_, err := queryRows(ctx, s.db, `SELECT state FROM runs WHERE id = $1 AND caller = $2`, id.id, id.caller).find(&body)
+	_, err := s.db.query(ctx, `SELECT state FROM runs WHERE id = $1 AND caller = $2`, id.id, id.caller).find(&body)
 	if body == nil {
 		return queued, s.db.wrap(err)
 	}

@@ -28,28 +28,27 @@ func (s *Store) BeginReply(ctx context.Context, caller, key string, body run.Has
 	err = s.db.update(ctx, txOptions{lock: id, timeout: writeTimeout}, func(t *tx) error {
 		var request []byte
 		now := time.Now()
-		found, err := queryRows(ctx, t, `SELECT request, body FROM replies WHERE id = $1 AND expires > $2`,
+		found, err := t.query(ctx, `SELECT request, body FROM replies WHERE id = $1 AND expires > $2`,
 			id, now.UnixMicro()).find(&request, &saved)
 		switch {
 		case err != nil:
 			return err
 		case !found:
-			return t.exec(`INSERT INTO replies (id, request, lease, expires) VALUES ($1, $2, $3, $4) ON CONFLICT (id)
+			t.exec(`INSERT INTO replies (id, request, lease, expires) VALUES ($1, $2, $3, $4) ON CONFLICT (id)
 				DO UPDATE SET request = excluded.request, lease = excluded.lease, expires = excluded.expires, body = NULL`,
 				id, body[:], owner, now.Add(leaseTime).UnixMicro())
 		case !bytes.Equal(request, body[:]):
 			return ErrOtherBody
 		case saved == nil:
 			return ErrInFlight
-		default:
-			return nil
 		}
+		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	if saved == nil {
-		s.leases.hold(lease{`UPDATE replies SET expires = $1 WHERE id = $2 AND lease = $3`, id, owner, time.Now()})
+		s.leases.Store(id, lease{`UPDATE replies SET expires = $1 WHERE id = $2 AND lease = $3`, owner, time.Now()})
 	}
 	return saved, nil
 }
@@ -57,23 +56,25 @@ func (s *Store) BeginReply(ctx context.Context, caller, key string, body run.Has
 // SaveReply keeps a reply for a while, even if ctx has ended.
 func (s *Store) SaveReply(ctx context.Context, caller, key string, reply []byte, keep time.Duration) error {
 	id := replyID(caller, key)
-	s.leases.drop(id)
+	s.leases.Delete(id)
 	return s.db.update(context.WithoutCancel(ctx), txOptions{lock: id, timeout: writeTimeout}, func(t *tx) error {
-		return t.exec(`INSERT INTO replies (id, expires, body) VALUES ($1, $2, $3)
+		t.exec(`INSERT INTO replies (id, expires, body) VALUES ($1, $2, $3)
 			ON CONFLICT (id) DO UPDATE SET lease = NULL, expires = excluded.expires, body = excluded.body`,
 			id, time.Now().Add(keep).UnixMicro(), reply)
+		return nil
 	})
 }
 
 // AbandonReply frees a key whose request failed, even if ctx has ended. After SaveReply it does nothing.
 func (s *Store) AbandonReply(ctx context.Context, caller, key string) {
 	id := replyID(caller, key)
-	owner := s.leases.drop(id)
-	if owner == "" {
+	held, ok := s.leases.LoadAndDelete(id)
+	if !ok {
 		return
 	}
 	err := s.db.update(context.WithoutCancel(ctx), txOptions{lock: id, timeout: s.db.softTimeout()}, func(t *tx) error {
-		return t.exec(`DELETE FROM replies WHERE id = $1 AND lease = $2`, id, owner)
+		t.exec(`DELETE FROM replies WHERE id = $1 AND lease = $2`, id, held.(lease).id)
+		return nil
 	})
 	if err != nil {
 		s.log.Warn("an Idempotency-Key stays taken until its claim expires", "error", err)
@@ -85,12 +86,12 @@ func (s *Store) TakeReply(ctx context.Context, caller, key string) (saved []byte
 	id, now := replyID(caller, key), time.Now().UnixMicro()
 	readCtx, cancel := s.db.readContext(ctx)
 	defer cancel()
-	found, err := queryRows(readCtx, s.db, `SELECT 1 FROM replies WHERE id = $1 AND expires > $2`, id, now).find(new(int))
+	found, err := s.db.query(readCtx, `SELECT 1 FROM replies WHERE id = $1 AND expires > $2`, id, now).find(new(int))
 	if !found {
 		return nil, s.db.wrap(err)
 	}
 	err = s.db.update(ctx, txOptions{lock: id, timeout: s.db.softTimeout()}, func(t *tx) error {
-		_, err := queryRows(ctx, t, `DELETE FROM replies WHERE id = $1 AND lease IS NULL RETURNING body`, id).find(&saved)
+		_, err := t.query(ctx, `DELETE FROM replies WHERE id = $1 AND lease IS NULL RETURNING body`, id).find(&saved)
 		return err
 	})
 	if err != nil {

@@ -33,24 +33,48 @@ type Tally struct {
 	RecoveryRate *float64 `json:"recovery_rate"` // of the requests that met a fault, those that were still answered
 	MeanSeconds  *float64 `json:"mean_duration_s"`
 
-	duration time.Duration
+	firstToken, duration time.Duration
 }
 
-func (t *Tally) add(path string, sum *total) {
+// count adds a request to the sums that are stored.
+func (t *Tally) count(request *Request) {
+	t.Requests++
+	if request.Error != "" {
+		t.Errors++
+	}
+	switch request.Decision.Result {
+	case route.Switched:
+		t.Switches++
+	case route.Rescued, route.Moved:
+		t.Recoveries++
+	}
+	if request.Usage.CacheKnown {
+		t.KnownInput += request.Usage.Input
+	}
+	t.Input += request.Usage.Input
+	t.CacheRead += request.Usage.CacheRead
+	t.Output += request.Usage.Output
+	t.Cost += request.Cost
+	t.firstToken += request.FirstToken
+	t.duration += request.Duration
+}
+
+// add takes in the sums of one path, and works out the figures again.
+func (t *Tally) add(path string, sum *Tally) {
 	if t.Paths == nil {
 		t.Paths = map[string]int{}
 	}
-	t.Paths[path] += sum.requests
-	t.Requests += sum.requests
-	t.Runs += sum.runs
-	t.Input += sum.usage.Input
-	t.CacheRead += sum.usage.CacheRead
-	t.Output += sum.usage.Output
-	t.Cost += sum.cost
-	t.Switches += sum.switches
-	t.Recoveries += sum.recoveries
-	t.Errors += sum.errors
-	t.KnownInput += sum.knownInput
+	t.Paths[path] += sum.Requests
+	t.Requests += sum.Requests
+	t.Runs += sum.Runs
+	t.Input += sum.Input
+	t.CacheRead += sum.CacheRead
+	t.Output += sum.Output
+	t.Cost += sum.Cost
+	t.Switches += sum.Switches
+	t.Recoveries += sum.Recoveries
+	t.Errors += sum.Errors
+	t.KnownInput += sum.KnownInput
 	t.duration += sum.duration
 
 	t.CacheHitRate = ratio(float64(t.CacheRead), t.KnownInput)
@@ -97,9 +121,9 @@ func (s *Store) Report(ctx context.Context, viewer Viewer, since time.Time) (*Re
 	report := &Report{Total: Tally{Name: "total"}, Hours: map[int64]*Tally{}}
 	models, routes, days := tallies{}, tallies{}, tallies{}
 	var key totalKey
-	var sum total
+	var sum Tally
 	var micros int64
-	err := queryRows(ctx, s.db, `SELECT hour, model, route, path, requests, errors, runs, input_tokens, known_input_tokens,
+	err := s.db.query(ctx, `SELECT hour, model, route, path, requests, errors, runs, input_tokens, known_input_tokens,
 			cache_read_tokens, output_tokens, cost_usd, switches, recoveries, duration
 		FROM totals WHERE ($1 OR caller = $2) AND hour >= $3`,
 		viewer.Admin, safeName(viewer.Caller), since.Truncate(time.Hour).UnixMicro()).each(func() error {
@@ -112,8 +136,8 @@ func (s *Store) Report(ctx context.Context, viewer Viewer, since time.Time) (*Re
 			tally.add(key.path, &sum)
 		}
 		return nil
-	}, &key.hour, &key.model, &key.route, &key.path, &sum.requests, &sum.errors, &sum.runs, &sum.usage.Input,
-		&sum.knownInput, &sum.usage.CacheRead, &sum.usage.Output, &sum.cost, &sum.switches, &sum.recoveries, &micros)
+	}, &key.hour, &key.model, &key.route, &key.path, &sum.Requests, &sum.Errors, &sum.Runs, &sum.Input,
+		&sum.KnownInput, &sum.CacheRead, &sum.Output, &sum.Cost, &sum.Switches, &sum.Recoveries, &micros)
 	report.Models, report.Routes, report.Days = models.sorted(), routes.sorted(), days.sorted()
 	return report, s.db.wrap(err)
 }
@@ -138,7 +162,7 @@ func (s *Store) Trials(ctx context.Context, viewer Viewer, since time.Time) ([]T
 	var runs []trialRun
 	var r trialRun
 	var state []byte
-	err := queryRows(ctx, s.db, `SELECT number, started, state FROM runs
+	err := s.db.query(ctx, `SELECT number, started, state FROM runs
 		WHERE ($1 OR caller = $2) AND updated >= $3 AND state IS NOT NULL ORDER BY started`,
 		viewer.Admin, safeName(viewer.Caller), since.UnixMicro()).each(func() error {
 		runs = append(runs, r)
@@ -178,9 +202,9 @@ func (s *Store) compare(ctx context.Context, runs []trialRun, first trialRun) (T
 		}
 		side.Runs++
 		err := s.eachRequest(ctx, func(request *Request) {
-			var sum total
-			if sum.add(request); !request.unrecovered() {
-				sum.errors = 0
+			var sum Tally
+			if sum.count(request); !request.unrecovered() {
+				sum.Errors = 0
 			}
 			side.add(request.Path, &sum)
 		}, `SELECT body FROM requests WHERE run = $1`, r.number)

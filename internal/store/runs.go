@@ -58,7 +58,7 @@ func (s *Store) summaries(ctx context.Context, viewer Viewer, rest string, argum
 	runs := []Summary{}
 	var r Summary
 	var started, updated int64
-	err := queryRows(ctx, s.db, `SELECT number, id, caller, parent, started, updated, model, requests, input_tokens,
+	err := s.db.query(ctx, `SELECT number, id, caller, parent, started, updated, model, requests, input_tokens,
 		cache_read_tokens, output_tokens, cost_usd, switches, recoveries FROM runs WHERE ($1 OR caller = $2) `+rest,
 		viewer.Admin, safeName(viewer.Caller), argument).each(func() error {
 		r.Started, r.Updated = time.UnixMicro(started).UTC(), time.UnixMicro(updated).UTC()
@@ -97,13 +97,7 @@ func (s *Store) Run(ctx context.Context, viewer Viewer, id string) (*Run, error)
 	if err != nil {
 		return nil, s.db.wrap(err)
 	}
-	var body, content []byte
-	err = queryRows(ctx, s.db, `SELECT body, content FROM effects WHERE caller = $1 AND root = $2`, found.Caller, found.ID).
-		each(func() error {
-			e, err := decodeEffect(body, content)
-			r.Effects = append(r.Effects, e)
-			return err
-		}, &body, &content)
+	err = eachEffect(ctx, s.db, func(e *effect.Effect) { r.Effects = append(r.Effects, e) }, "", found.Caller, found.ID)
 	if err != nil {
 		return nil, s.db.wrap(err)
 	}
@@ -116,7 +110,7 @@ func (s *Store) Run(ctx context.Context, viewer Viewer, id string) (*Run, error)
 func (s *Store) Request(ctx context.Context, viewer Viewer, id string) (*Request, error) {
 	var body []byte
 	err := s.await(ctx, 300*time.Millisecond, func() error {
-		return queryRows(ctx, s.db, `SELECT q.body FROM requests q JOIN runs r ON r.number = q.run
+		return s.db.query(ctx, `SELECT q.body FROM requests q JOIN runs r ON r.number = q.run
 			WHERE q.id = $1 AND ($2 OR r.caller = $3)`, safeName(id), viewer.Admin, safeName(viewer.Caller)).one(&body)
 	})
 	if err != nil {
@@ -137,7 +131,7 @@ func (s *Store) Latest(ctx context.Context, viewer Viewer, limit int) (requests 
 
 func (s *Store) eachRequest(ctx context.Context, visit func(*Request), query string, args ...any) error {
 	var body []byte
-	return queryRows(ctx, s.db, query, args...).each(func() error {
+	return s.db.query(ctx, query, args...).each(func() error {
 		request := new(Request)
 		err := request.unpack(body)
 		visit(request)

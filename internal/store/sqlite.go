@@ -48,6 +48,8 @@ func openSQLite(ctx context.Context, path string) (*database, error) {
 	d := &database{
 		dialect: f, name: path, reader: f.reader, writer: f.writer, ddl: strings.NewReplacer(), batchTimeout: writeTimeout,
 		tables: `SELECT name FROM sqlite_master WHERE type = 'table'`,
+		size: `SELECT (page_count - freelist_count) * page_size
+			FROM pragma_page_count, pragma_freelist_count, pragma_page_size`,
 	}
 	if err := d.migrate(ctx, func() error { return f.format(ctx) }); err != nil {
 		d.close()
@@ -175,12 +177,6 @@ func (sqliteFile) diagnose(err error) diagnosis {
 	default:
 		return otherFailure
 	}
-}
-
-func (f sqliteFile) size(ctx context.Context) (size int64, err error) {
-	err = f.reader.QueryRowContext(ctx, `SELECT (page_count - freelist_count) * page_size
-		FROM pragma_page_count, pragma_freelist_count, pragma_page_size`).Scan(&size)
-	return size, err
 }
 
 func (f sqliteFile) shrink(ctx context.Context) error {

@@ -29,7 +29,7 @@ type Store struct {
 
 	queue     queue
 	snapshots snapshotter
-	leases    leases
+	leases    sync.Map // the lease that this process renews, by its row
 	pending   pendingResults
 
 	stop    context.CancelFunc
@@ -45,7 +45,7 @@ func Open(ctx context.Context, location string, retention config.Retention, log 
 	}
 	s := &Store{db: db, retention: retention, log: log}
 	s.queue.wake, s.queue.full, s.queue.writing = make(chan struct{}, 1), make(chan struct{}, 1), make(chan struct{}, 1)
-	s.leases.held, s.pending.byLedger = map[string]lease{}, map[ledgerID][]effect.Result{}
+	s.pending.byLedger = map[ledgerID][]effect.Result{}
 	s.snapshots.reset()
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.workers.Go(func() { s.writeBatches(ctx) })
