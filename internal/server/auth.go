@@ -71,7 +71,7 @@ func identify(keys []config.Key, r *http.Request) (who caller, ok bool) {
 
 // policies returns those that apply: the default, the key's, and any that the request adds.
 func (c caller) policies(cfg *config.Config, header http.Header) (policies []*config.Policy, _ *llm.Fault) {
-	names := []string{"default", c.policy}
+	names := []string{config.DefaultPolicy, c.policy}
 	for _, value := range header["X-Tsugi-Policy"] {
 		names = append(names, strings.Split(value, ",")...)
 	}

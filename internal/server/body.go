@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"tsugi/internal/buffer"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
+	"tsugi/internal/wire"
 )
 
 const (
@@ -43,9 +45,10 @@ func withDeadlines(next http.Handler) http.Handler {
 	})
 }
 
-// discardBody sends the response, and then drops what is still coming of the request. Many clients read nothing until
-// they have written all, and would see only a broken connection if it were closed on them.
-func discardBody(w http.ResponseWriter, r *http.Request) {
+// refuse sends a fault, and then drops what is still coming of the request. Many clients read nothing until they have
+// written all, and would see only a broken connection if it were closed on them.
+func refuse(w http.ResponseWriter, r *http.Request, client *wire.Client, fault *llm.Fault) {
+	writeFault(w, client, fault)
 	control := http.NewResponseController(w)
 	for start, err := time.Now(), control.Flush(); err == nil && time.Since(start) < discardTimeout; {
 		_ = control.SetReadDeadline(time.Now().Add(time.Second))
@@ -119,7 +122,7 @@ func (s *Server) readChunks(w http.ResponseWriter, r *http.Request, read *chunks
 			_ = control.SetReadDeadline(time.Time{})
 			return nil
 		case errors.Is(err, os.ErrDeadlineExceeded):
-			return &llm.Fault{Kind: llm.Invalid, Status: http.StatusRequestTimeout, Message: "the body came too slowly"}
+			return invalid(http.StatusRequestTimeout, "the body came too slowly")
 		case err != nil:
 			return llm.Faultf(llm.Invalid, "the body cannot be read: %v", err)
 		}
@@ -173,14 +176,15 @@ func decompressed(r *http.Request) (io.Reader, *llm.Fault) {
 		inflated, err := gzip.NewReader(r.Body)
 		return inflated, llm.AsFault(err, llm.Invalid)
 	default:
-		fault := llm.Faultf(llm.Invalid, "Content-Encoding %.20q is not supported; send gzip or none", encoding)
-		fault.Status = http.StatusUnsupportedMediaType
-		return nil, fault
+		return nil, invalid(http.StatusUnsupportedMediaType,
+			fmt.Sprintf("Content-Encoding %.20q is not supported; send gzip or none", encoding))
 	}
 }
 
 func tooLarge(limit int, unit string) *llm.Fault {
-	fault := llm.Faultf(llm.Invalid, "the request is larger than the limit of %d %s", limit, unit)
-	fault.Status = http.StatusRequestEntityTooLarge
-	return fault
+	return invalid(http.StatusRequestEntityTooLarge, fmt.Sprintf("the request is larger than the limit of %d %s", limit, unit))
+}
+
+func invalid(status int, message string) *llm.Fault {
+	return &llm.Fault{Kind: llm.Invalid, Status: status, Message: message}
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"tsugi/internal/llm"
-	"tsugi/internal/rawjson"
 	"tsugi/internal/relay"
 	"tsugi/internal/store"
 	"tsugi/internal/wire"
@@ -18,12 +17,8 @@ import (
 func (s *Server) generate(spec *wire.Spec) handler {
 	client := spec.Client
 	return func(w http.ResponseWriter, r *http.Request, who caller) {
-		req := newRequest(w, r)
-		body, fault := s.readBody(w, r, who)
+		req, body, fault := s.readRequest(w, r, who, client.Decode)
 		defer s.releaseBody(body)
-		if fault == nil {
-			fault = s.prepare(w, r, who, req, body.value, client.Decode)
-		}
 		if fault == nil {
 			fault = llm.AsFault(s.Ready(), llm.Down)
 		}
@@ -32,18 +27,16 @@ func (s *Server) generate(spec *wire.Spec) handler {
 				ID: req.ID, Time: req.Time, Run: req.Run, Path: relay.PathFailed, Status: wire.Status(fault),
 				Error: fault.Message, Duration: time.Since(req.Time),
 			}, s.Config(), req.Time)
-			writeFault(w, client, fault)
-			discardBody(w, r)
+			refuse(w, r, client, fault)
 			return
 		}
 
 		req.Body.Betas = strings.Join(r.Header.Values(spec.BetaHeader), ",")
-		resp := newResponse(w, client, req.Body)
+		resp, prepared := newResponse(w, client, req), time.Now()
 		defer resp.close()
-		sink, prepared := &liveRequest{Sink: resp, req: req}, time.Now()
-		s.live.Store(sink, nil)
-		defer s.live.Delete(sink)
-		record, fault := s.Relay.Serve(r.Context(), req, sink)
+		s.live.Store(resp, nil)
+		defer s.live.Delete(resp)
+		record, fault := s.Relay.Serve(r.Context(), req, resp)
 		s.Telemetry.Report(r, &record, s.Config(), prepared)
 		if fault != nil {
 			resp.fail(fault)
@@ -53,15 +46,10 @@ func (s *Server) generate(spec *wire.Spec) handler {
 
 func (s *Server) countTokens(client *wire.Client) handler {
 	return func(w http.ResponseWriter, r *http.Request, who caller) {
-		req := newRequest(w, r)
-		body, fault := s.readBody(w, r, who)
+		req, body, fault := s.readRequest(w, r, who, client.DecodeCount)
 		defer s.releaseBody(body)
-		if fault == nil {
-			fault = s.prepare(w, r, who, req, body.value, client.DecodeCount)
-		}
 		if fault != nil {
-			writeFault(w, client, fault)
-			discardBody(w, r)
+			refuse(w, r, client, fault)
 			return
 		}
 		writeJSON(w, struct {
@@ -70,7 +58,11 @@ func (s *Server) countTokens(client *wire.Client) handler {
 	}
 }
 
-func newRequest(w http.ResponseWriter, r *http.Request) *relay.Request {
+// readRequest makes a request of a body and its headers. It returns the request as far as it got and the body, which
+// must be released, fault or none.
+func (s *Server) readRequest(
+	w http.ResponseWriter, r *http.Request, who caller, decode decoder,
+) (*relay.Request, *body, *llm.Fault) {
 	now := time.Now()
 	req := &relay.Request{
 		ID:             strconv.FormatInt(now.UnixMilli(), 36) + strings.ToLower(rand.Text()[:14]), // ids sort by time
@@ -78,24 +70,18 @@ func newRequest(w http.ResponseWriter, r *http.Request) *relay.Request {
 		IdempotencyKey: strings.Trim(r.Header.Get("Idempotency-Key"), `"`),
 	}
 	w.Header()["X-Tsugi-Request"] = []string{req.ID}
-	return req
-}
-
-// prepare fills in a request from its body and headers.
-func (s *Server) prepare(
-	w http.ResponseWriter, r *http.Request, who caller, req *relay.Request, body rawjson.Value, decode decoder,
-) *llm.Fault {
-	var err error
-	if req.Body, err = decodeBounded(body, decode); err != nil {
-		return llm.AsFault(err, llm.Invalid)
+	body, fault := s.readBody(w, r, who)
+	if fault == nil {
+		req.Body, fault = decodeBounded(body.value, decode)
 	}
-
-	var fault *llm.Fault
-	if req.Policies, fault = who.policies(s.Config(), r.Header); fault != nil {
-		return fault
+	if fault == nil {
+		req.Policies, fault = who.policies(s.Config(), r.Header)
 	}
-	if fault = s.Relay.Prepare(r.Context(), req, who.Caller, r.Header.Get); req.Run.ID != "" {
+	if fault == nil {
+		fault = s.Relay.Prepare(r.Context(), req, who.Caller, r.Header.Get)
+	}
+	if req.Run.ID != "" {
 		w.Header()["X-Tsugi-Run"] = []string{req.Run.ID}
 	}
-	return fault
+	return req, body, fault
 }

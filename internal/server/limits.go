@@ -15,14 +15,14 @@ const (
 
 type decoder func(rawjson.Value) (*llm.Request, error)
 
-func decodeBounded(parsed rawjson.Value, decode decoder) (*llm.Request, error) {
+func decodeBounded(parsed rawjson.Value, decode decoder) (*llm.Request, *llm.Fault) {
 	if parsed.Size() > maxEntries && entries(parsed) > maxEntries {
 		return nil, tooLarge(maxEntries, "messages, blocks and other entries of lists")
 	}
 	req, err := decode(parsed)
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, llm.AsFault(err, llm.Invalid)
 	case len(req.Tools) > maxTools:
 		return nil, tooLarge(maxTools, "tools")
 	case len(req.Model) > maxModelName:

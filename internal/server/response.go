@@ -5,10 +5,12 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"tsugi/internal/buffer"
 	"tsugi/internal/llm"
+	"tsugi/internal/relay"
 	"tsugi/internal/wire"
 )
 
@@ -23,13 +25,16 @@ const (
 // A response writes a reply to the client. It opens late, at the first event or when a keep-alive falls due, so that a
 // request that fails before then gets a real HTTP error.
 type response struct {
-	w       http.ResponseWriter
-	client  *wire.Client
-	request *llm.Request
+	w      http.ResponseWriter
+	client *wire.Client
+	req    *relay.Request
+
+	// Live reads these without the lock, which a slow client may hold for long.
+	model      atomic.Pointer[string]
+	firstToken atomic.Int64
 
 	mu       sync.Mutex // the keep-alive timer writes too
 	timer    *time.Timer
-	model    string
 	head     wire.Head
 	writer   wire.Writer // nil until the response has opened
 	pending  []byte
@@ -39,9 +44,10 @@ type response struct {
 	err      error
 }
 
-func newResponse(w http.ResponseWriter, client *wire.Client, request *llm.Request) *response {
-	r := &response{w: w, client: client, request: request, pending: buffer.Get(0)}
-	if request.Stream {
+func newResponse(w http.ResponseWriter, client *wire.Client, req *relay.Request) *response {
+	r := &response{w: w, client: client, req: req, pending: buffer.Get(0)}
+	r.model.Store(new(""))
+	if req.Body.Stream {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.timer = time.AfterFunc(keepAlive, r.keepAlive)
@@ -53,16 +59,20 @@ func newResponse(w http.ResponseWriter, client *wire.Client, request *llm.Reques
 func (r *response) SetModel(model string, head wire.Head) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.model, r.head = model, head
+	r.model.Store(&model)
+	r.head = head
 }
 
 // Send implements relay.Sink.
 func (r *response) Send(events ...llm.Event) {
+	if r.firstToken.Load() == 0 {
+		r.firstToken.Store(int64(time.Since(r.req.Time)))
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.open()
 	r.ended = events[len(events)-1].Kind == llm.EventEnd
-	if !r.request.Stream {
+	if !r.req.Body.Stream {
 		r.pending = r.writer.Whole(r.pending, llm.Fold(events))
 		r.w.Header().Set("Content-Length", strconv.Itoa(len(r.pending)))
 		return
@@ -84,10 +94,10 @@ func (r *response) open() {
 	if r.writer != nil {
 		return
 	}
-	r.writer = r.client.NewWriter(r.request, r.head)
+	r.writer = r.client.NewWriter(r.req.Body, r.head)
 	header := r.w.Header()
-	header["X-Tsugi-Model"], header["Content-Type"] = []string{r.model}, []string{"application/json"}
-	if r.request.Stream {
+	header["X-Tsugi-Model"], header["Content-Type"] = []string{*r.model.Load()}, []string{"application/json"}
+	if r.req.Body.Stream {
 		header["Content-Type"], header["Cache-Control"] = []string{"text/event-stream"}, []string{"no-cache"}
 	}
 }
@@ -112,7 +122,7 @@ func (r *response) keepAlive() {
 	if r.ended || r.err != nil {
 		return
 	}
-	if time.Since(r.written) >= keepAlive && r.model != "" {
+	if time.Since(r.written) >= keepAlive && *r.model.Load() != "" {
 		r.open()
 		r.pending = r.writer.KeepAlive(r.pending)
 		r.flush()

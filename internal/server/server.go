@@ -10,7 +10,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"tsugi/internal/config"
-	"tsugi/internal/llm"
 	"tsugi/internal/relay"
 	"tsugi/internal/store"
 	"tsugi/internal/telemetry"
@@ -34,7 +33,7 @@ type Server struct {
 	bodyBytes atomic.Int64 // of the request bodies in flight
 	reading   atomic.Int32 // bodies that are still coming
 	bodies    bodyCache
-	live      sync.Map // its keys are the *liveRequests
+	live      sync.Map // its keys are the *responses under way
 }
 
 // A handler serves a request that has been let in.
@@ -87,6 +86,5 @@ func writeJSON(w http.ResponseWriter, value any) {
 }
 
 func reject(w http.ResponseWriter, r *http.Request, status int, message string) {
-	writeFault(w, wires.ForErrors(r).Client, &llm.Fault{Kind: llm.Invalid, Status: status, Message: message})
-	discardBody(w, r)
+	refuse(w, r, wires.ForErrors(r).Client, invalid(status, message))
 }
