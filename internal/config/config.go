@@ -3,11 +3,17 @@
 package config
 
 import (
+	_ "embed" // for Schema
 	"regexp"
 	"time"
 
 	"tsugi/internal/quirk"
 )
+
+// Schema is the config's JSON Schema, for editors.
+//
+//go:embed schema.json
+var Schema string
 
 // Config is the whole file.
 type Config struct {

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"reflect"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -31,14 +31,14 @@ var errLayout = errors.New("the file's layout does not allow a safe edit")
 func Set(data []byte, s Setting) ([]byte, error) {
 	return rewrite(data, func(text string) (string, error) {
 		lines := strings.Split(text, "\n")
-		entry := member(valueOf(member(newFile("").parse([]byte(text)), s.Section)), s.Name)
+		entry := member(newFile("").parse([]byte(text)), s.Section, s.Name)
 		if entry == nil || !setIn(lines, entry, s) {
 			return "", errLayout
 		}
 		edited := strings.Join(lines, "\n")
 		before, after := scalars(text), scalars(edited)
 		before[s.path()] = strings.Trim(s.Value, `"`)
-		if !reflect.DeepEqual(before, after) {
+		if !maps.Equal(before, after) {
 			return "", errLayout
 		}
 		return edited, nil
@@ -109,23 +109,20 @@ func scalars(text string) map[string]string {
 	return values
 }
 
-func member(node ast.Node, name string) *ast.MappingValueNode {
-	mapping, ok := node.(*ast.MappingNode)
-	if !ok {
-		return nil
+// member follows names down through mappings, and returns nil if one is missing.
+func member(node ast.Node, names ...string) (pair *ast.MappingValueNode) {
+	for _, name := range names {
+		mapping, ok := node.(*ast.MappingNode)
+		if !ok {
+			return nil
+		}
+		i := slices.IndexFunc(mapping.Values, func(p *ast.MappingValueNode) bool { return p.Key.GetToken().Value == name })
+		if i < 0 {
+			return nil
+		}
+		pair, node = mapping.Values[i], mapping.Values[i].Value
 	}
-	named := func(pair *ast.MappingValueNode) bool { return pair.Key.GetToken().Value == name }
-	if i := slices.IndexFunc(mapping.Values, named); i >= 0 {
-		return mapping.Values[i]
-	}
-	return nil
-}
-
-func valueOf(pair *ast.MappingValueNode) ast.Node {
-	if pair == nil {
-		return nil
-	}
-	return pair.Value
+	return pair
 }
 
 // These fit from a pair's colon on: its value, and the opening of its mapping in flow style.

@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"slices"
 	"time"
 
 	"tsugi/internal/store"
@@ -20,13 +21,9 @@ var periods = []period{
 	{"month", "30 days", 30, 24 * time.Hour, "2 Jan 15:04"},
 }
 
+// periodNamed returns the first period for a name that none has.
 func periodNamed(name string) period {
-	for _, p := range periods {
-		if p.Name == name {
-			return p
-		}
-	}
-	return periods[0]
+	return periods[max(0, slices.IndexFunc(periods, func(p period) bool { return p.Name == name }))]
 }
 
 // start is such that the last bar holds now.

@@ -107,7 +107,7 @@ func (b budget) Share() float64 {
 func (d *Dashboard) budgets(ctx context.Context, cfg *config.Config, f frame) (budgets []budget, _ error) {
 	for _, name := range slices.Sorted(maps.Keys(cfg.Policies)) {
 		own := func(key config.Key) bool { return key.Name == f.Viewer.Caller && key.Policy == name }
-		if !f.Viewer.Admin && name != "default" && !slices.ContainsFunc(cfg.Keys, own) {
+		if !f.Viewer.Admin && name != config.DefaultPolicy && !slices.ContainsFunc(cfg.Keys, own) {
 			continue
 		}
 		accounts := relay.PeriodAccounts(cfg.Policies[name], f.Now)
@@ -154,8 +154,7 @@ func backends(cfg *config.Config, health []route.Health, refused map[string]stri
 			routed[name] = routed[name] || len(r.Models) > 1 || !cfg.Models[name].Discovered
 		}
 	}
-	inOrder := func(a, b *config.Backend) int { return a.Order - b.Order }
-	for _, configured := range slices.SortedFunc(maps.Values(cfg.Backends), inOrder) {
+	for _, configured := range cfg.OrderedBackends() {
 		b := backend{Name: configured.Name, Wire: configured.Wire, Region: configured.Region}
 		for _, row := range health {
 			if row.Backend != b.Name {
