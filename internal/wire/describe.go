@@ -55,11 +55,8 @@ func appendInWords(dst []llm.Block, block llm.Block) []llm.Block {
 		return append(dst, llm.TextBlock(
 			"<tool_call>\n{\"name\": "+string(name)+", \"arguments\": "+string(block.Arguments)+"}\n</tool_call>"))
 	case llm.BlockResult:
-		text := rawjson.String(`<tool_response>\n`)
-		if block.IsError {
-			text = append(text, ErrorPrefix...)
-		}
-		text = append(append(text, slices.Concat(JoinText(block.Content)...)...), `\n</tool_response>`...)
+		result := slices.Concat(ResultText(&block)...)
+		text := slices.Concat(rawjson.String(`<tool_response>\n`), result, rawjson.String(`\n</tool_response>`))
 		dst = append(dst, llm.Block{Text: text, Mark: block.Mark})
 		return append(dst, slices.DeleteFunc(block.Content, func(part llm.Block) bool { return part.Media == nil })...)
 	default:

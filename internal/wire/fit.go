@@ -3,7 +3,6 @@ package wire
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/quirk"
@@ -105,12 +104,4 @@ func marked(blocks []llm.Block) []llm.Block {
 		blocks[len(blocks)-1].Mark = true
 	}
 	return blocks
-}
-
-// AudioFormat returns the name that OpenAI's wires have for a type of audio.
-func AudioFormat(mediaType string) string {
-	if mediaType == "audio/mpeg" {
-		return "mp3"
-	}
-	return strings.TrimPrefix(strings.TrimPrefix(mediaType, "audio/"), "x-")
 }

@@ -47,6 +47,12 @@ func (p *Prompt) plainRoot(tool *llm.Tool) {
 var FreeformSchema = []byte(`{"type":"object","properties":{"input":{"type":"string",` +
 	`"description":"The whole input of the tool, as plain text."}},"required":["input"],"additionalProperties":false}`)
 
+// FreeformArguments carries a free-form tool's text as arguments.
+func FreeformArguments(input rawjson.String) []byte {
+	w := rawjson.Writer{B: make([]byte, 0, len(input)+len(`{"input":""}`))}
+	return w.Object().Key("input").Text(input).EndObject().B
+}
+
 // DescribeFreeform makes a tool a free-form one, and says in words what a backend of its own wire would enforce.
 func DescribeFreeform(tool *llm.Tool, grammar rawjson.Value) {
 	definition := grammar.Get("definition").Text()

@@ -38,20 +38,18 @@ func decodeCount(body rawjson.Value) (*llm.Request, error) {
 			TopK:        wire.Number(body.Get("top_k")),
 		},
 		Session: decodeSession(body.Get("metadata").Get("user_id")),
-		Unread: wire.Unread(body, "model", "stream", "system", "messages", "tools", "tool_choice", "max_tokens",
+		Unread: wire.Unread("", body, "model", "stream", "system", "messages", "tools", "tool_choice", "max_tokens",
 			"temperature", "top_p", "top_k", "stop_sequences", "thinking", "output_config", "output_format"),
 	}
-	req.Unread = slices.Concat(req.Unread, wire.UnreadIn("output_config", body.Get("output_config"), "effort", "format"),
-		wire.UnreadIn("thinking", body.Get("thinking"), "type", "budget_tokens"))
+	req.Unread = slices.Concat(req.Unread, wire.Unread("output_config.", body.Get("output_config"), "effort", "format"),
+		wire.Unread("thinking.", body.Get("thinking"), "type", "budget_tokens"))
 	if req.Model == "" {
 		body.Get("model").Fail("must not be empty")
 	}
 	if temperature := body.Get("temperature"); temperature.Float() < 0 {
 		temperature.Fail("must not be negative")
 	}
-	for sequence := range body.Get("stop_sequences").Items() {
-		req.Stop = append(req.Stop, sequence.Str())
-	}
+	req.Stop = wire.List(body.Get("stop_sequences"), rawjson.Value.Str)
 	if format := cmp.Or(body.Get("output_config").Get("format"), body.Get("output_format")); format.Exists() {
 		req.Format = &llm.Format{Name: "reply", Schema: wire.Object(format.Need("schema"))}
 	}
@@ -61,10 +59,7 @@ func decodeCount(body rawjson.Value) (*llm.Request, error) {
 }
 
 func decodeMessages(list rawjson.Value) []llm.Message {
-	messages := make([]llm.Message, 0, list.Len())
-	for item := range list.Items() {
-		messages = append(messages, rawjson.Once(item, decodeMessage))
-	}
+	messages := wire.List(list, func(item rawjson.Value) llm.Message { return rawjson.Once(item, decodeMessage) })
 	if !slices.ContainsFunc(messages, hasContent) {
 		list.Fail("must hold at least one message with content")
 	}
@@ -97,23 +92,11 @@ func hasContent(message llm.Message) bool {
 }
 
 func decodeContent(content rawjson.Value) []llm.Block {
-	switch content.Kind() {
-	case rawjson.KindNull:
-		return nil
-	case rawjson.KindString:
-		return []llm.Block{{Text: content.Text()}}
-	case rawjson.KindArray:
-		blocks := make([]llm.Block, 0, content.Len())
-		for item := range content.Items() {
-			block := decodeBlock(item)
-			block.Source, block.Mark = item, item.Get("cache_control").Exists()
-			blocks = append(blocks, block)
-		}
-		return blocks
-	default:
-		content.Fail("must be a string or an array of blocks")
-		return nil
-	}
+	return wire.Content(content, func(item rawjson.Value) llm.Block {
+		block := decodeBlock(item)
+		block.Source, block.Mark = item, item.Get("cache_control").Exists()
+		return block
+	}, "must be a string or an array of blocks")
 }
 
 func decodeBlock(v rawjson.Value) llm.Block {

@@ -34,19 +34,16 @@ func decodeRequest(body rawjson.Value) (*llm.Request, error) {
 		Stop:     decodeStop(body.Get("stop")),
 		Format:   decodeFormat(body.Get("response_format")),
 		CacheKey: body.Get("prompt_cache_key").Str(),
-		Unread:   wire.Unread(body, requestMembers...),
+		Unread:   wire.Unread("", body, requestMembers...),
 	}
 	rejectUnsupported(body)
-	decodeMessages(req, body.Need("messages"))
+	req.Messages = decodeMessages(body.Need("messages"))
 	decodeChoice(req, body.Get("tool_choice"))
 	decodeEffort(req, body)
 	parallel := body.Get("parallel_tool_calls")
 	req.Choice.Serial = parallel.Exists() && !parallel.Bool()
 	wantsUsage(body) // for its check of the type, which is too late once the reply is being written
-	if err := wire.Invalid(body); err != nil {
-		return nil, err
-	}
-	return req, nil
+	return req, wire.Invalid(body)
 }
 
 func wantsUsage(body rawjson.Value) bool {
@@ -67,14 +64,11 @@ func rejectUnsupported(body rawjson.Value) {
 	}
 }
 
-func decodeStop(v rawjson.Value) (stop []string) {
+func decodeStop(v rawjson.Value) []string {
 	if v.Kind() == rawjson.KindString {
 		return []string{v.Str()}
 	}
-	for sequence := range v.Items() {
-		stop = append(stop, sequence.Str())
-	}
-	return stop
+	return wire.List(v, rawjson.Value.Str)
 }
 
 func decodeFormat(v rawjson.Value) *llm.Format {

@@ -10,29 +10,27 @@ import (
 	"tsugi/internal/wire"
 )
 
-func decodeMessages(req *llm.Request, list rawjson.Value) {
-	req.Messages = make([]llm.Message, 0, list.Len())
-	for v := range list.Items() {
-		req.Messages = append(req.Messages, rawjson.Once(v, decodeMessage))
-	}
-	if len(req.Messages) == 0 {
+func decodeMessages(list rawjson.Value) []llm.Message {
+	messages := wire.List(list, func(item rawjson.Value) llm.Message { return rawjson.Once(item, decodeMessage) })
+	if len(messages) == 0 {
 		list.Fail("must not be empty")
 	}
+	return messages
 }
 
 func decodeMessage(v rawjson.Value) llm.Message {
 	message := llm.Message{Source: v}
 	switch role := v.Need("role"); {
 	case role.Is("user"):
-		message.Blocks = appendContent(nil, v.Need("content"))
+		message.Blocks = decodeContent(v.Need("content"))
 	case role.Is("assistant"):
 		message = decodeAssistant(v)
 	case role.Is("tool"):
-		id, content := v.Need("tool_call_id").Str(), appendContent(nil, v.Get("content"))
+		id, content := v.Need("tool_call_id").Str(), decodeContent(v.Get("content"))
 		marked := slices.ContainsFunc(content, isMarked)
 		message.Blocks = []llm.Block{{Kind: llm.BlockResult, ID: id, Content: content, Mark: marked}}
 	case role.Is("system"), role.Is("developer"):
-		message.Role, message.Blocks = llm.System, appendContent(nil, v.Need("content"))
+		message.Role, message.Blocks = llm.System, decodeContent(v.Need("content"))
 	case role.Is("function"):
 		role.Fail(`"function" is not supported: send a "tool" message`)
 	default:
@@ -51,8 +49,8 @@ func decodeAssistant(v rawjson.Value) llm.Message {
 	if text := reasoning(v); text != nil {
 		message.Blocks = append(message.Blocks, llm.Block{Kind: llm.BlockReasoning, Text: text})
 	}
-	message.Blocks = appendContent(message.Blocks, v.Get("content"))
-	message.Blocks = appendContent(message.Blocks, v.Get("refusal"))
+	message.Blocks = append(message.Blocks, decodeContent(v.Get("content"))...)
+	message.Blocks = append(message.Blocks, decodeContent(v.Get("refusal"))...)
 	for call := range v.Get("tool_calls").Items() {
 		message.Blocks = append(message.Blocks, decodeCall(call))
 	}
@@ -75,7 +73,7 @@ func decodeCall(v rawjson.Value) llm.Block {
 		Source:    v,
 	}
 	if v.Get("type").Is("custom") {
-		block.Arguments = new(rawjson.Writer).Object().Key("input").Text(spec.Get("input").Text()).EndObject().B
+		block.Arguments = wire.FreeformArguments(spec.Get("input").Text())
 		return block
 	}
 	arguments, intact := spec.Get("arguments"), false
@@ -84,23 +82,15 @@ func decodeCall(v rawjson.Value) llm.Block {
 	return block
 }
 
-func appendContent(blocks []llm.Block, content rawjson.Value) []llm.Block {
-	switch content.Kind() {
-	case rawjson.KindNull:
-	case rawjson.KindString:
-		if text := content.Text(); len(text) > 0 {
-			blocks = append(blocks, llm.Block{Text: text})
-		}
-	case rawjson.KindArray:
-		for part := range content.Items() {
-			block := decodePart(part)
-			block.Source, block.Mark = part, part.Get("cache_control").Exists()
-			blocks = append(blocks, block)
-		}
-	default:
-		content.Fail("must be a string or an array")
+func decodeContent(content rawjson.Value) []llm.Block {
+	if content.Is("") {
+		return nil
 	}
-	return blocks
+	return wire.Content(content, func(part rawjson.Value) llm.Block {
+		block := decodePart(part)
+		block.Source, block.Mark = part, part.Get("cache_control").Exists()
+		return block
+	}, "must be a string or an array")
 }
 
 func decodePart(v rawjson.Value) llm.Block {
@@ -119,20 +109,11 @@ func decodePart(v rawjson.Value) llm.Block {
 		media.Detail = detail
 		return llm.Block{Kind: llm.BlockImage, Media: media}
 	case kind.Is("input_audio"):
-		audio := v.Need("input_audio")
-		media := &llm.Media{Type: audioType(audio.Need("format").Str()), Data: audio.Need("data").Text()}
-		return llm.Block{Kind: llm.BlockAudio, Media: media}
+		return llm.Block{Kind: llm.BlockAudio, Media: wire.Audio(v.Need("input_audio"))}
 	case kind.Is("file"):
 		return decodeFile(v.Need("file"))
 	}
 	return llm.Block{Kind: llm.BlockOpaque, Name: kind.Str()}
-}
-
-func audioType(format string) string {
-	if format == "mp3" {
-		return "audio/mpeg"
-	}
-	return "audio/" + format
 }
 
 func decodeFile(file rawjson.Value) llm.Block {

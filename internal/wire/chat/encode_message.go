@@ -156,8 +156,7 @@ func (e *encoder) encodePart(part *llm.Block) {
 		}
 		e.EndObject()
 	case llm.BlockAudio:
-		e.Str("input_audio").Key("input_audio").Object().Key("data").Text(media.Data)
-		e.Key("format").Str(wire.AudioFormat(media.Type)).EndObject()
+		wire.WriteAudio(e.Str("input_audio").Key("input_audio"), media)
 	case llm.BlockPDF:
 		e.Str("file").Key("file").Object().Key("filename").Str(cmp.Or(media.Name, "document.pdf"))
 		e.Key("file_data").Text(wire.MediaURL(media)...).EndObject()

@@ -8,6 +8,7 @@ import (
 
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
+	"tsugi/internal/wire"
 )
 
 const noIndex = -1
@@ -218,7 +219,7 @@ func (a *assembler) finish(cut bool) (calls []llm.Call) {
 		case cut:
 			d.Arguments = text
 		case d.custom:
-			d.Arguments = new(rawjson.Writer).Object().Key("input").Quote(text).EndObject().B
+			d.Arguments = wire.FreeformArguments(rawjson.Escape(text))
 		default:
 			d.Arguments = d.arguments.final()
 		}

@@ -1,8 +1,6 @@
 package ollama
 
 import (
-	"slices"
-
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
@@ -15,7 +13,9 @@ func (e *encoder) messages() {
 	for _, message := range e.prompt.Messages {
 		blocks := message.Blocks
 		for ; len(blocks) > 0 && blocks[0].Kind == llm.BlockResult; blocks = blocks[1:] {
-			e.result(&blocks[0], called[blocks[0].ID])
+			result := &blocks[0]
+			e.Object().Key("role").Str("tool").Key("tool_name").Str(called[result.ID]).Key("tool_call_id").Str(result.ID)
+			e.Key("content").Text(wire.ResultText(result)...).EndObject()
 		}
 		e.message(message.Role, blocks)
 		for i := range blocks {
@@ -25,15 +25,6 @@ func (e *encoder) messages() {
 		}
 	}
 	e.EndArray()
-}
-
-func (e *encoder) result(result *llm.Block, tool string) {
-	text := wire.JoinText(result.Content)
-	if result.IsError {
-		text = slices.Insert(text, 0, wire.ErrorPrefix)
-	}
-	e.Object().Key("role").Str("tool").Key("tool_name").Str(tool).Key("tool_call_id").Str(result.ID)
-	e.Key("content").Text(text...).EndObject()
 }
 
 func (e *encoder) message(role llm.Role, blocks []llm.Block) {

@@ -45,11 +45,7 @@ func decodeRequest(body rawjson.Value) (*llm.Request, error) {
 	req.Choice = decodeChoice(body.Get("tool_choice"), tools)
 	req.Choice.Serial = isFalse(body.Get("parallel_tool_calls"))
 	req.Unread = unread(req)
-
-	if err := wire.Invalid(body); err != nil {
-		return nil, err
-	}
-	return req, nil
+	return req, wire.Invalid(body)
 }
 
 func isFalse(v rawjson.Value) bool { return v.Exists() && !v.Bool() }
@@ -84,24 +80,22 @@ func decodeFormat(v rawjson.Value) *llm.Format {
 }
 
 func unread(req *llm.Request) []string {
-	body := req.Source
-	names := wire.Unread(body, "model", "stream", "stream_options", "input", "instructions", "tools", "tool_choice",
-		"parallel_tool_calls", "max_output_tokens", "temperature", "top_p", "text", "reasoning", "prompt_cache_key",
-		"previous_response_id", "store", "background", "include")
-	within := func(path string, v rawjson.Value, read ...string) {
-		names = append(names, wire.UnreadIn(path, v, read...)...)
+	body, text := req.Source, req.Source.Get("text")
+	var inReasoning []string
+	if req.Effort != llm.EffortUnset { // a level that tsugi does not know is unread too
+		inReasoning = []string{"effort"}
 	}
-	within("text", body.Get("text"), "format")
-	within("text.format", body.Get("text").Get("format"), "type", "name", "schema", "strict")
-	if req.Effort == llm.EffortUnset {
-		within("reasoning", body.Get("reasoning")) // a level that tsugi does not know is unread too
-	} else {
-		within("reasoning", body.Get("reasoning"), "effort")
-	}
-	if slices.ContainsFunc(slices.Collect(body.Get("include").Items()), isNotReasoning) {
-		names = append(names, "include")
+	names := slices.Concat(
+		wire.Unread("", body, "model", "stream", "stream_options", "input", "instructions", "tools", "tool_choice",
+			"parallel_tool_calls", "max_output_tokens", "temperature", "top_p", "text", "reasoning", "prompt_cache_key",
+			"previous_response_id", "store", "background", "include"),
+		wire.Unread("text.", text, "format"),
+		wire.Unread("text.format.", text.Get("format"), "type", "name", "schema", "strict"),
+		wire.Unread("reasoning.", body.Get("reasoning"), inReasoning...))
+	for included := range body.Get("include").Items() {
+		if !included.Is(encryptedReasoning) {
+			return append(names, "include")
+		}
 	}
 	return names
 }
-
-func isNotReasoning(included rawjson.Value) bool { return !included.Is(encryptedReasoning) }

@@ -20,11 +20,7 @@ func decodeInput(input rawjson.Value, tools *catalog) []llm.Message {
 	if input.Kind() == rawjson.KindString {
 		return []llm.Message{{Role: llm.User, Blocks: decodeContent(input)}}
 	}
-	messages := make([]llm.Message, 0, input.Len())
-	for item := range input.Items() {
-		messages = append(messages, decodeItem(item, tools))
-	}
-	return messages
+	return wire.List(input, func(item rawjson.Value) llm.Message { return decodeItem(item, tools) })
 }
 
 func decodeItem(item rawjson.Value, tools *catalog) llm.Message {
@@ -103,7 +99,7 @@ func decodeCall(item rawjson.Value, form llm.ToolForm, tools *catalog) llm.Block
 	}
 	block.Name = tools.name(newKey(item.Get("namespace").Str(), name, form))
 	if form == llm.Freeform {
-		block.Arguments = freeformArguments(item.Get("input").Text())
+		block.Arguments = wire.FreeformArguments(item.Get("input").Text())
 		return block
 	}
 	if isBuiltin(form) {
@@ -122,21 +118,7 @@ func decodeResult(item rawjson.Value, content []llm.Block) llm.Block {
 }
 
 func decodeContent(content rawjson.Value) []llm.Block {
-	switch content.Kind() {
-	case rawjson.KindNull:
-		return nil
-	case rawjson.KindString:
-		return []llm.Block{{Text: content.Text()}}
-	case rawjson.KindArray:
-		blocks := make([]llm.Block, 0, content.Len())
-		for part := range content.Items() {
-			blocks = append(blocks, decodePart(part))
-		}
-		return blocks
-	default:
-		content.Fail("must be a string or an array of parts")
-		return nil
-	}
+	return wire.Content(content, decodePart, "must be a string or an array of parts")
 }
 
 func decodePart(part rawjson.Value) llm.Block {
@@ -173,15 +155,10 @@ func mediaIn(part rawjson.Value, member string) *llm.Media {
 }
 
 func decodeAudio(part rawjson.Value) *llm.Media {
-	audio := part.Get("input_audio")
-	if !audio.Exists() {
-		return mediaIn(part, "audio_url") // as Codex sends it
+	if audio := part.Get("input_audio"); audio.Exists() {
+		return wire.Audio(audio)
 	}
-	format := audio.Need("format").Str()
-	if format == "mp3" {
-		format = "mpeg"
-	}
-	return &llm.Media{Type: "audio/" + format, Data: audio.Need("data").Text()}
+	return mediaIn(part, "audio_url") // as Codex sends it
 }
 
 // decodePDF returns nil for a file of another kind, which only this wire carries.

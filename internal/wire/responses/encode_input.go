@@ -112,24 +112,20 @@ func (e *encoder) result(block *llm.Block) (moved []*llm.Block) {
 		e.copyItem(block.Source)
 		return nil
 	}
-	var lead []rawjson.String
-	if block.IsError {
-		lead = append(lead, wire.ErrorPrefix)
-	}
 	e.Object().Key("type").Str(forms[form].output).Key("call_id").Str(block.ID)
 	switch {
 	case form == llm.Search:
 		e.Key("execution").Str("client").Key("status").Str("completed").Key("tools").Array().EndArray()
 	case slices.ContainsFunc(block.Content, isNotText) && !e.prompt.Target.Quirks.Has(quirk.FunctionsOnly):
-		if e.Key("output").Array(); lead != nil {
-			e.part(llm.User, &llm.Block{Text: lead[0]})
+		if e.Key("output").Array(); block.IsError {
+			e.part(llm.User, &llm.Block{Text: wire.ErrorPrefix})
 		}
 		for i := range block.Content {
 			e.part(llm.User, &block.Content[i])
 		}
 		e.EndArray()
 	default:
-		e.Key("output").Text(append(lead, wire.JoinText(block.Content)...)...)
+		e.Key("output").Text(wire.ResultText(block)...)
 		for i := range block.Content {
 			if isNotText(block.Content[i]) {
 				moved = append(moved, &block.Content[i])
@@ -195,8 +191,7 @@ func (e *encoder) part(role llm.Role, block *llm.Block) {
 	case block.Kind == llm.BlockAudio && media.Data == nil:
 		e.Object().Key("type").Str("input_audio").Key("audio_url").Text(media.URL).EndObject()
 	case block.Kind == llm.BlockAudio:
-		e.Object().Key("type").Str("input_audio").Key("input_audio").Object().Key("data").Text(media.Data)
-		e.Key("format").Str(wire.AudioFormat(media.Type)).EndObject().EndObject()
+		wire.WriteAudio(e.Object().Key("type").Str("input_audio").Key("input_audio"), media).EndObject()
 	case media.Data == nil:
 		e.Object().Key("type").Str("input_file").Key("file_url").Text(media.URL).EndObject()
 	default:

@@ -7,6 +7,7 @@ import (
 
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
+	"tsugi/internal/wire"
 )
 
 // itemCall is the part of an item that calls use. Its text stays escaped, as a delta may end inside a character.
@@ -106,7 +107,7 @@ func (r *reader) calls() (calls []llm.Call, err error) {
 		case cut && (it.form == llm.Freeform || isBuiltin(it.form) || text.Blank()):
 			return nil, llm.Faultf(llm.Broken, "the call of %s was cut off", call.Name)
 		case it.form == llm.Freeform:
-			call.Arguments = freeformArguments(text)
+			call.Arguments = wire.FreeformArguments(text)
 		case text.Blank() || string(text) == "null":
 			call.Arguments = []byte("{}")
 		default:

@@ -170,13 +170,8 @@ func (c *catalog) add(namespace string, definition rawjson.Value, loaded bool) *
 	return tool
 }
 
-// freeformArguments carries a free-form tool's text as arguments.
-func freeformArguments(input rawjson.String) []byte {
-	w := rawjson.Writer{B: make([]byte, 0, len(input)+len(`{"input":""}`))}
-	return w.Object().Key("input").Text(input).EndObject().B
-}
-
-// freeformInput is the reverse. Arguments of any other shape are given as they are, for the client to refuse.
+// freeformInput is the reverse of wire.FreeformArguments. Arguments of any other shape are given as they are, for the
+// client to refuse.
 func freeformInput(arguments []byte) rawjson.String {
 	if v, err := rawjson.Parse(arguments); err == nil && v.Get("input").Kind() == rawjson.KindString {
 		return v.Get("input").Text()
@@ -191,9 +186,7 @@ func (c *catalog) choice(v rawjson.Value) (choice llm.Choice) {
 		if !v.Get("type").Is("allowed_tools") {
 			return llm.Choice{Mode: llm.ChoiceRequired, Only: []string{c.chosen(v)}}
 		}
-		for reference := range v.Need("tools").Items() {
-			choice.Only = append(choice.Only, c.chosen(reference))
-		}
+		choice.Only = wire.List(v.Need("tools"), c.chosen)
 		if choice.Only == nil {
 			return llm.Choice{Mode: llm.ChoiceNone}
 		}
