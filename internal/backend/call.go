@@ -36,7 +36,7 @@ type Call struct {
 // Quirks only if a call that assumed them would differ from this one. The caller closes the stream.
 func (p *Pool) Open(ctx context.Context, call Call) (*Stream, *llm.Fault) {
 	upstream, transport := p.upstream(call.Backend)
-	if !upstream.slots.acquire(ctx) {
+	if upstream.slots.Acquire(ctx, 1) != nil {
 		return nil, canceled()
 	}
 	now := time.Now()

@@ -3,11 +3,17 @@
 package backend
 
 import (
+	"cmp"
 	"context"
+	"io"
+	"math"
+	"net"
 	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"tsugi/internal/config"
 	"tsugi/internal/wire"
@@ -30,7 +36,7 @@ type upstreamID struct {
 
 // An upstream is the state of one backend.
 type upstream struct {
-	slots    semaphore
+	slots    *semaphore.Weighted // serves its waiters in the order that they came
 	quirks   quirkCache
 	rejected atomic.Uint32 // counts the times that a key was given up for the next
 
@@ -66,7 +72,7 @@ func (p *Pool) upstream(b *config.Backend) (*upstream, http.RoundTripper) {
 	defer p.mu.Unlock()
 	u := p.upstreams[id]
 	if u == nil {
-		u = &upstream{slots: make(semaphore, b.Concurrency)}
+		u = &upstream{slots: semaphore.NewWeighted(int64(cmp.Or(b.Concurrency, math.MaxInt)))}
 		p.upstreams[id] = u
 	}
 	if u.config != b {
@@ -75,23 +81,20 @@ func (p *Pool) upstream(b *config.Backend) (*upstream, http.RoundTripper) {
 	return u, u.transport
 }
 
-// A semaphore serves its waiters in the order that they came. One of no capacity sets no limit.
-type semaphore chan struct{}
-
-func (s semaphore) acquire(ctx context.Context) bool {
-	if cap(s) == 0 {
-		return true
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
 	}
-	select {
-	case s <- struct{}{}:
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return directConn{conn}, nil
 }
 
-func (s semaphore) release() {
-	if cap(s) > 0 {
-		<-s
+// A directConn writes a prompt from where it lies. The transport would copy it through a new buffer, 32 KB a write.
+type directConn struct{ net.Conn }
+
+func (c directConn) ReadFrom(r io.Reader) (int64, error) {
+	if limited, ok := r.(*io.LimitedReader); ok {
+		r = limited.R // the limit is the length of the bytes that send gave it
 	}
+	return io.Copy(c.Conn, r)
 }

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"tsugi/internal/buffer"
 	"tsugi/internal/llm"
 	"tsugi/internal/quirk"
@@ -28,7 +30,7 @@ type Stream struct {
 	FirstToken time.Duration  // from the request until the model began to write; 0 if it has not
 
 	call    Call
-	slots   semaphore
+	slots   *semaphore.Weighted
 	origins *wire.OriginCache
 	start   time.Time
 
@@ -49,7 +51,7 @@ type Stream struct {
 	ended  *llm.Fault // why no more could be read; harmless if the reply was finished by then
 }
 
-func newStream(ctx context.Context, call Call, slots semaphore, origins *wire.OriginCache, prompt *wire.Prompt) *Stream {
+func newStream(ctx context.Context, call Call, slots *semaphore.Weighted, origins *wire.OriginCache, prompt *wire.Prompt) *Stream {
 	s := &Stream{Prompt: prompt, call: call, slots: slots, origins: origins, start: time.Now()}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	timeouts := call.Backend.Timeouts
@@ -220,7 +222,7 @@ func (s *Stream) Close() {
 		s.body.Close()
 	}
 	s.cancel(nil)
-	s.slots.release()
+	s.slots.Release(1)
 }
 
 // bodyReader bounds a reply, and says when it is about to wait for more.

@@ -2,6 +2,9 @@
 package preset
 
 import (
+	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	"tsugi/internal/quirk"
@@ -19,4 +22,103 @@ type Preset struct {
 	CacheMinTokens int
 
 	Quirks quirk.Set
+}
+
+// The presets that discovery knows by name.
+const (
+	Anthropic = "anthropic"
+	Ollama    = "ollama"
+	LlamaCpp  = "llama.cpp"
+	VLLM      = "vllm"
+	LMStudio  = "lmstudio"
+)
+
+// agentFields are sent by agents for one vendor's sake. A provider that checks for unknown fields refuses them.
+var agentFields = quirk.NoField.Of("store", "metadata", "client_metadata", "safety_identifier", "verbosity", "top_k")
+
+var localQuirks = quirk.Set{quirk.FunctionsOnly, quirk.HoldsFormat}
+
+// All is the table. Its URLs are API roots, below which a wire has its paths.
+var All = []Preset{
+	{
+		Name: Anthropic, Wire: "anthropic", URL: "https://api.anthropic.com/v1", KeyEnv: "ANTHROPIC_API_KEY",
+		CacheTTL: 5 * time.Minute, CacheMinTokens: 1024,
+		Quirks: quirk.Set{quirk.Reference, quirk.CacheMarks},
+	},
+	{
+		Name: "openai", Wire: "responses", URL: "https://api.openai.com/v1", KeyEnv: "OPENAI_API_KEY",
+		CacheTTL: 30 * time.Minute, CacheMinTokens: 1024,
+		Quirks: quirk.Set{quirk.Reference, quirk.LateSystem, quirk.PlainRoots, quirk.MaxCompletionTokens, quirk.CacheKey}.
+			With(quirk.NoField.Of("top_k")),
+	},
+	{
+		Name: "gemini", Wire: "chat", URL: "https://generativelanguage.googleapis.com/v1beta/openai",
+		KeyEnv: "GEMINI_API_KEY", CacheTTL: 3 * time.Minute, CacheMinTokens: 4096,
+		Quirks: quirk.Set{quirk.SignedCalls, quirk.FunctionsOnly, quirk.NoRareKeywords}.With(quirk.MaxOutput.Of("65536")).
+			With(agentFields).With(quirk.NoField.Of("seed", "frequency_penalty", "logit_bias", "prompt_cache_key")),
+	},
+	{
+		Name: "deepseek", Wire: "chat", URL: "https://api.deepseek.com/v1", KeyEnv: "DEEPSEEK_API_KEY",
+		CacheTTL: 2 * time.Hour,
+		Quirks:   quirk.Set{quirk.NeedsReasoning, quirk.FunctionsOnly, quirk.EffortSwitch},
+	},
+	{
+		Name: "mistral", Wire: "chat", URL: "https://api.mistral.ai/v1", KeyEnv: "MISTRAL_API_KEY",
+		CacheTTL: 5 * time.Minute,
+		// Only some of its models take an effort, and those only some levels.
+		Quirks: quirk.Set{quirk.ShortIDs, quirk.AlternatingRoles, quirk.FunctionsOnly, quirk.CacheKey, quirk.NoEffortField}.
+			With(agentFields).With(quirk.NoField.Of("stream_options", "user", "seed", "logit_bias")),
+	},
+	{
+		Name: "groq", Wire: "chat", URL: "https://api.groq.com/openai/v1", KeyEnv: "GROQ_API_KEY",
+		CacheTTL: 2 * time.Hour,
+		Quirks: quirk.Set{quirk.FunctionsOnly, quirk.MaxCompletionTokens}.
+			With(agentFields).With(quirk.NoField.Of("logprobs", "top_logprobs", "logit_bias", "prompt_cache_key")),
+	},
+	{
+		Name: "openrouter", Wire: "chat", URL: "https://openrouter.ai/api/v1", KeyEnv: "OPENROUTER_API_KEY",
+		CacheTTL: 5 * time.Minute, CacheMinTokens: 1024,
+		Quirks: quirk.Set{quirk.FunctionsOnly, quirk.EffortObject, quirk.CacheMarks, quirk.CacheKey},
+	},
+	{
+		Name: Ollama, Wire: "ollama", URL: "http://127.0.0.1:11434", Local: true,
+		CacheTTL: 5 * time.Minute, // then the model is unloaded
+		Quirks:   localQuirks,
+	},
+	{Name: LlamaCpp, Wire: "chat", URL: "http://127.0.0.1:8080/v1", Local: true, Quirks: localQuirks},
+	{Name: VLLM, Wire: "chat", URL: "http://127.0.0.1:8000/v1", Local: true, Quirks: localQuirks},
+	{
+		Name: LMStudio, Wire: "chat", URL: "http://127.0.0.1:1234/v1", Local: true,
+		CacheTTL: time.Hour, // then a model that was loaded on demand is unloaded
+		Quirks:   localQuirks,
+	},
+}
+
+// Named returns the preset of that name.
+func Named(name string) (Preset, bool) {
+	return find(func(p Preset) bool { return p.Name == name })
+}
+
+// AtHost returns the provider that serves from a host. A local server cannot be told by its host.
+func AtHost(host string) (Preset, bool) {
+	return find(func(p Preset) bool {
+		root, err := url.Parse(p.URL)
+		return err == nil && !p.Local && strings.EqualFold(root.Hostname(), host)
+	})
+}
+
+func find(fits func(Preset) bool) (Preset, bool) {
+	if i := slices.IndexFunc(All, fits); i >= 0 {
+		return All[i], true
+	}
+	return Preset{}, false
+}
+
+// Names lists the presets.
+func Names() []string {
+	names := make([]string, len(All))
+	for i := range All {
+		names[i] = All[i].Name
+	}
+	return names
 }

@@ -6,18 +6,22 @@ import (
 
 	"tsugi/internal/llm"
 	"tsugi/internal/quirk"
+	"tsugi/internal/rawjson"
 )
 
 // Fit prepares a request for a target. It changes nothing in the request, and what it makes of a message does not
 // depend on later ones, so each turn's prompt begins with the one before. origins may be nil.
 func Fit(req *llm.Request, target Target, origins *OriginCache) *Prompt {
-	p := &Prompt{Request: *req, Target: target, Refused: target.Quirks.RefusedFields()}
+	p := &Prompt{Request: *req, Target: target, Refused: target.Quirks.RefusedFields(), origins: origins}
 	p.Verbatim = p.SameWire() && !p.needsRewriting()
+	if !p.Verbatim {
+		p.Source = rawjson.Value{}
+	}
 
 	p.fitSettings()
 	p.fitTools()
-	p.cleanHistory(origins)
-	p.pairCalls(origins)
+	p.cleanHistory()
+	p.pairCalls()
 	if p.has(quirk.NoTools) {
 		p.describeTools()
 	}
@@ -72,7 +76,7 @@ func (p *Prompt) takesMarks() bool {
 
 // markCache asks for caching on behalf of a client that did not, where nothing is cached unasked.
 func (p *Prompt) markCache() {
-	if !p.takesMarks() || p.Target.CacheKey == "" || p.Verbatim && p.hasMarksOutsideBlocks() {
+	if !p.takesMarks() || p.Target.CacheKey == "" || p.hasMarksOutsideBlocks() {
 		return
 	}
 	for block := range p.Blocks {

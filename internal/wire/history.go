@@ -9,14 +9,13 @@ import (
 )
 
 // cleanHistory gives the prompt messages and blocks of its own, less what the target cannot be given.
-func (p *Prompt) cleanHistory(origins *OriginCache) {
-	c := cleaner{Prompt: p, origins: origins, spare: make([]llm.Block, 0, p.countBlocks())}
-	p.System, _ = c.blocks(p.System)
+func (p *Prompt) cleanHistory() {
+	p.System, _ = p.appendClean(nil, p.System, llm.User)
+	all := make([]llm.Block, 0, p.countBlocks()) // one allocation holds the blocks of all messages
 	messages, leading := make([]llm.Message, 0, len(p.Messages)+1), true
 	for _, message := range p.Messages {
-		c.role = message.Role
-		var changed bool
-		message.Blocks, changed = c.blocks(message.Blocks)
+		kept, changed := p.appendClean(all, message.Blocks, message.Role)
+		message.Blocks, all = slices.Clip(kept[len(all):]), kept
 		leading = leading && message.Role == llm.System
 		demoted := message.Role == llm.System && !leading && !p.takesLateSystem()
 		if changed || demoted || p.mustRewrite(message) {
@@ -51,8 +50,7 @@ func (p *Prompt) mustRewrite(message llm.Message) bool {
 	return field != "" && p.has(quirk.NeedsReasoning) && message.Has(llm.BlockCall) && !message.Source.Get(field).Exists()
 }
 
-func (p *Prompt) countBlocks() int {
-	n := len(p.System)
+func (p *Prompt) countBlocks() (n int) {
 	for i := range p.Messages {
 		n += len(p.Messages[i].Blocks)
 	}
@@ -63,75 +61,62 @@ func (p *Prompt) takesLateSystem() bool {
 	return (p.has(quirk.LateSystem) || p.Verbatim && !p.has(quirk.FunctionsOnly)) && !p.has(quirk.NoLateSystem)
 }
 
-type cleaner struct {
-	*Prompt
-	origins *OriginCache
-	role    llm.Role    // of the message in hand
-	spare   []llm.Block // one allocation holds the blocks of all messages
-}
-
-func (c *cleaner) blocks(blocks []llm.Block) (kept []llm.Block, changed bool) {
-	start := len(c.spare)
-	c.spare, changed = c.appendClean(c.spare, blocks)
-	return slices.Clip(c.spare[start:]), changed
-}
-
-func (c *cleaner) appendClean(dst, blocks []llm.Block) (_ []llm.Block, changed bool) {
+func (p *Prompt) appendClean(dst, blocks []llm.Block, role llm.Role) (_ []llm.Block, changed bool) {
 	for _, block := range blocks {
-		keep, edited := c.clean(&block)
+		keep, edited := p.cleanBlock(&block, role)
 		if keep {
-			if edited || !c.Verbatim {
-				c.rewriteBlock(&block)
+			if edited || !p.Verbatim {
+				p.rewriteBlock(&block)
 			}
-			block.Mark = block.Mark && !c.has(quirk.NoCacheMarks)
+			block.Mark = block.Mark && !p.has(quirk.NoCacheMarks)
 			dst = append(dst, block)
 		}
 		changed = changed || edited || !keep
 	}
-	return dst, changed || !c.Verbatim
+	return dst, changed || !p.Verbatim
 }
 
-func (c *cleaner) clean(block *llm.Block) (keep, edited bool) {
+func (p *Prompt) cleanBlock(block *llm.Block, role llm.Role) (keep, edited bool) {
 	switch block.Kind {
 	case llm.BlockText:
-		if !c.Verbatim {
+		if !p.Verbatim {
 			block.Text = llm.WithoutBillingLine(block.Text)
 		}
-		return len(block.Text) > 0 && (!c.rules().NoBlankText || !block.Text.Blank()), false
+		return len(block.Text) > 0 && (!p.rules().NoBlankText || !block.Text.Blank()), false
 	case llm.BlockReasoning:
-		return c.reasoning(block)
+		return p.cleanReasoning(block)
 	case llm.BlockCall:
 		name := block.Name
-		block.Name = c.targetName(name)
+		block.Name = p.targetName(name)
 		return true, block.Name != name || block.Mended
 	case llm.BlockResult:
-		block.Content, edited = c.appendClean(nil, block.Content)
+		block.Content, edited = p.appendClean(nil, block.Content, role)
 		return true, edited
 	case llm.BlockOpaque:
-		if c.Verbatim && block.Source.Exists() {
+		if p.Verbatim && block.Source.Exists() {
 			return true, false
 		}
 		if block.Text == nil {
-			if c.LeaveOut(block.Name + " block"); c.role == llm.User {
+			if p.LeaveOut(block.Name + " block"); role == llm.User {
 				block.Text = rawjson.Escape("[" + block.Name + " left out: this model cannot be given it]")
 			}
 		}
 		block.Kind = llm.BlockText
 		return len(block.Text) > 0, true
 	default:
-		if block.Media.Detail != "" && !c.rules().ImageDetail {
-			c.LeaveOut("image detail")
+		if block.Media.Detail != "" && !p.rules().ImageDetail {
+			p.LeaveOut("image detail")
 		}
 		return true, false
 	}
 }
 
-// reasoning keeps signed reasoning for its issuer alone. A signature that tsugi has not seen is taken to be from a
-// backend of the client's wire, until one refuses it.
-func (c *cleaner) reasoning(block *llm.Block) (keep, edited bool) {
+// cleanReasoning keeps signed reasoning for its issuer alone. A signature that tsugi has not seen is taken to be from
+// a backend of the client's wire, until one refuses it.
+func (p *Prompt) cleanReasoning(block *llm.Block) (keep, edited bool) {
 	if len(block.Signature) > 0 {
-		origin, known := c.origins.signature(block.Signature)
-		if known && origin.backend == c.Target.Backend || !known && c.SameWire() {
+		origin, known := p.origins.signature(block.Signature)
+		if known && origin.backend == p.Target.Backend || !known && p.SameWire() {
 			if known {
 				block.ID = origin.id
 			}
@@ -139,8 +124,8 @@ func (c *cleaner) reasoning(block *llm.Block) (keep, edited bool) {
 		}
 		block.Signature, edited = nil, true
 	}
-	if keep = c.has(quirk.NeedsReasoning) && len(block.Text) > 0; !keep {
-		c.LeaveOut("earlier reasoning")
+	if keep = p.has(quirk.NeedsReasoning) && len(block.Text) > 0; !keep {
+		p.LeaveOut("earlier reasoning")
 	}
 	return keep, edited
 }

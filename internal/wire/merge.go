@@ -58,3 +58,9 @@ func join(w *rawjson.Writer, values []rawjson.Value, joining Joining) {
 		w.Raw(last.Raw())
 	}
 }
+
+// ParseExtra returns the members that a reader wrote, as in Event.Extra, as an object.
+func ParseExtra(members []byte) rawjson.Value {
+	object, _ := rawjson.Parse(new(rawjson.Writer).Object().Raw(members).EndObject().B)
+	return object
+}

@@ -10,8 +10,8 @@ import (
 // DeferNotes returns a reader whose notes and unknown events wait for the next content, or else go in End.Held. Alone,
 // one would open the response of a reply that may yet fail, or overtake the text that it is about while repair holds
 // that. Only a client of the backend's own wire is given them, so for any other the reader is returned as it is.
-func DeferNotes(reader Reader, ownWire bool) Reader {
-	if !ownWire {
+func DeferNotes(reader Reader, sameWire bool) Reader {
+	if !sameWire {
 		return reader
 	}
 	return &deferringReader{reader: reader}

@@ -119,8 +119,4 @@ func isPlain(name string, limit int) bool {
 	return name != "" && len(name) <= limit
 }
 
-func isAlphanumeric(name string) bool {
-	return isPlain(name, len(name)) && !strings.ContainsAny(name, "_-")
-}
-
 func isPlainByte(c byte) bool { return (c|0x20)-'a' < 26 || c-'0' < 10 || c == '_' || c == '-' }

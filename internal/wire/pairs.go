@@ -3,6 +3,7 @@ package wire
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/quirk"
@@ -11,8 +12,8 @@ import (
 
 // pairCalls gives every call one result, straight after it, under an id that the target takes. An interrupted turn
 // or another router can leave a history without that, and a backend would then refuse every later request.
-func (p *Prompt) pairCalls(origins *OriginCache) {
-	pairer := pairer{Prompt: p, origins: origins, used: make(map[string]bool, len(p.Messages)/2), open: map[string][]int{}}
+func (p *Prompt) pairCalls() {
+	pairer := pairer{prompt: p, used: make(map[string]bool, len(p.Messages)/2), open: map[string][]int{}}
 	paired := make([]llm.Message, 0, len(p.Messages)+1)
 	for rest := p.Messages; len(rest) > 0; {
 		var turn, answer []llm.Message
@@ -54,11 +55,10 @@ func span(messages []llm.Message, assistant bool) (head, rest []llm.Message) {
 }
 
 type pairer struct {
-	*Prompt
-	origins *OriginCache
-	used    map[string]bool  // the target's ids so far
-	calls   []pairedCall     // those of the current turn
-	open    map[string][]int // which of them still lack a result, by the client's id
+	prompt *Prompt
+	used   map[string]bool  // the target's ids so far
+	calls  []pairedCall     // those of the current turn
+	open   map[string][]int // which of them still lack a result, by the client's id
 }
 
 type pairedCall struct {
@@ -76,8 +76,8 @@ func (p *pairer) readCalls(turn []llm.Message) {
 			if call := &turn[m].Blocks[b]; call.Kind == llm.BlockCall {
 				p.open[call.ID] = append(p.open[call.ID], len(p.calls))
 				if p.fitCall(call) {
-					p.rewriteBlock(call)
-					p.rewriteMessage(&turn[m])
+					p.prompt.rewriteBlock(call)
+					p.prompt.rewriteMessage(&turn[m])
 				}
 				p.calls = append(p.calls, pairedCall{id: call.ID})
 			}
@@ -88,14 +88,14 @@ func (p *pairer) readCalls(turn []llm.Message) {
 // fitCall gives a call back the id and signature that its issuer gave it, or else ones that the target takes.
 func (p *pairer) fitCall(call *llm.Block) (edited bool) {
 	id, signature := call.ID, call.Signature
-	origin, known := p.origins.call(id)
-	issuer := known && origin.backend == p.Target.Backend
+	origin, known := p.prompt.origins.call(id)
+	issuer := known && origin.backend == p.prompt.Target.Backend
 	switch {
-	case issuer && origin.signature != "" && !p.has(quirk.NoSignatures):
+	case issuer && origin.signature != "" && !p.prompt.has(quirk.NoSignatures):
 		call.Signature = rawjson.Escape(origin.signature)
-	case known || !p.Verbatim || len(signature) == 0 || p.has(quirk.NoSignatures):
+	case known || !p.prompt.Verbatim || len(signature) == 0 || p.prompt.has(quirk.NoSignatures):
 		call.Signature = nil
-		if p.rules().SignedCalls && p.has(quirk.SignedCalls) {
+		if p.prompt.rules().SignedCalls && p.prompt.has(quirk.SignedCalls) {
 			call.Signature = rawjson.String("skip_thought_signature_validator") // Gemini's stand-in, for another's call
 		}
 	}
@@ -109,17 +109,17 @@ func (p *pairer) fitCall(call *llm.Block) (edited bool) {
 }
 
 func (p *pairer) takesID(id string) bool {
-	if p.has(quirk.ShortIDs) {
-		return len(id) == 9 && isAlphanumeric(id)
+	if p.prompt.has(quirk.ShortIDs) {
+		return len(id) == 9 && isPlain(id, 9) && !strings.ContainsAny(id, "_-")
 	}
-	return isPlain(id, p.rules().MaxCallID)
+	return isPlain(id, p.prompt.rules().MaxCallID)
 }
 
 // deriveID depends only on the history before the call, so it is the same on every turn.
 func (p *pairer) deriveID(id string) string {
 	for seed := id + " " + strconv.Itoa(len(p.used)); ; seed += "+" {
 		derived := digest(seed, 9)
-		if !p.has(quirk.ShortIDs) {
+		if !p.prompt.has(quirk.ShortIDs) {
 			derived = "call_" + digest(seed, 16)
 		}
 		if !p.used[derived] {
@@ -140,14 +140,14 @@ func (p *pairer) fitAnswer(answer []llm.Message) []llm.Message {
 			}
 			call := p.takeCall(block.ID)
 			if call == nil {
-				p.rewriteMessage(&answer[m])
-				*block, inOrder = llm.Block{Text: p.orphanResult(block)}, false
+				p.prompt.rewriteMessage(&answer[m])
+				*block, inOrder = llm.Block{Text: p.prompt.orphanResult(block)}, false
 				continue
 			}
 			if block.ID != call.id {
 				block.ID = call.id
-				p.rewriteBlock(block)
-				p.rewriteMessage(&answer[m])
+				p.prompt.rewriteBlock(block)
+				p.prompt.rewriteMessage(&answer[m])
 			}
 			call.result = block
 			matched++
@@ -173,7 +173,7 @@ func (p *pairer) takeCall(id string) *pairedCall {
 func (p *pairer) rebuildAnswer(answer []llm.Message) (rebuilt []llm.Message) {
 	for m := range answer {
 		if answer[m].Has(llm.BlockResult) {
-			p.rewriteMessage(&answer[m])
+			p.prompt.rewriteMessage(&answer[m])
 		}
 	}
 	var results []llm.Block

@@ -1,12 +1,12 @@
 package wire
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/quirk"
+	"tsugi/internal/rawjson"
 )
 
 // A Target is the model that a request is about to be sent to.
@@ -25,6 +25,7 @@ type Target struct {
 //
 //   - every call is answered in the next message, results before anything else, and every result has its call;
 //   - ids and tool names are ones that the target takes, and MaxTokens is within its limit;
+//   - a tool has a Source or a Schema;
 //   - no message is empty, the first is a user's, and no text block is empty;
 //   - signed reasoning is the target's own, and unsigned reasoning is there only if the target wants it back;
 //   - Choice.Only has at most one name, and then the mode is ChoiceRequired, unless the prompt is Verbatim.
@@ -48,7 +49,10 @@ type Prompt struct {
 	// Refused are the top-level fields that the target must not be sent.
 	Refused []string
 
-	names map[string]string // the client's name of each tool that was renamed
+	// Renamed holds the client's name of each tool that the target knows by another, under that other name.
+	Renamed map[string]string
+
+	origins *OriginCache
 }
 
 // SameWire reports whether the client speaks the target's wire.
@@ -78,6 +82,15 @@ func (p *Prompt) Takes(field string) bool {
 	return !refused
 }
 
+// CopyUnknown writes the members of the client's request that the target takes, but for those that the encoder owns.
+func (p *Prompt) CopyUnknown(w *rawjson.Writer, owned []string) {
+	for name, value := range p.Source.Members() {
+		if !slices.ContainsFunc(owned, name.Is) && p.Takes(name.Decode()) {
+			w.Name(name).Raw(value.Raw())
+		}
+	}
+}
+
 // Placeholder leaves out media, and returns a note for the model, which would otherwise describe what it never saw.
 func (p *Prompt) Placeholder(what string) llm.Block {
 	p.LeaveOut(what)
@@ -86,11 +99,8 @@ func (p *Prompt) Placeholder(what string) llm.Block {
 
 // ClientName returns the client's name for a tool that the target called.
 func (p *Prompt) ClientName(name string) string {
-	if original, ok := p.names[name]; ok {
+	if original, ok := p.Renamed[name]; ok {
 		return original
 	}
 	return name
 }
-
-// Renamed yields the target's name and the client's for each tool where they differ.
-func (p *Prompt) Renamed(yield func(target, client string) bool) { maps.All(p.names)(yield) }

@@ -10,8 +10,11 @@ import (
 
 const maxToolName = 64
 
-// NoArguments is the schema of a tool that has none.
-var NoArguments = []byte(`{"type":"object","properties":{}}`)
+// noArguments is the schema of a tool that has none.
+var noArguments = []byte(`{"type":"object","properties":{}}`)
+
+// ChoiceModes are the names that OpenAI's wires have for the modes.
+var ChoiceModes = []string{llm.ChoiceAuto: "auto", llm.ChoiceNone: "none", llm.ChoiceRequired: "required"}
 
 func (p *Prompt) fitTools() {
 	// Of the forms of tool_choice, only "this one" is known to every wire. The others become a shorter list.
@@ -39,10 +42,10 @@ func (p *Prompt) fitTools() {
 func (p *Prompt) fitTool(tool llm.Tool) llm.Tool {
 	name, schema := p.targetName(tool.Name), tool.Schema
 	if name != tool.Name {
-		if p.names == nil {
-			p.names = map[string]string{}
+		if p.Renamed == nil {
+			p.Renamed = map[string]string{}
 		}
-		p.names[name] = tool.Name
+		p.Renamed[name] = tool.Name
 	}
 	s := stripper{prompt: p}
 	if p.has(quirk.NoRareKeywords) {
@@ -52,12 +55,12 @@ func (p *Prompt) fitTool(tool llm.Tool) llm.Tool {
 			}
 		}
 	}
-	if p.Verbatim && name == tool.Name && !s.stripped {
+	if p.Verbatim && tool.Source.Exists() && name == tool.Name && !s.stripped {
 		return tool
 	}
 	fitted := llm.Tool{Name: name, Description: tool.Description, Schema: schema, Strict: tool.Strict}
 	if schema == nil {
-		fitted.Schema = NoArguments
+		fitted.Schema = noArguments
 	} else if tool.LooseRoot && (p.rules().PlainRoots || p.has(quirk.PlainRoots)) {
 		p.plainRoot(&fitted)
 	}

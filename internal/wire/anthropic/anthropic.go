@@ -4,6 +4,7 @@ package anthropic
 import (
 	"net/http"
 
+	"tsugi/internal/llm"
 	"tsugi/internal/wire"
 )
 
@@ -26,4 +27,9 @@ var Spec = &wire.Spec{
 		Encode: encodeRequest, Framing: wire.EventsOrLines, NewReader: newReader,
 	},
 	Rules: wire.Rules{MaxCallID: 64, NoBlankText: true, PlainRoots: true, CacheMarks: true},
+}
+
+var stopReasons = []string{
+	llm.StopEnd: "end_turn", llm.StopCalls: "tool_use", llm.StopLength: "max_tokens",
+	llm.StopSequence: "stop_sequence", llm.StopRefusal: "refusal",
 }

@@ -35,7 +35,7 @@ func encodeRequest(dst []byte, p *wire.Prompt) []byte {
 	}
 	encodeTools(w, p)
 	if len(p.System) > 0 {
-		if source := p.Source.Get("system"); p.Verbatim && source.Kind() == rawjson.KindString && !p.System[0].Mark {
+		if source := p.Source.Get("system"); source.Kind() == rawjson.KindString && !p.System[0].Mark {
 			w.Key("system").Raw(source.Raw())
 		} else {
 			encodeBlocks(w.Key("system"), p, p.System)

@@ -3,45 +3,40 @@ package anthropic
 import (
 	"bytes"
 	"cmp"
+	"slices"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/wire"
 )
 
-var stops = map[string]llm.Stop{
-	"end_turn":      llm.StopEnd,
-	"tool_use":      llm.StopCalls,
-	"max_tokens":    llm.StopLength,
-	"stop_sequence": llm.StopSequence,
-	"refusal":       llm.StopRefusal,
-}
-
 // newReader returns the reader of one reply.
 func newReader(p *wire.Prompt) wire.Reader {
-	ownWire := p.Wire == wireName
-	return wire.DeferNotes(&reader{prompt: p, ownWire: ownWire, open: map[int]*heldBlock{}}, ownWire)
+	sameWire := p.Wire == wireName
+	return wire.DeferNotes(&reader{prompt: p, sameWire: sameWire, open: map[int]*heldBlock{}}, sameWire)
 }
 
 type reader struct {
 	prompt   *wire.Prompt
-	ownWire  bool // the client speaks this wire, and so can be given what tsugi does not know
+	sameWire bool // the client speaks this wire, and so can be given what tsugi does not know
 	open     map[int]*heldBlock
 	calls    []*heldBlock
 	pieces   rawjson.Pieces
 	end      llm.End
 	uncached int
-	extra    endExtra
 	started  bool
 	finished bool
+
+	// The unknown members at the reply's end. They travel in the shape of a message_delta event.
+	eventExtra, deltaExtra []byte
+	usageExtras            []rawjson.Value // the opening has one too
 }
 
 // A heldBlock is one that is passed on whole: a call, a signature, or a block of an unknown type.
 type heldBlock struct {
 	call      *llm.Call
-	opaque    []byte   // an unknown block's members, but for its input
-	input     []byte   // as the block's start gave it
-	additions [][]byte // its unknown deltas
+	opaque    []rawjson.Value // an unknown block's members, but for its input, and then those of its unknown deltas
+	input     []byte          // as the block's start gave it
 	deltas    []byte
 	pieces    rawjson.Pieces
 	signature string
@@ -67,9 +62,9 @@ func (r *reader) Read(dst []llm.Event, frame rawjson.Value) ([]llm.Event, error)
 		return r.message(dst, frame.Get("message")), nil
 	case "message_delta":
 		r.readEnd(frame.Get("delta"), frame.Get("usage"))
-		if r.ownWire {
-			r.extra.event = rawjson.Others(frame, "type", "delta", "usage")
-			r.extra.delta = rawjson.Others(frame.Get("delta"), "stop_reason", "stop_sequence")
+		if r.sameWire {
+			r.eventExtra = rawjson.Others(frame, "type", "delta", "usage")
+			r.deltaExtra = rawjson.Others(frame.Get("delta"), "stop_reason", "stop_sequence")
 		}
 	case "message_stop":
 		r.finished = true
@@ -82,7 +77,7 @@ func (r *reader) Read(dst []llm.Event, frame rawjson.Value) ([]llm.Event, error)
 			r.finished = true // it is whole JSON, so it was not cut
 			return r.message(dst, frame), nil
 		}
-		if kind := frame.Get("type").Str(); kind != "" && r.ownWire {
+		if kind := frame.Get("type").Str(); kind != "" && r.sameWire {
 			dst = append(dst, llm.Event{Kind: llm.EventOther, Extra: new(rawjson.Writer).Compact(frame).B})
 		} else if kind != "" {
 			r.prompt.LeaveOut(kind + " event")
@@ -94,7 +89,7 @@ func (r *reader) Read(dst []llm.Event, frame rawjson.Value) ([]llm.Event, error)
 // message reads the opening of a stream, or a whole reply.
 func (r *reader) message(dst []llm.Event, message rawjson.Value) []llm.Event {
 	r.readEnd(message, message.Get("usage"))
-	if r.ownWire && !r.started {
+	if r.sameWire && !r.started {
 		extra := rawjson.Others(message, "id", "type", "role", "model", "content", "stop_reason", "stop_sequence", "usage")
 		dst = append(dst, llm.Event{Kind: llm.EventStart, Extra: extra, End: &llm.End{Usage: r.end.Usage}})
 	}
@@ -129,13 +124,15 @@ func (r *reader) start(dst []llm.Event, index int, block rawjson.Value) []llm.Ev
 		if input := block.Get("input"); input.Kind() != rawjson.KindObject {
 			held.input = []byte(input.Str())
 		}
-		if r.ownWire {
+		if r.sameWire {
 			held.call.Extra = rawjson.Others(block, "type", "id", "name", "input")
 			callToolset(held.call, r.prompt, block)
 		}
 		r.calls = append(r.calls, held)
 	default:
-		held.opaque = rawjson.Others(block, "input")
+		if members := rawjson.Others(block, "input"); members != nil {
+			held.opaque = []rawjson.Value{wire.ParseExtra(members)}
+		}
 	}
 	return dst
 }
@@ -160,7 +157,7 @@ func (r *reader) delta(dst []llm.Event, index int, delta rawjson.Value) []llm.Ev
 	case kind.Is("signature_delta"):
 		held.signature += delta.Get("signature").Str()
 	case held.opaque != nil:
-		held.additions = append(held.additions, rawjson.Others(delta, "type"))
+		held.opaque = append(held.opaque, wire.ParseExtra(rawjson.Others(delta, "type")))
 	case held.call != nil:
 		r.prompt.LeaveOut(kind.Str() + " in a call")
 	default:
@@ -178,7 +175,7 @@ func (r *reader) stop(dst []llm.Event, index int) []llm.Event {
 		dst = append(dst, llm.Event{Kind: llm.EventSignature, Text: held.signature})
 	case held.opaque != nil:
 		w := new(rawjson.Writer).Object()
-		wire.Merge(w, objects(append([][]byte{held.opaque}, held.additions...)...), wire.JoinAll)
+		wire.Merge(w, held.opaque, wire.JoinAll)
 		if input, err := rawjson.Parse(held.arguments()); err == nil {
 			w.Key("input").Compact(input)
 		}
@@ -198,9 +195,9 @@ func (r *reader) appendText(dst []llm.Event, kind llm.EventKind, text rawjson.Va
 // readEnd takes the stop reason and usage. Counts only grow, and a later event may leave one out or give it as 0.
 func (r *reader) readEnd(from, usage rawjson.Value) {
 	if reason := from.Get("stop_reason").Str(); reason != "" {
-		stop, known := stops[reason]
-		r.end.Stop, r.end.Sequence, r.finished = stop, from.Get("stop_sequence").Str(), true
-		if !known {
+		stop := slices.Index(stopReasons, reason)
+		r.end.Stop, r.end.Sequence, r.finished = llm.Stop(max(0, stop)), from.Get("stop_sequence").Str(), true
+		if stop < 0 {
 			r.end.Native = reason
 		}
 		if reason == "model_context_window_exceeded" {
@@ -214,14 +211,19 @@ func (r *reader) readEnd(from, usage rawjson.Value) {
 	u.CacheLong = cmp.Or(usage.Get("cache_creation").Get("ephemeral_1h_input_tokens").Int(), u.CacheLong)
 	u.Output = cmp.Or(usage.Get("output_tokens").Int(), u.Output)
 	u.Input = r.uncached + u.CacheRead + u.CacheWrite
-	if r.ownWire {
-		r.extra.usages = append(r.extra.usages, rawjson.Others(usage,
-			"input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"))
+	if r.sameWire {
+		extra := rawjson.Others(usage, "input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+		r.usageExtras = append(r.usageExtras, wire.ParseExtra(extra))
 	}
 }
 
 func (r *reader) End() (llm.Event, error) {
-	event := llm.Event{Kind: llm.EventEnd, End: &r.end, Extra: r.extra.join()}
+	event := llm.Event{Kind: llm.EventEnd, End: &r.end}
+	if r.usageExtras != nil {
+		w := new(rawjson.Writer).Raw(r.eventExtra).Key("delta").Object().Raw(r.deltaExtra).EndObject()
+		wire.Merge(w.Key("usage").Object(), r.usageExtras, wire.JoinNothing)
+		event.Extra = w.EndObject().B
+	}
 	if !r.finished {
 		return event, llm.Faultf(llm.Cut, "the stream ended before its stop reason")
 	}

@@ -13,9 +13,9 @@ func (w *writer) Whole(dst []byte, events []llm.Event) []byte {
 	w.B = dst
 	events = llm.Fold(slices.DeleteFunc(llm.WithHeld(events), func(e llm.Event) bool { return e.Kind == llm.EventOther }))
 	last := events[len(events)-1]
-	extra := objects(nil, last.Extra)
+	var opening rawjson.Value
 	if events[0].Kind == llm.EventStart {
-		extra[0] = objects(events[0].Extra)[0]
+		opening = wire.ParseExtra(events[0].Extra)
 	}
 	w.opening().Key("content").Array()
 	for rest := events[:len(events)-1]; len(rest) > 0; {
@@ -26,8 +26,9 @@ func (w *writer) Whole(dst []byte, events []llm.Event) []byte {
 	}
 	w.EndArray()
 	w.writeStop(last.End)
-	wire.Merge(&w.Writer, append(extra, extra[1].Get("delta")), wire.JoinNothing, "delta", "usage")
-	return w.writeUsage(last.End.Usage, extra[1].Get("usage")).EndObject().B
+	closing := wire.ParseExtra(last.Extra)
+	wire.Merge(&w.Writer, []rawjson.Value{opening, closing, closing.Get("delta")}, wire.JoinNothing, "delta", "usage")
+	return w.writeUsage(last.End.Usage, closing.Get("usage")).EndObject().B
 }
 
 // wholeBlock writes the block that the events start with, and returns those after it.

@@ -17,11 +17,6 @@ import (
 // deltas. Those need an open block, and a block that stays empty is a wart, so they are the second resort.
 const maxPings = 24
 
-var stopReasons = [...]string{
-	llm.StopEnd: "end_turn", llm.StopCalls: "tool_use", llm.StopLength: "max_tokens",
-	llm.StopSequence: "stop_sequence", llm.StopRefusal: "refusal",
-}
-
 var errorTypes = map[int]string{
 	http.StatusBadRequest:            "invalid_request_error",
 	http.StatusUnauthorized:          "authentication_error",
@@ -213,7 +208,7 @@ func (w *writer) end(event llm.Event) {
 	}
 	w.stopBlock()
 	w.event("message_delta").Key("delta").Object()
-	extra := objects(event.Extra)[0]
+	extra := wire.ParseExtra(event.Extra)
 	w.writeStop(event.End).Members(extra.Get("delta")).EndObject()
 	w.writeUsage(event.End.Usage, extra.Get("usage")).Members(extra, "delta", "usage")
 	w.finish()

@@ -11,11 +11,11 @@ import (
 )
 
 // fitted are the members that the encoder writes from the prompt, even to a backend of the client's wire.
-var fitted = []string{
+var fitted = append([]string{
 	"model", "messages", "stream", "stream_options", "max_tokens", "max_completion_tokens",
 	"tools", "tool_choice", "parallel_tool_calls", "response_format", "stop", "prompt_cache_key",
 	"temperature", "top_p", "top_k", "seed", "presence_penalty", "frequency_penalty",
-}
+}, effortMembers...)
 
 var effortMembers = []string{"reasoning_effort", "reasoning", "thinking"}
 
@@ -23,30 +23,22 @@ type encoder struct {
 	rawjson.Writer
 	prompt *wire.Prompt
 	quirks quirk.Set
-	source rawjson.Value // the client's body if the prompt is verbatim, and otherwise absent
 }
 
 // The messages come last, so that one turn's body starts as the one before did.
 func encodeRequest(dst []byte, prompt *wire.Prompt) []byte {
 	e := encoder{Writer: rawjson.Writer{B: dst}, prompt: prompt, quirks: prompt.Target.Quirks}
-	if prompt.Verbatim {
-		e.source = prompt.Source
-	}
 	e.Object().Key("model").Str(prompt.Target.Model).Key("stream").Bool(true)
 	if !slices.Contains(prompt.Refused, "stream_options") {
 		e.Key("stream_options").Object().Key("include_usage").Bool(true)
-		e.Members(e.source.Get("stream_options"), "include_usage").EndObject()
+		e.Members(e.prompt.Source.Get("stream_options"), "include_usage").EndObject()
 	}
 	e.limit()
 	e.sampling()
 	e.format()
 	e.cacheKey()
 	e.effort()
-	for name, value := range e.source.Members() {
-		if !slices.ContainsFunc(fitted, name.Is) && !slices.ContainsFunc(effortMembers, name.Is) && e.prompt.Takes(name.Decode()) {
-			e.Name(name).Raw(value.Raw())
-		}
-	}
+	prompt.CopyUnknown(&e.Writer, fitted)
 	e.tools()
 	e.messages()
 	return e.EndObject().B
@@ -62,8 +54,8 @@ func (e *encoder) limit() {
 	const newer = "max_completion_tokens"
 	field := "max_tokens"
 	// Where nothing is known of the backend, the client knows best.
-	clientUsesNewer := e.source.Get(newer).Exists() && !e.source.Get(field).Exists() && !slices.Contains(e.prompt.Refused, newer)
-	if clientUsesNewer || e.quirks.Has(quirk.MaxCompletionTokens) {
+	clientUsesNewer := e.prompt.Source.Get(newer).Exists() && !e.prompt.Source.Get(field).Exists()
+	if clientUsesNewer && !slices.Contains(e.prompt.Refused, newer) || e.quirks.Has(quirk.MaxCompletionTokens) {
 		field = newer
 	}
 	if e.prompt.MaxTokens > 0 && e.prompt.Takes(field) {
@@ -86,7 +78,7 @@ func (e *encoder) format() {
 		return
 	}
 	e.Key("response_format")
-	switch source := e.source.Get("response_format"); {
+	switch source := e.prompt.Source.Get("response_format"); {
 	case source.Exists():
 		e.Raw(source.Raw())
 	case format.Schema == nil:
@@ -123,11 +115,11 @@ var switchLevels = [...]string{
 func (e *encoder) effort() {
 	effort := e.prompt.Effort
 	// A client that uses a provider's own members, or its own levels, knows that provider.
-	own := effort == llm.EffortUnset || e.source.Get("reasoning").Exists() || e.source.Get("thinking").Exists()
+	own := effort == llm.EffortUnset || e.prompt.Source.Get("reasoning").Exists() || e.prompt.Source.Get("thinking").Exists()
 	switch {
 	case own && e.prompt.Verbatim && !e.prompt.EffortChanged:
 		for _, name := range effortMembers {
-			e.field(name, e.source.Get(name).Raw())
+			e.field(name, e.prompt.Source.Get(name).Raw())
 		}
 	case effort == llm.EffortUnset:
 	case e.quirks.Has(quirk.EffortObject):
@@ -156,7 +148,7 @@ func (e *encoder) tools() {
 	e.choice()
 	if e.prompt.Choice.Serial {
 		e.field("parallel_tool_calls", []byte("false"))
-	} else if e.source.Get("parallel_tool_calls").Bool() {
+	} else if e.prompt.Source.Get("parallel_tool_calls").Bool() {
 		e.field("parallel_tool_calls", []byte("true"))
 	}
 	e.Key("tools").Array()
@@ -175,9 +167,6 @@ func (e *encoder) tool(tool *llm.Tool) {
 	if len(tool.Description) > 0 {
 		e.Key("description").Text(tool.Description)
 	}
-	if tool.Schema == nil {
-		e.Member("parameters", wire.NoArguments)
-	}
 	e.Member("parameters", tool.Schema)
 	if tool.Strict {
 		e.Key("strict").Bool(true)
@@ -185,23 +174,21 @@ func (e *encoder) tool(tool *llm.Tool) {
 	e.EndObject().Raw(tool.Extra).EndObject()
 }
 
-var modeNames = [...]string{llm.ChoiceAuto: "auto", llm.ChoiceNone: "none", llm.ChoiceRequired: "required"}
-
 func (e *encoder) choice() {
 	choice := e.prompt.Choice
-	unsaid := choice.Mode == llm.ChoiceAuto && len(choice.Only) == 0 && !e.source.Get("tool_choice").Exists()
+	unsaid := choice.Mode == llm.ChoiceAuto && len(choice.Only) == 0 && !e.prompt.Source.Get("tool_choice").Exists()
 	if unsaid || !e.prompt.Takes("tool_choice") {
 		return
 	}
 	e.Key("tool_choice")
 	switch {
 	case len(choice.Only) == 0 || choice.Mode == llm.ChoiceNone:
-		e.Str(modeNames[choice.Mode])
+		e.Str(wire.ChoiceModes[choice.Mode])
 	case len(choice.Only) == 1 && choice.Mode == llm.ChoiceRequired:
 		e.chosen(choice.Only[0])
 	default:
 		e.Object().Key("type").Str("allowed_tools").Key("allowed_tools").Object()
-		e.Key("mode").Str(modeNames[choice.Mode]).Key("tools").Array()
+		e.Key("mode").Str(wire.ChoiceModes[choice.Mode]).Key("tools").Array()
 		for _, name := range choice.Only {
 			e.chosen(name)
 		}

@@ -6,6 +6,7 @@ import (
 
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
+	"tsugi/internal/wire"
 )
 
 // The members that tsugi reads or writes itself, at each level of a chunk. The rest pass between equal wires.
@@ -76,7 +77,7 @@ func gatherExtras(events []llm.Event) (all extras) {
 		if event.Kind != llm.EventStart && event.Kind != llm.EventNote {
 			continue
 		}
-		chunk, _ := rawjson.Parse(new(rawjson.Writer).Object().Raw(event.Extra).EndObject().B) // an extraReader wrote it
+		chunk := wire.ParseExtra(event.Extra)
 		choice := chunk.Get("choices").First()
 		all.replies = append(all.replies, chunk)
 		all.choices = append(all.choices, choice)

@@ -2,7 +2,6 @@ package responses
 
 import (
 	"cmp"
-	"slices"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/quirk"
@@ -23,7 +22,6 @@ var fitted = []string{
 type encoder struct {
 	rawjson.Writer
 	prompt *wire.Prompt
-	source rawjson.Value // the client's request; absent unless the prompt is Verbatim
 
 	catalog *catalog
 	offered []bool                  // for each of the prompt's tools, whether its definition has been written
@@ -40,9 +38,6 @@ func encodeRequest(dst []byte, prompt *wire.Prompt) []byte {
 		offered: make([]bool, len(prompt.Tools)),
 		called:  map[string]llm.ToolForm{},
 	}
-	if prompt.Verbatim {
-		e.source = prompt.Source
-	}
 	e.Object().Key("model").Str(prompt.Target.Model).Key("stream").Bool(true)
 	if e.field("store") {
 		e.Bool(false) // any model must be able to take the next turn
@@ -56,11 +51,7 @@ func encodeRequest(dst []byte, prompt *wire.Prompt) []byte {
 	if key := cmp.Or(prompt.CacheKey, prompt.Target.CacheKey); key != "" && e.field("prompt_cache_key") {
 		e.Str(key)
 	}
-	for name, value := range e.source.Members() {
-		if !slices.ContainsFunc(fitted, name.Is) && e.prompt.Takes(name.Decode()) {
-			e.Name(name).Raw(value.Raw())
-		}
-	}
+	prompt.CopyUnknown(&e.Writer, fitted)
 	return e.EndObject().B
 }
 
@@ -102,7 +93,7 @@ func (e *encoder) sampling() {
 }
 
 func (e *encoder) text() {
-	format, source := e.prompt.Format, e.source.Get("text")
+	format, source := e.prompt.Format, e.prompt.Source.Get("text")
 	if format == nil && !source.Exists() || !e.field("text") {
 		return
 	}
@@ -122,7 +113,7 @@ func (e *encoder) text() {
 
 // reasoning writes the effort, and asks for the reasoning in the form that can be sent back to a backend with no state.
 func (e *encoder) reasoning() {
-	prompt, source := e.prompt, e.source.Get("reasoning")
+	prompt, source := e.prompt, e.prompt.Source.Get("reasoning")
 	unable := prompt.Target.Quirks.Has(quirk.NoEffort)
 	switch {
 	case !source.Exists() && prompt.Effort == llm.EffortUnset:
@@ -139,7 +130,7 @@ func (e *encoder) reasoning() {
 
 	var include rawjson.Writer
 	reasons := prompt.Target.Reasons || prompt.Effort > llm.EffortNone
-	for entry := range e.source.Get("include").Items() {
+	for entry := range e.prompt.Source.Get("include").Items() {
 		if entry.Is(encryptedReasoning) {
 			reasons = true
 		} else {

@@ -54,7 +54,7 @@ func (e *encoder) isItem(block *llm.Block) bool {
 	if block.Kind != llm.BlockOpaque {
 		return block.Kind == llm.BlockCall || block.Kind == llm.BlockResult || block.Kind == llm.BlockReasoning
 	}
-	if input := e.source.Get("input"); e.items == nil && input.Kind() == rawjson.KindArray {
+	if input := e.prompt.Source.Get("input"); e.items == nil && input.Kind() == rawjson.KindArray {
 		e.items = map[rawjson.Value]bool{}
 		for item := range input.Items() {
 			e.items[item] = true

@@ -5,6 +5,7 @@ import (
 
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
+	"tsugi/internal/wire"
 )
 
 // tools comes after input, whose items may hold definitions. Any tool not written by then goes as a plain function.
@@ -14,7 +15,7 @@ func (e *encoder) tools() {
 	}
 	start := len(e.B)
 	e.Key("tools").Array()
-	count := e.definitions("", e.source.Get("tools"))
+	count := e.definitions("", e.prompt.Source.Get("tools"))
 	for i := range e.prompt.Tools {
 		if !e.offered[i] {
 			e.function(&e.prompt.Tools[i])
@@ -26,7 +27,7 @@ func (e *encoder) tools() {
 	}
 	e.choice()
 	serial := e.prompt.Choice.Serial
-	if (serial || e.source.Get("parallel_tool_calls").Exists()) && e.field("parallel_tool_calls") {
+	if (serial || e.prompt.Source.Get("parallel_tool_calls").Exists()) && e.field("parallel_tool_calls") {
 		e.Bool(!serial)
 	}
 }
@@ -36,12 +37,8 @@ func (e *encoder) function(tool *llm.Tool) {
 	if len(tool.Description) > 0 {
 		e.Key("description").Text(tool.Description)
 	}
-	schema := tool.Schema
-	if schema == nil {
-		schema = []byte(`{"type":"object","properties":{}}`)
-	}
 	// Unless told otherwise, OpenAI makes a schema strict, and with that every optional argument required.
-	e.Member("parameters", schema).Key("strict").Bool(tool.Strict).Raw(tool.Extra).EndObject()
+	e.Member("parameters", tool.Schema).Key("strict").Bool(tool.Strict).Raw(tool.Extra).EndObject()
 }
 
 // definitions copies those of the client's definitions that are still in the prompt, and counts them.
@@ -78,7 +75,7 @@ func (e *encoder) group(namespace string, group rawjson.Value) (count int) {
 }
 
 func (e *encoder) choice() {
-	choice, source := e.prompt.Choice, e.source.Get("tool_choice")
+	choice, source := e.prompt.Choice, e.prompt.Source.Get("tool_choice")
 	var only []*llm.Tool
 	for _, name := range choice.Only {
 		if tool := e.prompt.Tool(name); tool != nil {
@@ -93,13 +90,13 @@ func (e *encoder) choice() {
 		len(only) == len(choice.Only):
 		e.Raw(source.Raw())
 	case len(choice.Only) == 0 || choice.Mode == llm.ChoiceNone:
-		e.Str(choiceModes[choice.Mode])
+		e.Str(wire.ChoiceModes[choice.Mode])
 	case len(only) == 0:
-		e.Str(choiceModes[llm.ChoiceNone])
+		e.Str(wire.ChoiceModes[llm.ChoiceNone])
 	case len(only) == 1 && choice.Mode == llm.ChoiceRequired:
 		e.reference(only[0])
 	default:
-		e.Object().Key("type").Str("allowed_tools").Key("mode").Str(choiceModes[choice.Mode]).Key("tools").Array()
+		e.Object().Key("type").Str("allowed_tools").Key("mode").Str(wire.ChoiceModes[choice.Mode]).Key("tools").Array()
 		for _, tool := range only {
 			e.reference(tool)
 		}

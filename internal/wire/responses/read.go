@@ -29,8 +29,8 @@ var responseMembers = func() []string {
 // A reader reads one reply. The wire says everything up to four times: in deltas, and at the end of a part, of an item
 // and of the response. Backends leave out any of these, so each is read for what it adds to those before it.
 type reader struct {
-	prompt *wire.Prompt
-	equal  bool // the client is of this wire, and is given what tsugi does not know
+	prompt   *wire.Prompt
+	sameWire bool // the client is of this wire, and is given what tsugi does not know
 
 	events    []llm.Event // those of the frame being read
 	held      []llm.Event // unknown calls, which a client would start at once
@@ -38,15 +38,15 @@ type reader struct {
 	lastDelta []byte
 	refused   bool
 
-	end      llm.End
-	counts   []byte // the unknown members of its usage
-	finished bool
-	settled  bool // the last event listed the output, so that nothing after it is new
+	end          llm.End
+	counts       []byte // the unknown members of its usage
+	finished     bool
+	outputListed bool // the last event listed the output, so that nothing after it is new
 }
 
 func newReader(prompt *wire.Prompt) wire.Reader {
-	equal := prompt.Wire == wireName
-	return wire.DeferNotes(&reader{prompt: prompt, equal: equal}, equal)
+	sameWire := prompt.Wire == wireName
+	return wire.DeferNotes(&reader{prompt: prompt, sameWire: sameWire}, sameWire)
 }
 
 func (r *reader) Read(dst []llm.Event, frame rawjson.Value) ([]llm.Event, error) {
@@ -64,7 +64,7 @@ func (r *reader) frame(frame rawjson.Value) error {
 		frame = frame.First() // Gemini wraps its errors so
 	}
 	kind := bytes.TrimPrefix(frame.Get("type").Text(), []byte("response."))
-	if r.settled {
+	if r.outputListed {
 		r.usage(frame.Get("response").Get("usage"))
 		return nil
 	}
@@ -128,7 +128,7 @@ func (r *reader) repeated(frame rawjson.Value) bool {
 
 // unknown returns the members of v that a client of this wire is to be given as they are.
 func (r *reader) unknown(v rawjson.Value, known ...string) []byte {
-	if !r.equal {
+	if !r.sameWire {
 		return nil
 	}
 	return rawjson.Others(v, known...)
@@ -156,14 +156,14 @@ func (r *reader) finish(response rawjson.Value, event string) error {
 		reason := response.Get("incomplete_details").Get("reason").Str()
 		if r.end.Stop = llm.StopLength; reason == "content_filter" {
 			r.end.Stop = llm.StopRefusal
-		} else if r.equal && reason != "max_output_tokens" {
+		} else if r.sameWire && reason != "max_output_tokens" {
 			r.end.Native = reason
 		}
 	}
 	r.pass(llm.EventStart, response, responseMembers...)
 	r.reconcile(response.Get("output"))
 	r.release()
-	r.finished, r.settled = true, response.Get("output").Len() > 0
+	r.finished, r.outputListed = true, response.Get("output").Len() > 0
 	return nil
 }
 
@@ -207,7 +207,7 @@ func (r *reader) End() (llm.Event, error) {
 	case len(end.Calls) > 0:
 		end.Stop = llm.StopCalls
 	case r.refused:
-		if end.Stop = llm.StopRefusal; r.equal {
+		if end.Stop = llm.StopRefusal; r.sameWire {
 			end.Native = modelRefused
 		}
 	}

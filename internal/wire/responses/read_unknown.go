@@ -30,7 +30,7 @@ func (r *reader) other(kind string, event rawjson.Value) {
 	case about != nil && about.kind == callItem:
 	case about != nil && about.kind == unknownItem:
 		about.progress = append((&rawjson.Writer{B: about.progress}).Compact(event).B, '\n')
-	case r.equal:
+	case r.sameWire:
 		r.events = append(r.events, llm.Event{Kind: llm.EventOther, Extra: new(rawjson.Writer).Compact(event).B})
 	default:
 		r.prompt.LeaveOut(event.Get("type").Str() + " event")
@@ -39,7 +39,7 @@ func (r *reader) other(kind string, event rawjson.Value) {
 
 func (r *reader) closeUnknown(it *item, body rawjson.Value) {
 	kind := body.Get("type").Text()
-	if !r.equal {
+	if !r.sameWire {
 		r.prompt.LeaveOut(kind.Decode() + " in the reply")
 		return
 	}
@@ -65,13 +65,13 @@ func (r *reader) release() {
 
 // note passes on something about the answer, as a member of an object.
 func (r *reader) note(name string, value rawjson.Value) {
-	if r.equal && value.Exists() {
+	if r.sameWire && value.Exists() {
 		r.events = append(r.events, llm.Event{Kind: llm.EventNote, Extra: (&rawjson.Writer{B: []byte(name)}).Compact(value).B})
 	}
 }
 
 func (r *reader) annotate(it *item, annotation rawjson.Value) {
-	if it.annotated++; !r.equal {
+	if it.annotated++; !r.sameWire {
 		r.prompt.LeaveOut("annotations in the reply")
 	}
 	r.note(annotationNote, annotation)

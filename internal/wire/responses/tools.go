@@ -102,7 +102,7 @@ type catalog struct {
 func catalogOf(prompt *wire.Prompt) *catalog {
 	c := &catalog{tools: prompt.Tools, index: map[toolKey]int{}}
 	for i := range prompt.Tools {
-		if tool := &prompt.Tools[i]; prompt.Verbatim && tool.Source.Exists() {
+		if tool := &prompt.Tools[i]; tool.Source.Exists() {
 			c.index[keyOf(tool.Namespace, tool.Source)] = i
 		}
 	}
@@ -192,15 +192,13 @@ func (c *catalog) choice(v rawjson.Value) (choice llm.Choice) {
 		}
 		mode = v.Get("mode")
 	}
-	if i := slices.IndexFunc(choiceModes, mode.Is); i >= 0 {
+	if i := slices.IndexFunc(wire.ChoiceModes, mode.Is); i >= 0 {
 		choice.Mode = llm.ChoiceMode(i)
 	} else if mode.Exists() {
 		mode.Fail("must be auto, none or required")
 	}
 	return choice
 }
-
-var choiceModes = []string{llm.ChoiceAuto: "auto", llm.ChoiceNone: "none", llm.ChoiceRequired: "required"}
 
 func (c *catalog) chosen(reference rawjson.Value) string {
 	return c.name(keyOf(reference.Get("namespace").Str(), reference))
