@@ -51,7 +51,9 @@ type Stream struct {
 	ended  *llm.Fault // why no more could be read; harmless if the reply was finished by then
 }
 
-func newStream(ctx context.Context, call Call, slots *semaphore.Weighted, origins *wire.OriginCache, prompt *wire.Prompt) *Stream {
+func newStream(
+	ctx context.Context, call Call, slots *semaphore.Weighted, origins *wire.OriginCache, prompt *wire.Prompt,
+) *Stream {
 	s := &Stream{Prompt: prompt, call: call, slots: slots, origins: origins, start: time.Now()}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	timeouts := call.Backend.Timeouts

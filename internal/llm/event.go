@@ -80,6 +80,14 @@ func (u *Usage) Add(other Usage) {
 	u.Reasoning += other.Reasoning
 }
 
+// AppendText appends an event of text or of reasoning, unless there is none.
+func AppendText(dst []Event, kind EventKind, text string) []Event {
+	if text == "" {
+		return dst
+	}
+	return append(dst, Event{Kind: kind, Text: text})
+}
+
 // Fold joins each run of text or of reasoning into one event. A whole reply is a folded stream.
 func Fold(events []Event) []Event {
 	folded := make([]Event, 0, 4)

@@ -10,8 +10,8 @@ import (
 
 const maxToolName = 64
 
-// noArguments is the schema of a tool that has none.
-var noArguments = []byte(`{"type":"object","properties":{}}`)
+// NoArguments is the schema of a tool that has none.
+var NoArguments = []byte(`{"type":"object","properties":{}}`)
 
 // ChoiceModes are the names that OpenAI's wires have for the modes.
 var ChoiceModes = []string{llm.ChoiceAuto: "auto", llm.ChoiceNone: "none", llm.ChoiceRequired: "required"}
@@ -60,7 +60,7 @@ func (p *Prompt) fitTool(tool llm.Tool) llm.Tool {
 	}
 	fitted := llm.Tool{Name: name, Description: tool.Description, Schema: schema, Strict: tool.Strict}
 	if schema == nil {
-		fitted.Schema = noArguments
+		fitted.Schema = NoArguments
 	} else if tool.LooseRoot && (p.rules().PlainRoots || p.has(quirk.PlainRoots)) {
 		p.plainRoot(&fitted)
 	}

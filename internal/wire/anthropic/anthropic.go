@@ -33,3 +33,5 @@ var stopReasons = []string{
 	llm.StopEnd: "end_turn", llm.StopCalls: "tool_use", llm.StopLength: "max_tokens",
 	llm.StopSequence: "stop_sequence", llm.StopRefusal: "refusal",
 }
+
+var choiceTypes = []string{llm.ChoiceAuto: "auto", llm.ChoiceNone: "none", llm.ChoiceRequired: "any"}

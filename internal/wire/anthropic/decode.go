@@ -184,13 +184,11 @@ func decodeChoice(req *llm.Request, choice rawjson.Value) {
 		return
 	}
 	req.Choice.Serial = choice.Get("disable_parallel_tool_use").Bool()
-	switch kind := choice.Need("type"); kind.Str() {
-	case "auto":
-	case "none":
-		req.Choice.Mode = llm.ChoiceNone
-	case "any":
-		req.Choice.Mode = llm.ChoiceRequired
-	case "tool":
+	kind := choice.Need("type")
+	switch mode := slices.Index(choiceTypes, kind.Str()); {
+	case mode >= 0:
+		req.Choice.Mode = llm.ChoiceMode(mode)
+	case kind.Is("tool"):
 		name := choice.Need("name")
 		req.Choice.Mode, req.Choice.Only = llm.ChoiceRequired, []string{name.Str()}
 		if req.Tool(name.Str()) == nil {

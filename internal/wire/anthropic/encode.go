@@ -189,7 +189,7 @@ func encodeTools(w *rawjson.Writer, p *wire.Prompt) {
 	if len(choice.Only) > 0 {
 		w.Str("tool").Key("name").Str(choice.Only[0])
 	} else {
-		w.Str([...]string{llm.ChoiceAuto: "auto", llm.ChoiceNone: "none", llm.ChoiceRequired: "any"}[choice.Mode])
+		w.Str(choiceTypes[choice.Mode])
 	}
 	if choice.Serial && choice.Mode != llm.ChoiceNone {
 		w.Key("disable_parallel_tool_use").Bool(true)

@@ -186,10 +186,7 @@ func (r *reader) stop(dst []llm.Event, index int) []llm.Event {
 }
 
 func (r *reader) appendText(dst []llm.Event, kind llm.EventKind, text rawjson.Value) []llm.Event {
-	if whole := r.pieces.Decode(text.Text()); whole != "" {
-		return append(dst, llm.Event{Kind: kind, Text: whole})
-	}
-	return dst
+	return llm.AppendText(dst, kind, r.pieces.Decode(text.Text()))
 }
 
 // readEnd takes the stop reason and usage. Counts only grow, and a later event may leave one out or give it as 0.
@@ -212,7 +209,8 @@ func (r *reader) readEnd(from, usage rawjson.Value) {
 	u.Output = cmp.Or(usage.Get("output_tokens").Int(), u.Output)
 	u.Input = r.uncached + u.CacheRead + u.CacheWrite
 	if r.sameWire {
-		extra := rawjson.Others(usage, "input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+		extra := rawjson.Others(usage,
+			"input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 		r.usageExtras = append(r.usageExtras, wire.ParseExtra(extra))
 	}
 }

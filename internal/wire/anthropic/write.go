@@ -82,16 +82,16 @@ func (w *writer) Write(dst []byte, event llm.Event) []byte {
 		w.sign(event.Text)
 	case llm.EventOpaque:
 		w.startBlock("opaque").Raw(event.Extra)
-		w.finish()
+		w.send()
 		w.stopBlock()
 	case llm.EventNote:
 		w.ensureBlock(cmp.Or(w.open, "text"))
 		w.blockEvent("content_block_delta").Key("delta").Raw(event.Extra)
-		w.finish()
+		w.send()
 	case llm.EventOther:
 		other, _ := rawjson.Parse(event.Extra) // a reader wrote it
 		w.event(string(other.Get("type").Text())).Members(other, "type")
-		w.finish()
+		w.send()
 	default:
 		w.end(event)
 	}
@@ -105,7 +105,7 @@ func (w *writer) KeepAlive(dst []byte) []byte {
 		w.writeText(cmp.Or(w.open, "text"), "")
 	}
 	w.event("ping")
-	w.finish()
+	w.send()
 	return w.B
 }
 
@@ -128,7 +128,7 @@ func (w *writer) blockEvent(name string) *rawjson.Writer {
 	return w.event(name).Key("index").Int(w.index)
 }
 
-func (w *writer) finish() { w.B = sse.End(w.EndObject().B) }
+func (w *writer) send() { w.B = sse.End(w.EndObject().B) }
 
 func (w *writer) start() {
 	if w.started {
@@ -138,7 +138,7 @@ func (w *writer) start() {
 	w.event("message_start").Key("message")
 	w.opening().Key("content").Array().EndArray().Key("stop_reason").Null().Key("stop_sequence").Null()
 	w.writeUsage(w.usage, rawjson.Value{}).EndObject()
-	w.finish()
+	w.send()
 }
 
 func (w *writer) opening() *rawjson.Writer {
@@ -155,7 +155,7 @@ func (w *writer) startBlock(kind string) *rawjson.Writer {
 func (w *writer) stopBlock() {
 	if w.open != "" {
 		w.blockEvent("content_block_stop")
-		w.finish()
+		w.send()
 		w.index, w.open = w.index+1, ""
 	}
 }
@@ -170,7 +170,7 @@ func (w *writer) ensureBlock(kind string) {
 		w.Key("signature").Str("")
 	}
 	w.EndObject()
-	w.finish()
+	w.send()
 }
 
 func (w *writer) writeText(kind, text string) {
@@ -181,14 +181,14 @@ func (w *writer) writeText(kind, text string) {
 func (w *writer) delta(kind, field, text string) {
 	w.blockEvent("content_block_delta").Key("delta").Object()
 	w.Key("type").Text(rawjson.String(kind), rawjson.String("_delta")).Key(field).Str(text).EndObject()
-	w.finish()
+	w.send()
 }
 
 func (w *writer) sign(signature string) {
 	if strings.HasPrefix(signature, redacted) {
 		encodeThinking(w.startBlock("redacted_thinking").Object().Key("type"), nil, rawjson.Escape(signature))
 		w.EndObject()
-		w.finish()
+		w.send()
 	} else {
 		w.ensureBlock("thinking")
 		w.delta("signature", "signature", signature)
@@ -203,7 +203,7 @@ func (w *writer) end(event llm.Event) {
 	for _, call := range event.End.Calls {
 		w.startBlock("tool_use")
 		w.writeCall(call, []byte("{}"))
-		w.finish()
+		w.send()
 		w.delta("input_json", "partial_json", string(call.Arguments))
 	}
 	w.stopBlock()
@@ -211,9 +211,9 @@ func (w *writer) end(event llm.Event) {
 	extra := wire.ParseExtra(event.Extra)
 	w.writeStop(event.End).Members(extra.Get("delta")).EndObject()
 	w.writeUsage(event.End.Usage, extra.Get("usage")).Members(extra, "delta", "usage")
-	w.finish()
+	w.send()
 	w.event("message_stop")
-	w.finish()
+	w.send()
 }
 
 func (w *writer) writeCall(call llm.Call, input []byte) {

@@ -38,23 +38,17 @@ type extraReader struct {
 	top, last []byte // the top-level ones of this chunk, and of the last that had any: servers repeat them in each
 }
 
-func (n *extraReader) start(dst []llm.Event, chunk rawjson.Value) []llm.Event {
-	if n.begun {
-		return dst
-	}
-	n.begun = true
-	if n.last = appendUnknown(nil, chunk, chunkMembers); n.last == nil {
-		return dst
-	}
-	return append(dst, llm.Event{Kind: llm.EventStart, Extra: bytes.Clone(n.last)})
-}
-
-func (n *extraReader) note(dst []llm.Event, chunk rawjson.Value) []llm.Event {
+func (n *extraReader) read(dst []llm.Event, chunk rawjson.Value) []llm.Event {
 	var note rawjson.Writer
 	if n.top = appendUnknown(n.top[:0], chunk, chunkMembers); len(n.top) > 0 && !bytes.Equal(n.top, n.last) {
-		note.Raw(n.top)
+		if n.begun {
+			note.Raw(n.top)
+		} else {
+			dst = append(dst, llm.Event{Kind: llm.EventStart, Extra: bytes.Clone(n.top)})
+		}
 		n.top, n.last = n.last, n.top
 	}
+	n.begun = true
 	choice := chunk.Get("choices").First()
 	delta := choice.Get("delta")
 	if !delta.Exists() {

@@ -37,10 +37,7 @@ func (c *channel) add(dst []llm.Event, piece rawjson.String, whole bool) []llm.E
 		return dst
 	}
 	c.streamed = !whole
-	if text := c.pieces.Decode(piece); text != "" {
-		dst = append(dst, llm.Event{Kind: c.kind, Text: text})
-	}
-	return dst
+	return llm.AppendText(dst, c.kind, c.pieces.Decode(piece))
 }
 
 func newReader(prompt *wire.Prompt) wire.Reader {
@@ -68,7 +65,7 @@ func (r *reader) Read(dst []llm.Event, frame rawjson.Value) (_ []llm.Event, err 
 		return dst, wire.ReadError(0, failure.Raw())
 	}
 	if r.sameWire {
-		dst = r.notes.note(r.notes.start(dst, frame), frame) // first, so that it goes out with the text of its chunk
+		dst = r.notes.read(dst, frame) // first, so that it goes out with the text of its chunk
 	}
 	// There is one choice, whatever the indexes say: some gateways number a reply's text and its calls apart.
 	for choice := range frame.Get("choices").Items() {

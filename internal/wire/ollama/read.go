@@ -22,12 +22,8 @@ func (r *reader) Read(dst []llm.Event, frame rawjson.Value) ([]llm.Event, error)
 		return dst, wire.ReadError(0, frame.Raw())
 	}
 	message := frame.Get("message")
-	if text := message.Get("thinking").Str(); text != "" {
-		dst = append(dst, llm.Event{Kind: llm.EventReasoning, Text: text})
-	}
-	if text := message.Get("content").Str(); text != "" {
-		dst = append(dst, llm.Event{Kind: llm.EventText, Text: text})
-	}
+	dst = llm.AppendText(dst, llm.EventReasoning, message.Get("thinking").Str())
+	dst = llm.AppendText(dst, llm.EventText, message.Get("content").Str())
 	for call := range message.Get("tool_calls").Items() {
 		r.call(call)
 	}

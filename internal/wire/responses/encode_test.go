@@ -197,6 +197,14 @@ func TestEachTurnBeginsWithTheLast(t *testing.T) {
 	}
 }
 
+func TestAToolOutlivesTheResultThatDeclaredIt(t *testing.T) {
+	const orphan = `{"type":"tool_search_output","call_id":"c","tools":[{"type":"function","name":"found"}]}`
+	body, _ := encode(t, request(t, `"input":[`+orphan+`]`), fullTarget)
+	expect(t, body, map[string]string{
+		"tools": `[{"type":"function","name":"found","parameters":{"type":"object","properties":{}},"strict":false}]`,
+	})
+}
+
 func BenchmarkRequest(b *testing.B) {
 	const call = `,{"type":"function_call","call_id":"ID","name":"shell","arguments":"{\"cmd\":\"cat a.go\"}"}`
 	turn := call + `,{"type":"function_call_output","call_id":"ID","output":"` + strings.Repeat(`\treturn a + b\n`, 270) + `"}`

@@ -37,8 +37,12 @@ func (e *encoder) function(tool *llm.Tool) {
 	if len(tool.Description) > 0 {
 		e.Key("description").Text(tool.Description)
 	}
+	schema := tool.Schema
+	if schema == nil { // it has a Source, but the item that declared it is gone
+		schema = wire.NoArguments
+	}
 	// Unless told otherwise, OpenAI makes a schema strict, and with that every optional argument required.
-	e.Member("parameters", tool.Schema).Key("strict").Bool(tool.Strict).Raw(tool.Extra).EndObject()
+	e.Member("parameters", schema).Key("strict").Bool(tool.Strict).Raw(tool.Extra).EndObject()
 }
 
 // definitions copies those of the client's definitions that are still in the prompt, and counts them.
