@@ -45,11 +45,10 @@ func decodeMessage(v rawjson.Value) llm.Message {
 func isMarked(block llm.Block) bool { return block.Mark }
 
 func decodeAssistant(v rawjson.Value) llm.Message {
-	message := llm.Message{Role: llm.Assistant, Source: v}
+	message := llm.Message{Role: llm.Assistant, Blocks: decodeContent(v.Get("content")), Source: v}
 	if text := reasoning(v); text != nil {
-		message.Blocks = append(message.Blocks, llm.Block{Kind: llm.BlockReasoning, Text: text})
+		message.Blocks = slices.Insert(message.Blocks, 0, llm.Block{Kind: llm.BlockReasoning, Text: text})
 	}
-	message.Blocks = append(message.Blocks, decodeContent(v.Get("content"))...)
 	message.Blocks = append(message.Blocks, decodeContent(v.Get("refusal"))...)
 	for call := range v.Get("tool_calls").Items() {
 		message.Blocks = append(message.Blocks, decodeCall(call))
