@@ -82,7 +82,7 @@ func decodeCall(v rawjson.Value) llm.Block {
 }
 
 func decodeContent(content rawjson.Value) []llm.Block {
-	if content.Is("") {
+	if string(content.Raw()) == `""` {
 		return nil
 	}
 	return wire.Content(content, func(part rawjson.Value) llm.Block {
