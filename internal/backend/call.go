@@ -28,14 +28,14 @@ type Call struct {
 	// Quirks are assumed on top of those that are stated and learnt. If the backend accepts the call, they are learnt.
 	Quirks quirk.Set
 
-	// Waiting, if set, is called just before each wait for more of the reply: the moment to flush what came so far.
-	Waiting func()
+	// BeforeRead, if set, is called just before each wait for more of the reply: the moment to flush what came so far.
+	BeforeRead func()
 }
 
 // Open waits its turn and makes one call of the model, with the backend's next key if one is rejected. A fault has
 // Quirks only if a call that assumed them would differ from this one. The caller closes the stream.
 func (p *Pool) Open(ctx context.Context, call Call) (*Stream, *llm.Fault) {
-	upstream, transport := p.upstream(call.Backend)
+	upstream, keys := p.upstream(call.Backend)
 	if upstream.slots.Acquire(ctx, 1) != nil {
 		return nil, canceled()
 	}
@@ -43,7 +43,7 @@ func (p *Pool) Open(ctx context.Context, call Call) (*Stream, *llm.Fault) {
 	learnt, origins := upstream.quirks.get(call.Model.ID, now), p.origins.ForRun(call.Run)
 	target := call.target(quirk.Current(learnt, now))
 	s := newStream(ctx, call, upstream.slots, origins, wire.Fit(call.Request, target, origins))
-	if fault := s.send(transport); fault != nil {
+	if fault := s.send(keys); fault != nil {
 		s.Close()
 		if fault.Quirks = target.Quirks.Missing(fault.Quirks); fault.Quirks.Has(quirk.NoSignatures) {
 			origins.RejectSignatures(call.Backend.Name, call.Request)
@@ -76,7 +76,7 @@ func (c Call) target(learnt quirk.Set) wire.Target {
 }
 
 // send returns once the backend has accepted the call, or has failed to.
-func (s *Stream) send(transport http.RoundTripper) *llm.Fault {
+func (s *Stream) send(keys keyRotator) *llm.Fault {
 	spec, size := s.Prompt.Target.Wire, len(s.call.Request.Source.Raw())
 	s.sent = spec.Backend.Encode(buffer.Get(size+size/16), s.Prompt)
 	ctx := httptrace.WithClientTrace(s.ctx, &httptrace.ClientTrace{
@@ -96,7 +96,7 @@ func (s *Stream) send(transport http.RoundTripper) *llm.Fault {
 	if s.Prompt.Verbatim && s.Prompt.Betas != "" {
 		req.Header.Set(spec.BetaHeader, s.Prompt.Betas)
 	}
-	resp, err := transport.RoundTrip(req) //nolint:bodyclose // the stream closes it
+	resp, err := keys.send(req) //nolint:bodyclose // the stream closes it
 	if err != nil {
 		return s.classify(err, llm.Down)
 	}

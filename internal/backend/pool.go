@@ -41,8 +41,8 @@ type upstream struct {
 	rejected atomic.Uint32 // counts the times that a key was given up for the next
 
 	// The pool's mutex guards these.
-	config    *config.Backend
-	transport http.RoundTripper // made for that config
+	config *config.Backend
+	keys   keyRotator // made for that config
 }
 
 // New returns a Pool.
@@ -65,8 +65,8 @@ func New() *Pool {
 // Close drops the connections that are idle.
 func (p *Pool) Close() { p.base.CloseIdleConnections() }
 
-// upstream returns a backend's state, and its transport, which is made anew once the config has been reloaded.
-func (p *Pool) upstream(b *config.Backend) (*upstream, http.RoundTripper) {
+// upstream returns a backend's state, and its keys, which are taken anew once the config has been reloaded.
+func (p *Pool) upstream(b *config.Backend) (*upstream, keyRotator) {
 	id := upstreamID{b.Name, b.URL, b.Concurrency}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -76,9 +76,9 @@ func (p *Pool) upstream(b *config.Backend) (*upstream, http.RoundTripper) {
 		p.upstreams[id] = u
 	}
 	if u.config != b {
-		u.config, u.transport = b, newKeyRotator(b, &u.rejected, p.base)
+		u.config, u.keys = b, newKeyRotator(b, &u.rejected, p.base)
 	}
-	return u, u.transport
+	return u, u.keys
 }
 
 func dial(ctx context.Context, network, address string) (net.Conn, error) {

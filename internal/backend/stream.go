@@ -72,7 +72,7 @@ func newStream(
 func (s *Stream) Events(yield func(llm.Event) bool) {
 	var parser rawjson.Parser
 	var events []llm.Event
-	next := s.Prompt.Target.Wire.Backend.Framing(&bodyReader{body: s.body, waiting: s.call.Waiting})
+	next := s.Prompt.Target.Wire.Backend.Framing(&bodyReader{body: s.body, beforeRead: s.call.BeforeRead})
 	for s.failed == nil {
 		data, err := next()
 		if errors.Is(err, io.EOF) {
@@ -229,17 +229,17 @@ func (s *Stream) Close() {
 
 // bodyReader bounds a reply, and says when it is about to wait for more.
 type bodyReader struct {
-	body    io.Reader
-	waiting func()
-	read    int
+	body       io.Reader
+	beforeRead func()
+	read       int
 }
 
 func (r *bodyReader) Read(p []byte) (int, error) {
 	if r.read > maxReply {
 		return 0, llm.Faultf(llm.Refused, "the reply is longer than the limit of %d MiB", maxReply>>20) // so not asked again
 	}
-	if r.waiting != nil {
-		r.waiting()
+	if r.beforeRead != nil {
+		r.beforeRead()
 	}
 	n, err := r.body.Read(p)
 	r.read += n

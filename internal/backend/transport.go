@@ -45,9 +45,9 @@ func (t headerTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 // A keyRotator sends with a backend's current key, and moves on when that is rejected, until it has tried each once.
-// Only the words of an error tell a rejected key for sure, so any answer but a 200 comes back as an *llm.Fault.
+// Only the words of an error tell a rejected key for sure, so it reads them, and returns them as an *llm.Fault.
 type keyRotator struct {
-	byKey    []http.RoundTripper
+	byKey    []http.RoundTripper // the way in with each
 	rejected *atomic.Uint32
 }
 
@@ -63,7 +63,7 @@ func newKeyRotator(b *config.Backend, rejected *atomic.Uint32, base http.RoundTr
 	return r
 }
 
-func (r keyRotator) RoundTrip(req *http.Request) (*http.Response, error) {
+func (r keyRotator) send(req *http.Request) (*http.Response, error) {
 	for tried := 1; ; tried++ {
 		turn := r.rejected.Load()
 		resp, err := r.byKey[int(turn)%len(r.byKey)].RoundTrip(req)

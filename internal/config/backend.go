@@ -86,7 +86,7 @@ func (b *Backend) As(presetName, wireName string) *Backend {
 func (b *Backend) setPreset(known preset.Preset) {
 	b.Preset, b.Quirks = known.Name, known.Quirks
 	if b.Wire != known.Wire && b.Spec() != wires.Default { // a local server may ignore a format on a wire that it imitates
-		b.Quirks = b.Quirks.Without(quirk.HoldsFormat)
+		b.Quirks = b.Quirks.Without(quirk.Constrains)
 	}
 }
 

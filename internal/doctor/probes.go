@@ -173,7 +173,7 @@ func (p *prober) examples() Finding {
 	}
 	sample := []llm.Call{{Name: weather.Name, Arguments: []byte(`{"city": "Lisbon"}`)}}
 	shown := fmt.Sprintf(`It would look like this: {"name": %q, "arguments": %s}`, weather.Name, sample[0].Arguments)
-	request, question := userRequest(wish, weather), repair.Question(repair.Result{Calls: sample}, p.server.Backend.Quirks.Has(quirk.HoldsFormat))
+	request, question := userRequest(wish, weather), repair.Question(repair.Result{Calls: sample}, p.server.Backend.Quirks.Has(quirk.Constrains))
 	request.Format = question.Format()
 	a := p.ask(*request.With(llm.Say(llm.Assistant, shown), llm.Say(llm.User, question.Prompt)))
 	switch {

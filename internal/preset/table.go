@@ -36,7 +36,7 @@ const (
 // agentFields are sent by agents for one vendor's sake. A provider that checks for unknown fields refuses them.
 var agentFields = quirk.NoField.Of("store", "metadata", "client_metadata", "safety_identifier", "verbosity", "top_k")
 
-var localQuirks = quirk.Set{quirk.FunctionsOnly, quirk.HoldsFormat}
+var localQuirks = quirk.Set{quirk.FunctionsOnly, quirk.Constrains}
 
 // All is the table. Its URLs are API roots, below which a wire has its paths.
 var All = []Preset{

@@ -29,7 +29,7 @@ const (
 	FunctionsOnly  Quirk = "functions_only"   // takes no free-form, namespaced or hosted tools, even on its own wire
 	NoRareKeywords Quirk = "no_rare_keywords" // refuses the keywords of JSON Schema that Gemini does
 	PlainRoots     Quirk = "plain_roots"      // refuses a schema whose root is not plainly an object
-	HoldsFormat    Quirk = "holds_format"     // holds a reply to a JSON schema beside tools, and leaves the prompt as it was
+	Constrains     Quirk = "constrains"       // can constrain a reply to a JSON schema beside tools, with the same prompt
 )
 
 // Quirks of a request's fields.

@@ -48,7 +48,7 @@ func (r *Relay) commit(ctx context.Context, d *dispatcher, reply reply) {
 		checkpoint = &store.Checkpoint{Request: req.Body, Hashes: req.prefix.Messages, Reply: message, Keep: req.Body.Keep}
 	}
 	if len(end.Calls) == 0 && end.Stop != llm.StopLength && !reply.lastResort {
-		d.ledger.recordAnswer(ctx, message, reply.notice)
+		d.recordAnswer(ctx, message, reply.notice)
 	}
 	if err := r.saved.saveUnderKey(ctx, req, whole); err != nil {
 		record.Note(NoteReplyUnsaved, err.Error())

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"tsugi/internal/backend"
+	"tsugi/internal/effect"
 	"tsugi/internal/llm"
 	"tsugi/internal/route"
 	"tsugi/internal/store"
@@ -13,14 +14,15 @@ import (
 
 // A dispatcher makes the attempts of one request.
 type dispatcher struct {
-	req    *Request
-	body   *llm.Request // the client's, as the plan's models can take it
-	plan   *route.Plan
-	pool   *backend.Pool
-	budget budget
-	ledger ledger
-	client client
-	record *store.Request
+	req     *Request
+	body    *llm.Request // the client's, as the plan's models can take it
+	plan    *route.Plan
+	pool    *backend.Pool
+	budget  budget
+	store   *store.Store
+	effects effect.Request // the request as the ledger sees it
+	client  client
+	record  *store.Request
 
 	results []result // one for each attempt so far
 }

@@ -6,82 +6,66 @@ import (
 	"fmt"
 	"slices"
 
-	"tsugi/internal/config"
 	"tsugi/internal/effect"
 	"tsugi/internal/llm"
 	"tsugi/internal/route"
-	"tsugi/internal/store"
 )
 
-// A ledger is the effects ledger, for one request. Only the release of an effect depends on it, so where the rest
-// cannot be written, the request goes on with a note.
-type ledger struct {
-	store  *store.Store
-	req    effect.Request
-	record *store.Request
-}
-
-func newLedger(st *store.Store, cfg *config.Config, req *Request, record *store.Request) ledger {
-	return ledger{st, effect.Request{Rules: cfg.Effects, Run: req.Run, Body: req.Body, Private: req.private()}, record}
-}
-
-// recordResults lets the ledger see the results in the history.
-func (l ledger) recordResults(ctx context.Context) {
-	if err := l.store.RecordResults(ctx, l.req); err != nil {
-		l.record.Note(NoteLedgerUnwritten, err.Error())
+// recordResults lets the ledger see the results in the history. Only the release of an effect depends on the ledger, so
+// where this cannot be written, the request goes on.
+func (d *dispatcher) recordResults(ctx context.Context) {
+	if err := d.store.RecordResults(ctx, d.effects); err != nil {
+		d.record.Note(NoteLedgerUnwritten, err.Error())
 	}
 }
 
-// recordAnswer tells the ledger of a reply without a call, which may end the turn.
-func (l ledger) recordAnswer(ctx context.Context, answer llm.Message, notice bool) {
-	if len(l.req.Rules) == 0 {
+// recordAnswer likewise tells it of a reply without a call, which may end the turn.
+func (d *dispatcher) recordAnswer(ctx context.Context, answer llm.Message, notice bool) {
+	if len(d.effects.Rules) == 0 {
 		return
 	}
-	if err := l.store.RecordAnswer(ctx, l.req, llm.PlainText(answer.Blocks), notice); err != nil {
-		l.record.Note(NoteLedgerUnwritten, err.Error())
+	if err := d.store.RecordAnswer(ctx, d.effects, llm.PlainText(answer.Blocks), notice); err != nil {
+		d.record.Note(NoteLedgerUnwritten, err.Error())
 	}
 }
 
-// release claims the effects among some calls, all or none. told are those that the model has been told of.
-func (l ledger) release(ctx context.Context, calls []llm.Call, told []string) (effect.Release, *llm.Fault) {
-	for _, call := range calls {
-		for _, name := range effect.Misnamed(l.req.Rules, l.req.Body.Tool(call.Name)) {
-			l.record.Note(NoteEffectRule, fmt.Sprintf("a rule names the argument %q, which %s does not declare", name, call.Name))
-		}
-	}
-	release, err := l.store.ReleaseEffects(ctx, l.req, calls, told)
-	if err != nil && ctx.Err() != nil {
-		return release, llm.Faultf(llm.Canceled, "the client went away before a call with a side effect was released")
-	} else if err != nil {
-		return release, llm.Faultf(llm.Down, "a call with a side effect was not released, because the ledger cannot be "+
-			"written: %v", err)
-	}
-	return release, nil
-}
-
-// releaseEffects passes a reply's calls through the ledger. If one must not go out, none does: the verdict says so, and
-// the reply is the notice that the client gets if no other follows.
+// releaseEffects passes a reply's calls through the ledger. If one must not go out, none does.
 func (d *dispatcher) releaseEffects(ctx context.Context, j judgement) (judgement, *llm.Fault) {
 	calls := j.reply.end.Calls
-	if len(calls) == 0 || len(d.ledger.req.Rules) == 0 {
+	if len(calls) == 0 || len(d.effects.Rules) == 0 {
 		return j, nil
+	}
+	for _, call := range calls {
+		for _, name := range effect.Misnamed(d.effects.Rules, d.req.Body.Tool(call.Name)) {
+			j = j.noting(NoteEffectRule, fmt.Sprintf("a rule names the argument %q, which %s does not declare", name, call.Name))
+		}
 	}
 	var told []string
 	for i := range d.results {
 		told = append(told, d.results[i].withheld...)
 	}
-	release, fault := d.ledger.release(ctx, calls, told)
-	if len(release.Withheld) == 0 {
-		j.reply.end.Calls, j.reply.keyless, j.reply.effects = release.Calls, release.Keyless, release.Names
-		return j, fault
+	release, err := d.store.ReleaseEffects(ctx, d.effects, calls, told)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return j, llm.Faultf(llm.Canceled, "the client went away before a call with a side effect was released")
+	case err != nil:
+		return j, llm.Faultf(llm.Down, "a call with a side effect was not released, because the ledger cannot be written: %v", err)
+	case len(release.Withheld) > 0:
+		return d.withhold(j, release.Withheld, told), nil
 	}
+	j.reply.end.Calls, j.reply.keyless, j.reply.effects = release.Calls, release.Keyless, release.Names
+	return j, nil
+}
 
+// withhold turns a reply into the notice that the client gets if no other follows, and keeps what the model is to be told.
+func (d *dispatcher) withhold(j judgement, withheld []effect.Withheld, told []string) judgement {
+	calls := j.reply.end.Calls
 	j.verdict, j.reply = route.Insisted, reply{
 		model: j.reply.model, head: j.reply.head, path: PathText, events: slices.Clip(j.reply.events),
 		end: llm.End{Usage: j.reply.end.Usage}, notice: true,
 	}
 	reasons := map[string]string{}
-	for _, w := range release.Withheld {
+	for _, w := range withheld {
 		j, reasons[w.Call.ID] = j.noting(NoteWithheld, w.Call.Name), w.Told
 		if !d.client.sent.empty() || len(j.reply.events) > 0 {
 			w.Refusal = "\n\n" + w.Refusal
@@ -95,5 +79,5 @@ func (d *dispatcher) releaseEffects(ctx context.Context, j judgement) (judgement
 		return cmp.Or(reasons[call.ID],
 			"Not run, because another call of the same reply was withheld. Make it again if it is still needed.")
 	})
-	return j, nil
+	return j
 }

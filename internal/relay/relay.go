@@ -11,6 +11,7 @@ import (
 
 	"tsugi/internal/backend"
 	"tsugi/internal/config"
+	"tsugi/internal/effect"
 	"tsugi/internal/llm"
 	"tsugi/internal/route"
 	"tsugi/internal/store"
@@ -62,14 +63,15 @@ func (r *Relay) Serve(ctx context.Context, req *Request, sink Sink) (store.Reque
 
 // generate has models reply to a request.
 func (r *Relay) generate(ctx context.Context, req *Request, sink Sink, record *store.Request) *llm.Fault {
-	d := &dispatcher{req: req, pool: r.pool, budget: readBudget(ctx, r.store, req, record), client: client{sink: sink}, record: record}
+	d := &dispatcher{req: req, pool: r.pool, store: r.store, client: client{sink: sink}, record: record}
+	d.budget = readBudget(ctx, r.store, req, record)
 	var fault *llm.Fault
 	if d.plan, d.body, fault = r.plan(ctx, req, d.budget, record); fault != nil {
 		return fault
 	}
 	record.Route, record.Run.Role = d.plan.Route().Name, d.plan.Role()
-	d.ledger = newLedger(r.store, d.plan.Config(), req, record)
-	d.ledger.recordResults(ctx) // also if no model can take the request: its client is about to compact them away
+	d.effects = effect.Request{Rules: d.plan.Config().Effects, Run: req.Run, Body: req.Body, Private: req.private()}
+	d.recordResults(ctx) // also if no model can take the request: its client is about to compact them away
 
 	reply, fault := d.loop(ctx)
 	record.Decision = d.plan.Finish(fault == nil)

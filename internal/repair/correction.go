@@ -44,10 +44,10 @@ func (s *Scanner) brokenCalls() (calls []BrokenCall) {
 	return calls
 }
 
-// Correction asks a model again after a reply that could not be used. Even where it may hold the answer, it asks in
+// Correction asks a model again after a reply that could not be used. Even where it may constrain the answer, it asks in
 // words if a schema would force a value or a tool on the model: after a call that is cut, lacks a value or names a
 // tool that cannot be called.
-func Correction(conv Conversation, reason string, calls []BrokenCall, hold bool) Reprompt {
+func Correction(conv Conversation, reason string, calls []BrokenCall, constrain bool) Reprompt {
 	words := "Your reply could not be used: " + reason + ". "
 	const answer = `{"` + answerKey + `": <text>}`
 	var tool *llm.Tool
@@ -55,7 +55,7 @@ func Correction(conv Conversation, reason string, calls []BrokenCall, hold bool)
 		tool = conv.tool(calls[0].Name)
 	}
 	switch {
-	case !hold, len(conv.Tools) == 0, slices.ContainsFunc(calls, func(call BrokenCall) bool { return call.Incomplete }):
+	case !constrain, len(conv.Tools) == 0, slices.ContainsFunc(calls, func(call BrokenCall) bool { return call.Incomplete }):
 	case len(calls) == 1 && calls[0].result && !conv.Forced: // offered the tools here, a model calls any of them
 		return Reprompt{Schema: callOrAnswer(nil, true), Prompt: words + "Answer my request in your own words, in JSON, as " + answer + "."}
 	case !slices.ContainsFunc(calls, func(call BrokenCall) bool { return call.Name != "" }):
@@ -93,7 +93,7 @@ func lacksValue(tool outline, arguments []byte) bool {
 
 var errOtherValues = errors.New("its call could not be used, and had other values when it was written again")
 
-// Check refuses the calls of a held answer unless they have the values of the first reply, no more and no fewer. A
+// Check refuses the calls of a constrained answer unless they have the values of the first reply, no more and no fewer. A
 // schema forces values out whether or not the model means them.
 func (p Reprompt) Check(calls []llm.Call) error {
 	if p.tool != "" && slices.ContainsFunc(calls, func(call llm.Call) bool { return !sameValues(p.source, call, p.outline) }) {

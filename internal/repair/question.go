@@ -14,12 +14,12 @@ import (
 //
 // A small model leans to the word that is offered last, and is swayed by the rest too, so measure any change with
 // TestRealQuestion. Where something speaks against the call, that is "show".
-func Question(unsure Result, hold bool) Reprompt {
+func Question(unsure Result, constrain bool) Reprompt {
 	calls, what, it := unsure.Calls, "a call", "it"
 	if len(calls) > 1 {
 		what, it = "calls", "them"
 	}
-	if hold {
+	if constrain {
 		choice := `Is it an example, quotation, proposal or question that is only to be read ("show"), ` +
 			`or did you make it to get me its result ("run")?`
 		if unsure.Doubted {

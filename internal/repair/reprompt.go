@@ -7,11 +7,11 @@ import (
 
 // A Reprompt is a second request to a model about its own reply: a correction, a question or a reminder.
 //
-// Local servers can hold an answer to a JSON schema while the prompt, and so its cache, stays as it was. A small model
+// Local servers can constrain an answer to a JSON schema while the prompt, and so its cache, stays as it was. A small model
 // cannot then get the form wrong. It is not shown the schema, so the words describe the form too.
 type Reprompt struct {
 	Prompt string
-	Schema []byte // nil if the answer is not held
+	Schema []byte // nil if the answer is not constrained
 
 	tool    string // the one whose call is asked for again, if one is
 	outline outline
@@ -29,10 +29,10 @@ func (p Reprompt) Format() *llm.Format {
 // WantsJSON reports whether the answer may be JSON that only Reply makes sense of, so that it must be read whole.
 func (p Reprompt) WantsJSON() bool { return p.Schema != nil || p.tool != "" }
 
-// Reply turns a held answer into the ordinary reply that it stands for, to be judged like any other. It reports false
-// if the answer was not held, as when a server ignores the schema.
-func (p Reprompt) Reply(answer string) (reply string, held bool) {
-	body := heldBody().FindStringSubmatch(answer)
+// Reply turns a constrained answer into the ordinary reply that it stands for, to be judged like any other. It reports false
+// if the answer was not constrained, as when a server ignores the schema.
+func (p Reprompt) Reply(answer string) (reply string, constrained bool) {
+	body := jsonBody().FindStringSubmatch(answer)
 	switch {
 	case !p.WantsJSON() || body == nil, p.Schema == nil && containsAny(body[1], `"`+p.tool+`"`, `"name"`, `"arguments"`):
 		return answer, false
@@ -46,8 +46,8 @@ func (p Reprompt) Reply(answer string) (reply string, held bool) {
 	return "<tool_call>" + body[1] + "</tool_call>", true
 }
 
-// heldBody matches JSON, whole or not, less any reasoning, fence or stop token around it.
-var heldBody = pattern(`(?s)^\s*(?:<think>.*?</think>\s*)?(?:` + "```\\w*" + `\s*)?((?:\{|\[\s*[{\]]).*?)\s*(?:` + "```" + `\s*)?(?:<[|/]?\w+\|?>\s*)*$`)
+// jsonBody matches JSON, whole or not, less any reasoning, fence or stop token around it.
+var jsonBody = pattern(`(?s)^\s*(?:<think>.*?</think>\s*)?(?:` + "```\\w*" + `\s*)?((?:\{|\[\s*[{\]]).*?)\s*(?:` + "```" + `\s*)?(?:<[|/]?\w+\|?>\s*)*$`)
 
 const answerKey = "answer"
 

@@ -98,7 +98,7 @@ func (p *Plan) Next(now time.Time) Step {
 		}
 		o.models[i] = option{
 			model: c.model, available: fault == nil, resting: c.resting(now),
-			canConstrain: p.req.Body.Format == nil && c.backend.Quirks.Has(quirk.HoldsFormat),
+			canConstrain: p.req.Body.Format == nil && c.backend.Quirks.Has(quirk.Constrains),
 		}
 	}
 	if p.last = nextStep(p.done, o); p.last.Action == Call {
