@@ -101,9 +101,10 @@ func (s *recorder) Flush() error             { return s.gone }
 
 func (s *recorder) Send(events ...llm.Event) {
 	for _, event := range events {
-		if event.Kind == llm.EventText {
+		switch event.Kind {
+		case llm.EventText:
 			s.WriteString(event.Text)
-		} else if event.Kind == llm.EventEnd {
+		case llm.EventEnd:
 			s.WriteString("|")
 			for _, call := range event.End.Calls {
 				s.WriteString(call.Name + string(call.Arguments))
@@ -244,7 +245,8 @@ func TestARepeatedRequestGetsItsReplyAgain(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			r := newRig(t, replies{c.reply}, nil, "")
 			first := &recorder{gone: c.gone}
-			r.relay.Serve(t.Context(), r.request(c.key), first)
+			_, fault := r.relay.Serve(t.Context(), r.request(c.key), first)
+			want(t, "the first fault", fault, nil)
 			second, _ := r.serve(c.key)
 			want(t, "the calls of the model", len(r.a.Requests()), c.calls)
 			want(t, "that the replies are the same", second.String() == first.String(), c.calls < 3)
@@ -270,7 +272,8 @@ func TestARetryGetsTheCallThatItsClientDidNotWaitFor(t *testing.T) {
 			}
 			return replies{script.Say(text), read}[req.N%2]
 		}), script.New(read), "")
-		r.relay.Serve(ctx, r.request("key"), new(recorder))
+		_, fault := r.relay.Serve(ctx, r.request("key"), new(recorder))
+		want(t, "that the first request failed", fault != nil, true)
 		sink, _ := r.serve("key")
 		want(t, "that the retry has the call", strings.HasSuffix(sink.String(), "|"+readCall), true)
 	}
