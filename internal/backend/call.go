@@ -28,6 +28,10 @@ type Call struct {
 	// Quirks are assumed on top of those that are stated and learnt. If the backend accepts the call, they are learnt.
 	Quirks quirk.Set
 
+	// Slot, if set, keeps the call's place in the queue after a refusal that names a quirk, for the call that follows.
+	// Otherwise that would wait again, and every call ahead of it would be refused too. The caller releases it in the end.
+	Slot *Slot
+
 	// BeforeRead, if set, is called just before each wait for more of the reply: the moment to flush what came so far.
 	BeforeRead func()
 }
@@ -36,17 +40,22 @@ type Call struct {
 // Quirks only if a call that assumed them would differ from this one. The caller closes the stream.
 func (p *Pool) Open(ctx context.Context, call Call) (*Stream, *llm.Fault) {
 	upstream, keys := p.upstream(call.Backend)
-	if upstream.slots.Acquire(ctx, 1) != nil {
+	slot := cmp.Or(call.Slot, new(Slot))
+	if slot.acquire(ctx, upstream.slots) != nil {
 		return nil, canceled()
 	}
 	now := time.Now()
 	learnt, origins := upstream.quirks.get(call.Model.ID, now), p.origins.ForRun(call.Run)
 	target := call.target(quirk.Current(learnt, now))
-	s := newStream(ctx, call, upstream.slots, origins, wire.Fit(call.Request, target, origins))
+	s := newStream(ctx, call, slot, origins, wire.Fit(call.Request, target, origins))
 	if fault := s.send(keys); fault != nil {
-		s.Close()
-		if fault.Quirks = target.Quirks.Missing(fault.Quirks); fault.Quirks.Has(quirk.NoSignatures) {
+		s.abort()
+		fault.Quirks = target.Quirks.Missing(fault.Quirks)
+		if fault.Quirks.Has(quirk.NoSignatures) {
 			origins.RejectSignatures(call.Backend.Name, call.Request)
+		}
+		if call.Slot == nil || !fault.NamesQuirk() {
+			slot.Release()
 		}
 		return nil, s.redact(fault)
 	}
@@ -60,7 +69,7 @@ func (p *Pool) Open(ctx context.Context, call Call) (*Stream, *llm.Fault) {
 func (p *Pool) OpenWithRetry(ctx context.Context, call Call) (*Stream, *llm.Fault) {
 	for {
 		stream, fault := p.Open(ctx, call)
-		if fault == nil || fault.Quirks.IsZero() {
+		if !fault.NamesQuirk() {
 			return stream, fault
 		}
 		call.Quirks = call.Quirks.With(fault.Quirks)

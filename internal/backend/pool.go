@@ -81,6 +81,27 @@ func (p *Pool) upstream(b *config.Backend) (*upstream, keyRotator) {
 	return u, u.keys
 }
 
+// A Slot is a place in a backend's queue. The zero value holds none.
+type Slot struct{ in *semaphore.Weighted }
+
+func (s *Slot) acquire(ctx context.Context, slots *semaphore.Weighted) (err error) {
+	if s.in != slots {
+		s.Release()
+		if err = slots.Acquire(ctx, 1); err == nil {
+			s.in = slots
+		}
+	}
+	return err
+}
+
+// Release gives up the place, if it holds one.
+func (s *Slot) Release() {
+	if s.in != nil {
+		s.in.Release(1)
+		s.in = nil
+	}
+}
+
 func dial(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, network, address)
 	if err != nil {

@@ -38,9 +38,9 @@ func (c *quirkCache) add(model string, quirks quirk.Set) {
 func renewed(learnt []quirk.Learnt, quirks quirk.Set) []quirk.Learnt {
 	learnt = slices.DeleteFunc(learnt, func(q quirk.Learnt) bool { return quirks.Has(q.Name) })
 	for _, q := range quirks {
-		expires := time.Now()
+		var expires time.Time
 		if q != quirk.NoSignatures { // which is true of one history, and says nothing of the model
-			expires = expires.Add(learntTTL)
+			expires = time.Now().Add(learntTTL)
 		}
 		learnt = append(learnt, quirk.Learnt{Name: q, Expires: expires})
 	}

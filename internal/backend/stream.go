@@ -8,8 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"tsugi/internal/buffer"
 	"tsugi/internal/llm"
 	"tsugi/internal/quirk"
@@ -30,7 +28,7 @@ type Stream struct {
 	FirstToken time.Duration  // from the request until the model began to write; 0 if it has not
 
 	call    Call
-	slots   *semaphore.Weighted
+	slot    *Slot
 	origins *wire.OriginCache
 	start   time.Time
 
@@ -51,10 +49,8 @@ type Stream struct {
 	ended  *llm.Fault // why no more could be read; harmless if the reply was finished by then
 }
 
-func newStream(
-	ctx context.Context, call Call, slots *semaphore.Weighted, origins *wire.OriginCache, prompt *wire.Prompt,
-) *Stream {
-	s := &Stream{Prompt: prompt, call: call, slots: slots, origins: origins, start: time.Now()}
+func newStream(ctx context.Context, call Call, slot *Slot, origins *wire.OriginCache, prompt *wire.Prompt) *Stream {
+	s := &Stream{Prompt: prompt, call: call, slot: slot, origins: origins, start: time.Now()}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	timeouts := call.Backend.Timeouts
 	s.timeout = time.AfterFunc(timeouts.FirstToken, func() {
@@ -219,12 +215,16 @@ func (s *Stream) recycle() {
 
 // Close ends the call, and frees its place in the queue.
 func (s *Stream) Close() {
+	s.abort()
+	s.slot.Release()
+}
+
+func (s *Stream) abort() {
 	s.timeout.Stop()
 	if s.body != nil {
 		s.body.Close()
 	}
 	s.cancel(nil)
-	s.slots.Release(1)
 }
 
 // bodyReader bounds a reply, and says when it is about to wait for more.

@@ -126,7 +126,7 @@ func attemptRows(d *route.Decision) [][]string {
 			cached = strconv.Itoa(step.Usage.CacheRead)
 		}
 		if step.Fault != nil {
-			result = string(step.Fault.Kind) + ": " + step.Fault.Message
+			result = step.Result() + ": " + step.Fault.Message
 		}
 		rows = append(rows, []string{step.Model, string(step.Why), strconv.Itoa(step.Usage.Input), cached,
 			strconv.Itoa(step.Usage.Output), dollarsIfKnown(step.CostUSD, step.CostUnknown),

@@ -82,7 +82,7 @@ func refusals(latest []*store.Request) map[string]string {
 	why := map[string]string{}
 	for _, request := range slices.Backward(latest) {
 		for _, step := range request.Decision.Attempts {
-			if delete(why, step.Model); step.Fault != nil && step.Fault.Kind == llm.Refused {
+			if delete(why, step.Model); step.Failed() && step.Fault.Kind == llm.Refused {
 				why[step.Model] = step.Fault.Message
 			}
 		}

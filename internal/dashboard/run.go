@@ -105,5 +105,5 @@ func lanes(requests []store.Request) (all []lane) {
 
 // faults returns the attempts that went wrong.
 func faults(d route.Decision) []route.AttemptRecord {
-	return slices.DeleteFunc(slices.Clone(d.Attempts), func(step route.AttemptRecord) bool { return step.Fault == nil })
+	return slices.DeleteFunc(slices.Clone(d.Attempts), func(step route.AttemptRecord) bool { return !step.Failed() })
 }

@@ -65,7 +65,7 @@ func CheckVersion(url, running, own string) Finding {
 	return f.of("tsugi", "version")
 }
 
-// CheckLearnt reports the quirks that a running tsugi has learnt, going by the latest requests in its store.
+// CheckLearnt reports the quirks that a running tsugi last worked around, going by the latest requests in its store.
 func CheckLearnt(ctx context.Context, cfg *config.Config, models []*config.Model, report func(Finding)) {
 	const recent = 500
 	var latest []*store.Request
@@ -84,7 +84,8 @@ func CheckLearnt(ctx context.Context, cfg *config.Config, models []*config.Model
 	for _, model := range models {
 		for _, q := range learnt[model.Name] {
 			if time.Now().Before(q.Expires) {
-				report(finding(OK, "it works around %s of %s, learnt from a refusal", q, model.Name).of("tsugi", "quirks"))
+				const text = "its last call of %s worked around %s, learnt from a refusal; a restart forgets that"
+				report(finding(OK, text, model.Name, q).of("tsugi", "quirks"))
 			}
 		}
 	}

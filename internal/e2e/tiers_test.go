@@ -28,7 +28,7 @@ var tiers = [][]string{
 	{"cli", "e2e"},
 }
 
-var pure = slices.Concat([]string{"rawjson", "quirk", "llm", "schema", "wire", "repair", "route", "run", "effect"}, wirePackages())
+var pure = slices.Concat([]string{"rawjson", "quirk", "llm", "schema", "wire", "wire/wires", "repair", "route", "run", "effect"}, wirePackages())
 
 func wirePackages() (names []string) {
 	for _, name := range wires.Names() {

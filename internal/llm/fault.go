@@ -33,13 +33,16 @@ type Fault struct {
 	Message    string        `json:"message"`
 	Status     int           `json:"status,omitempty"` // the HTTP status, if the kind does not decide it
 	Field      string        `json:"field,omitempty"`  // for Invalid: the field at fault
-	Quirks     quirk.Set     `json:"-"`                // for Refused and TooLong: what to assume in a retry
+	Quirks     quirk.Set     `json:"quirks,omitempty"` // for Refused and TooLong: what to assume in a retry
 	Tokens     int           `json:"tokens,omitempty"` // for TooLong: the prompt's size, if known
 	Window     int           `json:"window,omitempty"` // for TooLong: what fits, if known
 	RetryAfter time.Duration `json:"-"`
 }
 
 func (f *Fault) Error() string { return f.Message }
+
+// NamesQuirk reports whether a backend refused only the form of a request, which says nothing against its model.
+func (f *Fault) NamesQuirk() bool { return f != nil && !f.Quirks.IsZero() }
 
 // Faultf returns a Fault with a formatted message.
 func Faultf(kind FaultKind, format string, args ...any) *Fault {

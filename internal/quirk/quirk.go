@@ -132,10 +132,13 @@ func (s Set) RefusedFields() (fields []string) {
 // Learnt is a quirk that a refusal taught.
 type Learnt struct {
 	Name    Quirk     `json:"name"`
-	Expires time.Time `json:"expires"`
+	Expires time.Time `json:"expires,omitzero"` // zero if it is true of one history, and so is not kept for the model
 }
 
 func (l Learnt) String() string {
+	if l.Expires.IsZero() {
+		return string(l.Name) + " (for this history)"
+	}
 	return string(l.Name) + " (until " + l.Expires.Local().Format(time.DateTime) + ")"
 }
 

@@ -24,11 +24,13 @@ type dispatcher struct {
 	client  client
 	record  *store.Request
 
-	results []result // one for each attempt so far
+	slot    backend.Slot // kept from a refusal that names a quirk until the attempt after it
+	results []result     // one for each attempt so far
 }
 
 // loop is the attempt loop, for every wire, streamed or not.
 func (d *dispatcher) loop(ctx context.Context) (reply, *llm.Fault) {
+	defer d.slot.Release()
 	for {
 		switch step := d.plan.Next(time.Now()); step.Action {
 		case route.Call:

@@ -79,7 +79,7 @@ func withoutContent(record store.Request) store.Request {
 	}
 	for i, attempt := range record.Decision.Attempts {
 		if fault := attempt.Fault; fault != nil {
-			record.Decision.Attempts[i].Fault = &llm.Fault{Kind: fault.Kind, Status: fault.Status, Message: unsaid}
+			record.Decision.Attempts[i].Fault = &llm.Fault{Kind: fault.Kind, Status: fault.Status, Quirks: fault.Quirks, Message: unsaid}
 		}
 	}
 	return record

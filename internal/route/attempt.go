@@ -118,11 +118,8 @@ func (o Outcome) hasBadCall() bool {
 	return !o.SchemaCannotFix && (kindOf(o.Fault) == llm.Broken || kindOf(o.Fault) == llm.SchemaMismatch)
 }
 
-// namesQuirk reports whether the backend refused only the form of the request. That says nothing against the model.
-func (o Outcome) namesQuirk() bool { return o.Fault != nil && !o.Fault.Quirks.IsZero() }
-
 // failed reports whether the attempt was to give the client's reply, and did not.
-func (o Outcome) failed() bool { return o.Fault != nil && !o.namesQuirk() && o.Kind != Question }
+func (o Outcome) failed() bool { return o.Fault != nil && !o.Fault.NamesQuirk() && o.Kind != Question }
 
 // A history is the outcomes of a request's attempts so far.
 type history []Outcome

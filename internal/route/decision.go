@@ -76,6 +76,20 @@ type AttemptRecord struct {
 	ElapsedMS    int64          `json:"elapsed_ms"`
 }
 
+// Failed reports whether the attempt went wrong. One that only taught a quirk did not.
+func (a AttemptRecord) Failed() bool { return a.Fault != nil && !a.Fault.NamesQuirk() }
+
+// Result says in a word how the attempt went: ok, quirk, or its kind of fault.
+func (a AttemptRecord) Result() string {
+	switch {
+	case a.Failed():
+		return string(a.Fault.Kind)
+	case a.Fault != nil:
+		return "quirk"
+	}
+	return "ok"
+}
+
 // Learnt returns the learnt quirks of each model that answered, as they were at its last attempt.
 func (d *Decision) Learnt() map[string][]quirk.Learnt {
 	learnt := map[string][]quirk.Learnt{}

@@ -146,7 +146,7 @@ func (p *Plan) Report(o Outcome, now time.Time) (costUSD float64) {
 		Fault: o.Fault, Usage: o.Usage, CostUSD: costUSD, CostUnknown: c.unpriced() && billed.Input > 0,
 		FirstTokenMS: o.FirstToken.Milliseconds(), ElapsedMS: o.Elapsed.Milliseconds(),
 	})
-	if !o.namesQuirk() {
+	if !o.Fault.NamesQuirk() {
 		c.fault = o.Fault
 		p.learn(c, o, now)
 	}

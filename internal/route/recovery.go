@@ -56,7 +56,7 @@ func nextStep(done history, o options) Step {
 	same := o.find(last.Model)
 	mayCall := same.available && !o.capped(done)
 	switch fault := kindOf(last.Fault); {
-	case last.namesQuirk():
+	case last.Fault.NamesQuirk():
 		again := last.Attempt
 		again.Why, again.Quirks = WithQuirk, again.Quirks.With(last.Fault.Quirks)
 		return Step{Action: Call, Attempt: again}

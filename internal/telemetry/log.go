@@ -49,7 +49,7 @@ func attempts(r *store.Request) (lines []string) {
 		return nil
 	}
 	for _, step := range r.Decision.Attempts {
-		line := step.Model + ": " + outcome(step)
+		line := step.Model + ": " + step.Result()
 		if step.Fault != nil {
 			line += ": " + step.Fault.Message
 		}

@@ -73,7 +73,7 @@ func (m *Metrics) observe(r *store.Request) {
 	}
 	add(m.effects, r.Route, len(r.Effects))
 	for _, step := range r.Decision.Attempts {
-		m.attempts.WithLabelValues(step.Model, outcome(step)).Inc()
+		m.attempts.WithLabelValues(step.Model, step.Result()).Inc()
 		add(m.cost, step.Model, step.CostUSD)
 		add(m.input, step.Model, step.Usage.Input)
 		add(m.output, step.Model, step.Usage.Output)
@@ -90,13 +90,6 @@ func add[N int | float64](counter *prometheus.CounterVec, label string, n N) {
 	if n > 0 {
 		counter.WithLabelValues(label).Add(float64(n))
 	}
-}
-
-func outcome(step route.AttemptRecord) string {
-	if step.Fault == nil {
-		return "ok"
-	}
-	return string(step.Fault.Kind)
 }
 
 var (

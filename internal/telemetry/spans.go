@@ -99,8 +99,8 @@ func describeAttempt(s span, step route.AttemptRecord, run string, cfg *config.C
 		s.setInt("gen_ai.usage.cache_read.input_tokens", step.Usage.CacheRead)
 		s.setInt("gen_ai.usage.cache_creation.input_tokens", step.Usage.CacheWrite)
 	}
-	if step.Fault != nil {
-		s.setError(outcome(step))
+	if step.Failed() {
+		s.setError(step.Result())
 	}
 }
 

@@ -105,7 +105,7 @@ type sdkLog struct {
 func (sdkLog) Enabled(context.Context, slog.Level) bool { return true }
 
 func (l sdkLog) Handle(ctx context.Context, line slog.Record) error {
-	if line.Level >= slog.LevelError {
+	if line.Level >= slog.LevelError && line.Message != "escape header value" { // func headers takes a bare %
 		return l.Handler.Handle(ctx, slog.NewRecord(line.Time, slog.LevelWarn, "OpenTelemetry: cannot "+line.Message, 0))
 	}
 	for attr := range line.Attrs {

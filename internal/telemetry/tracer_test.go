@@ -58,7 +58,7 @@ func TestVariablesTakeEffectAndKeysStayOutOfTheLog(t *testing.T) {
 		{"EXPORTER_OTLP_PROTOCOL=http/json", `"stringValue":"tsugi"`, ""},
 		{endpoint + "http://HOST/secret?key=secret", "/secret?key=secret", ""},
 		{endpoint + "http://me:secret@HOST", "Basic bWU6c2VjcmV0", ""},
-		{headers + "key=secret%", "Key:[secret%]", "header value"},
+		{headers + "key=secret%", "Key:[secret%]", ""},
 		{headers + "secret,Authorization: secret==,a=b", "A:[b]", "parse headers"},
 		{"EXPORTER_OTLP_TIMEOUT=soon", "/v1/traces", "parse duration"},
 		{"TRACES_SAMPLER=sometimes", "/v1/traces", "unsupported sampler"},

@@ -121,7 +121,9 @@ func (b *Benchmark) lookUp(ctx context.Context, via, id string) (record RequestR
 		return RequestRecord{Notes: []string{"its record could not be read: " + err.Error()}}
 	}
 	for _, attempt := range stored.Decision.Attempts {
-		record.Attempts = append(record.Attempts, Attempt{string(attempt.Why), attempt.Fault})
+		if !attempt.Fault.NamesQuirk() { // the model never saw that one, and a direct call does not count it either
+			record.Attempts = append(record.Attempts, Attempt{string(attempt.Why), attempt.Fault})
+		}
 	}
 	if stored.Repair != nil {
 		record.Written = stored.Repair.Source
