@@ -11,7 +11,8 @@ import (
 type Sink interface {
 	// SetModel names the model that is being tried. It is the one that opens the response, if that opens now.
 	SetModel(model string, head wire.Head)
-	// Send takes more events. The last of a reply is its EventEnd; if it is not streamed, they all come at once.
+	// Send takes more events, and does not keep the slice. The last of a reply is its EventEnd; if it is not streamed,
+	// they all come at once.
 	Send(events ...llm.Event)
 	// Flush writes out what was sent, and reports whether the client could be reached.
 	Flush() error
@@ -23,9 +24,11 @@ type client struct {
 	sent transcript
 }
 
-func (c *client) stream(event llm.Event) {
-	c.sent.add(event)
-	c.sink.Send(event)
+func (c *client) stream(events ...llm.Event) {
+	for _, event := range events {
+		c.sent.add(event)
+	}
+	c.sink.Send(events...)
 }
 
 // endReasoning closes reasoning that a fault cut short, so that the next model's signature covers only its own words.

@@ -101,11 +101,10 @@ func (r *response) scan(events iter.Seq[llm.Event], how reading) {
 		}
 		r.prose.add(opening)
 		r.prose.add(ready)
-		if opening = nil; how.live != nil {
-			for _, event := range r.prose.events {
-				r.streamed = r.streamed || event.Kind == llm.EventText
-				how.live.stream(event)
-			}
+		opening = nil
+		if how.live != nil && len(r.prose.events) > 0 {
+			r.streamed = r.streamed || slices.ContainsFunc(r.prose.events, func(e llm.Event) bool { return e.Kind == llm.EventText })
+			how.live.stream(r.prose.events...)
 			r.prose.events = r.prose.events[:0]
 		}
 	}
