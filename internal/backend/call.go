@@ -40,7 +40,10 @@ type Call struct {
 // Quirks only if a call that assumed them would differ from this one. The caller closes the stream.
 func (p *Pool) Open(ctx context.Context, call Call) (*Stream, *llm.Fault) {
 	upstream, keys := p.upstream(call.Backend)
-	slot := cmp.Or(call.Slot, new(Slot))
+	slot := call.Slot
+	if slot == nil {
+		slot = new(Slot)
+	}
 	if slot.acquire(ctx, upstream.slots) != nil {
 		return nil, canceled()
 	}

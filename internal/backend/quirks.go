@@ -26,6 +26,9 @@ func (c *quirkCache) get(model string, now time.Time) []quirk.Learnt {
 }
 
 func (c *quirkCache) add(model string, quirks quirk.Set) {
+	if quirks.IsZero() {
+		return
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.models == nil {

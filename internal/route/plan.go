@@ -155,18 +155,16 @@ func (p *Plan) Report(o Outcome, now time.Time) (costUSD float64) {
 
 // learn updates what the router knows of a model: its health, and from a prompt that it read, its cache and speed.
 func (p *Plan) learn(c *candidate, o Outcome, now time.Time) {
-	c.stats.learn(o.Fault, p.call.start, now)
+	if up := c.stats.learn(o.Fault, p.call.start, now); !up {
+		return
+	}
 	learnSize := func(reported int) {
 		if p.feasibility.inputs&media == 0 { // one PDF can be far off its estimate, and says nothing of other runs
 			c.stats.learnSize(p.req.Tokens, reported)
 		}
 	}
-	switch kindOf(o.Fault) {
-	case llm.Canceled, llm.OverBudget, llm.NotAllowed, llm.Down, llm.KeyRejected:
-		return
-	case llm.TooLong:
+	if kindOf(o.Fault) == llm.TooLong {
 		learnSize(o.Fault.Tokens)
-	default:
 	}
 	if o.Fault != nil && o.Usage.Input == 0 {
 		return

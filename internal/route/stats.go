@@ -192,19 +192,19 @@ func (m *modelStats) count(kind llm.FaultKind) {
 	}
 }
 
-// learn takes in the outcome of a call that began at a time.
-func (m *modelStats) learn(fault *llm.Fault, started, now time.Time) {
+// learn takes in the outcome of a call that began at a time, and reports whether it shows that the backend is up.
+func (m *modelStats) learn(fault *llm.Fault, started, now time.Time) (up bool) {
 	m.expire(now)
 	m.count(kindOf(fault))
 	switch kindOf(fault) {
 	case llm.Canceled, llm.OverBudget, llm.NotAllowed:
-		return // these say nothing of the backend
+		return false // these say nothing of the backend
 	case llm.Down, llm.KeyRejected:
 		m.backend.fail(fault, started, now)
 		if fault.RetryAfter > 0 {
 			m.limit, m.limitUntil = fault, now.Add(fault.RetryAfter)
 		}
-		return
+		return false
 	case llm.TooLong:
 		m.at, m.window, m.windowAt = now, fault.Window, now
 	case llm.Cut, llm.Empty, llm.Broken, llm.SchemaMismatch:
@@ -218,6 +218,7 @@ func (m *modelStats) learn(fault *llm.Fault, started, now time.Time) {
 	if !started.Before(m.backend.since) {
 		m.backend.rest = 0
 	}
+	return true
 }
 
 // learnCache compares the cached tokens that were expected of a prompt with those reported, and returns the uncached.
