@@ -13,7 +13,7 @@ import (
 var tiers = [][]string{
 	{"rawjson", "buffer", "quirk", "private", "secret", "httpjson", "store/pgtest", "bench/jsonl"},
 	{"llm", "schema", "sse", "preset"},
-	{"wire", "cost"},
+	{"wire", "cost", "shell"},
 	wirePackages(),
 	{"wire/wires", "catalog"},
 	{"config", "run"},
@@ -28,7 +28,7 @@ var tiers = [][]string{
 	{"cli", "e2e"},
 }
 
-var pure = slices.Concat([]string{"rawjson", "quirk", "private", "secret", "cost", "catalog", "llm", "schema", "wire", "wire/wires", "repair", "route", "run", "effect"}, wirePackages())
+var pure = slices.Concat([]string{"rawjson", "quirk", "private", "secret", "cost", "catalog", "llm", "schema", "wire", "wire/wires", "repair", "route", "run", "effect", "shell"}, wirePackages())
 
 func wirePackages() (names []string) {
 	for _, name := range wires.Names() {
