@@ -40,10 +40,10 @@ const (
 	diskFull     diagnosis = "cannot grow, as its disk is full; free some space, and tsugi goes on by itself"
 	locked       diagnosis = "is locked by another program; tsugi goes on once that lets go"
 	corrupt      diagnosis = "is damaged or is not a database, and has been left as it is; move it away, " +
-		"with any -wal file beside it, and then start anew or from a copy"
+		"with any -wal and -shm file beside it, and then start anew or from a copy"
 	denied      diagnosis = "cannot be written; check its permissions, or set `store` to another place"
 	diskFailure diagnosis = "cannot be read or written; check its disk for errors and free space"
-	deleted     diagnosis = "has been deleted or moved; put it back, or restart tsugi"
+	deleted     diagnosis = "has been deleted or moved; put it back, or stop tsugi, remove any -wal file beside it, and start anew"
 	unreachable diagnosis = "cannot be reached; check that the server is running"
 )
 

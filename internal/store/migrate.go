@@ -5,7 +5,6 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 )
 
@@ -79,22 +78,4 @@ func (d *database) version(ctx context.Context, q querier, latest int) (version 
 			"left as it is; upgrade tsugi, or set `store` to another place", d.name, version, latest))
 	}
 	return version, nil
-}
-
-// verifyFile finds damage before anything is written around it. In a large file that would delay every start, so there
-// it is found when it is read.
-func (d *database) verifyFile(ctx context.Context) error {
-	const largest = 16 << 20
-	info, err := os.Stat(d.name)
-	if err != nil || info.Size() > largest {
-		return err
-	}
-	found := "it has one byte" // which SQLite takes for an empty file
-	if info.Size() != 1 {
-		err = d.query(ctx, `PRAGMA quick_check(1)`).one(&found)
-	}
-	if err != nil || found == "ok" {
-		return err
-	}
-	return plainError(fmt.Sprintf("the store %s %s (%q)", d.name, corrupt, found))
 }

@@ -29,6 +29,9 @@ func openSQLite(ctx context.Context, path string) (*database, error) {
 	var opened fs.FileInfo
 	path, err := filepath.Abs(path)
 	if err == nil {
+		if err := checkFiles(ctx, path); err != nil {
+			return nil, err
+		}
 		err = create(path)
 	}
 	if err == nil {
@@ -51,7 +54,11 @@ func openSQLite(ctx context.Context, path string) (*database, error) {
 		size: `SELECT (page_count - freelist_count) * page_size
 			FROM pragma_page_count, pragma_freelist_count, pragma_page_size`,
 	}
-	if err := d.migrate(ctx, func() error { return f.format(ctx) }); err != nil {
+	format := func() error { return f.format(ctx) }
+	if livesInLog(path) {
+		format = func() error { return damaged(path, "its -wal file holds data that cannot be read") }
+	}
+	if err := d.migrate(ctx, format); err != nil {
 		d.close()
 		return nil, err
 	}
@@ -88,7 +95,7 @@ func poolWith(path string, connections int, options url.Values) *sql.DB {
 // holdLog keeps a write-ahead log as it is. The last connection to close would copy the log into the file, damaged or
 // not, and delete it. One that is read-only cannot, so it stays open until release.
 func holdLog(path string) (release func()) {
-	if info, err := os.Stat(path + "-wal"); err != nil || info.Size() == 0 {
+	if sizeOf(beside(path, "-wal")) <= 0 {
 		return func() {}
 	}
 	holder := poolWith(path, 1, url.Values{"mode": {"ro"}})
@@ -96,7 +103,7 @@ func holdLog(path string) (release func()) {
 	return func() { holder.Close() }
 }
 
-// format sets up an empty database. Messages are often a few KB, and would leave up to half of a larger page unused.
+// format sets up an empty database.
 func (f sqliteFile) format(ctx context.Context) error {
 	if err := os.Chmod(f.path, 0o600); err != nil {
 		return err
@@ -105,7 +112,7 @@ func (f sqliteFile) format(ctx context.Context) error {
 	defer cancel()
 	return f.whenFree(ctx, func() error {
 		_, err := f.writer.ExecContext(ctx,
-			`PRAGMA page_size = 1024; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL`)
+			fmt.Sprintf(`PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL`, pageSize))
 		return err
 	})
 }
@@ -159,11 +166,7 @@ func (sqliteFile) diagnose(err error) diagnosis {
 	if errors.Is(err, errGone) {
 		return deleted
 	}
-	fault, ok := errors.AsType[*sqlite.Error](err)
-	if !ok {
-		return otherFailure
-	}
-	switch fault.Code() & 0xff {
+	switch codeOf(err) {
 	case codes.SQLITE_FULL:
 		return diskFull
 	case codes.SQLITE_BUSY, codes.SQLITE_LOCKED:
@@ -177,6 +180,14 @@ func (sqliteFile) diagnose(err error) diagnosis {
 	default:
 		return otherFailure
 	}
+}
+
+// codeOf returns SQLite's primary code for an error, or 0 for any other.
+func codeOf(err error) int {
+	if fault, ok := errors.AsType[*sqlite.Error](err); ok {
+		return fault.Code() & 0xff
+	}
+	return 0
 }
 
 func (f sqliteFile) shrink(ctx context.Context) error {
