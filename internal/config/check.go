@@ -43,10 +43,7 @@ func (f *file) check(c *Config) {
 		f.checkPolicy("policies."+name, policy)
 	}
 	for i, effect := range c.Effects {
-		path := index("effects", i)
-		f.require(len(effect.Tools) > 0, path+".tools", "name at least one tool")
-		f.checkTools(path+".tools", effect.Tools)
-		f.oneOf(path+".repeat", "value", effect.Repeat, repeats)
+		f.checkEffect(index("effects", i), effect)
 	}
 }
 

@@ -205,8 +205,12 @@ const (
 	RepeatConfirm = "confirm"
 )
 
-// An Effect names tools whose calls must not happen twice.
+// AllBuiltin names every rule that tsugi ships.
+const AllBuiltin = "all"
+
+// An Effect names calls that must not happen twice: by their tools, or by the names of shipped rules for the shell.
 type Effect struct {
+	Builtin     []string                  `yaml:"builtin" restricts:"yes"`
 	Tools       Globs                     `yaml:"tools" restricts:"yes"`
 	When        map[string]*regexp.Regexp `yaml:"when"` // by argument; all must match
 	Identity    []string                  `yaml:"identity"`

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"tsugi/internal/shell"
 )
 
 // OwnPolicy returns the policy that holds a key's own budget, or nil if it has none. It is not among a config's
@@ -51,6 +53,22 @@ func (f *file) checkPolicy(path string, p *Policy) {
 	if f.has(path) && !slices.ContainsFunc(f.restrictions, func(at string) bool { return strings.HasPrefix(at, path+".") }) {
 		f.warn(path, "this policy restricts nothing")
 	}
+}
+
+func (f *file) checkEffect(path string, e *Effect) {
+	f.oneOf(path+".repeat", "value", e.Repeat, repeats)
+	if f.has(path + ".builtin") {
+		f.require(len(e.Builtin) > 0, path+".builtin", "name at least one rule, or "+AllBuiltin)
+		f.eachOf(path+".builtin", "rule", e.Builtin, append([]string{AllBuiltin}, shell.Builtin...))
+		for _, key := range []string{"tools", "when", "identity", "key_argument"} {
+			f.require(!f.has(path+"."+key), path+"."+key, "does not go with `builtin`; start a rule of its own with `- tools:`")
+		}
+		return
+	}
+	f.require(len(e.Tools) > 0, path+".tools", "name at least one tool")
+	f.checkTools(path+".tools", e.Tools)
+	f.require(e.When["command"] == nil || e.When["cmd"] == nil || !slices.ContainsFunc(e.Tools, shell.IsTool), path+".when",
+		"for the shell, `command` and `cmd` are one argument; keep one of them")
 }
 
 // notOneName fits a list that has lost its brackets or its indentation, and an agent's rule such as Bash(rm:*).

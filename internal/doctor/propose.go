@@ -28,6 +28,11 @@ backends:
 # When one fails, the next answers.
 models:
 `
+	proposalEffects = `
+# A push, publish, deploy or migration is not run twice with nothing done in between.
+effects:
+  - builtin: all
+`
 	maxProposed = 8
 )
 
@@ -60,7 +65,7 @@ func Propose(cfg *config.Config, found discover.Result, paid Paid) (string, erro
 	if slices.ContainsFunc(models, func(m config.Model) bool { return !m.Price.Free() }) {
 		text += proposeBudget(models)
 	}
-	return text, nil
+	return text + proposalEffects, nil
 }
 
 // proposable returns the best of the models that were found, less those that cost money and were not asked for.

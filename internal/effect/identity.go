@@ -1,124 +1,130 @@
 package effect
 
 import (
+	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/run"
+	"tsugi/internal/schema"
+	"tsugi/internal/shell"
 )
-
-// A match is a call that is an effect.
-type match struct {
-	rule      *config.Effect
-	tool      string
-	arguments rawjson.Value
-	identity  string
-}
-
-// find returns the call as an effect of the first rule that fits it, or nil.
-func find(rules []*config.Effect, call llm.Call) *match {
-	for _, rule := range rules {
-		if !rule.Tools.Match(call.Name) {
-			continue
-		}
-		arguments, _ := rawjson.Parse(call.Arguments) // a call that does not parse is never released
-		if applies(rule, arguments) {
-			return &match{rule, call.Name, arguments, identify(rule, call.Name, arguments)}
-		}
-	}
-	return nil
-}
-
-// matchOf is find for a call in the request's history.
-func (r Request) matchOf(call *llm.Block) *match {
-	return find(r.Rules, llm.Call{Name: call.Name, Arguments: call.Arguments})
-}
-
-// recordedTool returns the name under which the effect is kept. Where the caller's words may not be, that is the rule's
-// pattern, which is the same unless it has a *.
-func (m *match) recordedTool(req Request) string {
-	for _, pattern := range m.rule.Tools {
-		if req.Private && (config.Globs{pattern}).Match(m.tool) {
-			return pattern
-		}
-	}
-	return m.tool
-}
-
-// Identities returns the identity of each call that is an effect.
-func Identities(rules []*config.Effect, calls []llm.Call) (identities []string) {
-	for _, call := range calls {
-		if m := find(rules, call); m != nil {
-			identities = append(identities, m.identity)
-		}
-	}
-	return identities
-}
-
-// Misnamed lists the arguments that the rules for a tool name and its schema does not. A slip there leaves calls
-// unguarded, with nothing else to show it.
-func Misnamed(rules []*config.Effect, tool *llm.Tool) (names []string) {
-	if tool == nil {
-		return nil
-	}
-	for _, rule := range rules {
-		if !rule.Tools.Match(tool.Name) {
-			continue
-		}
-		schema, _ := rawjson.Parse(tool.Schema) // a tool without one lists no arguments
-		listed := schema.Get("properties")
-		for _, name := range slices.Concat([]string{rule.KeyArgument}, rule.Identity, slices.Sorted(maps.Keys(rule.When))) {
-			if name != "" && listed.Exists() && !listed.Get(name).Exists() {
-				names = append(names, name)
-			}
-		}
-	}
-	return names
-}
-
-func applies(rule *config.Effect, arguments rawjson.Value) bool {
-	for name, pattern := range rule.When {
-		if value := arguments.Get(name); !value.Exists() || !pattern.MatchString(words(value)) {
-			return false
-		}
-	}
-	return true
-}
-
-// words returns a value as the text that a `when` pattern sees. A list reads like a command line.
-func words(value rawjson.Value) string {
-	switch value.Kind() {
-	case rawjson.KindString:
-		return value.Str()
-	case rawjson.KindArray:
-		var parts []string
-		for item := range value.Items() {
-			parts = append(parts, words(item))
-		}
-		return strings.Join(parts, " ")
-	default:
-		return string(new(rawjson.Writer).Compact(value).B)
-	}
-}
 
 // identify names an effect by its tool and arguments, however they are spelt. Stores keep the result, so it must not
 // change between releases.
 func identify(rule *config.Effect, tool string, arguments rawjson.Value) string {
+	return digest(tool, identifying(rule, arguments))
+}
+
+// identifying returns the arguments that tell a rule's effects apart.
+func identifying(rule *config.Effect, arguments rawjson.Value) map[string]rawjson.Value {
 	named := arguments.Map()
 	if rule.KeyArgument != "" {
 		delete(named, rule.KeyArgument)
 	}
-	// A call that has none of the named arguments would otherwise be the same effect as every other such call.
-	if slices.ContainsFunc(rule.Identity, func(name string) bool { return named[name].Exists() }) {
+	if selects(rule, arguments) {
 		maps.DeleteFunc(named, func(name string, _ rawjson.Value) bool { return !slices.Contains(rule.Identity, name) })
 	}
+	return named
+}
+
+// selects reports whether a rule's `identity` applies. A call that has none of those arguments would otherwise be the same
+// effect as every other such call.
+func selects(rule *config.Effect, arguments rawjson.Value) bool {
+	return slices.ContainsFunc(rule.Identity, func(name string) bool { return name != rule.KeyArgument && arguments.Get(name).Exists() })
+}
+
+// incidental are the arguments of agents' shells that say how a command is run or shown, or that its ID has taken in.
+var incidental = []string{
+	"command", "cmd", "input", "workdir", "working_directory", "env", "type", "user", "shell", "login", "tty", "description",
+	"timeout", "timeout_ms", "yield_time_ms", "max_output_tokens", "run_in_background", "dangerouslyDisableSandbox",
+	"sandbox_permissions", "additional_permissions", "with_escalated_permissions", "justification", "prefix_rule",
+}
+
+// identifyCommand names an effect of the shell, alike under every agent. A program's own shell may declare more that
+// tells commands apart, such as a host.
+func (m *match) identifyCommand(tool *llm.Tool) string {
+	named := identifying(m.rule, m.arguments)
+	byCommand := slices.ContainsFunc(m.rule.Identity, shell.IsCommandArgument)
+	if !byCommand && selects(m.rule, m.arguments) {
+		return digest(m.tool, named)
+	}
+	maps.DeleteFunc(named, func(name string, _ rawjson.Value) bool {
+		return slices.Contains(incidental, name) || byCommand && !slices.Contains(m.rule.Identity, name) ||
+			tool != nil && !schema.Load(tool.Schema).Expects(name)
+	})
+	return digest("$ "+m.command.ID, named)
+}
+
+// RulesID names all that decides identities. An effect from under other rules cannot be looked up by its identity.
+func (r Request) RulesID() string {
+	var parts []string
+	for _, rule := range r.Rules {
+		parts = append(parts, fmt.Sprintf("%q %q %q %q %q", rule.Tools, rule.Builtin, rule.When, rule.Identity, rule.KeyArgument))
+	}
+	return run.Digest(parts...)[:12]
+}
+
+// among returns the match that is this effect, or nil.
+func (e *Effect) among(req Request, found []*match) *match {
+	i := slices.IndexFunc(found, func(m *match) bool { return m.identity == e.Identity })
+	if i < 0 && found != nil && e.Rules != req.RulesID() {
+		i = slices.IndexFunc(found, func(m *match) bool { return e.wouldBe(req, m) })
+	}
+	if i < 0 {
+		return nil
+	}
+	return found[i]
+}
+
+// wouldBe reports whether an effect from under other rules is a match's under these.
+func (e *Effect) wouldBe(req Request, m *match) bool {
+	if e.Fields == nil { // a store of format 1 has its arguments at best, and took the shell for any other tool
+		return e.Identity == identify(m.rule, m.tool, m.arguments) ||
+			slices.ContainsFunc(req.find(llm.Call{Name: e.Tool, Arguments: []byte(e.Arguments)}), func(was *match) bool {
+				return was.identity == m.identity
+			})
+	}
+	was, is := e.Fields, m.fields(e.ID)
+	names := slices.Concat(slices.Collect(maps.Keys(was)), slices.Collect(maps.Keys(is)))
+	if selects(m.rule, m.arguments) && m.script == nil {
+		names = []string{fieldName("")}
+		for _, name := range m.rule.Identity {
+			names = append(names, fieldName(name))
+		}
+	}
+	return !slices.ContainsFunc(names, func(name string) bool { return was[name] != is[name] && was[name] != anyKey && is[name] != anyKey })
+}
+
+// anyKey stands for the value of a key, which tells no calls apart.
+const anyKey = "key"
+
+// fields returns a hash of the tool and of each argument, by a hash of its name. For the shell that is its whole script.
+func (m *match) fields(salt string) map[string]string {
+	if m.script != nil {
+		return map[string]string{fieldName(""): run.Digest(append(m.script.IDs(), salt)...)[:12]}
+	}
+	fields := map[string]string{fieldName(""): run.Digest(salt, m.tool)[:12]}
+	for name, value := range m.arguments.Map() {
+		if value.Exists() {
+			fields[fieldName(name)] = digest(salt, map[string]rawjson.Value{name: value})[:12]
+		}
+	}
+	if m.rule.KeyArgument != "" {
+		fields[fieldName(m.rule.KeyArgument)] = anyKey
+	}
+	return fields
+}
+
+func fieldName(argument string) string { return run.Digest(argument)[:6] }
+
+func digest(of string, named map[string]rawjson.Value) string {
 	var w rawjson.Writer
 	writeMembers(&w, named)
-	return run.Digest(tool, string(w.B))
+	return run.Digest(of, string(w.B))
 }
 
 // writeMembers leaves out nulls: one model omits an optional argument where another writes null.

@@ -41,7 +41,7 @@ func Unrelaxed(rules []*config.Effect, req *llm.Request, calls []llm.Call) error
 		if tool == nil || tool.Schema == nil || !slices.ContainsFunc(rules, keyed) {
 			continue
 		}
-		if m := find(rules, call); m == nil || !keyed(m.rule) {
+		if found := (Request{Rules: rules, Body: req}).find(call); found == nil || !keyed(found[0].rule) {
 			if _, err := schema.Coerce(tool.Schema, call.Arguments); err != nil {
 				return fmt.Errorf("the call of %s misses its schema: %w", call.Name, err)
 			}
@@ -70,18 +70,30 @@ func withFreeArgument(schema []byte, argument string) []byte {
 }
 
 // spell returns 32 hex digits as a key that the tool's schema admits: a UUID, the bare digits, or fewer of them. It
-// returns "" if the rule names no key argument, or the schema admits none of these.
+// returns "" if the rule names no key argument, or the schema provides for none of these.
 func spell(rule *config.Effect, tool *llm.Tool, digits string) string {
-	if rule.KeyArgument == "" {
+	if rule.KeyArgument == "" || tool == nil || tool.Form != llm.Function {
 		return ""
 	}
+	arguments := schema.Load(tool.Schema)
 	uuid := digits[:8] + "-" + digits[8:12] + "-4" + digits[13:16] + "-8" + digits[17:20] + "-" + digits[20:]
 	for _, key := range []string{uuid, digits, digits[:shortestKey]} {
-		if admits(tool, rule.KeyArgument, key) {
+		if arguments.Expects(rule.KeyArgument) && arguments.Admits(rule.KeyArgument, key) {
 			return key
 		}
 	}
 	return ""
+}
+
+// declaresKey reports whether a tool lists a rule's key among its arguments. One that it merely lets in, nothing may read.
+func declaresKey(rule *config.Effect, tool *llm.Tool) bool {
+	return rule.KeyArgument != "" && tool != nil && schema.Load(tool.Schema).Lists(rule.KeyArgument)
+}
+
+// keyed reports whether an effect's key protects a further release of it.
+func (m *match) keyed(req Request, e *Effect) bool {
+	tool := req.Body.Tool(m.tool)
+	return e.Key != "" && declaresKey(m.rule, tool) && schema.Load(tool.Schema).Admits(m.rule.KeyArgument, e.Key)
 }
 
 // withKey returns the arguments with the key last, and all else as it was written.
@@ -90,26 +102,28 @@ func (m *match) withKey(key string) []byte {
 	return new(rawjson.Writer).Object().Members(m.arguments, name).Name(rawjson.Escape(name)).Str(key).EndObject().B
 }
 
-// AsBefore returns calls with the keys that the same effects have in the last reply of a history. A model need not
-// write a key, and without it no call of an effect would look like a repeat.
-func AsBefore(rules []*config.Effect, history []llm.Message, calls []llm.Call) []llm.Call {
-	if len(Identities(rules, calls)) == 0 {
+// AsBefore returns calls with the keys that the same effects have in the last reply of a request's history. A model need
+// not write a key, and without it no call of an effect would look like a repeat.
+func AsBefore(rules []*config.Effect, body *llm.Request, calls []llm.Call) []llm.Call {
+	req := Request{Body: body, Rules: rules}
+	if !slices.ContainsFunc(rules, func(rule *config.Effect) bool { return rule.KeyArgument != "" }) || req.Identities(calls) == nil {
 		return calls
 	}
 	keys := map[string]string{}
-	_, last, _ := run.LastReply(history)
-	for block := range (&llm.Request{Messages: last}).Blocks {
-		if block.Kind != llm.BlockCall {
-			continue
-		}
-		if m := find(rules, llm.Call{Name: block.Name, Arguments: block.Arguments}); m != nil && m.rule.KeyArgument != "" {
-			keys[m.identity] = m.arguments.Get(m.rule.KeyArgument).Str()
+	_, last, _ := run.LastReply(body.Messages)
+	for _, call := range callsOf(&llm.Request{Messages: last}) {
+		for _, m := range req.findFor(call) {
+			if m.rule.KeyArgument != "" {
+				keys[m.identity] = m.arguments.Get(m.rule.KeyArgument).Str()
+			}
 		}
 	}
 	calls = slices.Clone(calls)
 	for i, call := range calls {
-		if m := find(rules, call); m != nil && keys[m.identity] != "" {
-			calls[i].Arguments = m.withKey(keys[m.identity])
+		for _, m := range req.find(call) {
+			if keys[m.identity] != "" {
+				calls[i].Arguments = m.withKey(keys[m.identity])
+			}
 		}
 	}
 	return calls

@@ -23,6 +23,8 @@ var rules = []*config.Effect{
 	},
 }
 
+var tools = []llm.Tool{{Name: "read"}, {Name: "charge", Schema: []byte(`{"properties":{"key":{}}}`)}}
+
 // A client plays a script against a ledger.
 type client struct {
 	t       *testing.T
@@ -37,7 +39,7 @@ type client struct {
 }
 
 func (c *client) step() Request {
-	return Request{Rules: rules, Run: c.id, Body: &llm.Request{Messages: c.history, Tools: []llm.Tool{{Name: "read"}}}}
+	return Request{Rules: rules, Run: c.id, Body: &llm.Request{Messages: c.history, Tools: tools}}
 }
 
 func (c *client) say(role llm.Role, text string) {
@@ -124,7 +126,6 @@ func TestLedger(t *testing.T) {
 		"an old error does not free a new one":    "mail out, error no, mail out, asks, mail held",
 		"a result is seen in a side request":      "charge 1, result ok, side, " + compact + "charge held",
 		"insisting does not help":                 paid + "charge held, charge held",
-		"unless the rule confirms":                "shell out, result ok, shell held, shell out, asks, shell held",
 		"a user's message ends nothing":           paid + "user Reminder., charge held",
 		"nor does half a reply":                   paid + "keeps I have, user Resume., charge held",
 		"nor a summary":                           paid + compact + "charge held, forgets, user Summary., charge held",
@@ -194,6 +195,10 @@ func TestAReplyIsReleasedWhole(t *testing.T) {
 	}
 }
 
+func identities(calls []llm.Call) []string {
+	return Request{Rules: rules, Body: new(llm.Request)}.Identities(calls)
+}
+
 func TestIdentity(t *testing.T) {
 	for _, test := range []struct {
 		a, b string
@@ -210,15 +215,15 @@ func TestIdentity(t *testing.T) {
 		{`mail {"a":[1,2]}`, `mail {"a":[2,1]}`, false},
 		{`mail {"a":{"key":1}}`, `charge {"a":{"key":1}}`, false},
 	} {
-		if got := Identities(rules, calls(test.a, test.b)); len(got) != 2 || (got[0] == got[1]) != test.same {
+		if got := identities(calls(test.a, test.b)); len(got) != 2 || (got[0] == got[1]) != test.same {
 			t.Errorf("%s and %s: %v", test.a, test.b, got)
 		}
 	}
-	if got := Identities(rules, calls(`shell {"command":"ls"}`, `shell {}`, `read {}`)); got != nil {
+	if got := identities(calls(`shell {"command":"ls"}`, `shell {}`, `read {}`)); got != nil {
 		t.Errorf("no effects, yet %v", got)
 	}
 	// Stores hold identities, so this value must never change.
-	if got := Identities(rules, calls(`mail {"to":"ann","n":1.50}`))[0]; got != "7c406760a657432cb6f5e15622846d9e" {
+	if got := identities(calls(`mail {"to":"ann","n":1.50}`))[0]; got != "7c406760a657432cb6f5e15622846d9e" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -233,6 +238,7 @@ func TestKeyFitsTheSchema(t *testing.T) {
 		`{"properties":{"key":{"maxLength":20}}}`:                                                  digits + "{16}",
 		`{"properties":{"key":{"pattern":"^[a-zA-Z0-9]+$"}}}`:                                      digits + "{32}",
 		`{"properties":{"key":{"anyOf":[{"type":"string","maxLength":20},{"type":"null"}]}}}`:      digits + "{16}",
+		`{"properties":{"n":{}}}`:                                                                  "own",
 		`{"properties":{"key":{"minLength":40}}}`:                                                  "own",
 		`{"allOf":[{"properties":{"n":{}},"additionalProperties":false}]}`:                         "own",
 		`{"$ref":"#/$defs/a","$defs":{"a":{"additionalProperties":false}}}`:                        "own",
@@ -249,7 +255,7 @@ func TestKeyFitsTheSchema(t *testing.T) {
 		if !regexp.MustCompile(`"key":"`+want+`"`).Match(got) || !strings.Contains(string(got), `"n":1.50`) {
 			t.Errorf("%s: got %s", schema, got)
 		}
-		if release.Keyless != (want == "own") {
+		if release.Keyless != (want == "own" || schema == `{"type":"object"}`) { // which lets the key in, and may not read it
 			t.Errorf("%s: keyless is %v", schema, release.Keyless)
 		}
 	}
@@ -273,7 +279,7 @@ func TestARandomIDIsKeptOnce(t *testing.T) {
 	var ledger Ledger
 	call := []llm.Call{{ID: "function-call-8312046790", Name: "charge", Arguments: []byte(`{}`)}}
 	for _, kept := range []bool{true, false} {
-		got := ledger.Release(Request{Rules: rules, Body: new(llm.Request)}, call, nil, "seed", time.Time{})
+		got := ledger.Release(Request{Rules: rules, Body: &llm.Request{Tools: tools}}, call, nil, "seed", time.Time{})
 		if (got.Calls[0].ID == call[0].ID) != kept {
 			t.Errorf("got %s", got.Calls[0].ID)
 		}

@@ -54,7 +54,7 @@ func (e *Effect) sentIn(req Request) (held []Sent) {
 		} else if len(e.Sent) > 0 || !bytes.Contains(block.Arguments, []byte(e.Key)) { // a store of format 1 has only the key
 			continue
 		}
-		if m := req.matchOf(block); m != nil && m.identity == e.Identity {
+		if e.among(req, req.findFor(block)) != nil {
 			held = append(held, sent)
 		}
 	}
@@ -65,7 +65,7 @@ func (e *Effect) sentIn(req Request) (held []Sent) {
 func (e *Effect) resultIn(req Request) (text string) {
 	held := e.sentIn(req)
 	for call, result := range results(req.Body) {
-		if len(held) > 0 && result.ID == held[len(held)-1].Call && !result.IsError && e.madeBy(req, call) {
+		if len(held) > 0 && result.ID == held[len(held)-1].Call && !result.IsError && e.madeBy(req, call) != nil {
 			text = llm.PlainText(result.Content)
 		}
 	}
@@ -112,7 +112,7 @@ func (l *Ledger) Fork(req Request, step int) (fork Ledger, moved bool) {
 		fork.Effects = append(fork.Effects, &own)
 	}
 	if fork.Effects != nil {
-		fork.Turn = l.Turn
+		fork.Turn, fork.Work.Replies = l.Turn, l.Work.Replies
 		fork.AddRequest(req)
 	}
 	return fork, moved

@@ -3,13 +3,15 @@ package relay
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
+	"strings"
 
 	"tsugi/internal/effect"
 	"tsugi/internal/llm"
 	"tsugi/internal/private"
 	"tsugi/internal/route"
+	"tsugi/internal/run"
+	"tsugi/internal/store"
 )
 
 // recordResults lets the ledger see the results in the history. Only the release of an effect depends on the ledger, so
@@ -22,7 +24,24 @@ func (d *dispatcher) recordResults(ctx context.Context) {
 	}
 }
 
-// recordAnswer likewise tells it of a reply without a call, which may end the turn.
+// adviseOnTools notes what the rules miss in a conversation's tools, as it opens. Later that is said of a tool that is called.
+func (d *dispatcher) adviseOnTools() {
+	if _, reply, _ := run.LastReply(d.req.Body.Messages); len(reply) == 0 && d.plan.Role() != run.Side {
+		for i := range d.req.Body.Tools {
+			d.advise(&d.req.Body.Tools[i])
+		}
+	}
+}
+
+func (d *dispatcher) advise(tool *llm.Tool) {
+	for _, advice := range effect.Advice(d.effects.Rules, tool) {
+		if !slices.ContainsFunc(d.record.Notes, func(n store.Note) bool { return n.Detail.Reveal() == advice }) {
+			d.record.Notes = append(d.record.Notes, store.Note{Kind: NoteEffectRule, Detail: private.Quote(advice)})
+		}
+	}
+}
+
+// recordAnswer tells the ledger of a reply without a call, which may end the turn.
 func (d *dispatcher) recordAnswer(ctx context.Context, answer llm.Message, notice bool) {
 	if len(d.effects.Rules) == 0 || d.req.rootErr != nil {
 		return
@@ -35,16 +54,14 @@ func (d *dispatcher) recordAnswer(ctx context.Context, answer llm.Message, notic
 // releaseEffects passes a reply's calls through the ledger. If one must not go out, none does.
 func (d *dispatcher) releaseEffects(ctx context.Context, j judgement) (judgement, *llm.Fault) {
 	calls := j.reply.end.Calls
-	if len(calls) == 0 || len(d.effects.Rules) == 0 {
+	if len(calls) == 0 || d.plan.Role() == run.Side { // whose calls no client runs, so they must reach no other request
+		j.reply.keyless = d.effects.Identities(calls) != nil
 		return j, nil
 	}
 	for _, call := range calls {
-		for _, name := range effect.Misnamed(d.effects.Rules, d.req.Body.Tool(call.Name)) {
-			detail := fmt.Sprintf("a rule names the argument %q, which %s does not declare", name, call.Name)
-			j = j.noting(NoteEffectRule, private.Quote(detail))
-		}
+		d.advise(d.req.Body.Tool(call.Name))
 	}
-	if d.req.rootErr != nil && len(effect.Identities(d.effects.Rules, calls)) > 0 {
+	if d.req.rootErr != nil && len(d.effects.Identities(calls)) > 0 {
 		return j, llm.Faultf(llm.Down, "a call with a side effect was not released, because its run is not known: %v", d.req.rootErr)
 	}
 	var told []string
@@ -73,7 +90,7 @@ func (d *dispatcher) withhold(j judgement, withheld []effect.Withheld, told []st
 	}
 	reasons := map[string]string{}
 	for _, w := range withheld {
-		j, reasons[w.Call.ID] = j.noting(NoteWithheld, private.Quote(w.Call.Name)), w.Told
+		j, reasons[w.Call.ID] = j.noting(NoteWithheld, private.Quote(w.Call.Name)), strings.TrimSpace(reasons[w.Call.ID]+"\n\n"+w.Told)
 		if !d.client.sent.empty() || len(j.reply.events) > 0 {
 			w.Refusal = "\n\n" + w.Refusal
 		}

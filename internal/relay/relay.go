@@ -76,6 +76,7 @@ func (r *Relay) generate(ctx context.Context, req *Request, sink Sink, record *s
 	record.Route, record.Run.Role = d.plan.Route().Name, d.plan.Role()
 	d.effects = req.forLedger(d.plan.Config())
 	d.recordResults(ctx) // also if no model can take the request: its client is about to compact them away
+	d.adviseOnTools()
 
 	reply, fault := d.loop(ctx)
 	record.Decision = d.plan.Finish(fault == nil)

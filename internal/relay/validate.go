@@ -149,7 +149,7 @@ func (v validator) text(text prose) judgement {
 
 func (v validator) unlessLoop(reply reply) judgement {
 	calls, body, repeats := reply.end.Calls, v.req.Body, v.cfg.Limits.Repeats
-	if !run.Loops(body, effect.AsBefore(v.cfg.Effects, body.Messages, calls), repeats) {
+	if !run.Loops(body, effect.AsBefore(v.cfg.Effects, body, calls), repeats) {
 		return judgement{reply: reply}
 	}
 	fault := llm.Faultf(llm.Broken, "this is a loop: the same call of %s has just had the same result %d times, "+

@@ -6,6 +6,7 @@
 package schema
 
 import (
+	"iter"
 	"net/url"
 	"slices"
 	"strconv"
@@ -35,6 +36,19 @@ func (s Schema) Property(name string) Schema {
 
 // Lists reports whether s lists a member of that name.
 func (s Schema) Lists(name string) bool { return s.Property(name).node.Exists() }
+
+// Names yields the members that s lists.
+func (s Schema) Names() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, part := range s.parts() {
+			for name := range part.get("properties").node.Members() {
+				if !yield(name.Decode()) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // Open reports whether s has no list of members, not even an empty one.
 func (s Schema) Open() bool {

@@ -21,8 +21,10 @@ var (
 	deploy = []llm.Call{{ID: "call_0", Name: "deploy", Arguments: []byte(`{"to":"prod"}`)}}
 )
 
+var tools = []llm.Tool{{Name: "charge", Schema: []byte(`{"properties":{"key":{}}}`)}}
+
 func stepOf(id run.Identity, messages ...llm.Message) effect.Request {
-	return effect.Request{Rules: rules, Run: id, Body: &llm.Request{Messages: messages, Tools: []llm.Tool{{Name: "deploy"}}}}
+	return effect.Request{Rules: rules, Run: id, Body: &llm.Request{Messages: messages, Tools: tools}}
 }
 
 func release(t *testing.T, s *Store, id run.Identity) effect.Release {

@@ -56,6 +56,7 @@ type database struct {
 	ddl            *strings.Replacer // from the migrations' SQL to its own
 	tables         string            // a query for the names of its tables
 	size           string            // a query for the bytes that count against retention
+	among          string            // a condition on a column: that it is among the JSON array of strings $3
 	batchTimeout   time.Duration
 	statements     sync.Map    // of the reader, by query
 	stalled        atomic.Bool // the last transaction could not begin

@@ -168,7 +168,7 @@ func (f *follower) ledger(id string) *effect.Ledger {
 	defer cancel()
 	l := new(effect.Ledger)
 	if len(f.req.Rules) > 0 && f.err == nil {
-		f.err = f.db.wrap(eachEffect(ctx, f.db, func(e *effect.Effect) { l.Effects = append(l.Effects, e) }, "", f.caller, id))
+		f.err = f.db.wrap(eachEffect(ctx, f.db, func(e *effect.Effect) { l.Effects = append(l.Effects, e) }, noContent, "", f.caller, id))
 	}
 	return l
 }

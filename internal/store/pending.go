@@ -31,7 +31,7 @@ func (p *pendingResults) add(id ledgerID, results []effect.Result) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, result := range results {
-		if !slices.ContainsFunc(p.byLedger[id], func(o effect.Result) bool { return o.Call == result.Call }) {
+		if !slices.ContainsFunc(p.byLedger[id], func(o effect.Result) bool { return o.Effect == result.Effect && o.Call == result.Call }) {
 			p.byLedger[id] = append(p.byLedger[id], result)
 		}
 	}
@@ -52,7 +52,7 @@ func (s *Store) writePending(ctx context.Context) error {
 	ids := slices.Collect(maps.Keys(s.pending.byLedger))
 	s.pending.mu.Unlock()
 	for _, id := range ids {
-		err := s.writeLedger(ctx, &storedLedger{ledgerID: id}, txOptions{timeout: s.db.softTimeout()}, nil, func(*effect.Ledger) {})
+		err := s.writeLedger(ctx, &storedLedger{ledgerID: id, among: s.db.among}, txOptions{timeout: s.db.softTimeout()}, func(*effect.Ledger) {})
 		if err != nil {
 			return err
 		}

@@ -116,7 +116,7 @@ func (s *Store) Run(ctx context.Context, viewer Viewer, id string) (*Run, error)
 	if err != nil {
 		return nil, s.db.wrap(err)
 	}
-	err = eachEffect(ctx, s.db, func(e *effect.Effect) { r.Effects = append(r.Effects, e) }, "", found.Caller, found.ID)
+	err = eachEffect(ctx, s.db, func(e *effect.Effect) { r.Effects = append(r.Effects, e) }, withContent, "", found.Caller, found.ID)
 	if err != nil {
 		return nil, s.db.wrap(err)
 	}

@@ -50,6 +50,7 @@ func openSQLite(ctx context.Context, path string) (*database, error) {
 	}
 	d := &database{
 		dialect: f, name: path, reader: f.reader, writer: f.writer, ddl: strings.NewReplacer(), batchTimeout: writeTimeout,
+		among:  ` IN (SELECT value FROM json_each($3))`,
 		tables: `SELECT name FROM sqlite_master WHERE type = 'table'`,
 		size: `SELECT (page_count - freelist_count) * page_size
 			FROM pragma_page_count, pragma_freelist_count, pragma_page_size`,

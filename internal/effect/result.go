@@ -1,0 +1,127 @@
+package effect
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	"tsugi/internal/config"
+	"tsugi/internal/llm"
+	"tsugi/internal/shell"
+)
+
+// A Result is what came of one effect's call. It shares no memory with its request.
+type Result struct {
+	Effect, Call string // their ids
+	Status       shell.Status
+	Text         string
+}
+
+// ResultIDs returns the ids of the calls whose results a request's history holds.
+func (r Request) ResultIDs() (ids []string) {
+	for _, result := range results(r.Body) {
+		ids = append(ids, result.ID)
+	}
+	return ids
+}
+
+// AwaitedResults returns the results in a request's history that the ledger is waiting for.
+func (l *Ledger) AwaitedResults(req Request) (found []Result) {
+	awaited := map[string][]*Effect{}
+	for _, e := range l.Effects {
+		for _, id := range e.Awaited {
+			awaited[id] = append(awaited[id], e)
+		}
+	}
+	if len(awaited) == 0 {
+		return nil
+	}
+	for call, result := range results(req.Body) {
+		for _, e := range awaited[result.ID] {
+			if m := e.madeBy(req, call); m != nil && !unanswered(result) {
+				text := llm.PlainText(result.Content)
+				found = append(found, Result{e.ID, strings.Clone(result.ID), m.status(text, result.IsError), strings.Clone(req.content(text))})
+			}
+		}
+	}
+	return found
+}
+
+// results yields each result of a history after its call, which is the last before it with that id, or nil.
+func results(req *llm.Request) iter.Seq2[*llm.Block, *llm.Block] {
+	return func(yield func(call, result *llm.Block) bool) {
+		calls := map[string]*llm.Block{}
+		for block := range req.Blocks {
+			if block.Kind == llm.BlockCall {
+				calls[block.ID] = block
+			} else if block.Kind == llm.BlockResult && !yield(calls[block.ID], block) {
+				return
+			}
+		}
+	}
+}
+
+// unanswered reports whether a result only says that none came: it is tsugi's own stand-in, or the client's words for
+// an MCP server that did not answer in time.
+func unanswered(result *llm.Block) bool {
+	text := llm.PlainText(result.Content)
+	start := text[:min(len(text), 200)]
+	return strings.Contains(text, llm.NoResult) ||
+		strings.Contains(start, "MCP error -32001") || strings.Contains(start, "timed out awaiting tools/call")
+}
+
+// madeBy returns the effect as a call with the id of one of its own has it, or nil if that is some other call, since a
+// backend may reuse ids. No two effects' calls get the same id, so the arguments may be as the client has tidied them.
+// A result without a call is believed.
+func (e *Effect) madeBy(req Request, call *llm.Block) *match {
+	if call == nil {
+		m := &match{rule: new(config.Effect)}
+		if i := slices.IndexFunc(req.Rules, func(rule *config.Effect) bool { return covers(rule, e.Tool) }); i >= 0 {
+			m.rule = req.Rules[i]
+		}
+		return m
+	}
+	found := req.findFor(call)
+	if found == nil || !(config.Globs{e.Tool}).Match(call.Name) {
+		return nil
+	}
+	if m := e.among(req, found); m != nil {
+		return m
+	}
+	return found[0]
+}
+
+func (m *match) status(result string, isError bool) shell.Status {
+	switch {
+	case m.rule.Failed != nil && m.rule.Failed.MatchString(result):
+		return shell.Failed
+	case m.script != nil:
+		return m.command.Status(result, isError)
+	case isError:
+		return shell.Failed
+	}
+	return shell.Succeeded
+}
+
+// AddResults records results. One that has been recorded before changes nothing.
+func (l *Ledger) AddResults(results []Result) {
+	byID := map[string]*Effect{}
+	for _, e := range l.Effects {
+		byID[e.ID] = e
+	}
+	for _, result := range results {
+		e := byID[result.Effect]
+		if e == nil || !slices.Contains(e.Awaited, result.Call) {
+			continue
+		}
+		e.Result = result.Text
+		e.Awaited = slices.DeleteFunc(e.Awaited, func(id string) bool { return id == result.Call })
+		switch {
+		case result.Status != shell.Failed:
+			e.State, e.Awaited, e.Unverified = Succeeded, nil, result.Status == shell.Ran
+			l.Successes, l.Work.Followed = true, max(l.Work.Followed, e.Reply)
+		case len(e.Awaited) == 0: // or else an earlier release may yet have succeeded
+			e.State = Failed
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package effect
+
+import (
+	"fmt"
+
+	"tsugi/internal/llm"
+)
+
+// Withheld is a call that must not go out.
+type Withheld struct {
+	Call    llm.Call
+	Effect  string // the ID of the effect that it would repeat
+	Told    string // for the model, as the call's result
+	Refusal string // for the client, if the model insists
+}
+
+func withhold(req Request, call llm.Call, m *match, e *Effect) Withheld {
+	w := Withheld{Call: call, Effect: e.ID}
+	toModel, toUser, since, remedy := "this same call", "the call of "+call.Name, "", "run it yourself or from a new conversation"
+	if m.script != nil { // the script may have other commands, which the model is still to run
+		line := fmt.Sprintf("`%.200s`", m.command.Line)
+		toModel, toUser, since, remedy = "the command "+line, line, ", and nothing has been done since", "ask again"
+	}
+	switch {
+	case e.State != Succeeded:
+		w.Told = "Not run: " + toModel + " was sent before, and its result never arrived, so it may have taken effect. " +
+			"Check whether it did in some other way, and go on from there."
+		w.Refusal = "tsugi did not repeat " + toUser + ": it was sent once already and its result never arrived, " +
+			"so it may have taken effect. Check whether it did. If not, " + remedy + "."
+		return w
+	case req.predates(e) && len(e.sentIn(req)) == 0:
+		w.Told = "Not run: a conversation with the same words as this one has just made this same call. Do not make it " +
+			"again now. Tell the user so, and that they can ask for it in a new message if it is to be made once more."
+		w.Refusal = "tsugi did not send " + toUser + ": a conversation with the same words has just made it. " +
+			"If you want it done once more, say so in a new message."
+		return w
+	}
+	outcome, next := "has already succeeded", "Go on with the rest of the task."
+	if e.Unverified {
+		outcome, next = "has already been run", "If it failed, find the cause first. If not, go on with the rest of the task."
+	}
+	w.Told = "Not run again: " + toModel + " " + outcome + since + ". " + next
+	w.Refusal = "tsugi did not repeat " + toUser + ": it " + outcome + " in this turn. If you want it done once more, ask again."
+	result := e.Result
+	if !req.Run.Named { // what the ledger has may be another conversation's
+		result = e.resultIn(req)
+	}
+	if result != "" {
+		w.Told += " Its result was:\n" + result
+	}
+	return w
+}
