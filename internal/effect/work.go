@@ -20,8 +20,8 @@ type WorkLog struct {
 	Progress
 
 	// Until work follows the latest release:
-	Agents []string `json:"agents,omitempty"` // those whose histories have been seen since; the root run is ""
-	Calls  []byte   `json:"calls,omitempty"`  // the marks of the calls that they had by then, 4 bytes each
+	Histories []string `json:"histories,omitempty"` // the marks of those that have been seen since
+	Calls     []byte   `json:"calls,omitempty"`     // the marks of the calls that each had at first, 4 bytes each
 
 	Seen []seenRequest `json:"seen,omitempty"` // the latest that came before some work
 }
@@ -53,15 +53,16 @@ func (w *WorkLog) addRelease(req Request, calls []llm.Call) {
 		history = append(history, &llm.Block{ID: call.ID, Name: call.Name})
 	}
 	w.addSeen(requestMarks(req)...)
-	w.Replies, w.Agents, w.Calls = w.Replies+1, nil, nil
-	w.addAgent(req, history)
+	w.Replies, w.Histories, w.Calls = w.Replies+1, nil, nil
+	w.addHistory(req, history)
 }
 
-// addAgent takes some calls for all that an agent had asked for before the latest release.
-func (w *WorkLog) addAgent(req Request, calls []*llm.Block) {
-	w.Agents = append(slices.Clip(w.Agents), agentOf(req))
+// addHistory takes some calls for all that a history had before the latest release.
+func (w *WorkLog) addHistory(req Request, calls []*llm.Block) {
+	w.Histories = append(slices.Clip(w.Histories), historyMark(req))
+	w.Calls = slices.Clip(w.Calls)
 	for _, mark := range callMarks(calls) {
-		w.Calls = binary.BigEndian.AppendUint32(slices.Clip(w.Calls), mark)
+		w.Calls = binary.BigEndian.AppendUint32(w.Calls, mark)
 	}
 }
 
@@ -81,8 +82,8 @@ func (l *Ledger) addWork(req Request) {
 		return
 	}
 	calls := callsOf(req.Body)
-	if !slices.Contains(w.Agents, agentOf(req)) {
-		w.addAgent(req, calls[:l.notAfter(req, calls)])
+	if !slices.Contains(w.Histories, historyMark(req)) {
+		w.addHistory(req, calls[:l.notAfter(req, calls)])
 	}
 	known := map[uint32]bool{}
 	for mark := range slices.Chunk(w.Calls, 4) {
@@ -96,7 +97,7 @@ func (l *Ledger) addWork(req Request) {
 		// An effect is work too, which AddResults sees to.
 		if later[call] && shell.Worked(call.Name, call.Arguments, llm.PlainText(result.Content), result.IsError) &&
 			!unanswered(result) && req.findFor(call) == nil && w.asOf(req).Replies == w.Replies {
-			w.Followed, w.Agents, w.Calls = w.Replies+1, nil, nil
+			w.Followed, w.Histories, w.Calls = w.Replies+1, nil, nil
 			return
 		}
 	}
@@ -108,7 +109,7 @@ func (l *Ledger) addWork(req Request) {
 // notAfter returns how many calls of a history that is new to the log may be from before the latest release. That is all
 // of them, unless the log did not see that release, as in a fork or a store of format 1, and the history has every effect.
 func (l *Ledger) notAfter(req Request, calls []*llm.Block) (n int) {
-	if len(l.Work.Agents) > 0 {
+	if len(l.Work.Histories) > 0 {
 		return len(calls)
 	}
 	for _, e := range l.Effects {
@@ -124,11 +125,21 @@ func (l *Ledger) notAfter(req Request, calls []*llm.Block) (n int) {
 	return n
 }
 
+// agentOf returns "" for the root run, whose id changes when an unnamed one forks.
 func agentOf(req Request) string {
 	if req.Run.Named && req.Run.ID != req.Run.Root {
-		return run.Digest(req.Run.ID)[:8]
+		return req.Run.ID
 	}
 	return ""
+}
+
+// historyMark names an agent's history from one compaction to the next.
+func historyMark(req Request) string {
+	var opening string
+	if i := slices.IndexFunc(req.Body.Messages, func(m llm.Message) bool { return m.Role == llm.User }); i >= 0 {
+		opening = run.UserWords(req.Body.Messages[i])
+	}
+	return run.Digest(agentOf(req), opening)[:8]
 }
 
 func callsOf(req *llm.Request) (calls []*llm.Block) {

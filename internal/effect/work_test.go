@@ -154,6 +154,7 @@ func TestWhenTheSameCallIsANewEffect(t *testing.T) {
 		"a late retry has seen none":            "saves, ok $ deploy, " + edit + "swaps, held $ deploy, swaps, ok $ deploy",
 		"nor has the one that had the result":   "ok $ deploy, saves, " + edit + "swaps, held $ deploy",
 		"nor is its old work new":               "ok $ git push, " + edit + "saves, ok $ git push, swaps, compacts, held $ git push",
+		"nor work from before a summary":        edit + "saves, compacts, ok $ deploy, swaps, swaps, held $ deploy",
 		"a parent's earlier work is none":       edit + "saves, as sub, compacts, ok $ deploy, as root, swaps, held $ deploy, " + edit + "ok $ deploy",
 		"a new subagent has done none":          "ok $ deploy, as sub, compacts, held $ deploy, " + edit + "ok $ deploy",
 		"a tool that timed out may have worked": "timeout mail {}, held mail {}, timeout pay {}, ok pay {}",
