@@ -81,7 +81,7 @@ func TestPages(t *testing.T) {
 		{"all for an admin", admin, "/?period=month&runs=x", 200, []string{"mine", "theirs", "bobs", "wrote a call", "of $3.00", "of $11.00"}, nil},
 		{"health", ada, "/", 200, []string{"resting until", "overloaded", "No models found"}, nil},
 		{"nothing yet", store.Viewer{Caller: "eve"}, "/", 200, []string{"No requests yet", "tsugi claude"}, nil},
-		{"latest page", ada, runURL("ada", odd, ""), 200, []string{`id="q100"`, "Earlier"}, []string{`id="q99"`, "Later"}},
+		{"latest page", ada, runURL("ada", odd, ""), 200, []string{`id="q100"`, "Earlier", "101 to 101 of 101"}, []string{`id="q99"`, "Later"}},
 		{"page of a request", ada, runURL("ada", odd, "q7"), 200, []string{`id="q7"`, "Later"}, []string{`id="q100"`}},
 		{"first request", ada, runURL("ada", "new", ""), 200, []string{"waiting · 1.0 s"}, nil},
 		{"long text", admin, runURL("bob", odd, ""), 200, []string{"継\n… and 770 kB more", ": 12345678901234567890"}, nil},

@@ -17,12 +17,10 @@ const pageSize = 100
 
 type runPage struct {
 	frame
-	Run            *store.Run
-	Requests       []store.Request // of this page
-	First, Last    int             // their places in the run, from 1
-	Earlier, Later string          // a request on each of the neighbouring pages, if there is one
-	Lanes          []lane
-	Live           []store.Request
+	*store.Page
+	First, Last int // the places of its requests in the run, from 1
+	Lanes       []lane
+	Live        []store.Request
 }
 
 // A lane is one model's part in the requests of a page.
@@ -58,28 +56,15 @@ func (d *Dashboard) run(r *http.Request, f frame) (*runPage, error) {
 	}
 	id := query.Get("id")
 	live := slices.DeleteFunc(d.Live(store.Viewer{Caller: viewer.Caller}), func(r store.Request) bool { return r.Run.ID != id })
-	run, err := d.Store.Run(r.Context(), viewer, id)
+	run, err := d.Store.Page(r.Context(), viewer, id, query.Get("at"), pageSize)
 	if errors.Is(err, store.ErrNotFound) && len(live) > 0 { // the store learns of a run when its first request ends
-		run = &store.Run{Summary: store.Summary{ID: id, Caller: viewer.Caller, Started: live[0].Time}}
+		run = &store.Page{Run: &store.Run{Summary: store.Summary{ID: id, Caller: viewer.Caller, Started: live[0].Time}}}
 	} else if err != nil {
 		return nil, err
 	}
-	all := run.Requests
-	at := slices.IndexFunc(all, func(r store.Request) bool { return r.ID == query.Get("at") })
-	if at < 0 {
-		at = max(0, len(all)-1)
-	}
-	from := at - at%pageSize
-	to := min(len(all), from+pageSize)
-
 	f.Title = "Run " + run.ID
-	page := &runPage{frame: f, Run: run, Requests: all[from:to], First: from + 1, Last: to, Lanes: lanes(all[from:to])}
-	if from > 0 {
-		page.Earlier = all[from-1].ID
-	}
-	if to < len(all) {
-		page.Later = all[to].ID
-	} else {
+	page := &runPage{frame: f, Page: run, First: run.Skipped + 1, Last: run.Skipped + len(run.Requests), Lanes: lanes(run.Requests)}
+	if run.Later == "" {
 		page.Live = live
 	}
 	return page, nil

@@ -21,11 +21,8 @@ import (
 	"tsugi/internal/wire"
 )
 
-// How long a reply waits for a repeat of its request.
-const (
-	keptUnderKey = 24 * time.Hour
-	keptDropped  = 2 * time.Minute
-)
+// keptDropped is how long a reply waits for the client that was lost.
+const keptDropped = 2 * time.Minute
 
 // A savedReply can be sent again, streamed or whole. Its fields' names are part of the store's format.
 type savedReply struct {
@@ -58,6 +55,8 @@ func (s *savedReplies) find(ctx context.Context, req *Request) (*savedReply, *ll
 		return nil, &llm.Fault{Kind: llm.Invalid, Status: 409, Message: private.Plain(err.Error()), RetryAfter: time.Second}
 	case errors.Is(err, store.ErrOtherBody):
 		return nil, &llm.Fault{Kind: llm.Invalid, Status: 422, Message: private.Plain(err.Error())}
+	case errors.Is(err, store.ErrGivenUp):
+		return nil, &llm.Fault{Kind: llm.Invalid, Status: 410, Message: private.Plain(err.Error())}
 	case data == nil:
 		return nil, llm.AsFault(err, llm.Down)
 	}
@@ -110,7 +109,7 @@ func (s *savedReplies) saveUnderKey(ctx context.Context, req *Request, reply *sa
 	if req.IdempotencyKey == "" {
 		return nil
 	}
-	return s.save(ctx, req, "key/"+req.IdempotencyKey, reply, keptUnderKey)
+	return s.save(ctx, req, "key/"+req.IdempotencyKey, reply, store.KeptUnderKey)
 }
 
 func (s *savedReplies) saveDropped(ctx context.Context, req *Request, reply *savedReply) error {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"database/sql"
 	"time"
@@ -39,6 +40,7 @@ type runRow struct {
 	cost             cost.Amount
 	model            string
 	state            route.State
+	sums             sums
 	first            *Tally // of its first request here
 
 	base     []byte // of its first snapshot
@@ -46,7 +48,18 @@ type runRow struct {
 	openings map[string][]byte
 	latest   *snapshot
 
-	number int64 // once it is written
+	// These are found as it is written.
+	number int64
+	grown  int // the bytes that its requests and messages add
+}
+
+// A storedRun is a run's row before a batch adds to it.
+type storedRun struct {
+	found            bool
+	started, updated int64
+	version          int
+	pointerSize      int
+	tools, share     []byte
 }
 
 type requestRow struct {
@@ -89,6 +102,7 @@ func (b *batch) add(id runID, request *Request) *runRow {
 	}
 	r.updated = max(r.updated, request.Time.Add(request.Duration).UnixMicro())
 	r.requests++
+	r.sums.count(request)
 	r.usage.Add(request.Decision.Usage())
 	r.cost = r.cost.Plus(request.Decision.Cost)
 	r.model = cmp.Or(safeName(request.Model), r.model)
@@ -122,33 +136,36 @@ func (b *batch) write(t *tx) error {
 	if b.tried && t.exists(`SELECT 1 FROM requests WHERE id = $1`, b.requests[0].id) {
 		return nil
 	}
-	var last int64
-	if err := t.query(t.ctx, `SELECT COALESCE(MAX(number), 0) FROM runs`).one(&last); err != nil {
-		return err
-	}
-	started, toolsets := map[*Tally]int{}, map[*toolset]bool{}
+	last, before := t.sum(`SELECT COALESCE(MAX(number), 0) FROM runs`), map[*runRow]storedRun{}
+	started := map[*Tally]int{}
 	for _, r := range b.runs {
-		isNew, err := r.write(t, last+1)
-		if err != nil {
-			return err
-		}
-		if isNew {
+		if before[r] = r.read(t); !before[r].found {
 			last++
+			r.number = last
 			started[r.first]++
 		}
-		if r.latest != nil {
-			toolsets[r.latest.tools] = true
-			b.writeMessages(t, r)
+		r.grown = b.writeMessages(t, r, before[r].found)
+	}
+	for _, row := range b.requests {
+		row.run.grown += (len(row.body) + len(row.pointer) + rowOverhead) * int(t.exec(
+			`INSERT INTO requests (id, run, body, checkpoint, step, mark) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
+			row.id, row.run.number, row.body, blob(row.pointer), row.step, row.mark))
+	}
+	cohorts, toolsets := cohortChanges{}, map[*toolset]bool{}
+	var replaced [][]byte // sets of tools
+	for r, was := range before {
+		if r.write(t, was, cohorts) && !bytes.Equal(r.tools(), was.tools) {
+			toolsets[r.latest.tools], replaced = true, append(replaced, was.tools)
 		}
 	}
+	cohorts.write(t)
 	for set := range toolsets {
 		if set != nil && !t.exists(`SELECT 1 FROM toolsets WHERE hash = $1`, set.hash[:]) {
 			t.exec(`INSERT INTO toolsets (hash, body) VALUES ($1, $2)`, set.hash[:], set.body)
 		}
 	}
-	for _, row := range b.requests {
-		t.exec(`INSERT INTO requests (id, run, body, checkpoint, step, mark) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
-			row.id, row.run.number, row.body, blob(row.pointer), row.step, row.mark)
+	for _, hash := range replaced {
+		dropTools(t, hash)
 	}
 	for key, sum := range b.totals {
 		sum.Runs = started[sum]
@@ -157,67 +174,88 @@ func (b *batch) write(t *tx) error {
 	return nil
 }
 
-// write adds the row to its run, or starts the run under the given number.
-func (r *runRow) write(t *tx, number int64) (isNew bool, err error) {
-	var state, tools, pointer []byte
-	if r.state.Version > 0 {
-		state = encode(&r.state)
-	}
-	if r.latest != nil {
-		if pointer = r.latest.pointer; r.latest.tools != nil {
-			tools = r.latest.tools.hash[:]
-		}
-	}
-	home := cmp.Or(safeName(r.state.Home), r.model)
-	cached := sql.NullInt64{Int64: int64(r.usage.CacheRead), Valid: r.usage.CacheKnown}
-	r.number = number
-	inserted := t.exec(`INSERT INTO runs (number, id, caller, parent, started, updated, model, requests, input_tokens,
-			cache_read_tokens, output_tokens, cost_usd, switches, recoveries, state_version, state, tools, checkpoint, cost_unknown)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
-		ON CONFLICT DO NOTHING`,
-		number, r.id, r.caller, r.parent, r.started, r.updated, home, r.requests, r.usage.Input, cached, r.usage.Output,
-		r.cost.USD, r.state.Switches, r.state.Recoveries, r.state.Version, blob(state), blob(tools), blob(pointer), r.cost.Unknown)
-	if inserted > 0 {
-		return true, nil
-	}
+func (r *runRow) read(t *tx) (was storedRun) {
+	was.started = r.started
+	was.found, t.err = t.query(t.ctx, `SELECT number, started, updated, state_version, COALESCE(length(checkpoint), 0), tools, share
+		FROM runs WHERE id = $1 AND caller = $2`, r.id, r.caller).
+		find(&r.number, &was.started, &was.updated, &was.version, &was.pointerSize, &was.tools, &was.share)
+	return was
+}
 
-	var updated int64
-	var version int
-	err = t.query(t.ctx, `SELECT number, updated, state_version FROM runs WHERE id = $1 AND caller = $2`, r.id, r.caller).
-		one(&r.number, &updated, &version)
-	if err != nil {
-		return false, err
+// tools returns the hash of those that its latest checkpoint declares.
+func (r *runRow) tools() []byte {
+	if r.latest == nil || r.latest.tools == nil {
+		return nil
 	}
-	// Replicas may write a run's requests out of order.
-	if r.state.Version < version {
-		if state, home = nil, ""; r.updated < updated {
-			pointer = nil
-		}
+	return r.latest.tools.hash[:]
+}
+
+// write adds the row to its run, or starts the run. It reports whether the run has a new checkpoint.
+func (r *runRow) write(t *tx, was storedRun, cohorts cohortChanges) (advanced bool) {
+	var state, pointer []byte
+	home := cmp.Or(safeName(r.state.Home), r.model)
+	share := stored[share](was.share)
+	cohorts.leave(share)
+	late := r.state.Version < was.version // replicas may write a run's requests out of order
+	if late {
+		home = ""
+	} else if r.state.Version > 0 {
+		state = encode(&r.state)
+		share.place(r.state)
 	}
-	t.exec(`UPDATE runs SET updated = $2, requests = requests + $3, input_tokens = input_tokens + $4,
+	if r.latest != nil && (!late || r.updated >= was.updated) {
+		pointer = r.latest.pointer
+		share.Bytes += len(pointer) - was.pointerSize
+	}
+	if !was.found {
+		share.Bytes += rowOverhead
+	}
+	share.add(&r.sums, 1)
+	share.Caller, share.Bytes = r.caller, share.Bytes+r.grown
+	updated := max(r.updated, was.updated)
+	values := []any{
+		r.number, updated, r.requests, r.usage.Input, sql.NullInt64{Int64: int64(r.usage.CacheRead), Valid: r.usage.CacheKnown},
+		r.usage.Output, r.cost.USD, r.state.Switches, r.state.Recoveries, home, max(r.state.Version, was.version), blob(state),
+		blob(pointer), blob(r.tools()), r.cost.Unknown, cohorts.join(share, was.started, updated),
+	}
+	if !was.found {
+		t.exec(`INSERT INTO runs (number, updated, requests, counted, input_tokens, cache_read_tokens, output_tokens, cost_usd, switches,
+				recoveries, model, state_version, state, checkpoint, tools, cost_unknown, share, id, caller, parent, started)
+			VALUES ($1, $2, $3, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)`,
+			append(values, r.id, r.caller, r.parent, r.started)...)
+		return pointer != nil
+	}
+	t.exec(`UPDATE runs SET updated = $2, requests = requests + $3, counted = counted + $3, input_tokens = input_tokens + $4,
 			cache_read_tokens = COALESCE(cache_read_tokens + $5, cache_read_tokens, $5),
 			output_tokens = output_tokens + $6, cost_usd = cost_usd + $7, cost_unknown = cost_unknown OR $15,
 			switches = CASE WHEN switches < $8 THEN $8 ELSE switches END,
 			recoveries = CASE WHEN recoveries < $9 THEN $9 ELSE recoveries END,
 			model = COALESCE(NULLIF($10, ''), model), state_version = $11, state = COALESCE($12, state),
-			checkpoint = COALESCE($13, checkpoint), tools = CASE WHEN $13 IS NULL THEN tools ELSE $14 END
-		WHERE number = $1`,
-		r.number, max(r.updated, updated), r.requests, r.usage.Input, cached, r.usage.Output, r.cost.USD, r.state.Switches,
-		r.state.Recoveries, home, max(r.state.Version, version), blob(state), blob(pointer), blob(tools), r.cost.Unknown)
-	return false, nil
+			checkpoint = COALESCE($13, checkpoint), tools = CASE WHEN $13 IS NULL THEN tools ELSE $14 END, share = $16
+		WHERE number = $1`, values...)
+	return pointer != nil
 }
 
-func (b *batch) writeMessages(t *tx, r *runRow) {
+// writeMessages returns how many bytes they add.
+func (b *batch) writeMessages(t *tx, r *runRow, known bool) (grown int) {
 	if r.base != nil && !t.exists(`SELECT 1 FROM messages WHERE run = $1 AND hash = $2`, r.number, r.base) && t.err == nil {
 		b.orphaned = true
 	}
-	const insert = `INSERT INTO messages (run, hash, parent, body) VALUES ($1, $2, $3, $4) ON CONFLICT (run, hash) `
+	insert := func(m messageRow) {
+		grown += (len(m.body) + rowOverhead) * int(t.exec(`INSERT INTO messages (run, hash, parent, body) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (run, hash) DO NOTHING`, r.number, m.hash, blob(m.parent), m.body))
+	}
 	for hash, body := range r.openings {
-		t.exec(insert+`DO UPDATE SET body = excluded.body`, r.number, []byte(hash), nil, body)
+		if known {
+			grown -= int(t.sum(`DELETE FROM messages WHERE run = $1 AND hash = $2 RETURNING length(body) + $3`,
+				r.number, []byte(hash), rowOverhead))
+		}
+		insert(messageRow{hash: []byte(hash), body: body})
 	}
 	for _, m := range r.messages {
-		t.exec(insert+`DO NOTHING`, r.number, m.hash, blob(m.parent), m.body)
+		insert(m)
 	}
+	return grown
 }
 
 func writeTotal(t *tx, key totalKey, sum *Tally) {

@@ -55,7 +55,7 @@ type database struct {
 	reader, writer *sql.DB
 	ddl            *strings.Replacer // from the migrations' SQL to its own
 	tables         string            // a query for the names of its tables
-	size           string            // a query for the bytes that count against retention
+	size           string            // a quick query for the bytes that count against retention, or for more
 	among          string            // a condition on a column: that it is among the JSON array of strings $3
 	batchTimeout   time.Duration
 	statements     sync.Map    // of the reader, by query
@@ -207,6 +207,12 @@ func (t *tx) exec(query string, args ...any) (changed int64) {
 func (t *tx) exists(query string, args ...any) (found bool) {
 	found, t.err = t.query(t.ctx, query, args...).find(new(int))
 	return found
+}
+
+// sum returns the one number that a query gives, or 0 if it gives no row.
+func (t *tx) sum(query string, args ...any) (n int64) {
+	_, t.err = t.query(t.ctx, query, args...).find(&n)
+	return n
 }
 
 // A resultSet is the rows of a query, or its error.

@@ -111,7 +111,7 @@ func TestAPathLastsAsLongAsItsRunOrItsEffects(t *testing.T) {
 			t.Errorf("%d rows after retention", n)
 		}
 		wantWithheld(t, s, paid...)
-		execute(t, s, `UPDATE ledgers SET updated = 1`)
+		execute(t, s, `UPDATE ledgers SET updated = 1; UPDATE paths SET sent = 1`)
 		ok(t, s.prune(t.Context()))
 		if n := count(t, s, "paths"); n != 0 {
 			t.Errorf("%d rows outlast their effects", n)

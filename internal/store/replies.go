@@ -15,7 +15,12 @@ import (
 const (
 	ErrInFlight  = plainError("a request with this Idempotency-Key is still being answered")
 	ErrOtherBody = plainError("this Idempotency-Key was used for a different request")
+	ErrGivenUp   = plainError("the request with this Idempotency-Key was answered, but its reply has been removed to keep the store " +
+		"within retention.size; use a new key to have it answered again")
 )
+
+// KeptUnderKey is how long a reply waits for a repeat of its Idempotency-Key.
+const KeptUnderKey = 24 * time.Hour
 
 func replyID(caller, key string) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q%s", caller, key)))
@@ -27,9 +32,10 @@ func (s *Store) BeginReply(ctx context.Context, caller, key string, body run.Has
 	id, owner := replyID(caller, key), rand.Text()
 	err = s.db.update(ctx, txOptions{lock: id, timeout: writeTimeout}, func(t *tx) error {
 		var request []byte
+		var leased bool
 		now := time.Now()
-		found, err := t.query(ctx, `SELECT request, body FROM replies WHERE id = $1 AND expires > $2`,
-			id, now.UnixMicro()).find(&request, &saved)
+		found, err := t.query(ctx, `SELECT request, lease IS NOT NULL, body FROM replies WHERE id = $1 AND expires > $2`,
+			id, now.UnixMicro()).find(&request, &leased, &saved)
 		switch {
 		case err != nil:
 			return err
@@ -39,8 +45,10 @@ func (s *Store) BeginReply(ctx context.Context, caller, key string, body run.Has
 				id, body[:], owner, now.Add(leaseTime).UnixMicro())
 		case !bytes.Equal(request, body[:]):
 			return ErrOtherBody
-		case saved == nil:
+		case leased:
 			return ErrInFlight
+		case saved == nil:
+			return ErrGivenUp
 		}
 		return nil
 	})

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"tsugi/internal/cost"
@@ -101,7 +100,11 @@ func (t *Tally) add(path string, sum *Tally) {
 	t.Errors += sum.Errors
 	t.KnownInput += sum.KnownInput
 	t.duration += sum.duration
+	t.workOut()
+}
 
+// workOut derives the figures from the sums.
+func (t *Tally) workOut() {
 	t.CacheHitRate = ratio(float64(t.CacheRead), t.KnownInput)
 	if t.CostPerRun = nil; !t.Cost.Unknown {
 		t.CostPerRun = ratio(t.Cost.USD, t.Runs)
@@ -153,8 +156,8 @@ func (s *Store) Report(ctx context.Context, viewer Viewer, since time.Time) (*Re
 	var micros int64
 	err := s.db.query(ctx, `SELECT hour, caller, model, route, path, requests, errors, runs, attempts, failures, input_tokens,
 			known_input_tokens, cache_read_tokens, output_tokens, cost_usd, cost_unknown, switches, recoveries, duration
-		FROM totals WHERE ($1 OR caller = $2) AND hour >= $3`,
-		viewer.Admin, safeName(viewer.Caller), since.Truncate(time.Hour).UnixMicro()).each(func() error {
+		FROM totals WHERE `+viewer.sees()+` AND hour >= $2`,
+		safeName(viewer.Caller), since.Truncate(time.Hour).UnixMicro()).each(func() error {
 		sum.duration = time.Duration(micros) * time.Microsecond
 		start := time.UnixMicro(key.hour).UTC()
 		hour := cmp.Or(report.Hours[start.Unix()], new(Tally))
@@ -169,91 +172,4 @@ func (s *Store) Report(ctx context.Context, viewer Viewer, since time.Time) (*Re
 		&sum.Switches, &sum.Recoveries, &micros)
 	report.Models, report.Routes, report.Callers, report.Days = models.sorted(), routes.sorted(), callers.sorted(), days.sorted()
 	return report, s.db.wrap(err)
-}
-
-// A Trial sets the runs that a route gave to a new model beside its other runs of the same time. Each side counts
-// whole runs, whichever models came to their rescue.
-type Trial struct {
-	Route     string `json:"route"`
-	Trial     Tally  `json:"trial"`
-	Incumbent Tally  `json:"incumbent"` // named after the home of most of its runs
-}
-
-// A trialRun is a run that may count in a trial.
-type trialRun struct {
-	number, started int64
-	state           route.State
-}
-
-// Trials compares the runs that were active since then, as far as the store still holds them.
-func (s *Store) Trials(ctx context.Context, viewer Viewer, since time.Time) ([]Trial, error) {
-	s.catchUp(ctx)
-	var runs []trialRun
-	var r trialRun
-	var state []byte
-	err := s.db.query(ctx, `SELECT number, started, state FROM runs
-		WHERE ($1 OR caller = $2) AND updated >= $3 AND state IS NOT NULL ORDER BY started`,
-		viewer.Admin, safeName(viewer.Caller), since.UnixMicro()).each(func() error {
-		runs = append(runs, r)
-		return json.Unmarshal(state, &runs[len(runs)-1].state)
-	}, &r.number, &r.started, &state)
-
-	var trials []Trial
-	for _, first := range runs {
-		known := func(t Trial) bool { return t.Route == first.state.Route && t.Trial.Name == first.state.Trial }
-		if err == nil && first.state.Trial != "" && !slices.ContainsFunc(trials, known) {
-			var trial Trial
-			trial, err = s.compare(ctx, runs, first)
-			trials = append(trials, trial)
-		}
-	}
-	return trials, s.db.wrap(err)
-}
-
-// compare sums up the trial that first was the first run of. The trial began some time before the draw first fell to
-// it, so the incumbent's runs count from the start of that day.
-func (s *Store) compare(ctx context.Context, runs []trialRun, first trialRun) (Trial, error) {
-	trial := Trial{Route: first.state.Route, Trial: Tally{Name: first.state.Trial}}
-	began := time.UnixMicro(first.started).Truncate(24 * time.Hour).UnixMicro()
-	homes := map[string]int{}
-	for _, r := range runs {
-		side := &trial.Trial
-		switch {
-		case r.state.Route != trial.Route:
-			continue
-		case r.state.Trial == "" && r.started >= began:
-			side = &trial.Incumbent
-			if homes[r.state.Home]++; homes[r.state.Home] > homes[side.Name] {
-				side.Name = r.state.Home
-			}
-		case r.state.Trial != side.Name:
-			continue
-		}
-		side.Runs++
-		err := s.eachRequest(ctx, func(request *Request) {
-			var sum Tally
-			if sum.countRequest(request); !request.unrecovered() {
-				sum.Errors = 0
-			}
-			for _, attempt := range request.Decision.Attempts {
-				sum.countAttempt(attempt)
-			}
-			side.add(request.Path, &sum)
-		}, `SELECT body FROM requests WHERE run = $1`, r.number)
-		if err != nil {
-			return trial, err
-		}
-	}
-	return trial, nil
-}
-
-// unrecovered reports whether a request failed through a fault of its models. A client that leaves or asks for the
-// impossible says nothing of them.
-func (r *Request) unrecovered() bool {
-	steps := r.Decision.Attempts
-	if !r.Failed() || len(steps) == 0 {
-		return false
-	}
-	fault := steps[len(steps)-1].Fault
-	return fault != nil && fault.Kind != llm.Canceled && fault.Kind != llm.Invalid
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"math"
 	"time"
 )
 
@@ -14,14 +13,17 @@ const (
 	rowOverhead = 100
 	// minRetention is how long budgets and effects are kept whatever retention says. It outlasts any month.
 	minRetention = 32 * 24 * time.Hour
+	// liveFor is how long an idle run is taken to be going on. Lack of room does not take its ledger meanwhile.
+	liveFor = 24 * time.Hour
 )
 
-var removal = txOptions{lock: batchLock, timeout: longTimeout}
-
-// prune removes the runs that retention no longer covers, oldest first, and whatever has expired. It keeps totals, and
-// for a while the effects that have not ended. An open store calls it every few minutes.
+// prune removes what retention no longer covers, oldest first, and whatever has expired. It keeps totals, and for a
+// while the effects that have not ended. An open store calls it every few minutes.
 func (s *Store) prune(ctx context.Context) error {
 	s.catchUp(ctx)
+	if err := s.recount(ctx); err != nil {
+		return err
+	}
 	now := time.Now()
 	var cutoff time.Time
 	if s.retention.Age > 0 {
@@ -30,122 +32,145 @@ func (s *Store) prune(ctx context.Context) error {
 	if err := s.expire(ctx, now, cutoff); err != nil {
 		return err
 	}
-	if _, err := s.removeOldest(ctx, cutoff, math.MaxInt64); err != nil {
-		return err
-	}
-	for s.retention.Size > 0 {
-		var size int64
-		if err := s.db.query(ctx, s.db.size).one(&size); err != nil {
-			return s.db.wrap(err)
-		}
-		// Half at a time, as rows free more than their count says.
-		excess := size - int64(s.retention.Size)
-		removed, err := s.removeOldest(ctx, now, (excess+1)/2)
-		if err != nil {
+	if s.retention.Size > 0 {
+		if err := s.makeRoom(ctx, now); err != nil {
 			return err
-		}
-		if removed == 0 {
-			break
 		}
 	}
 	return s.db.wrap(s.db.shrink(ctx))
 }
 
+// expire removes the runs that have been idle since the cutoff, and all else whose time is up.
 func (s *Store) expire(ctx context.Context, now, cutoff time.Time) error {
+	err := s.inSlices(ctx, func(r *remover) (more bool) {
+		for r.hasTime() {
+			runs := r.oldestRuns()
+			if len(runs) == 0 || runs[0].updated >= cutoff.UnixMicro() {
+				return false
+			}
+			r.remove(runs[0])
+		}
+		return true
+	})
+	if err != nil {
+		return err
+	}
 	forgotten := min(cutoff.UnixMicro(), now.Add(-minRetention).UnixMicro())
-	return s.db.update(ctx, removal, func(t *tx) error {
+	err = s.db.update(ctx, removal, func(t *tx) error {
 		t.exec(`DELETE FROM replies WHERE expires < $1`, now.UnixMicro())
 		t.exec(`DELETE FROM accounts WHERE updated < $1`, forgotten)
 		// A lapsed reservation is money spent, so it lasts as long as its account.
 		t.exec(`DELETE FROM reservations WHERE expires < $1
-			AND account NOT IN (SELECT name FROM accounts WHERE updated >= $1)`, forgotten)
-		t.exec(`DELETE FROM effects WHERE (caller, root) IN (SELECT caller, run FROM ledgers l WHERE updated < $1
-			AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.caller = l.caller AND r.id = l.run))`, forgotten)
-		t.exec(`DELETE FROM ledgers WHERE updated < $1
-			AND NOT EXISTS (SELECT 1 FROM effects e WHERE e.caller = ledgers.caller AND e.root = ledgers.run)
-			AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.caller = ledgers.caller AND r.id = ledgers.run)`, cutoff.UnixMicro())
-		t.exec(`DELETE FROM paths WHERE sent < $1
-			AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.caller = paths.caller AND r.id = paths.run)
-			AND NOT EXISTS (SELECT 1 FROM effects e WHERE e.caller = paths.caller AND e.root = paths.run)`, cutoff.UnixMicro())
+			AND NOT EXISTS (SELECT 1 FROM accounts WHERE name = reservations.account)`, forgotten)
+		// An older replica removes runs and leaves their shares.
+		t.exec(`DELETE FROM cohorts WHERE active < COALESCE((SELECT MIN(updated) FROM runs) / $1, $2)`, dayMicros, now.UnixMicro())
 		return nil
 	})
+	if err == nil {
+		err = s.forget(ctx, 0, forgotten, true)
+	}
+	if err != nil {
+		return err
+	}
+	return s.sweep(ctx, cutoff.UnixMicro())
 }
 
-// removeOldest removes runs that were last active before a time, until about that many bytes are free. It works in
-// short transactions, so that an effect never waits long for the lock.
-func (s *Store) removeOldest(ctx context.Context, before time.Time, bytes int64) (removed int, err error) {
-	const slice = 100 * time.Millisecond
-	for more := true; more && bytes > 0 && err == nil; sleep(ctx, slice/10) {
-		err = s.db.update(ctx, removal, func(t *tx) (err error) {
-			for start := time.Now(); bytes > 0 && time.Since(start) < slice; removed++ {
-				var r Summary
-				more, err = t.query(ctx, `SELECT number, caller, id FROM runs WHERE updated < $1 ORDER BY updated LIMIT 1`,
-					before.UnixMicro()).find(&r.number, &r.Caller, &r.ID)
-				if !more {
-					return err
-				}
-				bytes -= remove(t, r)
+// sweep forgets what has ended in the runs that are gone and have been idle since the cutoff. What it leaves, it does not
+// look at again.
+func (s *Store) sweep(ctx context.Context, cutoff int64) error {
+	err := s.forget(ctx, s.swept, cutoff, false)
+	if err == nil {
+		s.swept = max(s.swept, cutoff)
+	}
+	return err
+}
+
+// forget goes through the runs that are gone and were last heard of between two times.
+func (s *Store) forget(ctx context.Context, from, until int64, openToo bool) error {
+	var idle []runID
+	var id runID
+	err := s.db.query(ctx, `SELECT caller, run FROM ledgers WHERE updated >= $1 AND updated < $2
+		UNION SELECT caller, run FROM paths WHERE sent >= $1 AND sent < $2`, from, until).
+		each(func() error { idle = append(idle, id); return nil }, &id.caller, &id.id)
+	if err != nil || idle == nil {
+		return s.db.wrap(err)
+	}
+	return s.inSlices(ctx, func(r *remover) (more bool) {
+		for ; len(idle) > 0 && r.hasTime(); idle = idle[1:] {
+			id := idle[0]
+			if !r.exists(`SELECT 1 WHERE EXISTS (SELECT 1 FROM runs WHERE caller = $1 AND id = $2)
+				OR EXISTS (SELECT 1 FROM ledgers WHERE caller = $1 AND run = $2 AND updated >= $3)
+				OR (SELECT MAX(sent + 0) FROM paths WHERE caller = $1 AND run = $2) >= $3`, id.caller, id.id, until) {
+				r.forget(id, openToo)
 			}
-			return nil
+		}
+		return len(idle) > 0
+	})
+}
+
+// makeRoom removes runs and saved replies, whichever is oldest, until the store is within its size. What cannot be
+// removed must not cost everything else, so they may always fill a quarter of it.
+func (s *Store) makeRoom(ctx context.Context, now time.Time) error {
+	limit := int64(s.retention.Size)
+	var size, oldest int64
+	err := s.db.query(ctx, `SELECT (`+s.db.size+`), COALESCE((SELECT MIN(updated) FROM runs), $1)`, now.UnixMicro()).one(&size, &oldest)
+	if err != nil || size <= limit {
+		return s.db.wrap(err)
+	}
+	if err := s.sweep(ctx, min(oldest, now.Add(-liveFor).UnixMicro())); err != nil { // what removed runs have left goes first
+		return err
+	}
+	err = s.inSlices(ctx, func(r *remover) (more bool) {
+		content := r.sum(runsSize)
+		if s.Shared() || content <= limit/4 { // or else it changes nothing, and the rows need not be read
+			content += r.sum(toolsSize) + r.sum(repliesSize)
+		}
+		for !more || r.hasTime() {
+			if size = content; !s.Shared() { // PostgreSQL keeps the space of deleted rows for new ones
+				size = r.sum(s.db.size)
+			}
+			if size <= limit || content <= limit/4 {
+				break
+			}
+			freed, found := r.removeOldest(limit)
+			if !found {
+				break
+			}
+			content, more = content-freed, true
+		}
+		return more // then it measures again, as other processes write and remove too
+	})
+	if err == nil && size > limit {
+		s.crowded.Do(func() {
+			s.log.Warn("the store stays over retention.size, as it keeps totals, budgets, effects and its newest runs; raise that size",
+				"bytes", size)
 		})
 	}
-	if removed == 0 || err != nil {
-		return removed, err
-	}
-	s.snapshots.reset()
-	return removed, s.db.update(ctx, removal, sweepTools)
+	return err
 }
 
-// remove deletes a run, and returns about how many bytes that frees. Effects that have not ended lose only their content,
-// and keep the path that leads to them.
-func remove(t *tx, r Summary) (freed int64) {
-	for _, query := range []string{
-		`DELETE FROM messages WHERE run = $1 RETURNING length(body)`,
-		`DELETE FROM requests WHERE run = $1 RETURNING length(body) + COALESCE(length(checkpoint), 0)`,
-		`DELETE FROM runs WHERE number = $1 RETURNING COALESCE(length(checkpoint), 0)`,
-	} {
-		var size int64
-		t.err = t.query(t.ctx, query, r.number).each(func() error { freed += size + rowOverhead; return nil }, &size)
-	}
-	t.exec(`DELETE FROM effects WHERE caller = $1 AND root = $2 AND ended`, r.Caller, r.ID)
-	t.exec(`UPDATE effects SET content = NULL WHERE caller = $1 AND root = $2`, r.Caller, r.ID)
-	t.exec(`DELETE FROM paths WHERE caller = $1 AND run = $2
-		AND NOT EXISTS (SELECT 1 FROM effects WHERE caller = $1 AND root = $2)`, r.Caller, r.ID)
-	return freed
-}
+// Queries for the bytes of what retention can remove.
+const (
+	runsSize    = `SELECT COALESCE(SUM(bytes), 0) FROM cohorts`
+	toolsSize   = `SELECT COALESCE(SUM(length(body)), 0) FROM toolsets`
+	repliesSize = `SELECT COALESCE(SUM(length(body)), 0) FROM replies WHERE request IS NOT NULL AND body IS NOT NULL`
+)
 
-func sweepTools(t *tx) error {
-	t.exec(`DELETE FROM toolsets WHERE hash NOT IN (SELECT DISTINCT tools FROM runs WHERE tools IS NOT NULL)`)
-	return nil
-}
-
-// Delete removes a run and its subagents, with their messages, requests and ledger. Totals and budgets stay.
-func (s *Store) Delete(ctx context.Context, viewer Viewer, id string) error {
-	found, err := s.find(ctx, viewer, id)
-	if err != nil {
-		return err
+// removeOldest removes a run or a saved reply, if any may go. The newest run, and then the newest reply, stay if an empty
+// store would have room for them.
+func (r *remover) removeOldest(room int64) (freed int64, found bool) {
+	runs, replies := r.oldestRuns(), r.oldestReplies()
+	if len(runs) == 1 && int64(runs[0].share.Bytes) <= room {
+		runs, room = nil, room-int64(runs[0].share.Bytes)
 	}
-	defer s.snapshots.reset()
-	err = s.db.update(ctx, removal, func(t *tx) error {
-		var family []Summary
-		r := Summary{Caller: found.Caller}
-		err := t.query(ctx, `WITH RECURSIVE family (number, id) AS (
-				SELECT number, id FROM runs WHERE number = $1
-				UNION SELECT r.number, r.id FROM runs r JOIN family f ON r.parent = f.id AND r.caller = $2)
-			SELECT number, id FROM family`, found.number, found.Caller).
-			each(func() error { family = append(family, r); return nil }, &r.number, &r.ID)
-		if err != nil {
-			return err
-		}
-		for _, r := range family {
-			t.exec(`DELETE FROM effects WHERE caller = $1 AND root = $2`, r.Caller, r.ID)
-			t.exec(`DELETE FROM ledgers WHERE caller = $1 AND run = $2`, r.Caller, r.ID)
-			remove(t, r)
-		}
-		return sweepTools(t)
-	})
-	if err != nil {
-		return err
+	if runs == nil && len(replies) == 1 && replies[0].size <= room {
+		replies = nil
 	}
-	return s.db.wrap(s.db.shrink(ctx))
+	switch {
+	case replies != nil && (runs == nil || replies[0].saved < runs[0].updated):
+		return r.giveUp(replies[0]), true
+	case runs != nil:
+		return r.remove(runs[0]), true
+	}
+	return 0, false
 }

@@ -22,6 +22,15 @@ type Viewer struct {
 	Admin  bool
 }
 
+// sees returns a condition on the column caller, for a query whose $1 is the viewer's. An admin's is spelt apart, since
+// one condition for both could use no index.
+func (v Viewer) sees() string {
+	if v.Admin {
+		return `CAST($1 AS TEXT) IS NOT NULL`
+	}
+	return `caller = $1`
+}
+
 // A Summary is a run and its totals.
 type Summary struct {
 	ID         string      `json:"run"`
@@ -69,7 +78,7 @@ func (s *Store) Runs(ctx context.Context, viewer Viewer, limit int) ([]Summary, 
 	if limit <= 0 {
 		limit = math.MaxInt32
 	}
-	return s.summaries(ctx, viewer, `ORDER BY updated DESC LIMIT $3`, limit)
+	return s.summaries(ctx, viewer, `ORDER BY updated DESC LIMIT $2`, limit)
 }
 
 func (s *Store) summaries(ctx context.Context, viewer Viewer, rest string, argument any) ([]Summary, error) {
@@ -78,8 +87,8 @@ func (s *Store) summaries(ctx context.Context, viewer Viewer, rest string, argum
 	var r Summary
 	var started, updated int64
 	err := s.db.query(ctx, `SELECT number, id, caller, parent, started, updated, model, requests, input_tokens,
-		cache_read_tokens, output_tokens, cost_usd, cost_unknown, switches, recoveries FROM runs WHERE ($1 OR caller = $2) `+rest,
-		viewer.Admin, safeName(viewer.Caller), argument).each(func() error {
+		cache_read_tokens, output_tokens, cost_usd, cost_unknown, switches, recoveries FROM runs WHERE `+viewer.sees()+" "+rest,
+		safeName(viewer.Caller), argument).each(func() error {
 		r.Started, r.Updated = time.UnixMicro(started).UTC(), time.UnixMicro(updated).UTC()
 		runs = append(runs, r)
 		return nil
@@ -90,7 +99,7 @@ func (s *Store) summaries(ctx context.Context, viewer Viewer, rest string, argum
 
 // find prefers the viewer's own run of that id.
 func (s *Store) find(ctx context.Context, viewer Viewer, id string) (Summary, error) {
-	runs, err := s.summaries(ctx, viewer, `AND id = $3 ORDER BY caller`, safeName(id))
+	runs, err := s.summaries(ctx, viewer, `AND id = $2 ORDER BY caller`, safeName(id))
 	own := slices.IndexFunc(runs, func(r Summary) bool { return r.Caller == safeName(viewer.Caller) })
 	switch {
 	case err != nil:
@@ -110,9 +119,43 @@ func (s *Store) Run(ctx context.Context, viewer Viewer, id string) (*Run, error)
 	if err != nil {
 		return nil, err
 	}
+	return s.readRun(ctx, found, 0, math.MaxInt32)
+}
+
+// A Page is a run with only some of its requests.
+type Page struct {
+	*Run
+	Skipped        int    // how many come before them
+	Earlier, Later string // the requests just before and after them, if there are any
+}
+
+// Page returns the page of a run that holds a request, or else its last. Requests fill pages in the order in which they ended.
+func (s *Store) Page(ctx context.Context, viewer Viewer, id, request string, size int) (*Page, error) {
+	found, err := s.find(ctx, viewer, id)
+	if err != nil {
+		return nil, err
+	}
+	place := found.Count - 1
+	_, err = s.db.query(ctx, `SELECT (SELECT COUNT(*) FROM requests WHERE run = $1 AND number < q.number)
+		FROM requests q WHERE id = $2 AND run = $1`, found.number, safeName(request)).find(&place)
+	page := &Page{Skipped: place - place%size}
+	for offset, neighbour := range map[int]*string{page.Skipped - 1: &page.Earlier, page.Skipped + size: &page.Later} {
+		if err == nil && offset >= 0 && offset < found.Count {
+			_, err = s.db.query(ctx, `SELECT id FROM requests WHERE run = $1 ORDER BY number LIMIT 1 OFFSET $2`, found.number, offset).
+				find(neighbour)
+		}
+	}
+	if err != nil {
+		return nil, s.db.wrap(err)
+	}
+	page.Run, err = s.readRun(ctx, found, page.Skipped, size)
+	return page, err
+}
+
+func (s *Store) readRun(ctx context.Context, found Summary, skip, limit int) (*Run, error) {
 	r := &Run{Summary: found, Requests: []Request{}, Effects: []*effect.Effect{}}
-	err = s.eachRequest(ctx, func(request *Request) { r.Requests = append(r.Requests, *request) },
-		`SELECT body FROM requests WHERE run = $1 ORDER BY number`, found.number)
+	err := s.eachRequest(ctx, func(request *Request) { r.Requests = append(r.Requests, *request) },
+		`SELECT body FROM requests WHERE run = $1 ORDER BY number LIMIT $2 OFFSET $3`, found.number, limit, skip)
 	if err != nil {
 		return nil, s.db.wrap(err)
 	}
@@ -142,9 +185,14 @@ func (s *Store) Request(ctx context.Context, viewer Viewer, id string) (*Request
 // Latest returns the records of the viewer's latest requests, newest first.
 func (s *Store) Latest(ctx context.Context, viewer Viewer, limit int) (requests []*Request, err error) {
 	s.catchUp(ctx)
-	err = s.eachRequest(ctx, func(request *Request) { requests = append(requests, request) },
-		`SELECT q.body FROM requests q JOIN runs r ON r.number = q.run WHERE $1 OR r.caller = $2
-		ORDER BY q.number DESC LIMIT $3`, viewer.Admin, safeName(viewer.Caller), limit)
+	visit := func(request *Request) { requests = append(requests, request) }
+	if viewer.Admin {
+		err = s.eachRequest(ctx, visit, `SELECT body FROM requests ORDER BY number DESC LIMIT $1`, limit)
+	} else { // they are among those of its latest runs; the + 0 keeps a planner from searching all requests in order
+		err = s.eachRequest(ctx, visit, `SELECT body FROM requests WHERE number IN (
+			SELECT number FROM requests WHERE run IN (SELECT number FROM runs WHERE caller = $1 ORDER BY updated DESC LIMIT $2)
+			ORDER BY number + 0 DESC LIMIT $2) ORDER BY number DESC`, safeName(viewer.Caller), limit)
+	}
 	return requests, s.db.wrap(err)
 }
 

@@ -10,9 +10,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
-	"time"
 
-	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/private"
 	"tsugi/internal/rawjson"
@@ -212,48 +210,6 @@ func TestARunStartsAgainAfterAnotherProcessDeletedIt(t *testing.T) {
 			a.turn(s, "")
 			wantExport(t, s, a)
 			ok(t, other.Delete(t.Context(), admin, "r"))
-		}
-	})
-}
-
-func TestRetention(t *testing.T) {
-	both(t, func(t *testing.T, location string) {
-		s := open(t, location)
-		for day := range 20 {
-			a := newAgent("", fmt.Sprint(day))
-			a.time = a.time.Add(-time.Duration(day) * 24 * time.Hour)
-			a.turn(s, prose(100_000))
-			a.turn(s, "")
-			release(t, s, a.id)
-		}
-		for _, step := range []struct {
-			retention   config.Retention
-			least, most int
-		}{
-			{config.Retention{Age: 30 * 24 * time.Hour, Size: 1 << 30}, 20, 20},
-			{config.Retention{Age: 14*24*time.Hour + time.Hour}, 15, 15},
-			{config.Retention{Size: 1 << 20}, 8, 10},
-			{config.Retention{Age: time.Nanosecond, Size: 1}, 0, 0},
-		} {
-			s.retention = step.retention
-			ok(t, s.prune(t.Context()))
-			runs, _ := s.Runs(t.Context(), admin, 0)
-			if n := len(runs); n < step.least || n > step.most || n > 0 && runs[n-1].ID != fmt.Sprint(n-1) {
-				t.Errorf("%+v left %d runs: %v", step.retention, n, runs)
-			}
-		}
-		if count(t, s, "effects WHERE content IS NULL") != 20 || count(t, s, "totals") != 20 || count(t, s, "toolsets") != 0 {
-			t.Error("live effects and totals must stay, and content go")
-		}
-		if got := release(t, s, newAgent("", "19").id); got.Withheld == nil {
-			t.Error("an effect was forgotten")
-		}
-		if info, err := os.Stat(location); err == nil && info.Size() > 200_000 {
-			t.Errorf("the file is still %d bytes", info.Size())
-		}
-		later := time.Now().Add(minRetention + time.Hour)
-		if ok(t, s.expire(t.Context(), later, later)); count(t, s, "effects") != 0 {
-			t.Error("the effects of runs that are long gone are kept for ever")
 		}
 	})
 }

@@ -33,6 +33,9 @@ type Store struct {
 	opened    sync.Map // the names of the periods' accounts that are known to have a row
 	pending   pendingResults
 
+	swept   int64     // the latest cutoff of a sweep; only prune has it
+	crowded sync.Once // the warning that the size does not hold
+
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 }

@@ -76,6 +76,7 @@ type agent struct {
 	req   llm.Request
 	time  time.Time
 	keep  bool
+	trial string
 	turns int
 }
 
@@ -110,7 +111,7 @@ func (a *agent) request() Request {
 		Requested: "auto", Route: "*", Model: "qwen", Path: "native", Stop: "calls", Status: 200,
 		FirstToken: 20 * time.Millisecond, Duration: time.Millisecond,
 		Decision: route.Decision{
-			State: route.State{Version: a.turns, Route: "*", Home: "qwen", Requests: a.turns},
+			State: route.State{Version: a.turns, Route: "*", Home: "qwen", Trial: a.trial, Requests: a.turns},
 			Route: "*", Rank: "order", Result: route.Stayed,
 			Ranked:   []route.Score{{Model: "qwen", Tokens: 100, Good: 1}, {Model: "sonnet", Total: 1, Tokens: 100, Good: 1}},
 			Attempts: []route.AttemptRecord{{Model: "qwen", Usage: llm.Usage{Input: 100, Output: 10}, Cost: cost.Amount{USD: 0.25}}},
