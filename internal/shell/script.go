@@ -1,0 +1,117 @@
+package shell
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+// A Script is what one call of a shell tool runs.
+type Script struct {
+	commands []*command // in the order in which they run
+	sources  []*source
+	folders  Folders
+	outcome  func(result string, isError bool) outcome
+}
+
+// A Command is one run of a program.
+type Command struct {
+	// ID is the same for every spelling of the command, and differs when it would do something else. Stores keep its
+	// hash, so it must not change between releases.
+	ID   string
+	Line string // for a reader
+}
+
+// A command is what is known of one run of a program.
+type command struct {
+	words []string // the program, without what only wraps it, and its arguments
+	dir   string
+	env   map[string]string
+	in    stream
+	to    string // where its output goes, if that is all that it does
+
+	changes  bool   // it can change something
+	unparsed bool   // it stands for a whole text that could not be read
+	verb     string // the word after which some arguments are mere text, such as echo or commit
+	isText   []bool // which of the words are
+
+	needs   []*command // it runs only if these succeeded
+	proven  bool       // it succeeded if the script did
+	blurred bool       // the script may fail though it succeeded
+	repeats bool       // it may run several times
+}
+
+func (c *command) program() string { return path.Base(c.words[0]) }
+
+// A stream is what a command reads or prints.
+type stream struct {
+	kind  streamKind
+	text  string
+	shown string // the part that the script spells out, which patterns see
+}
+
+type streamKind uint8
+
+const (
+	noStream     streamKind = iota
+	textStream              // the text itself
+	fileStream              // the name of a file
+	outputStream            // a symbol for what other commands print
+)
+
+func spelt(kind streamKind, text string) stream { return stream{kind, text, text} }
+
+// String returns the stream as part of a word. A last line break makes no difference.
+func (s stream) String() string {
+	if s.kind == fileStream {
+		return symbol + "$(<" + quote(s.text) + ")"
+	}
+	return strings.TrimRight(s.text, "\n")
+}
+
+func (s stream) then(next stream) stream {
+	switch {
+	case s.kind == noStream:
+		return next
+	case next.kind == noStream:
+		return s
+	case s.kind == textStream && next.kind == textStream:
+		return spelt(textStream, s.text+next.text)
+	}
+	return stream{outputStream, s.String() + "\n" + next.String(), s.shown + next.shown}
+}
+
+// IDs returns the ID of each command.
+func (s *Script) IDs() (ids []string) {
+	for _, c := range s.commands {
+		ids = append(ids, c.id(s.folders))
+	}
+	return ids
+}
+
+// id spells the command in one way. Its directory is given from where the agent began, which not every request states.
+func (c *command) id(folders Folders) string {
+	dir := folders.enter(c.dir)
+	if inner := within(folders.first, dir); inner != "." {
+		return "cd " + quote(inner) + " && " + c.spelling(dir)
+	}
+	return c.spelling(dir)
+}
+
+func (c *command) spelling(dir string) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(c.env)) {
+		parts = append(parts, name+"="+quote(c.env[name]))
+	}
+	for _, word := range c.words {
+		parts = append(parts, quote(within(dir, word)))
+	}
+	if input := c.in.String(); input != "" {
+		parts = append(parts, "<<<", quote(input))
+	}
+	if c.to != "" {
+		parts = append(parts, ">", quote(within(dir, c.to)))
+	}
+	return strings.Join(parts, " ")
+}

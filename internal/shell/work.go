@@ -1,0 +1,97 @@
+package shell
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+)
+
+var (
+	// bookkeeping tools touch only the agent itself.
+	bookkeeping = strings.Fields(`TodoWrite TodoRead TaskCreate TaskUpdate TaskList TaskGet ToolSearch ListAgents ScheduleWakeup
+		EnterPlanMode ExitPlanMode update_plan tool_search list_agent_models clock__sleep message_user send_message_to_user_async
+		todowrite todoread invalid`)
+
+	// waits are the tools that look at a process which an earlier call started, and how each shows that it has failed.
+	waits = map[string]func(result string) bool{
+		"write_stdin": func(result string) bool { return codexOutcome(result, false).code != 0 },
+		"wait":        func(result string) bool { return javaScriptOutcome(result, 1).code != 0 },
+		"TaskOutput":  taskFailed,
+		"BashOutput":  taskFailed,
+	}
+
+	// toolError is how opencode's and Codex's other tools fail, on wires that have no flag for it.
+	toolError = regexp.MustCompile(`^(File not found: |File \S+ not found|Could not find oldString|Found multiple matches for oldString|` +
+		`No changes to apply|Skill "[^"]*" not found|ripgrep execution failed|Tool execution aborted|\[Tool execution was interrupted|` +
+		`Script (failed|running|terminated)|failed to parse function arguments|unsupported call: )`)
+
+	// lastComplaint is how the output of many a program ends when it fails.
+	lastComplaint = regexp.MustCompile(`: (command not found|No such file or directory|Permission denied)$|^(fatal|\w*Error): |^npm (error|ERR!) `)
+
+	taskFile       = regexp.MustCompile(`/tasks/\w+\.output\b`)
+	javaScriptCall = regexp.MustCompile(`\btools\.(\w+)\(`)
+)
+
+func taskFailed(result string) bool {
+	head, _, _ := strings.Cut(result, "<output>")
+	return strings.Contains(head, "<status>failed</status>") || taskExit.MatchString(result)
+}
+
+var taskExit = regexp.MustCompile(`\[exited with code ([1-9]|[1-9]\d|1[01]\d|12[0-35-8])\]\s*(\d+\s*)?$`)
+
+// Worked reports whether a call of any tool, with that result, is work that succeeded. To wait is no work, but to learn
+// that a process has failed is: it makes a retry an honest one.
+func Worked(tool string, arguments []byte, result string, isError bool) bool {
+	if failed := waitOf(tool, arguments); failed != nil {
+		return failed(result)
+	}
+	if isError || result == llm.NoResult || slices.Contains(bookkeeping, tool) {
+		return false
+	}
+	if s := Read(tool, arguments); s != nil {
+		return s.worked(s.outcome(result, isError))
+	}
+	if tool == "apply_patch" && codexOutcome(result, false).failed() {
+		return false
+	}
+	head := result[:min(len(result), 512)]
+	return !toolError.MatchString(head) && !opencodeRefusal.MatchString(head)
+}
+
+// waitOf returns the call's test for a failed process, or nil if it does more than wait.
+func waitOf(tool string, arguments []byte) func(result string) bool {
+	switch tool {
+	case "Read":
+		if taskFile.Match(arguments) { // where Claude Code keeps the output of a command in the background
+			return taskFailed
+		}
+	case javaScriptTool:
+		call, _ := rawjson.Parse(arguments)
+		if !call.Get("input").Exists() {
+			return nil
+		}
+		for _, found := range javaScriptCall.FindAllStringSubmatch(text(call.Get("input")), -1) {
+			if waits[found[1]] == nil && !slices.Contains(bookkeeping, found[1]) {
+				return nil
+			}
+		}
+		return waits["wait"]
+	}
+	return waits[tool]
+}
+
+func (s *Script) worked(o outcome) bool {
+	sleeps := slices.ContainsFunc(s.commands, func(c *command) bool { return among("sleep wait", c.program()) })
+	if o.failed() || o.state == unfinished || sleeps && !slices.ContainsFunc(s.commands, func(c *command) bool { return c.changes || !c.quiet() }) {
+		return false
+	}
+	lines := lastLines(o.output)
+	if o.state == hidden && lastComplaint.MatchString(lines[len(lines)-1]) {
+		return false
+	}
+	changes := changing(s.commands)
+	return len(changes) == 0 || changes[len(changes)-1].proven && o.state == exited || !s.failed(changes[len(changes)-1], o)
+}
