@@ -41,9 +41,12 @@ func (c *campaign) backends() (backends []*backend) {
 	return backends
 }
 
-// answer plays a model that knows only what the request shows. After a compaction it starts its task from the top.
+// answer gives the reply that a run is due, or some fault in its place.
 func (c *campaign) answer(req script.Request, healthy bool) script.Reply {
-	run, steps := stepsLeft(req)
+	run, reply := c.codingReply(req)
+	if run == 0 {
+		run, reply = c.shoppingReply(req)
+	}
 	if run == 0 {
 		return script.Say("Hello.") // to a probe
 	}
@@ -53,13 +56,7 @@ func (c *campaign) answer(req script.Request, healthy bool) script.Reply {
 		return script.Say("<tool_call>" + calls)
 	}
 	random := c.shopper(run).dice()
-	reply := script.Reply{Text: "All done.", Chunk: 4 + random.IntN(20)}
-	if len(req.Tools) > 0 && len(steps) > 0 {
-		reply.Text = []string{"", "I'll do that now."}[random.IntN(2)]
-		for _, step := range steps[:min(len(steps), 1+random.IntN(4)/3)] {
-			reply.Calls = append(reply.Calls, callOf(step, random))
-		}
-	}
+	reply.Chunk = 4 + random.IntN(20)
 	if healthy || random.IntN(3) > 0 {
 		c.count("model: good reply")
 		return reply
@@ -67,6 +64,20 @@ func (c *campaign) answer(req script.Request, healthy bool) script.Reply {
 	fault := modelFaults[random.IntN(len(modelFaults))]
 	c.count("model: " + fault.name)
 	return fault.spoil(reply, random)
+}
+
+// shoppingReply plays a model that knows only what the request shows. After a compaction it starts its task from the top.
+func (c *campaign) shoppingReply(req script.Request) (run int, reply script.Reply) {
+	run, steps := stepsLeft(req)
+	if len(req.Tools) == 0 || len(steps) == 0 {
+		return run, script.Say("All done.")
+	}
+	random := c.shopper(run).dice()
+	reply.Text = []string{"", "I'll do that now."}[random.IntN(2)]
+	for _, step := range steps[:min(len(steps), 1+random.IntN(4)/3)] {
+		reply.Calls = append(reply.Calls, callOf(step, random))
+	}
+	return run, reply
 }
 
 func stepsLeft(req script.Request) (run int, steps []string) {

@@ -38,9 +38,10 @@ const campaignRules = `effects:
   - {tools: [mail], failed: ^declined}
 `
 
-// A campaign is many shoppers, who pay and send mail through tsugi while everything around them fails.
+// A campaign is many runs, which pay and send mail or push and deploy through tsugi while everything around them fails.
 type campaign struct {
 	t        *testing.T
+	play     func(run int)
 	replicas []atomic.Pointer[server]
 	rough    bool         // tsugi or its database is being killed, so errors are to be expected
 	outages  atomic.Int32 // odd while the database is down
@@ -53,7 +54,7 @@ type campaign struct {
 
 func newCampaign(t *testing.T, replicas int, config string) *campaign {
 	c := &campaign{t: t, replicas: make([]atomic.Pointer[server], replicas), counts: map[string]int{}}
-	c.shoppers = map[int]*shopper{}
+	c.shoppers, c.play = map[int]*shopper{}, func(run int) { c.newShopper(run).shop() }
 	config = chain(c.backends()...) + "limits: {attempts: 24}\n" + config
 	for i := range c.replicas {
 		c.replicas[i].Store(serve(t, config))
@@ -89,7 +90,7 @@ func (c *campaign) run(runs int, havoc func()) {
 				if n > runs && calm.Load() {
 					return
 				}
-				c.newShopper(n).shop()
+				c.play(n)
 			}
 		})
 	}
@@ -129,6 +130,9 @@ func (c *campaign) report() {
 
 // unrecorded returns the receipts that tsugi took in and that its ledger does not hold.
 func (s *shopper) unrecorded() (lost []string) {
+	if s.acknowledged == nil {
+		return nil
+	}
 	server := s.replica()
 	r := server.fetch(s.t, "/tsugi/v1/runs/"+s.name, "")
 	if r.status == http.StatusNotFound && s.rough { // a kill took its records, so give it one to be found by

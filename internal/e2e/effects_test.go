@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"tsugi/internal/llm"
@@ -28,6 +29,20 @@ func chargeKey(t testing.TB, r reply) string {
 		t.Fatalf("want one call with a key, got %s", r)
 	}
 	return member([]byte(r.calls[0].Arguments), "key")
+}
+
+// editEffects replaces the rules, which end the config, and waits until they are in force.
+func (s *server) editEffects(t testing.TB, rules string) {
+	t.Helper()
+	path := filepath.Join(s.home, "tsugi.yaml")
+	config, err := os.ReadFile(path)
+	must(t, err)
+	before, _, _ := strings.Cut(string(config), "effects:")
+	s.mu.Lock()
+	printed := len(s.stderr)
+	s.mu.Unlock()
+	must(t, os.WriteFile(path, []byte(before+rules), 0o600))
+	s.awaitAfter(t, printed, "reloaded")
 }
 
 func TestEffectHasOneKeyAndHappensOnce(t *testing.T) {

@@ -159,8 +159,14 @@ func (s *server) collect(stderr io.Reader) {
 // await returns the first line of stderr that holds all the parts, once there is one.
 func (s *server) await(t testing.TB, parts ...string) string {
 	t.Helper()
+	return s.awaitAfter(t, 0, parts...)
+}
+
+// awaitAfter is await for the lines after some that have been seen.
+func (s *server) awaitAfter(t testing.TB, seen int, parts ...string) string {
+	t.Helper()
 	deadline := time.After(patience)
-	for seen, ended := 0, false; ; {
+	for ended := false; ; {
 		s.mu.Lock()
 		lines, changed := s.stderr[seen:], s.changed
 		s.mu.Unlock()

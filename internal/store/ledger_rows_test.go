@@ -1,0 +1,67 @@
+package store
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/run"
+)
+
+func charges(from, to int) (calls []llm.Call) {
+	for i := from; i < to; i++ {
+		calls = append(calls, llm.Call{ID: fmt.Sprint("call_", i), Name: "charge", Arguments: fmt.Appendf(nil, `{"order":%d}`, i)})
+	}
+	return calls
+}
+
+// fillLedger gives a run that many open effects: a third each have succeeded, failed and been lost.
+func fillLedger(t testing.TB, s *Store, id run.Identity, effects int) {
+	release, err := s.ReleaseEffects(t.Context(), stepOf(id), charges(0, effects), nil)
+	ok(t, err)
+	var results llm.Message
+	for i, call := range release.Calls[:effects*2/3] {
+		results.Blocks = append(results.Blocks, llm.Block{
+			Kind: llm.BlockResult, ID: call.ID, IsError: i%2 == 0, Content: []llm.Block{llm.TextBlock(strings.Repeat("x", 8000))},
+		})
+	}
+	ok(t, s.RecordResults(t.Context(), stepOf(id, results)))
+}
+
+func TestARequestReadsOnlyTheEffectsThatItTouches(t *testing.T) {
+	both(t, func(t *testing.T, location string) {
+		s, id := open(t, location), run.Identity{ID: "r", Root: "r", Named: true, Turn: "1"}
+		fillLedger(t, s, id, 30)
+		read := func(calls []llm.Call) int {
+			l := s.ledgerOf(stepOf(id, succeeded(llm.Call{ID: "other"})), calls)
+			ok(t, l.load(t.Context(), s.db, nil))
+			return len(l.Effects)
+		}
+		if got := [3]int{read(nil), read(charges(30, 31)), read(charges(1, 2))}; got != [3]int{0, 0, 1} {
+			t.Errorf("no effect, a new one and a repeat read %v", got)
+		}
+	})
+}
+
+func BenchmarkRequestAmongOpenEffects(b *testing.B) {
+	for _, effects := range []int{3, 100, 1000, 10_000} {
+		s, id := open(b, filepath.Join(b.TempDir(), "tsugi.db")), run.Identity{ID: "r", Root: "r", Named: true, Turn: "1"}
+		fillLedger(b, s, id, effects)
+		req, next := stepOf(id, succeeded(llm.Call{ID: "other"})), effects
+		_, err := s.ReleaseEffects(b.Context(), req, deploy, nil)
+		ok(b, err)
+		b.Run(fmt.Sprint("no effect/", effects), func(b *testing.B) {
+			for b.Loop() {
+				ok(b, s.RecordResults(b.Context(), req))
+			}
+		})
+		b.Run(fmt.Sprint("an effect/", effects), func(b *testing.B) {
+			for ; b.Loop(); next++ {
+				_, err := s.ReleaseEffects(b.Context(), req, charges(next, next+1), nil)
+				ok(b, err)
+			}
+		})
+	}
+}
