@@ -14,6 +14,7 @@ import (
 type Result struct {
 	Effect, Call string // their ids
 	Status       shell.Status
+	Worked       bool // the call as a whole is work that has succeeded
 	Text         string
 }
 
@@ -40,7 +41,10 @@ func (l *Ledger) AwaitedResults(req Request) (found []Result) {
 		for _, e := range awaited[result.ID] {
 			if m := e.madeBy(req, call); m != nil && !unanswered(result) {
 				text := llm.PlainText(result.Content)
-				found = append(found, Result{e.ID, strings.Clone(result.ID), m.status(text, result.IsError), strings.Clone(req.content(text))})
+				found = append(found, Result{
+					Effect: e.ID, Call: strings.Clone(result.ID), Status: m.status(text, result.IsError),
+					Worked: call == nil || worked(call, result), Text: strings.Clone(req.content(text)),
+				})
 			}
 		}
 	}
@@ -119,7 +123,9 @@ func (l *Ledger) AddResults(results []Result) {
 		switch {
 		case result.Status != shell.Failed:
 			e.State, e.Awaited, e.Unverified = Succeeded, nil, result.Status == shell.Ran
-			l.Successes, l.Work.Followed = true, max(l.Work.Followed, e.Reply)
+			if l.Successes = true; result.Worked {
+				l.Work.Followed = max(l.Work.Followed, e.Reply)
+			}
 		case len(e.Awaited) == 0: // or else an earlier release may yet have succeeded
 			e.State = Failed
 		}

@@ -95,8 +95,7 @@ func (l *Ledger) addWork(req Request) {
 	}
 	for call, result := range results(req.Body) {
 		// An effect is work too, which AddResults sees to.
-		if later[call] && shell.Worked(call.Name, call.Arguments, llm.PlainText(result.Content), result.IsError) &&
-			!unanswered(result) && req.findFor(call) == nil && w.asOf(req).Replies == w.Replies {
+		if later[call] && worked(call, result) && req.findFor(call) == nil && w.asOf(req).Replies == w.Replies {
 			w.Followed, w.Histories, w.Calls = w.Replies+1, nil, nil
 			return
 		}
@@ -104,6 +103,10 @@ func (l *Ledger) addWork(req Request) {
 	if marks := requestMarks(req); req.Run.Role != run.Side {
 		w.addSeen(marks[len(marks)-1])
 	}
+}
+
+func worked(call, result *llm.Block) bool {
+	return shell.Worked(call.Name, call.Arguments, llm.PlainText(result.Content), result.IsError) && !unanswered(result)
 }
 
 // notAfter returns how many calls of a history that is new to the log may be from before the latest release. That is all
