@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptrace"
+	"sync/atomic"
 	"time"
 
 	"tsugi/internal/buffer"
@@ -37,6 +38,9 @@ type Call struct {
 	// Filter, if set, is shared by the calls for one reply, so that a key is also found across a cut.
 	Filter *Filter
 
+	// Room, if set, bounds the reply together with those of other requests.
+	Room *Room
+
 	// BeforeRead, if set, is called just before each wait for more of the reply: the moment to flush what came so far.
 	BeforeRead func()
 }
@@ -44,23 +48,27 @@ type Call struct {
 // Open waits its turn and makes one call of the model, with the backend's next key if one is rejected. A fault has
 // Quirks only if a call that assumed them would differ from this one. The caller closes the stream.
 func (p *Pool) Open(ctx context.Context, call Call) (*Stream, *llm.Fault) {
-	upstream, keys := p.upstream(call.Backend)
+	model, keys := p.model(call)
 	slot := call.Slot
 	if slot == nil {
 		slot = new(Slot)
 	}
-	if slot.acquire(ctx, upstream.slots) != nil {
-		return nil, canceled()
+	if fault := slot.acquire(ctx, model); fault != nil {
+		return nil, fault
+	}
+	if call.Room == nil {
+		call.Room = &Room{all: new(rooms), limit: 2 * maxReply}
 	}
 	if call.Filter == nil {
 		call.Filter = new(Filter)
 	}
 	now := time.Now()
-	learnt, origins := upstream.quirks.get(call.Model.ID, now), p.origins.ForRun(call.Run)
+	learnt, origins := model.on.quirks.get(call.Model.ID, now), p.origins.ForRun(call.Run)
 	target := call.target(quirk.Current(learnt, now))
-	s := newStream(ctx, call, slot, origins, wire.Fit(call.Request, target, origins))
+	s := newStream(ctx, call, model, slot, origins, wire.Fit(call.Request, target, origins))
 	if fault := s.send(keys); fault != nil {
 		s.abort()
+		s.blame(fault)
 		fault.Quirks = target.Quirks.Missing(fault.Quirks)
 		if fault.Quirks.Has(quirk.NoSignatures) {
 			origins.RejectSignatures(call.Backend.Name, call.Request)
@@ -71,7 +79,7 @@ func (p *Pool) Open(ctx context.Context, call Call) (*Stream, *llm.Fault) {
 		return nil, s.redact(fault)
 	}
 	call.Filter.begin(keys.secrets)
-	upstream.quirks.add(call.Model.ID, call.Quirks)
+	model.on.quirks.add(call.Model.ID, call.Quirks)
 	s.Learnt = renewed(learnt, call.Quirks)
 	return s, nil
 }
@@ -100,12 +108,16 @@ func (c Call) target(learnt quirk.Set) wire.Target {
 func (s *Stream) send(keys keyRotator) *llm.Fault {
 	spec, size := s.Prompt.Target.Wire, len(s.call.Request.Source.Raw())
 	s.sent = spec.Backend.Encode(buffer.Get(size+size/16), s.Prompt)
+	var connected atomic.Bool
 	ctx := httptrace.WithClientTrace(s.ctx, &httptrace.ClientTrace{
 		GetConn: func(string) { // each key has the whole timeout
-			s.start = time.Now()
-			s.timeout.Reset(s.call.Backend.Timeouts.FirstToken)
+			s.start = s.watchdog.allow(s.call.Backend.Timeouts.FirstToken, false)
+			connected.Store(false)
 		},
-		GotConn: func(httptrace.GotConnInfo) { s.sending.Add(1) },
+		GotConn: func(httptrace.GotConnInfo) {
+			s.sending.Add(1)
+			connected.Store(true)
+		},
 		WroteRequest: func(info httptrace.WroteRequestInfo) {
 			if s.sending.Add(-1); info.Err == nil {
 				s.waitingSince.Store(new(time.Now()))
@@ -128,10 +140,12 @@ func (s *Stream) send(keys keyRotator) *llm.Fault {
 	if s.Prompt.Verbatim && s.Prompt.Betas != "" {
 		req.Header.Set(spec.BetaHeader, s.Prompt.Betas)
 	}
-	resp, err := keys.send(req, func() { s.waitingSince.Store(nil) }) //nolint:bodyclose // the stream closes it
+	resp, err := keys.send(req, s.model, func() { s.waitingSince.Store(nil) }) //nolint:bodyclose // the stream closes it
 	if err != nil {
-		fault := s.classify(err, llm.Down)
-		fault.Unanswered = s.unanswered()
+		fault := classify(s.ctx, err, llm.Down)
+		if fault.Unanswered = s.unanswered(); fault.Kind == llm.Down && !connected.Load() {
+			fault.Reach = llm.TheBackend
+		}
 		return fault
 	}
 	s.body, s.reader = resp.Body, spec.Backend.NewReader(s.Prompt)
@@ -146,5 +160,3 @@ func (s *Stream) unanswered() bool {
 	since := s.waitingSince.Load()
 	return since != nil && time.Since(*since) >= refusalTime
 }
-
-func canceled() *llm.Fault { return llm.Faultf(llm.Canceled, "the client left") }

@@ -3,19 +3,13 @@
 package backend
 
 import (
-	"cmp"
 	"context"
 	"io"
-	"math"
 	"net"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
-	"tsugi/internal/config"
 	"tsugi/internal/wire"
 )
 
@@ -23,6 +17,7 @@ import (
 type Pool struct {
 	base    *http.Transport // not a Client, which would follow a redirect with the key
 	origins *wire.OriginCache
+	rooms   rooms
 
 	mu        sync.Mutex
 	upstreams map[upstreamID]*upstream
@@ -32,17 +27,6 @@ type Pool struct {
 type upstreamID struct {
 	name, url   string
 	concurrency int
-}
-
-// An upstream is the state of one backend.
-type upstream struct {
-	slots    *semaphore.Weighted // serves its waiters in the order that they came
-	quirks   quirkCache
-	rejected atomic.Uint32 // counts the times that a key was given up for the next
-
-	// The pool's mutex guards these.
-	config *config.Backend
-	keys   keyRotator // made for that config
 }
 
 // New returns a Pool.
@@ -65,41 +49,21 @@ func New() *Pool {
 // Close drops the connections that are idle.
 func (p *Pool) Close() { p.base.CloseIdleConnections() }
 
-// upstream returns a backend's state, and its keys, which are taken anew once the config has been reloaded.
-func (p *Pool) upstream(b *config.Backend) (*upstream, keyRotator) {
+// model returns the state of a call's model, and its backend's keys, which are taken anew after a reload.
+func (p *Pool) model(call Call) (*model, keyRotator) {
+	b := call.Backend
 	id := upstreamID{b.Name, b.URL, b.Concurrency}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	u := p.upstreams[id]
 	if u == nil {
-		u = &upstream{slots: semaphore.NewWeighted(int64(cmp.Or(b.Concurrency, math.MaxInt)))}
+		u = newUpstream(b.Concurrency)
 		p.upstreams[id] = u
 	}
 	if u.config != b {
-		u.config, u.keys = b, newKeyRotator(b, &u.rejected, p.base)
+		u.config, u.keys = b, newKeyRotator(b, p.base)
 	}
-	return u, u.keys
-}
-
-// A Slot is a place in a backend's queue. The zero value holds none.
-type Slot struct{ in *semaphore.Weighted }
-
-func (s *Slot) acquire(ctx context.Context, slots *semaphore.Weighted) (err error) {
-	if s.in != slots {
-		s.Release()
-		if err = slots.Acquire(ctx, 1); err == nil {
-			s.in = slots
-		}
-	}
-	return err
-}
-
-// Release gives up the place, if it holds one.
-func (s *Slot) Release() {
-	if s.in != nil {
-		s.in.Release(1)
-		s.in = nil
-	}
+	return u.model(call.Model.ID), u.keys
 }
 
 func dial(ctx context.Context, network, address string) (net.Conn, error) {

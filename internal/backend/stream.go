@@ -2,9 +2,11 @@ package backend
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"net/http"
 	"sync/atomic"
 	"time"
 
@@ -16,11 +18,8 @@ import (
 	"tsugi/internal/wire"
 )
 
-const (
-	maxReply      = 64 << 20
-	openingFrames = 4           // no wire opens with this many, so a model that has sent them is writing a call
-	drainTimeout  = time.Second // for the body to end after its last frame, so that its connection can be used again
-)
+// drainTimeout is for the body to end after its last frame, so that its connection can be used again.
+const drainTimeout = time.Second
 
 // A Stream is a reply on its way. It belongs to one goroutine.
 type Stream struct {
@@ -29,14 +28,14 @@ type Stream struct {
 	FirstToken time.Duration  // from the request until the model began to write; 0 if it has not
 
 	call    Call
+	model   *model
 	slot    *Slot
 	origins *wire.OriginCache
 	start   time.Time
 
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
-	timeout *time.Timer
-	writing atomic.Bool // the timer's function reads it
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	watchdog watchdog
 
 	sent         []byte
 	sending      atomic.Int32              // the transport's writes of it that have not ended
@@ -44,25 +43,19 @@ type Stream struct {
 
 	body     io.ReadCloser
 	reader   wire.Reader
-	accepted bool   // a frame that is no error has come
-	quiet    int    // frames without content
-	last     uint64 // the fingerprint of the latest of them
+	accepted bool // a frame that is no error has come
+	tally    wire.Tally
+	advanced bool // the reply has made progress since the last read
+	size     size
 
 	failed *llm.Fault // the backend said so
 	ended  *llm.Fault // why no more could be read; harmless if the reply was finished by then
 }
 
-func newStream(ctx context.Context, call Call, slot *Slot, origins *wire.OriginCache, prompt *wire.Prompt) *Stream {
-	s := &Stream{Prompt: prompt, call: call, slot: slot, origins: origins, start: time.Now()}
+func newStream(ctx context.Context, call Call, m *model, slot *Slot, origins *wire.OriginCache, prompt *wire.Prompt) *Stream {
+	s := &Stream{Prompt: prompt, call: call, model: m, slot: slot, origins: origins, start: time.Now()}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
-	timeouts := call.Backend.Timeouts
-	s.timeout = time.AfterFunc(timeouts.FirstToken, func() {
-		if s.writing.Load() {
-			s.cancel(llm.Faultf(llm.Cut, "the reply stalled for %s (timeouts.idle)", timeouts.Idle))
-		} else {
-			s.cancel(llm.Faultf(llm.Down, "no first token in %s (timeouts.first_token)", timeouts.FirstToken))
-		}
-	})
+	s.watchdog.start(call.Backend.Timeouts.FirstToken, s.cancel)
 	return s
 }
 
@@ -73,15 +66,15 @@ func (s *Stream) Events(yield func(llm.Event) bool) { s.call.Filter.events(s.rea
 func (s *Stream) read(yield func(llm.Event) bool) {
 	var parser rawjson.Parser
 	var events []llm.Event
-	next := s.Prompt.Target.Wire.Backend.Framing(&bodyReader{body: s.body, beforeRead: s.call.BeforeRead})
+	next := s.Prompt.Target.Wire.Backend.Framing(bodyReader{s})
 	for s.failed == nil {
 		data, err := next()
 		if errors.Is(err, io.EOF) {
-			s.timeout.Reset(drainTimeout)
+			s.watchdog.timer.Reset(drainTimeout)
 			_, _ = io.Copy(io.Discard, s.body)
 			return
 		} else if err != nil {
-			s.ended = s.classify(err, llm.Cut)
+			s.ended = classify(s.ctx, err, llm.Cut)
 			return
 		}
 		frame, err := parser.Parse(data)
@@ -91,48 +84,20 @@ func (s *Stream) read(yield func(llm.Event) bool) {
 			s.failed = llm.Faultf(llm.Cut, "an event of the reply cannot be read: %v", err)
 			return
 		}
+		if frame.Size() > manyValues { // each may become an event or a call
+			if s.failed = s.resize(s.size.held + frame.Size()*wire.PartSize/4); s.failed != nil {
+				return
+			}
+		}
 		events, err = s.reader.Read(events[:0], frame)
 		s.failed, s.accepted = llm.AsFault(err, llm.Down), s.accepted || err == nil
-		s.extendTimeout(data, events)
+		s.count(events)
 		for _, event := range events {
 			if s.forClient(&event) && !yield(event) {
 				return
 			}
 		}
 	}
-}
-
-// extendTimeout puts off the timeout, but not for a ping: a frame with no content that only repeats the one before,
-// whatever its clock or counter says.
-func (s *Stream) extendTimeout(data []byte, events []llm.Event) {
-	if len(events) == 0 || events[len(events)-1].Kind == llm.EventStart {
-		sum := fingerprint(data)
-		if sum == s.last {
-			return
-		}
-		s.last = sum
-		if s.quiet++; s.quiet < openingFrames && s.FirstToken == 0 {
-			return
-		}
-	}
-	if s.FirstToken == 0 {
-		s.FirstToken = time.Since(s.start)
-		s.writing.Store(true)
-	}
-	s.timeout.Reset(s.call.Backend.Timeouts.Idle)
-}
-
-// fingerprint hashes a frame without the digits outside its strings.
-func fingerprint(frame []byte) (sum uint64) {
-	const prime = 1099511628211 // FNV's
-	quoted, escaped := false, false
-	for _, b := range frame {
-		if quoted || b < '0' || b > '9' {
-			sum = (sum ^ uint64(b)) * prime
-		}
-		quoted, escaped = quoted != (b == '"' && !escaped), b == '\\' && !escaped
-	}
-	return sum
 }
 
 // forClient takes from an event what the client's wire has no place for, and reports whether anything is left.
@@ -173,11 +138,9 @@ func (s *Stream) End() (llm.Event, *llm.Fault) {
 	switch {
 	case s.failed != nil:
 		s.failed.Quirks = nil // the backend accepted the call
-		return event, s.redact(s.failed)
-	case err != nil && s.ended != nil:
-		return event, s.redact(s.ended)
+		return event, s.redact(s.blame(s.failed))
 	case err != nil:
-		return event, s.redact(llm.AsFault(err, llm.Cut))
+		return event, s.redact(s.blame(cmp.Or(s.ended, llm.AsFault(err, llm.Cut))))
 	case keyInCall:
 		return event, KeyInCall()
 	}
@@ -200,15 +163,27 @@ func (s *Stream) End() (llm.Event, *llm.Fault) {
 }
 
 // classify names the cause of a failed read or write: the backend's answer, a timeout, the client, or the connection.
-func (s *Stream) classify(err error, otherwise llm.FaultKind) *llm.Fault {
-	cause := context.Cause(s.ctx)
+func classify(ctx context.Context, err error, otherwise llm.FaultKind) *llm.Fault {
+	cause := context.Cause(ctx)
 	if fault, ok := errors.AsType[*llm.Fault](errors.Join(err, cause)); ok {
 		return fault
 	}
 	if cause != nil {
-		return canceled()
+		return llm.Faultf(llm.Canceled, "the client left")
 	}
 	return llm.AsFault(err, otherwise)
+}
+
+// blame finds out whether a fault is a hang, and tells the queue of what is down before the call gives up its place.
+// A 500 is a server's own answer to one request, however late.
+func (s *Stream) blame(fault *llm.Fault) *llm.Fault {
+	if fault.Kind == llm.Down || fault.Kind == llm.Cut {
+		if silence, hung := s.watchdog.hung(); hung && !s.advanced && fault.Status != http.StatusInternalServerError {
+			fault.Reach = max(fault.Reach, s.model.hang(silence))
+		}
+		s.model.dismiss(fault.Reach)
+	}
+	return fault
 }
 
 func (s *Stream) redact(fault *llm.Fault) *llm.Fault {
@@ -226,33 +201,16 @@ func (s *Stream) recycle() {
 
 // Close ends the call, and frees its place in the queue.
 func (s *Stream) Close() {
-	s.abort()
+	if s.abort(); s.advanced {
+		s.model.hear(time.Now())
+	}
 	s.slot.Release()
 }
 
 func (s *Stream) abort() {
-	s.timeout.Stop()
+	s.watchdog.timer.Stop()
 	if s.body != nil {
 		s.body.Close()
 	}
 	s.cancel(nil)
-}
-
-// bodyReader bounds a reply, and says when it is about to wait for more.
-type bodyReader struct {
-	body       io.Reader
-	beforeRead func()
-	read       int
-}
-
-func (r *bodyReader) Read(p []byte) (int, error) {
-	if r.read > maxReply {
-		return 0, llm.Faultf(llm.Refused, "the reply is longer than the limit of %d MiB", maxReply>>20) // so not asked again
-	}
-	if r.beforeRead != nil {
-		r.beforeRead()
-	}
-	n, err := r.body.Read(p)
-	r.read += n
-	return n, err
 }

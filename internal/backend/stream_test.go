@@ -88,7 +88,7 @@ func TestTimeouts(t *testing.T) {
 		"pings":                  {paced(200, ping(1), ping(2), ping(3), ping(4), ping(5)), 45, llm.Down, "timeouts.first_token"},
 		"keep-alives in words":   {paced(200, "a", "b", "c", "d", "e"), 45, llm.Down, "timeouts.first_token"},
 		"silence after text":     {paced(200, text, text), 20 + 15, llm.Cut, "timeouts.idle"},
-		"pings after text":       {paced(200, text, ping(1), ping(2), ping(3)), 20 + 15, llm.Cut, "timeouts.idle"},
+		"pings after text":       {paced(200, text, ping(1), ping(2), ping(3)), 10 + 15, llm.Cut, "timeouts.idle"},
 		"a call is progress":     {paced(200, arguments("a"), arguments("b"), arguments("c"), arguments("d")), 40 + 15, llm.Cut, "timeouts.idle"},
 		"a long reply":           {paced(200, text, text, text, text, text, finish, "[DONE]"), 70 + 1, "", ""},
 		"silence after the end":  {paced(200, text, finish), 20 + 15, "", ""},

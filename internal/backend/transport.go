@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net/http"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"tsugi/internal/config"
@@ -45,20 +44,19 @@ func (t headerTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	return t.next.RoundTrip(&out)
 }
 
-// A keyRotator sends with a backend's current key, and moves on when that is rejected, until it has tried each once.
+// A keyRotator sends with a model's current key, and moves on when that is rejected, until it has tried each once.
 // Only the words of an error tell a rejected key for sure, so it reads them, and returns them as an *llm.Fault.
 type keyRotator struct {
-	byKey    []http.RoundTripper // the way in with each
-	secrets  secret.Keys
-	rejected *atomic.Uint32
+	byKey   []http.RoundTripper // the way in with each
+	secrets secret.Keys
 }
 
-func newKeyRotator(b *config.Backend, rejected *atomic.Uint32, base http.RoundTripper) keyRotator {
+func newKeyRotator(b *config.Backend, base http.RoundTripper) keyRotator {
 	keys := b.Keys
 	if len(keys) == 0 {
 		keys = []string{""}
 	}
-	r := keyRotator{secrets: secret.Of(keys...), rejected: rejected}
+	r := keyRotator{secrets: secret.Of(keys...)}
 	for _, key := range keys {
 		r.byKey = append(r.byKey, Transport(b, key, base))
 	}
@@ -66,18 +64,23 @@ func newKeyRotator(b *config.Backend, rejected *atomic.Uint32, base http.RoundTr
 }
 
 // send calls refused at each error status.
-func (r keyRotator) send(req *http.Request, refused func()) (*http.Response, error) {
+func (r keyRotator) send(req *http.Request, m *model, refused func()) (*http.Response, error) {
+	first, reach := m.currentKey(), llm.TheBackend
 	for tried := 1; ; tried++ {
-		turn := r.rejected.Load()
-		resp, err := r.byKey[int(turn)%len(r.byKey)].RoundTrip(req)
+		key := (first + tried - 1) % len(r.byKey)
+		resp, err := r.byKey[key].RoundTrip(req)
 		if err != nil || resp.StatusCode == http.StatusOK {
 			return resp, err
 		}
 		fault := readFault(resp)
-		if refused(); fault.Kind != llm.KeyRejected || tried == len(r.byKey) {
+		if refused(); fault.Kind != llm.KeyRejected {
 			return nil, fault
 		}
-		r.rejected.CompareAndSwap(turn, turn+1) // calls that fail together move on by one key
+		if reach = min(reach, fault.Reach); tried == len(r.byKey) {
+			fault.Reach = reach // a key that only this model cannot use still serves the others
+			return nil, fault
+		}
+		m.giveUpKey(key, len(r.byKey), fault.Reach)
 		req = req.Clone(req.Context())
 		if req.Body, err = req.GetBody(); err != nil {
 			return nil, err
@@ -89,9 +92,11 @@ func (r keyRotator) send(req *http.Request, refused func()) (*http.Response, err
 func readFault(resp *http.Response) *llm.Fault {
 	defer resp.Body.Close()
 	if location, err := resp.Location(); err == nil {
-		return llm.Faultf(llm.Down,
+		fault := llm.Faultf(llm.Down,
 			"it redirects to %s://%s%s, and tsugi follows no redirect: correct the backend's url",
 			location.Scheme, location.Host, location.Path)
+		fault.Reach = llm.TheBackend
+		return fault
 	}
 	timeout := time.AfterFunc(errorBodyTimeout, func() { resp.Body.Close() })
 	defer timeout.Stop()

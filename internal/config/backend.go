@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"tsugi/internal/preset"
 	"tsugi/internal/quirk"
@@ -30,6 +31,15 @@ func NewBackend(name, address string) (*Backend, error) {
 
 // Spec returns the backend's wire.
 func (b *Backend) Spec() *wire.Spec { return wires.Named(b.Wire) }
+
+// CallTimeout returns how long the backend may be silent while its model writes a call. Many hold back the call or a
+// long argument until it is whole, so unless the user says otherwise it has as long as for its first token.
+func (b *Backend) CallTimeout() time.Duration {
+	if b.idleStated {
+		return b.Timeouts.Idle
+	}
+	return max(b.Timeouts.Idle, b.Timeouts.FirstToken)
+}
 
 // LeftOut says why a backend with a MissingKey is never called.
 func (b *Backend) LeftOut() string { return notSet(b.MissingKey) }

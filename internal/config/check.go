@@ -105,6 +105,7 @@ func (f *file) checkBackend(path string, b *Backend) {
 	f.oneOf(path+".wire", "wire", b.Wire, wires.Names())
 	f.require(b.Timeouts.FirstToken > 0, path+".timeouts.first_token", aboveZero)
 	f.require(b.Timeouts.Idle > 0, path+".timeouts.idle", aboveZero)
+	b.idleStated = f.has(path + ".timeouts.idle")
 	f.checkBackendKeys(path, b)
 	if b.Price != nil {
 		f.checkPrice(path+".price", b.Price, nil)

@@ -89,6 +89,8 @@ type Backend struct {
 	Detect bool      `yaml:"-"` // nothing states its wire, so it has the default until discovery finds better
 
 	own bool // it is on the user's network, and is no provider's
+
+	idleStated bool // the file has timeouts.idle
 }
 
 // Timeouts say how long a backend may be silent.

@@ -2,6 +2,7 @@ package llm
 
 import (
 	"bytes"
+	"iter"
 	"slices"
 	"strings"
 
@@ -68,18 +69,24 @@ func AppendText(dst []Event, kind EventKind, text string) []Event {
 }
 
 // Fold joins each run of text or of reasoning into one event. A whole reply is a folded stream.
-func Fold(events []Event) []Event {
+func Fold(events []Event) []Event { return FoldSeq(slices.Values(events)) }
+
+// FoldSeq is Fold for events as they come. Collected first, each piece would take many times its size.
+func FoldSeq(events iter.Seq[Event]) []Event {
 	folded := make([]Event, 0, 4)
-	for len(events) > 0 {
-		event, n := events[0], 1
-		if event.Kind == EventText || event.Kind == EventReasoning {
-			var text strings.Builder
-			for n = 0; n < len(events) && events[n].Kind == event.Kind; n++ {
-				text.WriteString(events[n].Text)
-			}
-			event.Text = text.String()
+	var run strings.Builder // the last one's text, once that has several pieces
+	for event := range events {
+		n := len(folded) - 1
+		if n < 0 || event.Kind != folded[n].Kind || event.Kind != EventText && event.Kind != EventReasoning {
+			folded = append(folded, event)
+			run.Reset()
+			continue
 		}
-		folded, events = append(folded, event), events[n:]
+		if run.Len() == 0 {
+			run.WriteString(folded[n].Text)
+		}
+		run.WriteString(event.Text)
+		folded[n].Text = run.String()
 	}
 	return folded
 }

@@ -12,7 +12,7 @@ import (
 // FaultKind says whose fault a failure is, which decides the next step.
 type FaultKind string
 
-// The kinds. Only Down and KeyRejected rest a backend.
+// The kinds.
 const (
 	Down           FaultKind = "down"        // the backend is unreachable, overloaded or silent
 	KeyRejected    FaultKind = "spent"       // its key is rate-limited, out of money or not accepted
@@ -28,6 +28,16 @@ const (
 	Canceled       FaultKind = "left"        // the client went away
 )
 
+// Reach says what a fault is known to concern.
+type Reach uint8
+
+// The reaches, from the narrowest.
+const (
+	ThisCall Reach = iota // as far as is known
+	TheModel
+	TheBackend // with all its models
+)
+
 // A Fault is any failure of a request or of one attempt at it.
 type Fault struct {
 	Kind       FaultKind     `json:"kind"`
@@ -39,6 +49,8 @@ type Fault struct {
 	Window     int           `json:"window,omitempty"` // for TooLong: what fits, if known
 	RetryAfter time.Duration `json:"-"`
 	Unanswered bool          `json:"-"` // the backend had the whole request for so long that it has taken it on
+	Unsent     bool          `json:"-"` // the request left the backend's queue, so no model was called
+	Reach      Reach         `json:"-"`
 }
 
 // Error returns what any caller may know of the fault: its kind and its status.

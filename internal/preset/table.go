@@ -44,6 +44,9 @@ var agentFields = quirk.NoField.Of("store", "metadata", "client_metadata", "safe
 
 var localQuirks = quirk.Set{quirk.FunctionsOnly, quirk.Constrains}
 
+// wholeCalls is for a provider that holds calls back, if only for some of its models.
+var wholeCalls = quirk.Set{quirk.WholeCalls}
+
 // All is the table. Its URLs are API roots, below which a wire has its paths.
 var All = []Preset{
 	{
@@ -61,7 +64,7 @@ var All = []Preset{
 		Name: Gemini, Wire: "chat", URL: "https://generativelanguage.googleapis.com/v1beta/openai",
 		KeyEnv: "GEMINI_API_KEY", CacheTTL: 3 * time.Minute, CacheMinTokens: 4096,
 		Quirks: quirk.Set{quirk.SignedCalls, quirk.FunctionsOnly, quirk.NoRareKeywords}.With(quirk.MaxOutput.Of("65536")).
-			With(agentFields).With(quirk.NoField.Of("seed", "frequency_penalty", "logit_bias", "prompt_cache_key")),
+			With(wholeCalls).With(agentFields).With(quirk.NoField.Of("seed", "frequency_penalty", "logit_bias", "prompt_cache_key")),
 	},
 	{
 		Name: DeepSeek, Wire: "chat", URL: "https://api.deepseek.com/v1", KeyEnv: "DEEPSEEK_API_KEY",
@@ -73,31 +76,31 @@ var All = []Preset{
 		CacheTTL: 5 * time.Minute,
 		// Only some of its models take an effort, and those only some levels.
 		Quirks: quirk.Set{quirk.ShortIDs, quirk.AlternatingRoles, quirk.FunctionsOnly, quirk.CacheKey, quirk.NoEffortField}.
-			With(agentFields).With(quirk.NoField.Of("stream_options", "user", "seed", "logit_bias")),
+			With(wholeCalls).With(agentFields).With(quirk.NoField.Of("stream_options", "user", "seed", "logit_bias")),
 	},
 	{
 		Name: Groq, Wire: "chat", URL: "https://api.groq.com/openai/v1", KeyEnv: "GROQ_API_KEY",
 		CacheTTL: 2 * time.Hour,
 		Quirks: quirk.Set{quirk.FunctionsOnly, quirk.MaxCompletionTokens}.
-			With(agentFields).With(quirk.NoField.Of("logprobs", "top_logprobs", "logit_bias", "prompt_cache_key")),
+			With(wholeCalls).With(agentFields).With(quirk.NoField.Of("logprobs", "top_logprobs", "logit_bias", "prompt_cache_key")),
 	},
 	{
 		Name: OpenRouter, Wire: "chat", URL: "https://openrouter.ai/api/v1", KeyEnv: "OPENROUTER_API_KEY",
 		CacheTTL: 5 * time.Minute, CacheMinTokens: 1024,
-		Quirks: quirk.Set{quirk.FunctionsOnly, quirk.EffortObject, quirk.CacheMarks, quirk.CacheKey}.
+		Quirks: quirk.Set{quirk.FunctionsOnly, quirk.EffortObject, quirk.CacheMarks, quirk.CacheKey}.With(wholeCalls).
 			With(quirk.NoField.Of("models")), // its own fallbacks, which no policy or budget would bind
 	},
 	{
 		Name: Ollama, Wire: "ollama", URL: "http://127.0.0.1:11434", Local: true,
 		CacheTTL: 5 * time.Minute, // then the model is unloaded
-		Quirks:   localQuirks,
+		Quirks:   localQuirks.With(wholeCalls),
 	},
 	{Name: LlamaCpp, Wire: "chat", URL: "http://127.0.0.1:8080/v1", Local: true, Quirks: localQuirks},
-	{Name: VLLM, Wire: "chat", URL: "http://127.0.0.1:8000/v1", Local: true, Quirks: localQuirks},
+	{Name: VLLM, Wire: "chat", URL: "http://127.0.0.1:8000/v1", Local: true, Quirks: localQuirks.With(wholeCalls)},
 	{
 		Name: LMStudio, Wire: "chat", URL: "http://127.0.0.1:1234/v1", Local: true,
 		CacheTTL: time.Hour, // then a model that was loaded on demand is unloaded
-		Quirks:   localQuirks,
+		Quirks:   localQuirks.With(wholeCalls),
 	},
 }
 

@@ -30,6 +30,7 @@ const (
 	NoRareKeywords Quirk = "no_rare_keywords" // refuses the keywords of JSON Schema that Gemini does
 	PlainRoots     Quirk = "plain_roots"      // refuses a schema whose root is not plainly an object
 	Constrains     Quirk = "constrains"       // can constrain a reply to a JSON schema beside tools, with the same prompt
+	WholeCalls     Quirk = "whole_calls"      // may send nothing of a call until the model has written all of it
 )
 
 // Quirks of a request's fields.

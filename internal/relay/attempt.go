@@ -48,7 +48,7 @@ func (d *dispatcher) attempt(ctx context.Context, a route.Attempt) (_ result, le
 	booked := d.plan.Report(route.Outcome{
 		Fault: j.fault, Verdict: j.verdict, Constrained: add.reprompt.Schema != nil,
 		LastResort: j.lastResort(), CutAtLimit: j.cutAtLimit, SchemaCannotFix: j.schemaCannotFix,
-		Streamed: resp.streamed, Overlong: resp.streamed && d.client.sent.overlong(),
+		Streamed: resp.streamed, Overlong: resp.streamed && d.client.sent.overlong() || d.room.Spent(),
 		Accepted: resp.accepted, Unfinished: resp.unfinished, Usage: resp.usage, Bill: resp.bill,
 		Added: tokensIn(extra), Written: resp.tokens,
 		FirstToken: resp.firstToken, Elapsed: elapsed, Learnt: resp.learnt,
@@ -113,7 +113,7 @@ func (d *dispatcher) backendCall(a route.Attempt, reprompt repair.Reprompt, extr
 	call := backend.Call{
 		Backend: d.plan.Config().Backends[a.Model.Backend], Model: a.Model, Request: &body,
 		Run: d.req.scoped(d.req.Run.Root), MaxTokens: a.MaxTokens, Quirks: a.Quirks, Slot: &d.slot, Filter: &d.filter,
-		BeforeRead: func() { _ = sink.Flush() }, // a client that is gone also ends the context
+		Room: d.room, BeforeRead: func() { _ = sink.Flush() }, // a client that is gone also ends the context
 	}
 	// A cache write costs extra, and nothing follows a side request. Between equal wires, nothing is added in vain.
 	if d.plan.Role() != run.Side && (call.Backend.Wire != body.Wire || a.Tokens >= leastCached) {

@@ -27,6 +27,7 @@ type dispatcher struct {
 	record  *store.Request
 
 	slot    backend.Slot // kept from a refusal that names a quirk until the attempt after it
+	room    *backend.Room
 	filter  backend.Filter
 	results []result // one for each attempt so far
 }

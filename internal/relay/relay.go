@@ -68,6 +68,8 @@ func (r *Relay) Serve(ctx context.Context, req *Request, sink Sink) (store.Reque
 // generate has models reply to a request.
 func (r *Relay) generate(ctx context.Context, req *Request, sink Sink, record *store.Request) *llm.Fault {
 	d := &dispatcher{req: req, pool: r.pool, store: r.store, client: client{sink: sink}, record: record}
+	d.room = r.pool.NewRoom(int64(r.router.Config().Limits.InFlight))
+	defer d.room.Release()
 	d.budget = readBudget(ctx, r.store, req, record)
 	var fault *llm.Fault
 	if d.plan, d.body, fault = r.plan(ctx, req, d.budget, record); fault != nil {

@@ -72,7 +72,7 @@ func (r *response) read(stream *backend.Stream, how reading) (fault *llm.Fault) 
 // scan takes the events through the scanner, which holds back what may be a call.
 func (r *response) scan(events iter.Seq[llm.Event], how reading) {
 	if how.live == nil { // nobody waits for the first words, so a late </think> can still claim them
-		events = slices.Values(llm.Fold(slices.Collect(events)))
+		events = slices.Values(llm.FoldSeq(events))
 	}
 	var opening, ready []llm.Event
 	wrote := false

@@ -37,7 +37,7 @@ func (r *Router) Health(now time.Time) []Health {
 		m, backendName := r.models[name], r.config.Models[name].Backend
 		m.expire(now)
 		row := Health{
-			Backend: backendName, Model: name, Resting: m.backend.resting(now) || m.rateLimit(now) != nil,
+			Backend: backendName, Model: name,
 			InFlight: m.backend.inFlight, P95: m.times.p95, P95MS: m.times.p95.Milliseconds(),
 			Calls: m.calls, GoodCalls: m.calls - bits.OnesCount16(m.failures),
 			CacheTrust: m.trust, TokenRatio: m.tokenRatio(),
@@ -45,10 +45,18 @@ func (r *Router) Health(now time.Time) []Health {
 		if limit := r.config.Backends[backendName].Concurrency; limit > 0 {
 			row.Queued = max(0, row.InFlight-limit)
 		}
+		restsUntil := func(until time.Time, why sharedFault) {
+			if row.Resting = true; until.After(row.Until) {
+				row.Until, row.LastFault, row.LastWords = until, why.String(), why.words
+			}
+		}
+		for _, rest := range m.rests() {
+			if rest.holds(now) {
+				restsUntil(rest.until, rest.why)
+			}
+		}
 		if m.rateLimit(now) != nil {
-			row.Until, row.LastFault, row.LastWords = m.limitUntil, m.limit.String(), m.limit.words
-		} else if row.Resting {
-			row.Until, row.LastFault, row.LastWords = m.backend.until, m.backend.why.String(), m.backend.why.words
+			restsUntil(m.limitUntil, m.limit)
 		}
 		rows = append(rows, row)
 	}

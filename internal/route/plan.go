@@ -53,7 +53,12 @@ type candidate struct {
 
 // resting lets a run try its home after a single fault of another's, or one stray 529 would cost every run its cache.
 func (c *candidate) resting(now time.Time) bool {
-	return c.stats.backend.resting(now) && (c.stats.backend.surelyDown || !c.home)
+	for _, r := range c.stats.rests() {
+		if r.holds(now) && (r.surelyDown || !c.home) {
+			return true
+		}
+	}
+	return false
 }
 
 // An activeCall counts among those in flight on its backend, until it ends.
@@ -61,13 +66,18 @@ type activeCall struct {
 	to       *candidate
 	start    time.Time
 	inFlight bool
-	probe    bool // it tests a backend after its rest
 }
 
 func (a *activeCall) end() {
-	if a.inFlight {
-		b := a.to.stats.backend
-		a.inFlight, b.inFlight, b.probing = false, b.inFlight-1, b.probing && !a.probe
+	if !a.inFlight {
+		return
+	}
+	a.inFlight = false
+	a.to.stats.backend.inFlight--
+	for _, r := range a.to.stats.rests() {
+		if r.probe == a {
+			r.probe = nil
+		}
 	}
 }
 
@@ -99,15 +109,49 @@ func (p *Plan) Next(now time.Time) Step {
 		}
 		o.wouldBeCut = o.wouldBeCut || p.feasibility.wouldBeCut(c)
 		o.models[i] = option{
-			model: c.model, available: fault == nil, resting: c.resting(now),
+			model: c.model, available: fault == nil && !p.dismissedBy(c.backend), resting: c.resting(now),
 			canConstrain: p.req.Body.Format == nil && c.backend.Quirks.Has(quirk.Constrains),
 		}
 	}
+	p.spareAttempts(o)
 	if p.last = nextStep(p.done, o); p.last.Action == Call {
 		p.last.Attempt = p.begin(p.last.Attempt, now)
 	}
 	return p.last
 }
+
+// dismissedBy reports whether the request has left the queue of a backend that is down, and would only wait there again.
+func (p *Plan) dismissedBy(b *config.Backend) bool {
+	return p.done.has(func(o Outcome) bool {
+		return o.Fault != nil && o.Fault.Unsent && o.Fault.Reach == llm.TheBackend && o.Model.Backend == b.Name
+	})
+}
+
+// spareAttempts keeps an attempt for each backend that has not been asked. Once only those are left, the models of a
+// backend that has failed this request go last, or one that is dead and has many would use them all up.
+func (p *Plan) spareAttempts(o options) {
+	if !p.done.has(Outcome.failed) {
+		return
+	}
+	failed, unasked := map[string]bool{}, map[string]bool{}
+	for _, outcome := range p.done {
+		failed[outcome.Model.Backend] = failed[outcome.Model.Backend] || outcome.failed()
+	}
+	for _, option := range o.models {
+		if _, asked := failed[option.model.Backend]; !asked && option.available {
+			unasked[option.model.Backend] = true
+		}
+	}
+	if o.maxAttempts-p.done.count(Outcome.counts) <= len(unasked) {
+		for i, option := range o.models {
+			o.models[i].resting = option.resting || failed[option.model.Backend]
+		}
+	}
+}
+
+// counts reports whether an attempt counts toward the limit. One that left a queue called no model. Those with a new
+// quirk are few, cost nothing, and must work under `attempts: 1` too.
+func (o Outcome) counts() bool { return o.Why != WithQuirk && (o.Fault == nil || !o.Fault.Unsent) }
 
 // begin counts an attempt as under way, and gives it its limits.
 func (p *Plan) begin(a Attempt, now time.Time) Attempt {
@@ -116,9 +160,13 @@ func (p *Plan) begin(a Attempt, now time.Time) Attempt {
 		c.calls++
 		c.stats.load, c.stats.loadAt = c.stats.loadBy(now)+1, now
 	}
-	b := c.stats.backend
-	p.call = activeCall{to: c, start: now, inFlight: true, probe: b.rest > 0 && !b.resting(now)}
-	b.inFlight, b.probing = b.inFlight+1, b.probing || p.call.probe
+	p.call = activeCall{to: c, start: now, inFlight: true}
+	c.stats.backend.inFlight++
+	for _, r := range c.stats.rests() {
+		if r.length > 0 && !r.holds(now) {
+			r.probe = &p.call
+		}
+	}
 
 	if a.Kind == Retry && c.fault.Kind == llm.TooLong {
 		c.tokens, c.window = c.fault.Tokens, c.fault.Window

@@ -234,13 +234,6 @@ func TestRestingFailsARequestOnlyWithinARetryAfter(t *testing.T) {
 	}
 }
 
-func TestNeighboursOfALimitedModelGoLast(t *testing.T) {
-	w := newWorld(t, "models: {A: {backend: a}, A2: {backend: a}, B: {backend: b}}\nroutes: [{models: [A, A2, B]}]")
-	w.faults["A"] = []*llm.Fault{{Kind: llm.KeyRejected, Status: 429, RetryAfter: time.Minute}}
-	w.fail("B", llm.Down)
-	w.want(loop("r", 0), "A B A2")
-}
-
 func TestARefusalOfTheRequestIsNotRetried(t *testing.T) {
 	w := newWorld(t, "models: {A: {backend: a}}")
 	w.faults["A"] = []*llm.Fault{{Kind: llm.Refused, Status: 400}}

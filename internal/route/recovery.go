@@ -206,9 +206,8 @@ func (done history) call(kind Kind, model *config.Model, constrain bool) Step {
 	return Step{Action: Call, Attempt: attempt}
 }
 
-// capped leaves out the calls with a new quirk. They are few, cost nothing, and must work under `attempts: 1` too.
 func (o options) capped(done history) bool {
-	return o.outOfTime || done.count(func(d Outcome) bool { return d.Why != WithQuirk }) >= o.maxAttempts
+	return o.outOfTime || done.count(Outcome.counts) >= o.maxAttempts
 }
 
 func (o options) find(model *config.Model) option {

@@ -5,13 +5,9 @@ import (
 	"time"
 
 	"tsugi/internal/llm"
-	"tsugi/internal/private"
 )
 
 const (
-	firstRest   = 2 * time.Second // doubles with each failed probe
-	longestRest = time.Minute
-
 	// stale is how long averages last without a new call. A model that did badly gets no traffic, so only forgetting
 	// gives it another chance.
 	stale = 15 * time.Minute
@@ -27,54 +23,23 @@ const (
 	usualMinCached = 1024
 )
 
-// A sharedFault is one that other callers' requests go by.
-type sharedFault struct {
-	kind       llm.FaultKind
-	status     int
-	retryAfter time.Duration
-	words      private.Owned
-}
-
-// String returns what any caller may know of it.
-func (f sharedFault) String() string { return (&llm.Fault{Kind: f.kind, Status: f.status}).Error() }
-
 // backendStats is what the router has seen of one server.
 type backendStats struct {
-	inFlight   int
-	rest       time.Duration // the length of its last rest; 0 while it is well
-	since      time.Time
-	until      time.Time
-	why        sharedFault
-	probing    bool // one call is finding out if it is back
-	surelyDown bool // more than one call has failed, or one was told to wait
-}
-
-func (b *backendStats) resting(now time.Time) bool {
-	return b.rest > 0 && (now.Before(b.until) || b.probing)
-}
-
-// fail rests the backend. Calls that were under way when a rest began tell of the same outage, and do not lengthen it.
-func (b *backendStats) fail(fault sharedFault, started, now time.Time) {
-	b.surelyDown = b.rest > 0 || fault.retryAfter > 0
-	if b.rest == 0 || !started.Before(b.until) {
-		b.rest, b.since = min(max(firstRest, 2*b.rest), longestRest), now
-	}
-	b.until, b.why = now.Add(b.rest), fault
-	if fault.retryAfter > 0 {
-		b.until = now.Add(fault.retryAfter)
-	}
+	inFlight int
+	rest     rest // after a fault that is known to concern all its models
 }
 
 // modelStats is what the router has seen of one model on one backend.
 type modelStats struct {
 	backend *backendStats
+	rest    rest
 	averages
 	billing billing
 
 	window   int // as its last overflow error gave it
 	windowAt time.Time
 
-	// A Retry-After rules out the model that got it. Providers limit each model apart, so its neighbours only go last.
+	// A Retry-After rules out the model that got it, where a rest only puts it last.
 	limit      sharedFault
 	limitUntil time.Time
 
@@ -207,16 +172,14 @@ func (m *modelStats) count(kind llm.FaultKind) {
 // learn takes in the outcome of a caller's call that began at a time, and reports whether it shows that the backend is up.
 func (m *modelStats) learn(fault *llm.Fault, caller string, started, now time.Time) (up bool) {
 	m.expire(now)
-	m.count(kindOf(fault))
+	if fault == nil || !fault.Unsent {
+		m.count(kindOf(fault))
+	}
 	switch kindOf(fault) {
 	case llm.Canceled, llm.OverBudget, llm.NotAllowed:
 		return false // these say nothing of the backend
 	case llm.Down, llm.KeyRejected:
-		shared := sharedFault{fault.Kind, fault.Status, fault.RetryAfter, fault.Message.Of(caller)}
-		m.backend.fail(shared, started, now)
-		if fault.RetryAfter > 0 {
-			m.limit, m.limitUntil = shared, now.Add(fault.RetryAfter)
-		}
+		m.restAfter(fault, caller, started, now)
 		return false
 	case llm.TooLong:
 		m.at, m.window, m.windowAt = now, fault.Window, now
@@ -228,8 +191,11 @@ func (m *modelStats) learn(fault *llm.Fault, caller string, started, now time.Ti
 		m.at = now
 		blend(&m.good, 1)
 	}
-	if !started.Before(m.backend.since) {
-		m.backend.rest = 0
+	if fault != nil && fault.Reach != llm.ThisCall {
+		m.restAfter(fault, caller, started, now)
+	} else {
+		m.rest.end(started)
+		m.backend.rest.end(started)
 	}
 	return true
 }

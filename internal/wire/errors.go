@@ -73,6 +73,13 @@ var (
 
 	// moderated is the 403 that is about the prompt, and not about the key.
 	moderated = words(`requires moderation|flagged_input|input was flagged`)
+	// ofAccount and ofModel tell whether a rejected key is of no use to any model. Gateways give a key some models only,
+	// and a balance may still cover a cheaper one.
+	ofAccount = words(`insufficient_quota|credit.balance|insufficient balance|billing_error|api key not valid`,
+		`invalid.api.key|authentication_error`)
+	ofModel = words(`\bmodels?\b|model_|max_tokens`)
+	// missing is the 404 that any request for the model would get.
+	missing = words(`model.{0,80}(not found|does not exist)|model_not_found|"model: `)
 	// echo begins the copy of the request in a validator's error, which may hold any words.
 	echo = regexp.MustCompile(`['"]input\\?['"]: ?[\[{]`)
 )
@@ -109,6 +116,7 @@ func ReadError(status int, body []byte) *llm.Fault {
 		fault.Kind = llm.Refused
 	}
 	if fault.Kind == llm.KeyRejected || fault.Status == http.StatusForbidden {
+		fault.Reach = reach(fault, body)
 		return fault
 	}
 	if at := echo.FindIndex(body); at != nil {
@@ -132,7 +140,20 @@ func ReadError(status int, body []byte) *llm.Fault {
 			fault.Quirks = outputCap(most)
 		}
 	}
+	fault.Reach = reach(fault, body)
 	return fault
+}
+
+// reach says what an error is known to concern. Access, rate limits and outages may all be by model.
+func reach(fault *llm.Fault, body []byte) llm.Reach {
+	switch status := fault.Status; {
+	case status == http.StatusNotFound && missing.Match(body):
+		return llm.TheModel
+	case fault.Kind != llm.KeyRejected, ofModel.Match(body):
+	case status == http.StatusUnauthorized, status == http.StatusPaymentRequired, ofAccount.Match(body):
+		return llm.TheBackend
+	}
+	return llm.ThisCall
 }
 
 // leastOutput is the lowest number that is taken for a cap on output.

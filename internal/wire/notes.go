@@ -20,6 +20,7 @@ func DeferNotes(reader Reader, sameWire bool) Reader {
 type deferringReader struct {
 	reader Reader
 	held   []llm.Event
+	size   int // of those
 }
 
 func isNote(event llm.Event) bool {
@@ -37,11 +38,11 @@ func (d *deferringReader) Read(dst []llm.Event, frame rawjson.Value) ([]llm.Even
 	for _, event := range fresh {
 		switch {
 		case isNote(event):
-			d.held = append(d.held, event)
+			d.held, d.size = append(d.held, event), d.size+PartSize+len(event.Extra)
 		case event.Kind == llm.EventStart:
 			dst = append(dst, event)
 		default:
-			dst, d.held = append(append(dst, d.held...), event), d.held[:0]
+			dst, d.held, d.size = append(append(dst, d.held...), event), d.held[:0], 0
 		}
 	}
 	return dst, err
@@ -51,4 +52,10 @@ func (d *deferringReader) End() (llm.Event, error) {
 	event, err := d.reader.End()
 	event.End.Held = slices.Concat(d.held, event.End.Held)
 	return event, err
+}
+
+func (d *deferringReader) Tally() Tally {
+	tally := d.reader.Tally()
+	tally.Other += d.size
+	return tally
 }

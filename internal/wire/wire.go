@@ -63,6 +63,7 @@ type Rules struct {
 	ImageDetail bool // an image can say how closely to look at it
 	PlainRoots  bool // every backend has quirk.PlainRoots
 	CacheMarks  bool // every backend has quirk.CacheMarks
+	WholeCalls  bool // every backend has quirk.WholeCalls
 
 	// The rest say when a client of the same wire can be passed on in its own words.
 
@@ -117,4 +118,16 @@ type Reader interface {
 	// End returns the EventEnd once there are no more frames. If the backend never finished, the error is a Cut
 	// fault, and the event still holds the usage and the bill so far. Call ids may be empty or repeated.
 	End() (llm.Event, error)
+	// Tally says what the frames so far have brought that Read has not returned as events.
+	Tally() Tally
 }
+
+// A Tally is the part of a reply that a Reader keeps to itself until the end.
+type Tally struct {
+	Written int  // bytes that the model wrote: calls' names and arguments, and hidden reasoning. More of it is progress
+	Other   int  // about as many bytes as all else takes, such as ids and unknown members
+	Calling bool // a call has begun, of the client's tool or of the provider's own
+}
+
+// PartSize is about what one more call, block or event costs in memory, however little it holds.
+const PartSize = 256

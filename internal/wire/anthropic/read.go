@@ -24,6 +24,7 @@ type reader struct {
 	end      llm.End
 	started  bool
 	finished bool
+	tally    wire.Tally
 
 	// The unknown members at the reply's end. They travel in the shape of a message_delta event.
 	eventExtra, deltaExtra []byte
@@ -37,7 +38,7 @@ type heldBlock struct {
 	input     []byte          // as the block's start gave it
 	deltas    []byte
 	pieces    rawjson.Pieces
-	signature string
+	signature []byte
 }
 
 func (b *heldBlock) arguments() []byte {
@@ -106,6 +107,7 @@ func (r *reader) start(dst []llm.Event, index int, block rawjson.Value) []llm.Ev
 	dst = r.stop(dst, index)
 	held := &heldBlock{input: bytes.Clone(block.Get("input").Raw())}
 	r.open[index] = held
+	r.tally.Other += wire.PartSize + len(block.Raw())
 	switch kind {
 	case "text":
 		dst = r.appendText(dst, llm.EventText, block.Get("text"))
@@ -114,9 +116,9 @@ func (r *reader) start(dst []llm.Event, index int, block rawjson.Value) []llm.Ev
 			dst = append(dst, llm.Event{Kind: llm.EventNote, Extra: note.EndObject().B})
 		}
 	case "thinking":
-		dst, held.signature = r.appendText(dst, llm.EventReasoning, block.Get("thinking")), block.Get("signature").Str()
+		dst, held.signature = r.appendText(dst, llm.EventReasoning, block.Get("thinking")), block.Get("signature").Text().Bytes()
 	case "redacted_thinking":
-		held.signature = redacted + block.Get("data").Str()
+		held.signature = []byte(redacted + block.Get("data").Str())
 	case "tool_use":
 		held.call = &llm.Call{ID: id, Name: block.Get("name").Str()}
 		if input := block.Get("input"); input.Kind() != rawjson.KindObject {
@@ -126,8 +128,10 @@ func (r *reader) start(dst []llm.Event, index int, block rawjson.Value) []llm.Ev
 			held.call.Extra = rawjson.Others(block, "type", "id", "name", "input")
 			callToolset(held.call, r.prompt, block)
 		}
-		r.calls = append(r.calls, held)
+		r.calls, r.tally.Calling = append(r.calls, held), true
+		r.tally.Written += len(held.call.Name)
 	default:
+		r.tally.Calling = r.tally.Calling || held.input != nil
 		if members := rawjson.Others(block, "input"); members != nil {
 			held.opaque = []rawjson.Value{wire.ParseExtra(members)}
 		}
@@ -144,18 +148,20 @@ func (r *reader) delta(dst []llm.Event, index int, delta rawjson.Value) []llm.Ev
 		return r.appendText(dst, llm.EventReasoning, delta.Get("thinking"))
 	case held == nil:
 		// Arguments with no start are a call with no name. It is kept, so that the reply is judged broken.
-		held = &heldBlock{}
+		held, r.tally.Other = &heldBlock{}, r.tally.Other+wire.PartSize
 		if r.open[index] = held; kind.Is("input_json_delta") {
 			held.call, r.calls = &llm.Call{}, append(r.calls, held)
 		}
 	}
 	switch {
 	case kind.Is("input_json_delta"):
-		held.deltas = append(held.deltas, held.pieces.Decode(delta.Get("partial_json").Text())...)
+		held.deltas = r.extend(held.deltas, held.pieces.Decode(delta.Get("partial_json").Text()))
 	case kind.Is("signature_delta"):
-		held.signature += delta.Get("signature").Str()
+		held.signature = r.extend(held.signature, delta.Get("signature").Str())
 	case held.opaque != nil:
 		held.opaque = append(held.opaque, wire.ParseExtra(rawjson.Others(delta, "type")))
+		r.tally.Other += 2*wire.PartSize + len(delta.Raw())
+		r.tally.Written += len(delta.Get("content").Text()) // a compaction's summary
 	case held.call != nil:
 		r.prompt.LeaveOut(kind.Str() + " in a call")
 	default:
@@ -164,13 +170,18 @@ func (r *reader) delta(dst []llm.Event, index int, delta rawjson.Value) []llm.Ev
 	return dst
 }
 
+func (r *reader) extend(held []byte, piece string) []byte {
+	r.tally.Written += len(piece)
+	return append(held, piece...)
+}
+
 func (r *reader) stop(dst []llm.Event, index int) []llm.Event {
 	held := r.open[index]
 	switch {
 	case held == nil || held.call != nil: // a call stays open, for arguments that come after its stop
 		return dst
-	case held.signature != "":
-		dst = append(dst, llm.Event{Kind: llm.EventSignature, Text: held.signature})
+	case len(held.signature) > 0:
+		dst = append(dst, llm.Event{Kind: llm.EventSignature, Text: string(held.signature)})
 	case held.opaque != nil:
 		w := new(rawjson.Writer).Object()
 		wire.Merge(w, held.opaque, wire.JoinAll)
@@ -206,8 +217,11 @@ func (r *reader) readEnd(from, usageHolder rawjson.Value) {
 		extra := rawjson.Others(usage,
 			"input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 		r.usageExtras = append(r.usageExtras, wire.ParseExtra(extra))
+		r.tally.Other += 2*wire.PartSize + len(extra)
 	}
 }
+
+func (r *reader) Tally() wire.Tally { return r.tally }
 
 func (r *reader) End() (llm.Event, error) {
 	event := llm.Event{Kind: llm.EventEnd, End: &r.end}

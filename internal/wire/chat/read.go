@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -19,6 +20,8 @@ type reader struct {
 	calls           assembler
 	streamedCalls   bool
 	encrypted       rawjson.Writer
+	lastSealed      []byte // the latest piece of encrypted reasoning
+	sealed          int    // the bytes of all such pieces
 
 	finished bool
 	end      llm.End
@@ -101,7 +104,7 @@ func (r *reader) message(dst []llm.Event, v rawjson.Value, whole bool) []llm.Eve
 	if !v.Exists() {
 		return dst
 	}
-	keepEncrypted(&r.encrypted, v.Get("reasoning_details"))
+	r.readEncrypted(v.Get("reasoning_details"))
 	if text := reasoning(v); text != nil {
 		dst = r.thought.add(dst, text, whole)
 	} else {
@@ -123,6 +126,15 @@ func (r *reader) message(dst []llm.Event, v rawjson.Value, whole bool) []llm.Eve
 	}
 	r.streamedCalls = r.streamedCalls || !whole && len(r.calls.drafts) > 0
 	return dst
+}
+
+func (r *reader) readEncrypted(details rawjson.Value) {
+	keepEncrypted(&r.encrypted, details)
+	for entry := range details.Items() {
+		if data := entry.Get("data").Text(); len(data) > 0 && !bytes.Equal(data, r.lastSealed) {
+			r.lastSealed, r.sealed = append(r.lastSealed[:0], data...), r.sealed+len(data)
+		}
+	}
 }
 
 // content reads a string, a part, or an array of either.
@@ -198,6 +210,14 @@ func (r *reader) finish(choice rawjson.Value) error {
 		}
 	}
 	return nil
+}
+
+func (r *reader) Tally() wire.Tally {
+	tally := r.calls.tally
+	if tally.Written += r.sealed; r.finished {
+		tally.Written++ // its counts are still to come
+	}
+	return tally
 }
 
 func (r *reader) End() (llm.Event, error) {

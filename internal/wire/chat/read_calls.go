@@ -56,6 +56,7 @@ type assembler struct {
 	drafts    []*partialCall
 	byIndex   map[int]*partialCall // the latest of each
 	byID      map[string]*partialCall
+	tally     wire.Tally
 }
 
 type partialCall struct {
@@ -65,6 +66,8 @@ type partialCall struct {
 	announced bool         // its name came again after its arguments closed: an echo, unless other arguments follow
 	follows   *partialCall // the call that it may prove to be a resend of, in pieces
 	arguments arguments
+
+	written, other int // what it has in the tally
 }
 
 // add takes an entry of tool_calls. In a whole message, each is a call of its own.
@@ -99,6 +102,14 @@ func (a *assembler) add(v rawjson.Value, whole bool) {
 	if a.keepExtra && d.Extra == nil {
 		d.Extra = appendUnknown(nil, v, callMembers)
 	}
+	a.count(d)
+}
+
+// count brings the tally up to date with a call that may have grown.
+func (a *assembler) count(d *partialCall) {
+	written, other := len(d.Name)+len(d.arguments.text), wire.PartSize+len(d.ID)+len(d.Signature)+len(d.Extra)
+	a.tally = wire.Tally{Written: a.tally.Written + written - d.written, Other: a.tally.Other + other - d.other, Calling: true}
+	d.written, d.other = written, other
 }
 
 func (a *assembler) begin(f *fragment) *partialCall {

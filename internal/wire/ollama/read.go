@@ -13,6 +13,8 @@ type reader struct {
 	end  llm.End
 	seen map[[3]string]bool // the id, name and arguments of each call that has an id
 	done bool
+
+	tally wire.Tally
 }
 
 func newReader(*wire.Prompt) wire.Reader { return &reader{seen: map[[3]string]bool{}} }
@@ -46,8 +48,12 @@ func (r *reader) call(v rawjson.Value) {
 		r.seen[key] = call.ID != ""
 		r.end.Calls = append(r.end.Calls, call)
 		r.end.Bill.CallTokens += llm.Tokens(call.Name) + llm.Tokens(call.Arguments)
+		r.tally.Written += len(call.Name) + len(call.Arguments)
+		r.tally.Other += wire.PartSize + len(call.ID)
 	}
 }
+
+func (r *reader) Tally() wire.Tally { return r.tally }
 
 func (r *reader) finish(frame rawjson.Value) {
 	r.done = true

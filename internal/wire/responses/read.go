@@ -34,6 +34,7 @@ type reader struct {
 
 	events    []llm.Event // those of the frame being read
 	held      []llm.Event // unknown calls, which a client would start at once
+	heldSize  int
 	items     []*item
 	lastDelta []byte
 	refused   bool
@@ -195,6 +196,19 @@ func readError(v rawjson.Value) *llm.Fault {
 		fault.Kind = llm.Refused // the backend is well
 	}
 	return fault
+}
+
+func (r *reader) Tally() wire.Tally {
+	tally := wire.Tally{Other: r.heldSize}
+	for _, it := range r.items {
+		tally.Written += len(it.name) + max(len(it.opening)+len(it.deltas), len(it.whole)) + it.written
+		if it.closed && (it.kind == reasoningItem || it.kind == unknownItem) {
+			tally.Written++ // hidden reasoning and hosted tools may show no more of their work than its end
+		}
+		tally.Other += wire.PartSize + len(it.id) + len(it.callID) + len(it.namespace) + len(it.extra) + len(it.progress) + len(it.sent)
+		tally.Calling = tally.Calling || it.kind == callItem || it.kind == unknownItem
+	}
+	return tally
 }
 
 func (r *reader) End() (llm.Event, error) {

@@ -42,6 +42,7 @@ type item struct {
 	id, callID, index string
 	announced, closed bool
 	progress          []byte // of an unknown item: its events, a line each
+	written           int    // and the bytes of the deltas among them
 
 	itemText
 	itemCall

@@ -30,6 +30,7 @@ func (r *reader) other(kind string, event rawjson.Value) {
 	case about != nil && about.kind == callItem:
 	case about != nil && about.kind == unknownItem:
 		about.progress = append((&rawjson.Writer{B: about.progress}).Compact(event).B, '\n')
+		about.written += len(event.Get("delta").Text())
 	case r.sameWire:
 		r.events = append(r.events, llm.Event{Kind: llm.EventOther, Extra: new(rawjson.Writer).Compact(event).B})
 	default:
@@ -46,7 +47,7 @@ func (r *reader) closeUnknown(it *item, body rawjson.Value) {
 	event := llm.Event{Kind: llm.EventOpaque, Text: string(it.progress), Extra: new(rawjson.Writer).Compact(body).B}
 	hosted := inContainer(body) || body.Get("execution").Is("server") || bytes.HasSuffix(kind, []byte("_output"))
 	if body.Get("call_id").Exists() && !hosted {
-		r.held = append(r.held, event)
+		r.held, r.heldSize = append(r.held, event), r.heldSize+len(event.Extra)
 	} else {
 		r.events = append(r.events, event)
 	}

@@ -1,0 +1,74 @@
+package backend
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"tsugi/internal/config"
+	"tsugi/internal/llm"
+)
+
+// An upstream is the state of one backend.
+type upstream struct {
+	slots  *semaphore.Weighted // serves its waiters in the order that they came
+	quirks quirkCache
+
+	// The pool's mutex guards these.
+	config *config.Backend
+	keys   keyRotator // made for that config
+
+	mu     sync.Mutex        // guards the rest, and the fields of its models
+	models map[string]*model // by id
+	key    int               // the one that a model starts with
+	heard  time.Time         // when any of its replies last made progress
+}
+
+// A model is the state of one model on a backend.
+type model struct {
+	on      *upstream
+	key     int
+	heard   time.Time // when a reply of its own last made progress
+	hung    time.Time // when it was last found to hang
+	waiters map[*Slot]context.CancelCauseFunc
+}
+
+func newUpstream(concurrency int) *upstream {
+	return &upstream{slots: semaphore.NewWeighted(int64(cmp.Or(concurrency, math.MaxInt))), models: map[string]*model{}}
+}
+
+func (u *upstream) model(id string) *model {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.models[id] == nil {
+		u.models[id] = &model{on: u, key: u.key, waiters: map[*Slot]context.CancelCauseFunc{}}
+	}
+	return u.models[id]
+}
+
+func (m *model) currentKey() int {
+	m.on.mu.Lock()
+	defer m.on.mu.Unlock()
+	return m.key
+}
+
+// giveUpKey moves whatever a rejection concerns on to the next key. Calls that fail together move on by one.
+func (m *model) giveUpKey(key, keys int, reach llm.Reach) {
+	m.on.mu.Lock()
+	defer m.on.mu.Unlock()
+	moveOn := func(current *int) {
+		if *current%keys == key {
+			*current = (key + 1) % keys
+		}
+	}
+	if moveOn(&m.key); reach == llm.TheBackend {
+		moveOn(&m.on.key)
+		for _, sibling := range m.on.models {
+			moveOn(&sibling.key)
+		}
+	}
+}
