@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	eventWeight = 2       // what is passed on is also kept for repair and for the record, so it counts double
-	manyValues  = 1 << 16 // more than any usual frame has
+	eventWeight = 2        // what is passed on is also kept for repair and for the record, so it counts double
+	manyValues  = 1 << 16  // more than any usual frame has
+	largestRead = 64 << 10 // so that a reply is never far past its room
 )
 
 // size is how large a reply is so far. Most of a stream is framing, which is not kept and so takes no room.
@@ -74,7 +75,7 @@ func (s bodyReader) Read(p []byte) (int, error) {
 		s.model.hear(s.watchdog.allow(s.idleTimeout(), true))
 		s.advanced = false
 	}
-	n, err := s.body.Read(p)
+	n, err := s.body.Read(p[:min(len(p), largestRead)])
 	s.size.read, s.size.pending = s.size.read+n, s.size.pending+n
 	return n, err
 }
