@@ -230,6 +230,33 @@ func TestDatabaseRestart(t *testing.T) {
 	})
 }
 
+func TestAMigrationOutlastsADeadlock(t *testing.T) {
+	pgtest.Check(t, postgres())
+	location := running.Database(t)
+	db, err := sql.Open("pgx", location)
+	ok(t, err)
+	defer db.Close()
+	first, err := migrations.ReadFile("migrations/0001_create.sql")
+	ok(t, err)
+	_, err = db.Exec(strings.ReplaceAll(string(first), "BLOB", "BYTEA") + `CREATE TABLE tsugi_migrations AS SELECT 1 AS version`)
+	ok(t, err)
+
+	older, err := db.Begin()
+	ok(t, err)
+	_, err = older.Exec(`SET LOCAL deadlock_timeout = '1min'; DELETE FROM replies`) // so that the migration is the one to give way
+	ok(t, err)
+	opened := make(chan error)
+	go func() { opened <- tryOpen(t, location+"&deadlock_timeout=500ms") }()
+	for waiting := false; !waiting; time.Sleep(time.Millisecond) {
+		ok(t, db.QueryRow(`SELECT EXISTS (SELECT 1 FROM pg_locks WHERE NOT granted AND relation = 'replies'::regclass)`).Scan(&waiting))
+	}
+	if _, err = older.Exec(`SET LOCAL lock_timeout = '10s'; DELETE FROM runs`); err != nil {
+		t.Error(err)
+	}
+	ok(t, older.Rollback())
+	ok(t, <-opened)
+}
+
 func TestABatchWhoseCommitWasLostCountsOnce(t *testing.T) {
 	both(t, func(t *testing.T, location string) {
 		s, a := open(t, location), newAgent("", "r")

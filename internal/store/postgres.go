@@ -38,7 +38,13 @@ func openPostgres(ctx context.Context, url string) (*database, error) {
 		// Replies are encrypted, so they are no larger than their table.
 		size: `SELECT (` + runsSize + `) + (` + toolsSize + `) + pg_total_relation_size('replies')`,
 	}
-	if err := d.migrate(ctx, func() error { return nil }); err != nil {
+	// A migration locks several tables, which an older replica may be writing in another order.
+	for range 3 {
+		if err = d.migrate(ctx, func() error { return nil }); d.diagnose(err) != locked {
+			break
+		}
+	}
+	if err != nil {
 		d.close()
 		return nil, err
 	}
@@ -71,7 +77,7 @@ func (postgresServer) diagnose(err error) diagnosis {
 	switch fault.Code {
 	case "53100":
 		return diskFull
-	case "55P03":
+	case "55P03", "40P01":
 		return locked
 	case "XX001", "XX002":
 		return corrupt
