@@ -61,7 +61,7 @@ func (l *Ledger) Release(req Request, calls []llm.Call, told []string, seed stri
 }
 
 // current returns the effect that a match would repeat, or nil. One that has ended still counts for a late retry of a
-// request from its own time.
+// request from its own time, or from before.
 func (l *Ledger) current(req Request, m *match) *Effect {
 	var open, late *Effect
 	for _, e := range l.Effects {
@@ -72,7 +72,7 @@ func (l *Ledger) current(req Request, m *match) *Effect {
 				open = e
 			}
 		case e.State != Succeeded:
-		case req.Run.Named && slices.Contains(e.Origins, run.Origin(req.Run, req.Body)):
+		case req.Run.Named && (slices.Contains(e.Origins, run.Origin(req.Run, req.Body)) || l.Turn.IsPast(req.Run, req.Body)):
 			late = e
 		case !req.Run.Named && req.Run.Step < e.EndStep:
 			return e
@@ -92,7 +92,7 @@ func (l *Ledger) isNew(req Request, m *match, e *Effect, told []string) bool {
 	confirmed := m.rule.Repeat == config.RepeatConfirm && slices.Contains(told, e.ID)
 	then := l.Work.asOf(req)
 	worked := e.Reply < then.Followed || e.Reply <= then.Replies && m.followsWork(e)
-	return (m.script != nil || confirmed) && worked && !e.Ended && !req.predates(e)
+	return (m.script != nil || confirmed) && worked && !e.Ended && !req.predates(e) && !l.Turn.IsPast(req.Run, req.Body)
 }
 
 // followsWork reports whether a script first does something that the effect's own script did not, as a commit before a push.

@@ -52,15 +52,18 @@ func (w *WorkLog) addRelease(req Request, calls []llm.Call) {
 	for _, call := range calls {
 		history = append(history, &llm.Block{ID: call.ID, Name: call.Name})
 	}
+	mark := historyMark(req)
+	if w.asOf(req) != w.Progress { // a late retry, whose history has since gone on
+		mark = ""
+	}
 	w.addSeen(requestMarks(req)...)
 	w.Replies, w.Histories, w.Calls = w.Replies+1, nil, nil
-	w.addHistory(req, history)
+	w.addHistory(mark, history)
 }
 
 // addHistory takes some calls for all that a history had before the latest release.
-func (w *WorkLog) addHistory(req Request, calls []*llm.Block) {
-	w.Histories = append(slices.Clip(w.Histories), historyMark(req))
-	w.Calls = slices.Clip(w.Calls)
+func (w *WorkLog) addHistory(mark string, calls []*llm.Block) {
+	w.Histories, w.Calls = append(slices.Clip(w.Histories), mark), slices.Clip(w.Calls)
 	for _, mark := range callMarks(calls) {
 		w.Calls = binary.BigEndian.AppendUint32(w.Calls, mark)
 	}
@@ -78,12 +81,12 @@ func (w *WorkLog) addSeen(marks ...string) {
 // addWork looks in a request's history for work after the latest release.
 func (l *Ledger) addWork(req Request) {
 	w := &l.Work
-	if w.Followed > w.Replies || w.Replies == 0 && len(l.Effects) == 0 {
+	if w.Followed > w.Replies || w.Replies == 0 && len(l.Effects) == 0 || w.asOf(req).Replies < w.Replies {
 		return
 	}
 	calls := callsOf(req.Body)
-	if !slices.Contains(w.Histories, historyMark(req)) {
-		w.addHistory(req, calls[:l.notAfter(req, calls)])
+	if mark := historyMark(req); !slices.Contains(w.Histories, mark) {
+		w.addHistory(mark, calls[:l.notAfter(req, calls)])
 	}
 	known := map[uint32]bool{}
 	for mark := range slices.Chunk(w.Calls, 4) {
@@ -95,7 +98,7 @@ func (l *Ledger) addWork(req Request) {
 	}
 	for call, result := range results(req.Body) {
 		// An effect is work too, which AddResults sees to.
-		if later[call] && worked(call, result) && req.findFor(call) == nil && w.asOf(req).Replies == w.Replies {
+		if later[call] && worked(call, result) && req.findFor(call) == nil {
 			w.Followed, w.Histories, w.Calls = w.Replies+1, nil, nil
 			return
 		}

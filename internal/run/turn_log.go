@@ -80,7 +80,7 @@ func (t *TurnLog) AddRequest(id Identity, req *llm.Request) (origins []string, e
 // AddAnswer notes a reply without a call. A refusal is tsugi's answer in place of a model that was still calling, so
 // only a reply to it ends the turn.
 func (t *TurnLog) AddAnswer(id Identity, req *llm.Request, text string, refusal bool) {
-	if !EndsByAnswer(id, req) || slices.Contains(t.Past, Origin(id, req)) {
+	if !EndsByAnswer(id, req) || t.IsPast(id, req) {
 		return
 	}
 	answer := Answer{Anchor: messageDigest(firstOfUser(req.Messages)), Text: textDigest(text)}
@@ -88,6 +88,11 @@ func (t *TurnLog) AddAnswer(id Identity, req *llm.Request, text string, refusal 
 		answer.Anchor, answer.Skip = r.anchor, r.skip+1
 	}
 	t.Answers, t.Doubted = keepLast(lastAnswers, t.Answers, answer), refusal
+}
+
+// IsPast reports whether a request is a late retry from an earlier turn.
+func (t *TurnLog) IsPast(id Identity, req *llm.Request) bool {
+	return t.Past != nil && slices.Contains(t.Past, Origin(id, req))
 }
 
 // AddCall notes a reply with a call: the turn is going on, whatever was answered before.
@@ -159,10 +164,14 @@ func Origin(id Identity, req *llm.Request) string {
 		return Digest(id.ID, id.Turn)
 	}
 	last := beforeFirstReply(req.Messages)
+	opening := last.anchor
 	for r := range replies(req.Messages) {
 		if r.skip >= 0 {
 			last = r
 		}
+	}
+	if last.anchor == opening && last.skip == 0 { // opencode puts the same words before and after every summary
+		last.anchor += replyDigest(last.messages)
 	}
 	return Digest(id.ID, last.anchor, strconv.Itoa(last.skip), messageDigest(last.next))
 }
