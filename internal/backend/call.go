@@ -68,7 +68,7 @@ func (p *Pool) Open(ctx context.Context, call Call) (*Stream, *llm.Fault) {
 	s := newStream(ctx, call, model, slot, origins, wire.Fit(call.Request, target, origins))
 	if fault := s.send(keys); fault != nil {
 		s.abort()
-		s.blame(fault)
+		fault = s.blame(fault)
 		fault.Quirks = target.Quirks.Missing(fault.Quirks)
 		if fault.Quirks.Has(quirk.NoSignatures) {
 			origins.RejectSignatures(call.Backend.Name, call.Request)
