@@ -180,7 +180,7 @@ func (s *coder) compact(justRan bool) {
 	if justRan && s.suffers(2, "a summary forgot a command") {
 		done--
 	}
-	s.talk.history = nil
+	s.talk.history, s.older = nil, nil // no agent sends a request from before its summary again
 	s.talk.say(fmt.Sprintf("Summary %d. %s", len(s.diary), s.job(done)))
 }
 
