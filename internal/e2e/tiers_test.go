@@ -12,7 +12,7 @@ import (
 // tiers is the layout of docs/architecture.md, lowest first. A package imports only from earlier rows.
 var tiers = [][]string{
 	{"rawjson", "buffer", "quirk", "private", "secret", "httpjson", "store/pgtest", "bench/jsonl"},
-	{"llm", "schema", "sse", "preset"},
+	{"llm", "schema", "sse", "preset", "seam"},
 	{"wire", "cost", "shell"},
 	wirePackages(),
 	{"wire/wires", "catalog"},
@@ -28,7 +28,7 @@ var tiers = [][]string{
 	{"cli", "e2e"},
 }
 
-var pure = slices.Concat([]string{"rawjson", "quirk", "private", "secret", "cost", "catalog", "llm", "schema", "wire", "wire/wires", "repair", "route", "run", "effect", "shell"}, wirePackages())
+var pure = slices.Concat([]string{"rawjson", "quirk", "private", "secret", "cost", "catalog", "llm", "schema", "wire", "wire/wires", "repair", "route", "run", "effect", "shell", "seam"}, wirePackages())
 
 func wirePackages() (names []string) {
 	for _, name := range wires.Names() {

@@ -7,6 +7,7 @@ import (
 	"tsugi/internal/llm"
 	"tsugi/internal/repair"
 	"tsugi/internal/route"
+	"tsugi/internal/seam"
 )
 
 // An addition is what one attempt adds to the client's request. The client sees none of it, and none of it stays in the
@@ -27,6 +28,8 @@ func (d *dispatcher) addition(a route.Attempt) addition {
 		}
 		if reprompt.Schema == nil {
 			messages = append(messages, d.continuation()...)
+		} else if about.response.before != "" { // the reply that it corrects is itself a continuation
+			messages = slices.Concat(about.added, messages)
 		}
 		return addition{messages, reprompt}
 	case route.Question:
@@ -61,12 +64,17 @@ func (d *dispatcher) continuation() []llm.Message {
 	if strings.TrimSpace(sent) == "" {
 		return nil
 	}
+	cue := seam.Cue(sent)
 	for i := range d.results {
 		sent = strings.Replace(sent, d.results[i].response.repeats, "", 1)
 	}
+	how := "Go on from exactly where it stops, and do not repeat any of it."
+	if cue != "" && strings.HasSuffix(strings.TrimSpace(sent), cue) {
+		how = "First copy its last words letter for letter, and then go straight on. So your message starts with:\n" + cue
+	}
 	return []llm.Message{llm.Say(llm.User, "Your reply has been started, and this much of it has already been shown:\n"+
-		"<shown>\n"+sent+"\n</shown>\nContinue that same reply from exactly where it stops. Do not repeat any of it, and "+
-		"do not mention this note. It holds no tool call: make any that is needed.")}
+		"<shown>\n"+sent+"\n</shown>\nIt holds no tool call: make any that is needed. Do not mention this note. "+
+		"Write the rest of that reply. "+how)}
 }
 
 // withResults returns calls that were not run, each with a result that says why.

@@ -10,6 +10,7 @@ import (
 	"tsugi/internal/repair"
 	"tsugi/internal/route"
 	"tsugi/internal/run"
+	"tsugi/internal/seam"
 	"tsugi/internal/store"
 )
 
@@ -19,6 +20,9 @@ type judgement struct {
 	fault   *llm.Fault
 	verdict route.Verdict
 	notes   []store.Note
+
+	onlyRepeats bool // it is a continuation that adds nothing
+	owesCall    bool // the reply can go out only with the call that it announces
 
 	// For a correction:
 	broken          []repair.BrokenCall // the calls that could not be made
@@ -33,15 +37,7 @@ type judgement struct {
 	withheldMessages []llm.Message // the calls, each with the reason as its result
 }
 
-func (j judgement) lastResort() route.LastResort {
-	switch {
-	case j.fault == nil || j.reply.path == "":
-		return route.NoLastResort
-	case j.reply.path == PathText:
-		return route.AsText
-	}
-	return route.AsCalls
-}
+func (j judgement) lastResort() bool { return j.fault != nil && j.reply.path != "" && !j.owesCall }
 
 func (j judgement) noting(kind store.NoteKind, detail private.Text) judgement {
 	j.notes = append(j.notes, store.Note{Kind: kind, Detail: detail})
@@ -54,21 +50,56 @@ func (d *dispatcher) judge(a route.Attempt, reprompt repair.Reprompt, resp *resp
 	if fault == nil && a.Kind != route.Question {
 		cfg := d.plan.Config()
 		j = d.unlessMarked(a, validator{d.req, cfg, a, reprompt, resp}.validate())
-		j.cutAtLimit = j.fault != nil && len(j.broken) > 0 && resp.end.End.Stop == llm.StopLength
 		if j.fault != nil { // its reason may quote the reply
 			j.fault.Message = private.Quote(backend.Redact(cfg.Backends[a.Model.Backend], j.fault.Message.Reveal()))
 		}
 	}
+	j.cutAtLimit = (len(j.broken) > 0 || resp.cutCall && a.Kind != route.Question) && resp.end.End.Stop == llm.StopLength
 	switch {
 	case a.Kind == route.Reminder:
-		return afterReminder(j, d.results[a.About].reply)
-	case j.fault != nil:
-	case a.Kind == route.Question:
+		return afterReminder(j, resp, &d.results[a.About])
+	case a.Kind == route.Question && j.fault == nil:
 		return d.afterQuestion(reprompt, resp, &d.results[a.About])
-	case j.unsure == nil && d.announces(resp, j.reply):
+	case j.reply.path == PathText && j.unsure == nil:
+		return d.unlessSilent(j, resp)
+	}
+	return j
+}
+
+// unlessSilent keeps a reply with no call from ending the turn where more was due. An announcement may be a model's
+// last word, but not where it takes over a call that had begun, or leaves another's announcement hanging at a colon.
+func (d *dispatcher) unlessSilent(j judgement, resp *response) judgement {
+	if j.onlyRepeats && (seam.Unfinished(resp.before) || slices.ContainsFunc(d.results, result.meantCall)) {
+		return judgement{fault: llm.Faultf(llm.Broken, "the reply only repeats what was shown, and neither goes on nor makes a call"),
+			schemaCannotFix: true}
+	}
+	announces, begun := d.announces(resp, j.reply), slices.ContainsFunc(d.results, result.cutInCall)
+	switch {
+	case announces && (begun || seam.EndsInColon(resp.written) && slices.ContainsFunc(d.results, result.leftCallDue)):
+		j.verdict, j.fault, j.schemaCannotFix, j.owesCall = route.Announced, noCall(), true, true
+	case j.fault != nil:
+	case announces, d.mayRemind(resp, j.reply) && resp.before != "" && begun:
 		j.verdict = route.Announced
 	}
 	return j
+}
+
+func noCall() *llm.Fault {
+	return llm.Faultf(llm.Broken, "the reply announces a tool call, and makes none")
+}
+
+// cutInCall reports whether the attempt was cut off with a call begun.
+func (r result) cutInCall() bool { return r.response.cutCall || r.cutAtLimit }
+
+// meantCall reports whether the attempt failed after it had announced or begun a call.
+func (r result) meantCall() bool {
+	return r.fault != nil && r.attempt.Kind != route.Question &&
+		(r.response.cutCall || len(r.broken) > 0 || repair.Announces(r.response.conv, r.response.before+r.response.written, ""))
+}
+
+// leftCallDue reports whether it did so by being cut off, or with words that the client has.
+func (r result) leftCallDue() bool {
+	return (r.response.unfinished || r.response.streamed || r.cutAtLimit) && r.meantCall()
 }
 
 // unlessMarked makes no call from text out of which a key was taken, as a repaired or corrected one is made.
@@ -85,19 +116,24 @@ func (d *dispatcher) unlessMarked(a route.Attempt, j judgement) judgement {
 // afterQuestion makes the calls of an unsure reply, if the model says yes.
 func (d *dispatcher) afterQuestion(question repair.Reprompt, resp *response, about *result) judgement {
 	end := resp.end.End
-	if end.Stop == llm.StopLength || !question.Confirms(about.response.conv, resp.written, end.Calls, about.unsure.Calls) {
+	if isCut(end.Stop) || !question.Confirms(about.response.conv, resp.written, end.Calls, about.unsure.Calls) {
 		return judgement{verdict: route.Declined}
 	}
 	j := judgement{reply: about.confirmed}.noting(NoteUnsure, private.Plain("confirmed"))
 	if about.attempt.Kind == route.Reminder {
-		return afterReminder(j, d.results[about.attempt.About].reply)
+		return afterReminder(j, resp, &d.results[about.attempt.About])
 	}
 	return j
 }
 
 // afterReminder keeps only the calls of a reply, and gives them the words that announced them.
-func afterReminder(j judgement, announcement reply) judgement {
+func afterReminder(j judgement, resp *response, about *result) judgement {
+	announcement := about.reply
 	switch {
+	case j.fault != nil && (about.owesCall || resp.cutCall || j.cutAtLimit):
+		j.reply = reply{}
+	case about.owesCall && len(j.reply.end.Calls) == 0:
+		return judgement{fault: noCall(), schemaCannotFix: true}
 	case j.fault != nil:
 		j.reply = announcement // the last resort, if the call is a bad one and stays so
 	case j.verdict == route.Unsure:
@@ -113,10 +149,16 @@ func afterReminder(j judgement, announcement reply) judgement {
 	return j
 }
 
-// announces reports whether a good reply stops where its call should have come.
+// mayRemind reports whether a model ended its reply by itself, where a call could have come.
+func (d *dispatcher) mayRemind(resp *response, reply reply) bool {
+	end := reply.end
+	return (end.Stop == llm.StopEnd || end.Stop == llm.StopCalls) && end.Native == "" && !resp.parted && len(resp.conv.Tools) > 0 &&
+		d.plan.Route().Repair && d.req.Body.Format == nil && d.plan.Role() != run.Side
+}
+
+// announces reports whether a reply with no call stops where its call should have come.
 func (d *dispatcher) announces(resp *response, reply reply) bool {
-	if end := reply.end; len(end.Calls) > 0 || end.Stop != llm.StopEnd || end.Native != "" || resp.parted ||
-		len(resp.conv.Tools) == 0 || !d.plan.Route().Repair || d.req.Body.Format != nil || d.plan.Role() == run.Side {
+	if !d.mayRemind(resp, reply) {
 		return false
 	}
 	var text strings.Builder

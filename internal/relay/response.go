@@ -11,6 +11,7 @@ import (
 	"tsugi/internal/llm"
 	"tsugi/internal/quirk"
 	"tsugi/internal/repair"
+	"tsugi/internal/seam"
 	"tsugi/internal/wire"
 )
 
@@ -26,7 +27,8 @@ type response struct {
 	end      llm.Event
 	written  string // all the text, as the model wrote it
 	decoded  bool   // it came in the form of a correction's schema, and written is what that stands for
-	streamed bool   // the client got some of the text
+	streamed bool   // the client got some of what it says or thinks
+	cutCall  bool   // it broke off with a call begun
 	endless  bool
 	repeats  string // as much of an endless repetition as the client got, which no model is shown
 
@@ -47,9 +49,12 @@ type reading struct {
 }
 
 func (r *response) read(stream *backend.Stream, how reading) (fault *llm.Fault) {
-	r.prose.seam = seam{sent: r.before}
+	r.prose.seam = seam.After(r.before)
 	if how.scan {
 		r.scanner = repair.NewScanner(r.conv)
+		if r.before != "" {
+			r.scanner.ClosesBlock = func(answer string) bool { return seam.ClosesBlock(r.before, answer) }
+		}
 	}
 	written := newOutput(r.conv, how.cutRepetition)
 	r.scan(written.watch(stream.Events), how)
@@ -65,8 +70,30 @@ func (r *response) read(stream *backend.Stream, how reading) (fault *llm.Fault) 
 		r.omitRepetition(written.endless, how.live)
 		fault = llm.Faultf(llm.Broken, "the reply repeats itself without end")
 	}
-	r.accepted, r.unfinished = stream.Accepted(), fault != nil
+	if r.accepted, r.unfinished = stream.Accepted(), fault != nil; r.unfinished && !r.endless {
+		r.brokeOff(how.live)
+	}
 	return fault
+}
+
+// brokeOff notes whether a call had begun, and gives the client the prose that only waited for the next word.
+func (r *response) brokeOff(live *client) {
+	r.cutCall = r.bill.CallTokens > 0 || r.scanner != nil && r.scanner.End(true).Verdict == repair.Broken
+	if text := r.prose.seam.RestAfterCut(); text != "" && live != nil {
+		r.stream(live, append(r.prose.events, llm.Event{Kind: llm.EventText, Text: text}))
+	}
+}
+
+func (r *response) stream(to *client, events []llm.Event) {
+	r.streamed = r.streamed || slices.ContainsFunc(events, func(e llm.Event) bool {
+		return says(e) || e.Kind == llm.EventReasoning
+	})
+	to.stream(events...)
+}
+
+// says reports whether an event is part of an answer.
+func says(e llm.Event) bool {
+	return e.Kind == llm.EventOpaque || e.Kind == llm.EventText && strings.TrimSpace(e.Text) != ""
 }
 
 // scan takes the events through the scanner, which holds back what may be a call.
@@ -100,8 +127,7 @@ func (r *response) scan(events iter.Seq[llm.Event], how reading) {
 		r.prose.add(ready)
 		opening = nil
 		if how.live != nil && len(r.prose.events) > 0 {
-			r.streamed = r.streamed || slices.ContainsFunc(r.prose.events, func(e llm.Event) bool { return e.Kind == llm.EventText })
-			how.live.stream(r.prose.events...)
+			r.stream(how.live, r.prose.events)
 			r.prose.events = r.prose.events[:0]
 		}
 	}
@@ -110,7 +136,7 @@ func (r *response) scan(events iter.Seq[llm.Event], how reading) {
 
 // prose gathers the events of a response that are no part of a call, less any repeat of what the client has.
 type prose struct {
-	seam   seam
+	seam   seam.Seam
 	events []llm.Event // those not yet streamed
 	spoke  bool        // some of it is an answer
 	added  bool        // some of that is not a repeat
@@ -118,24 +144,33 @@ type prose struct {
 
 func (p *prose) add(events []llm.Event) {
 	for _, event := range events {
-		p.spoke = p.spoke || event.Kind == llm.EventOpaque
-		if event.Kind == llm.EventText {
-			p.spoke = p.spoke || strings.TrimSpace(event.Text) != ""
-			if event.Text = p.seam.join(event.Text); event.Text == "" {
-				continue
-			}
+		p.spoke = p.spoke || says(event)
+		switch event.Kind {
+		case llm.EventText:
+			event.Text = p.seam.Join(event.Text)
+		case llm.EventOpaque: // which must not overtake the words that are held
+			p.endSeam()
+		default:
 		}
-		p.added = p.added || event.Kind == llm.EventText || event.Kind == llm.EventOpaque
-		p.events = append(p.events, event)
+		p.keep(event)
 	}
+}
+
+func (p *prose) keep(event llm.Event) {
+	if event.Kind != llm.EventText || event.Text != "" {
+		p.events, p.added = append(p.events, event), p.added || says(event)
+	}
+}
+
+func (p *prose) endSeam() {
+	p.keep(llm.Event{Kind: llm.EventText, Text: p.seam.Rest()})
+	p.seam = seam.Seam{}
 }
 
 // ending returns the prose as it would be with these last events. An unsure response is ended in two ways.
 func (p prose) ending(last []llm.Event) prose {
-	p.events, p.seam.held = slices.Clip(p.events), slices.Clip(p.seam.held)
+	p.events, p.seam = slices.Clip(p.events), p.seam.Clone()
 	p.add(last)
-	if rest := p.seam.rest(); rest != "" {
-		p.events, p.added = append(p.events, llm.Event{Kind: llm.EventText, Text: rest}), true
-	}
+	p.endSeam()
 	return p
 }

@@ -15,6 +15,7 @@ import (
 	"tsugi/internal/route"
 	"tsugi/internal/run"
 	"tsugi/internal/schema"
+	"tsugi/internal/seam"
 	"tsugi/internal/store"
 	"tsugi/internal/wire"
 )
@@ -31,7 +32,7 @@ type validator struct {
 
 func (v validator) validate() judgement {
 	end := v.resp.end.End
-	cut := end.Stop == llm.StopLength || end.Stop == llm.StopRefusal
+	cut := isCut(end.Stop)
 	if len(end.Calls) == 0 {
 		found := repair.Result{Verdict: repair.Text}
 		if v.resp.scanner != nil {
@@ -49,12 +50,13 @@ func (v validator) validate() judgement {
 	return j
 }
 
+// isCut reports whether a reply was ended for its model, by a limit or a filter.
+func isCut(stop llm.Stop) bool { return stop == llm.StopLength || stop == llm.StopRefusal }
+
 // native validates structured calls.
 func (v validator) native(cut bool) judgement {
 	resp, end := v.resp, v.resp.end.End
-	// Blank arguments usually mean none. At a cut they may be ones that never came.
-	blank := func(call llm.Call) bool { return len(bytes.TrimSpace(call.Arguments)) == 0 }
-	if end.Stop == llm.StopRefusal || cut && slices.ContainsFunc(end.Calls, blank) {
+	if cut { // arguments that parse prove nothing: servers close a cut call, and more calls may have been meant
 		return judgement{fault: llm.Faultf(llm.Broken, "the reply was cut off in a call (%s)", stopNames[end.Stop])}
 	}
 	var held []llm.Event
@@ -124,16 +126,13 @@ func (v validator) written(found repair.Result, cut bool) judgement {
 
 // text validates a reply that makes no call.
 func (v validator) text(text prose) judgement {
-	j, body := judgement{reply: v.reply(PathText, text, nil)}, v.req.Body
+	j, body := judgement{reply: v.reply(PathText, text, nil), onlyRepeats: text.spoke && !text.added}, v.req.Body
 	switch stop := j.reply.end.Stop; {
 	case v.attempt.Kind == route.Reminder: // no call is a good answer to it
 	case text.spoke && stop == llm.StopCalls:
 		j.fault = llm.Faultf(llm.Broken, "the reply ends as if with a tool call, but holds none")
 	case text.spoke && stop == llm.StopEnd && body.Format != nil:
 		j.fault = checkFormat(body.Format, text.events)
-	case text.spoke && !text.added && stopsShort(v.resp.before):
-		j.fault = llm.Faultf(llm.Broken, "the reply only repeats what was shown, which stops inside a sentence")
-		j.schemaCannotFix = true
 	case text.spoke:
 	case stop == llm.StopSequence, stop == llm.StopLength && body.MaxTokens == 1:
 		// The client's own setting ended it, and would end any other model's.
@@ -201,8 +200,11 @@ func checkFormat(format *llm.Format, events []llm.Event) *llm.Fault {
 // inContext weighs calls again after prose that the scanner has not seen, such as what another attempt sent. It may
 // have announced an example.
 func (r *response) inContext(found repair.Result) repair.Result {
-	if (r.before != "" || r.parted) && found.Verdict == repair.Calls &&
-		repair.Read(r.conv, r.before+"\n"+r.written, false).Verdict != repair.Calls {
+	if r.before == "" && !r.parted || found.Verdict != repair.Calls {
+		return found
+	}
+	joined := seam.After(r.before)
+	if whole := r.before + "\n" + joined.Join(r.written) + joined.Rest(); repair.Read(r.conv, whole, false).Verdict != repair.Calls {
 		found.Verdict = repair.Unsure
 	}
 	return found

@@ -133,6 +133,9 @@ func (s *Scanner) opened() bool {
 	if (bracket || !s.spoke) && (s.framing() || s.waiting()) {
 		return true
 	}
+	if s.ClosesBlock != nil && (s.try(s.closingFence) || s.waiting()) {
+		return true
+	}
 	if len(s.conv.Tools) > 0 {
 		word := s.place >= sentenceStart && s.mayStartWord(start) && (s.mayStartBlock() || s.hasAny(tornHeads...))
 		if (bracket || word || s.has("```") || s.place == lineStart && s.has("~~~")) && (s.payload() || s.waiting()) {
@@ -141,6 +144,16 @@ func (s *Scanner) opened() bool {
 	}
 	s.pos = start
 	return s.waiting() || s.container() || s.waiting()
+}
+
+// closingFence reads the end of a block that began before the reply did.
+func (s *Scanner) closingFence() bool {
+	if !s.openFence(new(fence)) || !s.sees(s.atLineEnd) || s.waiting() || !s.ClosesBlock(s.src[s.answer:s.pos]) {
+		return false
+	}
+	s.place = midSentence
+	s.said()
+	return true
 }
 
 // payload reads a block. It is held if it may be a call, and is otherwise text like any other.

@@ -10,6 +10,10 @@ import (
 // A Scanner reads one reply as it streams. Prose and reasoning flow through it. From the first block that may be a call
 // it holds everything, since the rest of the reply can still take the call back.
 type Scanner struct {
+	// ClosesBlock is set for a reply that continues another's text. It reports whether the fence that ends the answer so
+	// far closes a block of that text, where the Scanner would take it to open one.
+	ClosesBlock func(answer string) bool
+
 	reader
 	text    strings.Builder // owns src; it only grows, so events are slices of it
 	final   bool            // src is the whole reply

@@ -17,7 +17,7 @@ const maxCalls = 256
 
 var (
 	errSpill    = errors.New("text follows the call's closing bracket (a quote inside a string must be escaped)")
-	errCut      = errors.New("the reply reached its token limit, so its calls may be incomplete")
+	errCut      = errors.New("the reply was cut off by its token limit or a filter, so its calls may be incomplete")
 	errEncoding = errors.New("the call is not valid UTF-8")
 	errMany     = fmt.Errorf("the reply has more than %d calls", maxCalls)
 )
@@ -35,7 +35,7 @@ func (s *Scanner) judge(cut bool) Result {
 		s.conv.weighUser(s.blocks, calls, &e)
 		s.conv.weighCopies(calls, &e)
 	}
-	if cut && s.invented == 0 {
+	if cut {
 		err = cmp.Or(err, errCut)
 	}
 	if isSpill(s.tail()) {

@@ -73,14 +73,14 @@ type Attempt struct {
 type Outcome struct {
 	Attempt     // Plan.Report fills it in
 	Fault       *llm.Fault
-	Verdict     Verdict // if there is no fault
+	Verdict     Verdict // if there is no fault; Announced also beside one, which a reminder may cure
 	Constrained bool    // the backend was asked to constrain the reply to a schema
 
 	// Beside a fault:
-	LastResort      LastResort
+	LastResort      bool // the reply can still go out if no attempt does better, as it would over a direct connection
 	SchemaCannotFix bool // a schema cannot cure it, as with a loop or a call that was cut
 	CutAtLimit      bool // the limit on the reply cut a call short
-	Streamed        bool // the client got some of the reply's text
+	Streamed        bool // the client got some of the reply's text or reasoning
 	Overlong        bool // with that, it has more than any model could continue
 
 	// For its cost:
@@ -106,16 +106,6 @@ const (
 	Declined                 // it is the answer to a question or a reminder, and brings no call
 	Withheld                 // its calls would repeat an effect, which the model has not been told
 	Insisted                 // they would, though it has been told
-)
-
-// LastResort says whether a bad reply can still go out if no attempt does better, as it would over a direct connection.
-type LastResort uint8
-
-// What can go out.
-const (
-	NoLastResort LastResort = iota
-	AsText
-	AsCalls
 )
 
 // isVariant reports whether the attempt is the one before it in another form.

@@ -73,7 +73,7 @@ func TestOneCapCoversEveryCall(t *testing.T) {
 	if a := plan.Next(w.now).Attempt; a.Kind != Reminder || a.Model.Name != "A" {
 		t.Fatalf("the second call was %+v", a)
 	}
-	plan.Report(Outcome{Fault: fault(llm.Broken), LastResort: AsText}, w.now)
+	plan.Report(Outcome{Fault: fault(llm.Broken), LastResort: true}, w.now)
 	if plan.Next(w.now).Action == Call {
 		t.Error("a third call started")
 	}
@@ -94,7 +94,7 @@ func TestARefusalThatNamesAQuirkSaysNothingAgainstTheModel(t *testing.T) {
 func TestALastResortIsNoRecovery(t *testing.T) {
 	w := newWorld(t, "models: {A: {backend: a}, B: {backend: b}}\nroutes: [{models: [A, B]}]\nlimits: {attempts: 3}")
 	plan, _ := w.Plan(loop("r", 0), w.now)
-	for _, outcome := range []Outcome{{Verdict: Announced}, {Fault: fault(llm.Broken), LastResort: AsText}, {Fault: fault(llm.Down)}} {
+	for _, outcome := range []Outcome{{Verdict: Announced}, {Fault: fault(llm.Broken), LastResort: true}, {Fault: fault(llm.Down)}} {
 		plan.Next(w.now)
 		plan.Report(outcome, w.now)
 	}

@@ -57,6 +57,7 @@ func nextStep(done history, o options) Step {
 	i, last := len(done)-1, done[len(done)-1]
 	same := o.find(last.Model)
 	mayCall := same.available && !o.capped(done)
+	mayRemind := mayCall && !done.has(func(d Outcome) bool { return d.Kind == Reminder })
 	switch fault := kindOf(last.Fault); {
 	case last.Fault.NamesQuirk():
 		again := last.Attempt
@@ -71,8 +72,10 @@ func nextStep(done history, o options) Step {
 		return Step{Action: Fail}
 	case last.Verdict == Declined,
 		last.Kind == Question && fault != "",
-		last.Kind == Reminder && fault != "" && !last.hasBadCall():
+		last.Kind == Reminder && last.LastResort && !last.hasBadCall():
 		return done.send(last.About) // the text stands
+	case last.Verdict == Announced && mayRemind:
+		return done.call(Reminder, same.model, false)
 	case fault == llm.Invalid:
 		return done.lastResort()
 	case fault != "":
@@ -80,8 +83,6 @@ func nextStep(done history, o options) Step {
 
 	case last.Verdict == Unsure && mayCall:
 		return done.call(Question, same.model, same.canConstrain)
-	case last.Verdict == Announced && mayCall && !done.has(func(d Outcome) bool { return d.Kind == Reminder }):
-		return done.call(Reminder, same.model, false)
 	case last.Verdict == Withheld && mayCall:
 		return done.call(FollowUp, same.model, false)
 	case last.Verdict == Withheld:
@@ -155,7 +156,8 @@ func (done history) secondCall(to option, latest Outcome) Step {
 	return Step{Action: Fail}
 }
 
-// correction is of what the model last wrote freely. Each such reply gets one correction under a schema at most.
+// correction is of what the model last wrote freely. Each such reply gets one correction under a schema at most, and
+// none once the client has later words, since that form cannot show them.
 func (done history) correction(to option) Step {
 	about := 0
 	for i, outcome := range done {
@@ -164,7 +166,8 @@ func (done history) correction(to option) Step {
 		}
 	}
 	corrected := done.has(func(d Outcome) bool { return d.Kind == Correction && d.About == about })
-	return done[:about+1].call(Correction, to.model, to.canConstrain && !done[about].SchemaCannotFix && !corrected)
+	overtaken := done[about+1:].has(func(d Outcome) bool { return d.Streamed })
+	return done[:about+1].call(Correction, to.model, to.canConstrain && !done[about].SchemaCannotFix && !corrected && !overtaken)
 }
 
 // send ends with a reply. Where that only answers a reminder, and its call was not confirmed, the first text stands.
@@ -185,17 +188,15 @@ func (o options) giveUp(done history) Step {
 
 // lastResort ends with the latest bad reply that can still go out, or else with an error.
 func (done history) lastResort() Step {
-	streamed := false
 	for i, outcome := range slices.Backward(done) {
 		switch {
 		case outcome.Verdict == Withheld: // an agent retries an error, and what came before would stop it
 			return Step{Action: Fail}
-		case outcome.LastResort == AsText && streamed: // later words now stand between its start and its end
-			return Step{Action: Fail}
-		case outcome.LastResort != NoLastResort:
+		case outcome.LastResort:
 			return Step{Action: SendLastResort, Reply: i}
+		case outcome.Streamed: // no earlier reply was written to follow these words
+			return Step{Action: Fail}
 		}
-		streamed = streamed || outcome.Streamed
 	}
 	return Step{Action: Fail}
 }

@@ -35,11 +35,11 @@ func TestRecoveryPolicy(t *testing.T) {
 			"A first -> down", "B fallback -> spent", "C fallback -> refused", "D fallback -> too_long",
 			"E fallback -> over_budget", "fail"}},
 		{"a wrong request goes nowhere else", "A B", 0, []string{"A first -> invalid", "fail"}},
-		{"nor does one whose client left", "A B C", 0, []string{"A first -> broken as-text", "B fallback -> left", "fail"}},
+		{"nor does one whose client left", "A B C", 0, []string{"A first -> broken harmless", "B fallback -> left", "fail"}},
 		{"not even with a text that would stand, which its retry would get in place of the call", "A", 0,
-			[]string{"A first -> announced", "A reminder #0 -> left as-text", "fail"}},
+			[]string{"A first -> announced", "A reminder #0 -> left harmless", "fail"}},
 		{"or with an unsure one", "A", 0, []string{"A first -> unsure", "A question #0 -> left", "fail"}},
-		{"nor one that no model could continue", "A B", 0, []string{"A first -> broken as-text overlong", "fail"}},
+		{"nor one that no model could continue", "A B", 0, []string{"A first -> broken harmless overlong", "fail"}},
 		{"a good reply may be of any length", "A B", 0, []string{"A first -> final overlong", "send #0"}},
 		{"the cap covers every kind", "A B C", 2, []string{"A first -> down", "B fallback -> announced", "send #1 rescued"}},
 		{"the cap ends a fallback", "A B C", 2, []string{"A first -> down", "B fallback -> down", "fail"}},
@@ -78,6 +78,8 @@ func TestRecoveryPolicy(t *testing.T) {
 			[]string{"A first -> broken", "A correction #0 hold -> broken", "A correction #1 hold -> empty held", "fail"}},
 		{"a fault that no schema cures is not held", "A:holds", 0,
 			[]string{"A first -> broken unholdable", "A correction #0 -> final", "send #1 rescued"}},
+		{"nor is a reply that later words have overtaken", "A:holds B", 0,
+			[]string{"A first -> broken", "B fallback -> down streamed", "A correction #0 -> final", "send #2 rescued"}},
 		{"a backend that refuses the schema is asked in words", "A:holds", 0, []string{
 			"A first -> broken", "A correction #0 hold -> refused held", "A correction #0 ask in words -> broken",
 			"A correction #2 hold -> final", "send #3 rescued"}},
@@ -91,13 +93,18 @@ func TestRecoveryPolicy(t *testing.T) {
 
 		{"a reminder brings the call", "A", 0, []string{"A first -> announced", "A reminder #0 -> final", "send #1"}},
 		{"or the text stands", "A B", 0, []string{"A first -> announced", "A reminder #0 -> declined", "send #0"}},
-		{"also if the reminder fails", "A B", 0, []string{"A first -> announced", "A reminder #0 -> cut as-text", "send #0"}},
+		{"also if the reminder fails", "A B", 0, []string{"A first -> announced", "A reminder #0 -> cut harmless", "send #0"}},
 		{"or runs into a loop", "A B", 0,
-			[]string{"A first -> announced", "A reminder #0 -> broken unholdable as-text", "send #0"}},
+			[]string{"A first -> announced", "A reminder #0 -> broken unholdable harmless", "send #0"}},
 		{"or brings a call that is not confirmed", "A", 0,
 			[]string{"A first -> announced", "A reminder #0 -> unsure", "A question #1 -> declined", "send #0"}},
 		{"a bad call after a reminder is recovered from, and there is no second reminder", "A B", 0, []string{
-			"A first -> announced", "A reminder #0 -> broken as-text", "B fallback -> announced", "send #2 rescued"}},
+			"A first -> announced", "A reminder #0 -> broken harmless", "B fallback -> announced", "send #2 rescued"}},
+
+		{"so is one that is cut off", "A B", 0,
+			[]string{"A first -> announced", "A reminder #0 -> cut", "B fallback -> final", "send #2 rescued"}},
+		{"an announcement that cannot stand gets its reminder, and then the next model", "A B C", 0, []string{
+			"A first -> cut", "B fallback -> broken announced", "B reminder #1 -> broken", "C fallback -> final", "send #3 rescued"}},
 
 		{"a withheld effect gets a follow-up", "A B", 0, []string{"A first -> withheld", "A follow_up -> final", "send #1"}},
 		{"a model that insists gets the refusal sent", "A B", 0,
@@ -105,16 +112,16 @@ func TestRecoveryPolicy(t *testing.T) {
 		{"so does one that cannot be told", "A B", 1, []string{"A first -> withheld", "send #0"}},
 		{"unless another can", "A B", 0, []string{"A first -> withheld then-out", "B fallback -> final", "send #1 rescued"}},
 		{"a follow-up that fails is an error, whatever came before", "A B", 0,
-			[]string{"A first -> missed as-calls then-out", "B fallback -> withheld", "B follow_up -> down", "fail"}},
+			[]string{"A first -> missed harmless then-out", "B fallback -> withheld", "B follow_up -> down", "fail"}},
 
 		{"the latest bad reply that is harmless goes out in the end", "A B C", 3, []string{
-			"A first -> broken as-text", "B fallback -> broken as-calls", "C fallback -> down", "last resort #1"}},
+			"A first -> broken harmless", "B fallback -> broken harmless", "C fallback -> down", "last resort #1"}},
 		{"also when the next stream ends by finding the request wrong", "A B C", 0,
-			[]string{"A first -> broken as-text", "B fallback -> invalid", "last resort #0"}},
-		{"but no text that another's words have parted", "A B", 2,
-			[]string{"A first -> broken as-text streamed", "B fallback -> cut streamed", "fail"}},
-		{"calls may follow any words", "A B", 2,
-			[]string{"A first -> broken as-calls", "B fallback -> cut streamed", "last resort #0"}},
+			[]string{"A first -> broken harmless", "B fallback -> invalid", "last resort #0"}},
+		{"but none after words that its model never saw", "A B", 2,
+			[]string{"A first -> broken harmless streamed", "B fallback -> cut streamed", "fail"}},
+		{"though it may follow words that its model was shown", "A B", 2,
+			[]string{"A first -> cut streamed", "B fallback -> broken harmless streamed", "last resort #1"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			o := options{maxAttempts: cmp.Or(c.attempts, 8)}
@@ -136,7 +143,7 @@ func TestRecoveryPolicy(t *testing.T) {
 
 // Whatever the outcomes, a request ends within its cap, and sends only what may go out.
 func TestRecoveryAlwaysEnds(t *testing.T) {
-	faults := []string{"down", "spent", "cut streamed", "empty", "broken", "broken as-text", "missed as-calls", "refused",
+	faults := []string{"down", "spent", "cut streamed", "empty", "broken", "broken harmless", "missed harmless", "refused",
 		"refused held", "too_long overshot", "invalid", "left", "broken then-out"}
 	rapid.Check(t, func(t *rapid.T) {
 		o := options{maxAttempts: rapid.IntRange(1, 12).Draw(t, "cap")}
@@ -159,7 +166,7 @@ func TestRecoveryAlwaysEnds(t *testing.T) {
 			done[len(done)-1].Constrained = done[len(done)-1].Constrained && a.Constrain
 		}
 		if sent := done[step.Reply]; step.Action == Send && (sent.Fault != nil || sent.Verdict == Declined) ||
-			step.Action == SendLastResort && sent.LastResort == NoLastResort {
+			step.Action == SendLastResort && (!sent.LastResort || done[step.Reply+1:].has(func(d Outcome) bool { return d.Streamed })) {
 			t.Fatalf("%s, which is %+v", describe(step), sent)
 		}
 	})
@@ -180,8 +187,8 @@ var outcomeMarks = map[string]func(*Outcome, *options){
 	"unholdable": func(o *Outcome, _ *options) { o.SchemaCannotFix = true },
 	"streamed":   func(o *Outcome, _ *options) { o.Streamed = true },
 	"overlong":   func(o *Outcome, _ *options) { o.Overlong = true },
-	"as-text":    func(o *Outcome, _ *options) { o.LastResort = AsText },
-	"as-calls":   func(o *Outcome, _ *options) { o.LastResort = AsCalls },
+	"harmless":   func(o *Outcome, _ *options) { o.LastResort = true },
+	"announced":  func(o *Outcome, _ *options) { o.Verdict = Announced },
 	"no_tools":   func(o *Outcome, _ *options) { o.Fault.Quirks = quirk.Set{quirk.NoTools} },
 	"max_output": func(o *Outcome, _ *options) { o.Fault.Quirks = quirk.Set{quirk.MaxOutput} },
 	"overshot":   func(o *Outcome, _ *options) { o.MaxTokens, o.Fault.Tokens, o.Fault.Window = 32000, 21000, 32768 },

@@ -93,7 +93,7 @@ func writeAnthropic(s *stream, r Reply) {
 	s.afterCalls = len(s.frames)
 	emit(anthropicEvent{
 		Type:  "message_delta",
-		Delta: anthropicBlock{StopReason: r.stop("end_turn", "tool_use", "max_tokens")},
+		Delta: anthropicBlock{StopReason: r.stop("end_turn", "tool_use", "max_tokens", "refusal")},
 		Usage: anthropicUsage{Output: u.Output},
 	})
 	emit(anthropicEvent{Type: "message_stop"})

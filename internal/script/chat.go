@@ -106,7 +106,7 @@ func writeChat(s *stream, r Reply) {
 	}
 	s.afterCalls = len(s.frames)
 	u := r.Usage
-	emit(chatUsage{}, chatChoice{Finish: new(r.stop("stop", "tool_calls", "length"))})
+	emit(chatUsage{}, chatChoice{Finish: new(r.stop("stop", "tool_calls", "length", "content_filter"))})
 	emit(chatUsage{u.Input, cacheCounts{u.CacheRead, u.CacheWrite}, u.Output, u.Input + u.Output, r.Cost})
 	s.add("data: [DONE]\n\n")
 }

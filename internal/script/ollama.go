@@ -49,7 +49,8 @@ func writeOllama(s *stream, r Reply) {
 		emit(ollamaLine{Message: ollamaMessage{Calls: []ollamaCall{{call.ID, function}}}})
 	}
 	s.afterCalls = len(s.frames)
-	emit(ollamaLine{Done: true, DoneReason: r.stop("stop", "stop", "length"), Input: r.Usage.Input, Output: r.Usage.Output})
+	reason := r.stop("stop", "stop", "length", "length")
+	emit(ollamaLine{Done: true, DoneReason: reason, Input: r.Usage.Input, Output: r.Usage.Output})
 }
 
 func failOllama(message string) string { return `{"error":` + encode(message) + "}\n" }

@@ -15,6 +15,7 @@ type Reply struct {
 	Text      string
 	Calls     []Call
 	Length    bool    // the reply ends at the token limit
+	Filtered  bool    // a content filter ends it; on the Ollama wire, which has none, the limit does
 	Usage     Usage   // by default, about a token for every four bytes
 	Cost      float64 // in USD, as a gateway on the Chat wire reports it
 	Chunk     int     // characters in each event; by default all at once
@@ -105,8 +106,10 @@ func (r Reply) pieces(text string) (pieces []string) {
 }
 
 // stop picks a wire's word for why the reply ended.
-func (r Reply) stop(end, calls, length string) string {
+func (r Reply) stop(end, calls, length, filtered string) string {
 	switch {
+	case r.Filtered:
+		return filtered
 	case r.Length:
 		return length
 	case len(r.Calls) > 0:

@@ -137,8 +137,8 @@ func writeResponses(s *stream, r Reply) {
 	}
 	s.afterCalls = len(s.frames)
 	u := r.Usage
-	w.response.Status = r.stop("completed", "completed", "incomplete")
-	w.response.Incomplete.Reason = r.stop("", "", "max_output_tokens")
+	w.response.Status = r.stop("completed", "completed", "incomplete", "incomplete")
+	w.response.Incomplete.Reason = r.stop("", "", "max_output_tokens", "content_filter")
 	w.response.Usage = responsesUsage{u.Input, cacheCounts{u.CacheRead, u.CacheWrite}, u.Output, u.Input + u.Output}
 	w.emit(responsesEvent{Type: w.response.Status, Response: w.response})
 }

@@ -168,10 +168,11 @@ var stops = map[string]llm.Stop{
 	"tool_calls": llm.StopEnd, "tool_call": llm.StopEnd, "function_call": llm.StopEnd, "tool_use": llm.StopEnd,
 
 	"length": llm.StopLength, "max_tokens": llm.StopLength, "model_length": llm.StopLength,
-	"model_context_window_exceeded": llm.StopLength,
+	"model_context_window_exceeded": llm.StopLength, "max_output_tokens": llm.StopLength,
 
 	"content_filter": llm.StopRefusal, "refusal": llm.StopRefusal, "safety": llm.StopRefusal,
-	"recitation": llm.StopRefusal, "sensitive": llm.StopRefusal,
+	"recitation": llm.StopRefusal, "sensitive": llm.StopRefusal, "prohibited_content": llm.StopRefusal,
+	"blocklist": llm.StopRefusal, "spii": llm.StopRefusal, "content_filtered": llm.StopRefusal, "guardrail_intervened": llm.StopRefusal,
 }
 
 // failedStops are words in the finish reasons of replies that were not finished.
@@ -233,7 +234,7 @@ func (r *reader) End() (llm.Event, error) {
 	if r.sameWire {
 		event.Extra = r.usage.extra
 	}
-	cut := end.Stop == llm.StopLength
+	cut := end.Stop == llm.StopLength || end.Stop == llm.StopRefusal
 	if end.Calls = r.calls.finish(cut); len(end.Calls) > 0 && !cut {
 		end.Stop, end.Sequence, end.Native = llm.StopCalls, "", ""
 		if r.encrypted.B != nil {

@@ -104,7 +104,7 @@ func (r *reader) calls() (calls []llm.Call, err error) {
 		switch _, declared := tools.index[key]; {
 		case isBuiltin(it.form) && !declared: // a function may have its name
 			return nil, llm.Faultf(llm.Broken, "the reply has a %s, and that tool is not declared", forms[it.form].call)
-		case cut && (it.form == llm.Freeform || isBuiltin(it.form) || text.Blank()):
+		case it.status == "incomplete" && r.end.Stop == llm.StopEnd, cut && (it.form == llm.Freeform || isBuiltin(it.form) || text.Blank()):
 			return nil, llm.Faultf(llm.Broken, "the call of %s was cut off", call.Name)
 		case it.form == llm.Freeform:
 			call.Arguments = wire.FreeformArguments(text)

@@ -1,0 +1,45 @@
+package seam
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+var (
+	lastWord = regexp.MustCompile(`[^\s:.]+(?:[.!?…؟।]+["”»)*]*|:)$`)
+	// An initial does not end a sentence, and nor does a name without vowels, such as fmt.
+	lastName  = regexp.MustCompile(`(?:^|[\s.(])(?:\p{Lu}|\p{Ll}|[b-df-hj-np-tv-xz]+)\.$`)
+	plainStop = regexp.MustCompile(`\s\pL+[.!?]$`)
+
+	firstWord   = regexp.MustCompile(`^[¿¡"“«*]*(?:\p{Lu}\p{Ll}*|[\p{Lo}\p{M}]+)(?:[,،'’]|[.!?:*]*$)`)
+	firstNumber = regexp.MustCompile("^(?:\\d+$|`)")
+	firstMark   = regexp.MustCompile(`^(?:#+|-|\d+\.)$`)
+)
+
+// gap returns the white space that a continuation lacks, if it plainly starts a block, an item or a sentence.
+func (s *Seam) gap(next string) string {
+	_, line := lastLine(s.sent)
+	ending := line[max(0, len(line)-64):]
+	fence, _ := parseFence(line)
+	switch {
+	case line == "", trimEnd(line) != line, trimStart(next) != next:
+		return ""
+	case fence != "" && !s.block.open():
+		return "\n"
+	case strings.Trim(line, "`~ ") == "": // a fence that is half written
+		return ""
+	case s.fence(next) != "":
+		return "\n"
+	case s.block.open(), strings.Count(line, "`")%2 == 1, unspaced(firstRune(next)),
+		!lastWord.MatchString(ending), lastName.MatchString(ending):
+		return ""
+	}
+	switch word := s.upTo(next, unicode.IsSpace); {
+	case firstWord.MatchString(word), firstNumber.MatchString(word) && plainStop.MatchString(ending):
+		return " "
+	case firstMark.MatchString(word) && strings.HasPrefix(next, word+" ") && unicode.IsLetter(lastRune(line[:len(line)-1])):
+		return "\n"
+	}
+	return ""
+}
