@@ -83,7 +83,8 @@ func (e *Effect) among(req Request, found []*match) *match {
 // wouldBe reports whether an effect from under other rules is a match's under these.
 func (e *Effect) wouldBe(req Request, m *match) bool {
 	if e.Fields == nil { // a store of format 1 has its arguments at best, and took the shell for any other tool
-		return e.Identity == identify(m.rule, m.tool, m.arguments) ||
+		byCommand := &config.Effect{Identity: []string{"command", "cmd"}}
+		return e.Identity == identify(m.rule, m.tool, m.arguments) || m.script != nil && e.Identity == identify(byCommand, m.tool, m.arguments) ||
 			slices.ContainsFunc(req.find(llm.Call{Name: e.Tool, Arguments: []byte(e.Arguments)}), func(was *match) bool {
 				return was.identity == m.identity
 			})

@@ -68,7 +68,7 @@ func (l *Ledger) current(req Request, m *match) *Effect {
 		switch {
 		case e.Identity != m.identity && (e.Ended || e.Reply > l.Work.Replies || e.among(req, []*match{m}) == nil):
 		case !e.Ended:
-			if open == nil || open.State == Failed { // rules that have been edited may make several one
+			if open == nil || open.State == Failed || e.State != Failed && e.Reply > open.Reply { // edited rules may make several one
 				open = e
 			}
 		case e.State != Succeeded:

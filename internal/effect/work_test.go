@@ -161,16 +161,17 @@ func TestWhenTheSameCallIsANewEffect(t *testing.T) {
 		"a new subagent has done none":          "ok $ deploy, as sub, compacts, held $ deploy, " + edit + "ok $ deploy",
 		"a tool that timed out may have worked": "timeout mail {}, held mail {}, timeout pay {}, ok pay {}",
 
-		"edited rules know a command":      "ok $ git push, rules whole, held $ git push, rules selected, held codex git push 2>&1, ok $ git push -f",
-		"and a script":                     "private, ok $ make && git push, rules whole, held $ make && git push",
-		"and a call by fewer arguments":    `private, ok mail {"to":1,"n":1}, rules selected, held mail {"to":1,"n":2}, ok mail {"to":2}, ok pay {"to":1}`,
-		"or by more":                       `rules selected, ok mail {"to":1,"n":1}, rules default, held mail {"to":1,"n":1}, ok mail {"to":1,"n":2}`,
-		"or without its key":               `ok pay {"to":1}, rules whole, held pay {"to":1}, held pay {"to":1,"key":"k"}, ok pay {"to":2}`,
-		"or with one":                      `rules whole, ok pay {"to":1,"key":"a"}, rules default, held pay {"to":1,"key":"b"}`,
-		"an older store knows a command":   edit + "ok $ deploy, upgraded, held codex deploy 2>&1, " + edit + "ok $ deploy",
-		"even by its hash alone":           "private, ok $ deploy, upgraded, held $ deploy, ok $ deploy b",
-		"and the work that has come since": "ok $ deploy, " + edit + "upgraded, ok $ deploy",
-		"but not before a lost one":        "ok $ deploy, " + edit + "lost $ deploy, upgraded, held $ deploy",
+		"edited rules know a command":                   "ok $ git push, rules whole, held $ git push, rules selected, held codex git push 2>&1, ok $ git push -f",
+		"and a script":                                  "private, ok $ make && git push, rules whole, held $ make && git push",
+		"and a call by fewer arguments":                 `private, ok mail {"to":1,"n":1}, rules selected, held mail {"to":1,"n":2}, ok mail {"to":2}, ok pay {"to":1}`,
+		"or by more":                                    `rules selected, ok mail {"to":1,"n":1}, rules default, held mail {"to":1,"n":1}, ok mail {"to":1,"n":2}`,
+		"or without its key":                            `ok pay {"to":1}, rules whole, held pay {"to":1}, held pay {"to":1,"key":"k"}, ok pay {"to":2}`,
+		"or with one":                                   `rules whole, ok pay {"to":1,"key":"a"}, rules default, held pay {"to":1,"key":"b"}`,
+		"an older store knows a command":                edit + "ok $ deploy, upgraded, held codex deploy 2>&1, " + edit + "ok $ deploy",
+		"even by its hash alone":                        "private, ok $ deploy, upgraded, held $ deploy, rules whole, held $ deploy, ok $ deploy b",
+		"of two that prove to be one, the later counts": "private, ok $ deploy, upgraded, ok $ deploy 2>&1, " + edit + "ok $ deploy, held $ deploy",
+		"and the work that has come since":              "ok $ deploy, " + edit + "upgraded, ok $ deploy",
+		"but not before a lost one":                     "ok $ deploy, " + edit + "lost $ deploy, upgraded, held $ deploy",
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := &agent{req: Request{Rules: ruleSets["default"], Run: run.Identity{ID: "root", Root: "root", Named: true, Turn: "1"}}}
