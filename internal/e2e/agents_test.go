@@ -72,7 +72,7 @@ type task struct {
 	bin, notes string
 }
 
-func eachAgent(t *testing.T, test func(t *testing.T, task task)) {
+func eachAgent(t *testing.T, test func(t *testing.T, task task), only ...string) {
 	t.Parallel()
 	bin := os.Getenv("TSUGI_TEST_AGENTS")
 	if bin == "" && os.Getenv("CI") != "" {
@@ -80,7 +80,10 @@ func eachAgent(t *testing.T, test func(t *testing.T, task task)) {
 	} else if bin == "" {
 		t.Skip("set TSUGI_TEST_AGENTS to a folder that holds claude, codex and opencode")
 	}
-	each(t, []string{"claude", "codex", "opencode"}, func(t *testing.T, name string) {
+	if only == nil {
+		only = []string{"claude", "codex", "opencode"}
+	}
+	each(t, only, func(t *testing.T, name string) {
 		task := task{agents[name], bin, filepath.Join(t.TempDir(), "notes.txt")}
 		task.name = name
 		_, err := os.Stat(filepath.Join(bin, name)) // or else one on the PATH would run
@@ -97,6 +100,14 @@ func (k task) appendLine() script.Reply {
 // run starts the agent through tsugi, and checks that it finishes and what it leaves in the file.
 func (k task) run(t *testing.T, home, notes string, flags ...string) {
 	t.Helper()
+	out := k.output(t, home, flags...)
+	holds(t, "the output", out, finished)
+	lacks(t, "the output", out, "<tool_call>")
+	equal(t, "the file", k.content(), notes)
+}
+
+func (k task) output(t *testing.T, home string, flags ...string) string {
+	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
 	defer cancel()
 	cmd := command(ctx, t, home, k.name)
@@ -107,9 +118,7 @@ func (k task) run(t *testing.T, home, notes string, flags ...string) {
 	if err != nil {
 		t.Fatalf("%v:\n%s", err, out)
 	}
-	holds(t, "the output", string(out), finished)
-	lacks(t, "the output", string(out), "<tool_call>")
-	equal(t, "the file", k.content(), notes)
+	return string(out)
 }
 
 func (k task) content() string {

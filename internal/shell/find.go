@@ -37,7 +37,9 @@ func (s *Script) Find(pattern *regexp.Regexp) []Match {
 			source.name(span{found[0], found[1]}, named)
 		}
 	}
-	return s.matches(func(c *command) bool { return named[c] })
+	// Beside a command that changes something, one that only looks is not what the pattern is about.
+	changes := slices.ContainsFunc(s.commands, func(c *command) bool { return named[c] && c.changes })
+	return s.matches(func(c *command) bool { return named[c] && (c.changes || !changes) })
 }
 
 // namer returns a function that reports whether the pattern has a word in it.
@@ -75,7 +77,7 @@ func (s *Script) matches(named func(*command) bool) (matches []Match) {
 		if i := slices.IndexFunc(matches, func(m Match) bool { return m.ID == id }); i >= 0 {
 			matches[i].runs = append(matches[i].runs, c)
 		} else if named(c) {
-			matches = append(matches, Match{Command{id, plain(quoteAll(c.words))}, slices.Clip(before), s, []*command{c}})
+			matches = append(matches, Match{Command{id, c.line()}, slices.Clip(before), s, []*command{c}})
 		}
 		if c.changes {
 			before = append(before, id)
@@ -92,7 +94,7 @@ func (s *Script) whole() Match {
 	}
 	var ids, lines []string
 	for _, c := range commands {
-		ids, lines = append(ids, c.id(s.folders)), append(lines, plain(quoteAll(c.words)))
+		ids, lines = append(ids, c.id(s.folders)), append(lines, c.line())
 	}
 	return Match{Command{strings.Join(ids, "; "), strings.Join(lines, "; ")}, nil, s, commands[len(commands)-1:]}
 }

@@ -44,6 +44,13 @@ type command struct {
 
 func (c *command) program() string { return path.Base(c.words[0]) }
 
+func (c *command) line() string {
+	if c.unparsed {
+		return strings.Join(c.words, " ")
+	}
+	return plain(quoteAll(c.words))
+}
+
 // A stream is what a command reads or prints.
 type stream struct {
 	kind  streamKind

@@ -125,7 +125,7 @@ func TestEachToolsArguments(t *testing.T) {
 		}
 	}
 	for _, call := range [][2]string{
-		{"Read", `{"command":"git push"}`}, {"Bash", `{}`}, {"Bash", `{"command":7}`}, {"Bash", `{"command":" # git push"}`}, {"Bash", `[`},
+		{"Read", `{"command":"git push"}`}, {"Bash", `{}`}, {"Bash", `{"command":7}`}, {"Bash", `{"command":" "}`}, {"Bash", `[`},
 		{"exec", string(argument("input", `await tools.apply_patch("+tools.exec_command({cmd: 'git push'})")`))},
 	} {
 		if s := Read(call[0], []byte(call[1])); s != nil {
@@ -189,7 +189,10 @@ func TestWhatAPatternNames(t *testing.T) {
 		{"prod.*apply", "cd prod && apply", "apply"},
 		{"git commit.*release", "git commit -m 'release 1'", "git commit -m 'release 1'"},
 		{"git push", "find . -exec git push ';'", "find . -exec git push ';'"},
-		{"git push", "git push 'unclosed", `git push ''\''unclosed'`},
+		{"git push", "git push 'unclosed", "git push 'unclosed"},
+		{"deploy", "./deploy.sh | tee deploy.log", "deploy.sh"},
+		{".*", "cd a && ship && echo done", "ship"},
+		{"E=prod", "E=prod; ship $E", "ship prod"},
 		{"ship", "for e in a b; do ship $e; done", "ship a; ship b"},
 	} {
 		var lines []string
@@ -209,7 +212,7 @@ func TestTextIsNoCommand(t *testing.T) {
 		"git commit -m \"$(cat <<'EOF'\ngit push later\nEOF\n)\"", "git commit -F - <<EOF\ngit push\nEOF", `gh pr comment 1 --body "git push"`,
 		"cat > a.sh <<EOF\ngit push\nEOF", "cat <<EOF | tee a\ngit push\nEOF\nmake", "make # git push", `git log --grep "git push"`, "man git push",
 		"apply_patch <<'EOF'\n+git push\nEOF", `sed -i 's/git push/x/' README`, `bash -c 'echo "git push"'`, `grep x <<< "git push"`,
-		`echo '$(git push)'`, "command -v git push",
+		`echo '$(git push)'`, "command -v git push", "# git push", `M="git push"; git commit -m "$M"`,
 	} {
 		for _, pattern := range []string{"git push", `.*git\s+push`, "(^|[ ;])git push", "git.*push"} {
 			if found := bash(script).Find(regexp.MustCompile(pattern)); found != nil {

@@ -70,6 +70,9 @@ func (s *Script) read(list []invocation, env []variable) {
 			s.commands, s.sources = s.commands[:commands], s.sources[:sources]
 			end = w.unparsed(call.text, at)
 		}
+		if len(s.commands) == 0 && strings.TrimSpace(call.text) != "" { // it has only comments and variables
+			end = w.add([]string{":"}, at)
+		}
 	}
 	for _, c := range end.proves {
 		c.proven = true
@@ -278,7 +281,9 @@ func (w *walker) assign(assignments []*syntax.Assign, export bool, at place) {
 		if a.Naked || a.Append {
 			value = at.get(a.Name.Value).value + value
 		}
-		w.spend(len(value))
+		if w.spend(len(value)); a.Value != nil && !export && !at.get(a.Name.Value).exported {
+			w.source.hide(a.Value, a.Name.Value) // it is seen where it is used
+		}
 		at.set(a.Name.Value, value, export)
 	}
 }

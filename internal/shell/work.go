@@ -31,6 +31,9 @@ var (
 	// lastComplaint is how the output of many a program ends when it fails.
 	lastComplaint = regexp.MustCompile(`: (command not found|No such file or directory|Permission denied)$|^(fatal|\w*Error): |^npm (error|ERR!) `)
 
+	// Claude Code keeps the output of a command in the background in a taskFile, which ends in taskExit if it has failed.
+	// A time-out and a signal are no failures.
+	taskExit       = regexp.MustCompile(`\[exited with code ([1-9]|[1-9]\d|1[01]\d|12[0-35-8])\]\s*(\d+\s*)?$`)
 	taskFile       = regexp.MustCompile(`/tasks/\w+\.output\b`)
 	javaScriptCall = regexp.MustCompile(`\btools\.(\w+)\(`)
 )
@@ -39,8 +42,6 @@ func taskFailed(result string) bool {
 	head, _, _ := strings.Cut(result, "<output>")
 	return strings.Contains(head, "<status>failed</status>") || taskExit.MatchString(result)
 }
-
-var taskExit = regexp.MustCompile(`\[exited with code ([1-9]|[1-9]\d|1[01]\d|12[0-35-8])\]\s*(\d+\s*)?$`)
 
 // Worked reports whether a call of any tool, with that result, is work that succeeded. To wait is no work, but to learn
 // that a process has failed is: it makes a retry an honest one.
@@ -65,7 +66,7 @@ func Worked(tool string, arguments []byte, result string, isError bool) bool {
 func waitOf(tool string, arguments []byte) func(result string) bool {
 	switch tool {
 	case "Read":
-		if taskFile.Match(arguments) { // where Claude Code keeps the output of a command in the background
+		if taskFile.Match(arguments) {
 			return taskFailed
 		}
 	case javaScriptTool:
@@ -84,8 +85,7 @@ func waitOf(tool string, arguments []byte) func(result string) bool {
 }
 
 func (s *Script) worked(o outcome) bool {
-	sleeps := slices.ContainsFunc(s.commands, func(c *command) bool { return among("sleep wait", c.program()) })
-	if o.failed() || o.state == unfinished || sleeps && !slices.ContainsFunc(s.commands, func(c *command) bool { return c.changes || !c.quiet() }) {
+	if o.failed() || o.state == unfinished || s.onlyWaits() {
 		return false
 	}
 	lines := lastLines(o.output)
@@ -94,4 +94,9 @@ func (s *Script) worked(o outcome) bool {
 	}
 	changes := changing(s.commands)
 	return len(changes) == 0 || changes[len(changes)-1].proven && o.state == exited || !s.failed(changes[len(changes)-1], o)
+}
+
+func (s *Script) onlyWaits() bool {
+	return slices.ContainsFunc(s.commands, func(c *command) bool { return among("sleep wait", c.program()) }) &&
+		!slices.ContainsFunc(s.commands, func(c *command) bool { return c.changes || !c.quiet() })
 }
