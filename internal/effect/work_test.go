@@ -90,7 +90,7 @@ func (a *agent) play(t *testing.T, move string) {
 			t.Fatalf("%s: %d calls went out", move, got)
 		}
 		if verb != "lost" {
-			a.results(map[string]string{"timeout": "MCP error -32001: Request timed out", "fails": "error: failed to push"}[verb], verb != "ok")
+			a.results(map[string]string{"timeout": "MCP error -32001: Request timed out"}[verb], verb != "ok")
 		}
 	case "held", "once":
 		if got := a.reply(object); got != map[string]int{"once": 1}[verb] {
