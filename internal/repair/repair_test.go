@@ -213,7 +213,7 @@ func TestBroken(t *testing.T) {
 func TestTokenLimit(t *testing.T) {
 	for reply, want := range map[string]Verdict{
 		taggedLs:                                Broken,
-		taggedLs + "\n<tool_response>\na.g":     Broken,
+		taggedLs + "\n<tool_response>\na.g":     Calls,
 		"For example:\n" + taggedLs:             Text,
 		"Like this one.\n" + ls + "\nIt has tw": Text,
 		"A long answ":                           Text,

@@ -35,7 +35,7 @@ func (s *Scanner) judge(cut bool) Result {
 		s.conv.weighUser(s.blocks, calls, &e)
 		s.conv.weighCopies(calls, &e)
 	}
-	if cut {
+	if cut && s.invented == 0 { // a result of its own making shows that the model had finished its calls
 		err = cmp.Or(err, errCut)
 	}
 	if isSpill(s.tail()) {
