@@ -39,10 +39,10 @@ func (l *Ledger) AwaitedResults(req Request) (found []Result) {
 	}
 	for call, result := range results(req.Body) {
 		for _, e := range awaited[result.ID] {
-			if m := e.madeBy(req, call); m != nil && !unanswered(result) {
-				text := llm.PlainText(result.Content)
+			text := llm.PlainText(result.Content)
+			if status, known := e.madeBy(req, call).status(text, result.IsError); known {
 				found = append(found, Result{
-					Effect: e.ID, Call: strings.Clone(result.ID), Status: m.status(text, result.IsError),
+					Effect: e.ID, Call: strings.Clone(result.ID), Status: status,
 					Worked: call == nil || worked(call, result), Text: strings.Clone(req.content(text)),
 				})
 			}
@@ -63,15 +63,6 @@ func results(req *llm.Request) iter.Seq2[*llm.Block, *llm.Block] {
 			}
 		}
 	}
-}
-
-// unanswered reports whether a result only says that none came: it is tsugi's own stand-in, or the client's words for
-// an MCP server that did not answer in time.
-func unanswered(result *llm.Block) bool {
-	text := llm.PlainText(result.Content)
-	start := text[:min(len(text), 200)]
-	return strings.Contains(text, llm.NoResult) ||
-		strings.Contains(start, "MCP error -32001") || strings.Contains(start, "timed out awaiting tools/call")
 }
 
 // madeBy returns the effect as a call with the id of one of its own has it, or nil if that is some other call, since a
@@ -95,16 +86,19 @@ func (e *Effect) madeBy(req Request, call *llm.Block) *match {
 	return found[0]
 }
 
-func (m *match) status(result string, isError bool) shell.Status {
+// status reads a result. A command that has only run counts as done, and other work lifts that. Nothing would lift it for any
+// other tool, so there the outcome stays unknown, as it does for tsugi's own stand-in.
+func (m *match) status(result string, isError bool) (status shell.Status, known bool) {
 	switch {
+	case m == nil || strings.Contains(result, llm.NoResult):
+		return 0, false
 	case m.rule.Failed != nil && m.rule.Failed.MatchString(result):
-		return shell.Failed
+		return shell.Failed, true
 	case m.script != nil:
-		return m.command.Status(result, isError)
-	case isError:
-		return shell.Failed
+		return m.command.Status(result, isError), true
 	}
-	return shell.Succeeded
+	status = shell.ToolStatus(result, isError)
+	return status, status != shell.Ran
 }
 
 // AddResults records results. One that has been recorded before changes nothing.

@@ -109,7 +109,7 @@ func (l *Ledger) addWork(req Request) {
 }
 
 func worked(call, result *llm.Block) bool {
-	return shell.Worked(call.Name, call.Arguments, llm.PlainText(result.Content), result.IsError) && !unanswered(result)
+	return shell.Worked(call.Name, call.Arguments, llm.PlainText(result.Content), result.IsError)
 }
 
 // notAfter returns how many calls of a history that is new to the log may be from before the latest release. That is all

@@ -159,3 +159,24 @@ func TestWhatCountsAsWork(t *testing.T) {
 		}
 	}
 }
+
+func TestToolStatus(t *testing.T) {
+	for _, c := range []struct {
+		result  string
+		isError bool
+		want    Status
+	}{
+		{"Sent.", false, Succeeded},
+		{"The ticket says: Tool execution aborted", false, Succeeded},
+		{"timeout", true, Failed},
+		{"The user rejected permission to use this specific tool call.", false, Failed},
+		{"user cancelled MCP tool call", false, Failed},
+		{"MCP error -32001: Request timed out", true, Ran},
+		{"[Request interrupted by user for tool use]", true, Ran},
+		{"Tool execution aborted", false, Ran},
+	} {
+		if got := ToolStatus(c.result, c.isError); got != c.want {
+			t.Errorf("%q: got %v", c.result, got)
+		}
+	}
+}

@@ -25,8 +25,13 @@ var (
 
 	// toolError is how opencode's and Codex's other tools fail, on wires that have no flag for it.
 	toolError = regexp.MustCompile(`^(File not found: |File \S+ not found|Could not find oldString|Found multiple matches for oldString|` +
-		`No changes to apply|Skill "[^"]*" not found|ripgrep execution failed|Tool execution aborted|\[Tool execution was interrupted|` +
-		`Script (failed|running|terminated)|failed to parse function arguments|unsupported call: )`)
+		`No changes to apply|Skill "[^"]*" not found|ripgrep execution failed|Script (failed|running|terminated))`)
+
+	// toolUnanswered is how agents say that they have stopped waiting for a tool, which may have done its work.
+	toolUnanswered = regexp.MustCompile(`^(\[?Tool execution (aborted|was interrupted)|\[Request interrupted by user|aborted by user)|` +
+		`MCP error -32001|timed out awaiting tools/call`)
+
+	codexRefusal = regexp.MustCompile(`^(failed to parse function arguments|unsupported call: |user (rejected|cancelled) MCP tool call)`)
 
 	// lastComplaint is how the output of many a program ends when it fails.
 	lastComplaint = regexp.MustCompile(`: (command not found|No such file or directory|Permission denied)$|^(fatal|\w*Error): |^npm (error|ERR!) `)
@@ -58,8 +63,18 @@ func Worked(tool string, arguments []byte, result string, isError bool) bool {
 	if tool == "apply_patch" && codexOutcome(result, false).failed() {
 		return false
 	}
-	head := result[:min(len(result), 512)]
-	return !toolError.MatchString(head) && !opencodeRefusal.MatchString(head)
+	return ToolStatus(result, isError) == Succeeded && !toolError.MatchString(result[:min(len(result), 512)])
+}
+
+// ToolStatus reads what an agent says of a call of any other tool than its shell.
+func ToolStatus(result string, isError bool) Status {
+	switch head := result[:min(len(result), 512)]; {
+	case toolUnanswered.MatchString(head):
+		return Ran
+	case isError || opencodeRefusal.MatchString(head) || codexRefusal.MatchString(head):
+		return Failed
+	}
+	return Succeeded
 }
 
 // waitOf returns the call's test for a failed process, or nil if it does more than wait.
