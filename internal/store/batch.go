@@ -194,7 +194,7 @@ func (r *runRow) tools() []byte {
 func (r *runRow) write(t *tx, was storedRun, cohorts cohortChanges) (advanced bool) {
 	var state, pointer []byte
 	home := cmp.Or(safeName(r.state.Home), r.model)
-	share := stored[share](was.share)
+	share := readShare(was.share)
 	cohorts.leave(share)
 	late := r.state.Version < was.version // replicas may write a run's requests out of order
 	if late {

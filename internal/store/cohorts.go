@@ -2,6 +2,9 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
 	"math"
 	"time"
 
@@ -23,6 +26,14 @@ type cohort struct {
 }
 
 const dayMicros = int64(24 * time.Hour / time.Microsecond)
+
+// idsPerDay keeps cohorts in the order of their last days, so that a period is a range of ids.
+const idsPerDay = 1 << 44
+
+func (c cohort) id() int64 {
+	hash := sha256.Sum256(fmt.Appendf(nil, "%d %q %q %q %q", c.Started, c.Caller, c.Route, c.Trial, c.Home))
+	return c.Active*idsPerDay + int64(binary.BigEndian.Uint64(hash[:])%idsPerDay)
+}
 
 func (c *cohort) place(state route.State) {
 	c.Route, c.Trial, c.Home = safeName(state.Route), safeName(state.Trial), safeName(state.Home)
@@ -107,19 +118,19 @@ func (s *sums) tally(name string) Tally {
 	return t
 }
 
-// A share is what one run adds to its cohort.
+// A share is the sums of one run in its cohort, or of all.
 type share struct {
 	cohort
 	sums
 }
 
-// stored reads a share or sums. Damaged ones are empty, since they must not keep requests from being written.
-func stored[T share | sums](body []byte) *T {
-	value := new(T)
-	if body != nil && json.Unmarshal(body, value) != nil {
-		return new(T)
+// readShare takes a damaged one for none, since it must not keep requests from being written.
+func readShare(body []byte) *share {
+	s := new(share)
+	if body != nil && json.Unmarshal(body, s) != nil {
+		return new(share)
 	}
-	return value
+	return s
 }
 
 // cohortChanges are those of one transaction, which has batchLock.
@@ -153,25 +164,20 @@ func (c cohortChanges) join(s *share, started, updated int64) []byte {
 }
 
 func (c cohortChanges) write(t *tx) {
-	const where = ` WHERE active = $1 AND started = $2 AND caller = $3 AND route = $4 AND trial = $5 AND home = $6`
 	for key, change := range c {
 		var body []byte
-		var found bool
-		args, earliest := []any{key.Active, key.Started, key.Caller, key.Route, key.Trial, key.Home}, change.earliest
-		found, t.err = t.query(t.ctx, `SELECT earliest, sums FROM cohorts`+where, args...).find(&earliest, &body)
-		total := stored[sums](body)
-		total.add(&change.in, 1)
-		total.add(&change.out, -1)
-		values := append(args, min(earliest, change.earliest), total.Bytes, encode(total))
-		switch {
-		case total.Runs <= 0:
-			t.exec(`DELETE FROM cohorts`+where, args...)
-		case found:
-			t.exec(`UPDATE cohorts SET earliest = $7, bytes = $8, sums = $9`+where, values...)
-		default:
-			t.exec(`INSERT INTO cohorts (active, started, caller, route, trial, home, earliest, bytes, sums)
-				VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`, values...)
+		id, earliest := key.id(), change.earliest
+		_, t.err = t.query(t.ctx, `SELECT earliest, body FROM cohorts WHERE id = $1`, id).find(&earliest, &body)
+		all := share{key, readShare(body).sums}
+		all.add(&change.in, 1)
+		all.add(&change.out, -1)
+		if all.Runs <= 0 {
+			t.exec(`DELETE FROM cohorts WHERE id = $1`, id)
+			continue
 		}
+		t.exec(`INSERT INTO cohorts (id, caller, earliest, bytes, body) VALUES ($1, $2, $3, $4, $5)
+			ON CONFLICT (id) DO UPDATE SET earliest = $3, bytes = $4, body = $5`,
+			id, key.Caller, min(earliest, change.earliest), all.Bytes, encode(&all))
 	}
 }
 
@@ -196,7 +202,7 @@ func (s *Store) recount(ctx context.Context) error {
 				same, t.err = t.query(ctx, `SELECT share FROM runs WHERE number = $1 AND updated = $2 AND requests = $3`,
 					r.number, r.updated, r.requests).find(&body)
 				if same {
-					changes.leave(stored[share](body))
+					changes.leave(readShare(body))
 					t.exec(`UPDATE runs SET share = $2, counted = requests WHERE number = $1`,
 						r.number, changes.join(&r.share, r.started, r.updated))
 				}

@@ -45,10 +45,9 @@ func churn(t *testing.T, s *Store, random *rand.Rand, agents []*agent) {
 
 func cohortsOf(t *testing.T, s *Store) map[cohort]sums {
 	all := map[cohort]sums{}
-	var c cohort
 	var body []byte
-	ok(t, s.db.query(t.Context(), `SELECT active, started, caller, route, trial, home, sums FROM cohorts`).
-		each(func() error { all[c] = *stored[sums](body); return nil }, &c.Active, &c.Started, &c.Caller, &c.Route, &c.Trial, &c.Home, &body))
+	ok(t, s.db.query(t.Context(), `SELECT body FROM cohorts`).
+		each(func() error { c := readShare(body); all[c.cohort] = c.sums; return nil }, &body))
 	return all
 }
 

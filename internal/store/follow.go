@@ -135,7 +135,7 @@ func (f *follower) replied(w walk) (v visit) {
 		WHERE q.mark = $1 AND q.mark <> 0 ORDER BY q.step = $2 DESC, q.number DESC LIMIT 1`,
 		[]any{f.history.Mark(reply), w.Step}, func() { v.messages = len(before) }, &v.Run, &v.Step)
 	if v.Run == "" { // retention may have removed its record
-		f.read(`SELECT run, finish FROM paths WHERE mark = $1 AND mark <> 0 ORDER BY finish = $2 DESC, sent DESC LIMIT 1`,
+		f.read(`SELECT run, finish FROM paths WHERE ending = $1 AND said = $1 ORDER BY finish = $2 DESC, sent DESC LIMIT 1`,
 			[]any{f.history.Mark(reply), w.Step}, func() { v.messages = len(before) }, &v.Run, &v.Step)
 	}
 	return v

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"slices"
 )
 
@@ -15,6 +16,9 @@ var migrations embed.FS
 
 // completions do what the SQL of a migration cannot, by its number.
 var completions = map[int]func(*tx) error{2: markUnknownCosts}
+
+// layout matches comments and spacing, which SQLite would keep in the file and read at every connection.
+var layout = regexp.MustCompile(`(\s|--.*)+`)
 
 // migrate brings the store to this release's version, in one transaction that any number of processes may race for.
 // It reads before it writes, so that a database that it refuses is untouched. format prepares one that is empty.
@@ -43,7 +47,7 @@ func (d *database) migrate(ctx context.Context, format func() error) error {
 		for _, name := range names[version:] {
 			migration, _ := migrations.ReadFile(name) // it was listed
 			if t.err == nil {
-				_, t.err = t.sql.ExecContext(t.ctx, d.ddl.Replace(string(migration)))
+				_, t.err = t.sql.ExecContext(t.ctx, d.ddl.Replace(layout.ReplaceAllString(string(migration), " ")))
 			}
 			if version++; completions[version] != nil && t.err == nil {
 				if err := completions[version](t); err != nil {

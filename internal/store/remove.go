@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"tsugi/internal/run"
@@ -57,7 +58,7 @@ func (r *remover) runs(rest string, args ...any) (runs []heldRun) {
 	var held heldRun
 	var body []byte
 	r.err = r.query(r.ctx, `SELECT number, caller, id, updated, tools, share FROM runs `+rest, args...).each(func() error {
-		held.share = stored[share](body)
+		held.share = readShare(body)
 		runs = append(runs, held)
 		return nil
 	}, &held.number, &held.caller, &held.id, &held.updated, &held.tools, &body)
@@ -79,10 +80,13 @@ func (r *remover) remove(held heldRun) (freed int64) {
 		OR EXISTS (SELECT 1 FROM accounts WHERE name = $3)
 		OR (SELECT MAX(sent + 0) FROM paths WHERE caller = $1 AND run = $2) > $4`, held.caller, held.id, account, held.updated)
 	if needed {
-		var step, mark int64
-		_, r.err = r.query(r.ctx, `SELECT step, mark FROM requests WHERE run = $1 AND mark + 0 <> 0 ORDER BY number + 0 DESC LIMIT 1`,
-			held.number).find(&step, &mark)
-		r.exec(`UPDATE paths SET mark = $4 WHERE caller = $1 AND run = $2 AND finish = $3`, held.caller, held.id, step, mark)
+		// The mark of its last reply moves to a row that takes the path no further, for follower.replied.
+		r.exec(`INSERT INTO paths (caller, run, start, finish, opening, said, ending, spent, sent)
+			SELECT p.caller, p.run, $4 + q.step, q.step, p.opening, q.mark, q.mark, p.spent, p.sent
+			FROM paths p, (SELECT step, mark FROM requests WHERE run = $3 AND mark + 0 <> 0 ORDER BY number + 0 DESC LIMIT 1) q
+			WHERE p.caller = $1 AND p.run = $2 AND p.finish = q.step LIMIT 1
+			ON CONFLICT (caller, run, start) DO UPDATE SET said = excluded.said, ending = excluded.ending`,
+			held.caller, held.id, held.number, int64(math.MinInt64))
 	} else {
 		r.exec(`DELETE FROM paths WHERE caller = $1 AND run = $2`, held.caller, held.id)
 	}
@@ -109,6 +113,9 @@ func (r *remover) forget(id runID, openToo bool) {
 	}
 }
 
+// underKey is true of a row that has a reply saved under an Idempotency-Key. The index of replies begins with it.
+const underKey = `(request IS NOT NULL AND body IS NOT NULL)`
+
 // A keptReply is one that is saved under an Idempotency-Key.
 type keptReply struct {
 	id          string
@@ -118,7 +125,7 @@ type keptReply struct {
 // oldestReplies is as oldestRuns.
 func (r *remover) oldestReplies() (replies []keptReply) {
 	var reply keptReply
-	r.err = r.query(r.ctx, `SELECT id, expires - $1, length(body) FROM replies WHERE request IS NOT NULL AND body IS NOT NULL
+	r.err = r.query(r.ctx, `SELECT id, expires - $1, length(body) FROM replies WHERE `+underKey+` = TRUE
 		ORDER BY expires LIMIT 2`, KeptUnderKey.Microseconds()).
 		each(func() error { replies = append(replies, reply); return nil }, &reply.id, &reply.saved, &reply.size)
 	return replies
@@ -137,11 +144,14 @@ func (s *Store) Delete(ctx context.Context, viewer Viewer, id string) error {
 		return err
 	}
 	err = s.inSlices(ctx, func(r *remover) (more bool) {
-		for family := r.runs(`WHERE id = $1 AND caller = $2`, found.ID, found.Caller); len(family) > 0; family = family[1:] {
-			held := family[0]
+		family := r.runs(`WHERE number IN (WITH RECURSIVE
+			subagents AS MATERIALIZED (SELECT number, id, parent FROM runs WHERE caller = $2 AND parent <> ''),
+			family (number, id) AS (SELECT number, id FROM runs WHERE number = $1
+				UNION SELECT s.number, s.id FROM subagents s JOIN family f ON s.parent = f.id)
+			SELECT number FROM family)`, found.number, found.Caller)
+		for _, held := range family {
 			r.remove(held)
 			r.forget(held.runID, true)
-			family = append(family, r.runs(`WHERE parent = $1 AND caller = $2 AND parent <> ''`, held.id, held.caller)...)
 		}
 		return false
 	})

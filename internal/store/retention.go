@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"math"
 	"time"
 )
 
@@ -57,13 +58,14 @@ func (s *Store) expire(ctx context.Context, now, cutoff time.Time) error {
 	}
 	forgotten := min(cutoff.UnixMicro(), now.Add(-minRetention).UnixMicro())
 	err = s.db.update(ctx, removal, func(t *tx) error {
-		t.exec(`DELETE FROM replies WHERE expires < $1`, now.UnixMicro())
+		t.exec(`DELETE FROM replies WHERE `+underKey+` IN (TRUE, FALSE) AND expires < $1`, now.UnixMicro())
 		t.exec(`DELETE FROM accounts WHERE updated < $1`, forgotten)
-		// A lapsed reservation is money spent, so it lasts as long as its account.
+		// A lapsed reservation is money spent, so it lasts as long as its account. Only a crash leaves one, so they are few.
 		t.exec(`DELETE FROM reservations WHERE expires < $1
 			AND NOT EXISTS (SELECT 1 FROM accounts WHERE name = reservations.account)`, forgotten)
 		// An older replica removes runs and leaves their shares.
-		t.exec(`DELETE FROM cohorts WHERE active < COALESCE((SELECT MIN(updated) FROM runs) / $1, $2)`, dayMicros, now.UnixMicro())
+		t.exec(`DELETE FROM cohorts WHERE id < COALESCE((SELECT MIN(updated) FROM runs) / $1 * $2, $3)`,
+			dayMicros, int64(idsPerDay), int64(math.MaxInt64))
 		return nil
 	})
 	if err == nil {
@@ -153,7 +155,7 @@ func (s *Store) makeRoom(ctx context.Context, now time.Time) error {
 const (
 	runsSize    = `SELECT COALESCE(SUM(bytes), 0) FROM cohorts`
 	toolsSize   = `SELECT COALESCE(SUM(length(body)), 0) FROM toolsets`
-	repliesSize = `SELECT COALESCE(SUM(length(body)), 0) FROM replies WHERE request IS NOT NULL AND body IS NOT NULL`
+	repliesSize = `SELECT COALESCE(SUM(length(body)), 0) FROM replies WHERE ` + underKey
 )
 
 // removeOldest removes a run or a saved reply, if any may go. The newest run, and then the newest reply, stay if an empty

@@ -54,7 +54,6 @@ func fill(t testing.TB, location string, runs, turns int) *filled {
 		`effects (caller, root, id, identity, ended, body) SELECT caller, id, id, id, TRUE, '{}'`,
 		`paths (caller, run, start, finish, opening, said, ending, spent, sent) SELECT caller, id, 0, 1, id, number, number, 0, updated`,
 		`accounts (name, spent, updated) SELECT id, 1, updated`,
-		fmt.Sprintf(`reservations (lease, account, usd, expires) SELECT id, id, 1, %d`, later),
 		fmt.Sprintf(`replies (id, request, expires, body) SELECT id, tools, %d, checkpoint`, later+KeptUnderKey.Microseconds()),
 	} {
 		_, err := f.db.writer.Exec(`INSERT INTO ` + rows + ` FROM runs WHERE caller = 'busy'`)
@@ -116,7 +115,7 @@ var jobs = []struct {
 	{"export", func(ctx context.Context, f *filled) error { return errorOf(f.Export(ctx, quiet, "q")) }},
 	{"previous response", func(ctx context.Context, f *filled) error { return errorOf(f.Conversation(ctx, "quiet", f.request)) }},
 	{"delete", func(ctx context.Context, f *filled) error {
-		newAgent("busy", "unwanted").turn(f.Store, "")
+		newAgent("quiet", "unwanted").turn(f.Store, "")
 		return f.Delete(ctx, admin, "unwanted")
 	}},
 	{"retention of nothing", func(ctx context.Context, f *filled) error { return f.prune(ctx) }},

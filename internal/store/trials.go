@@ -22,14 +22,11 @@ func (s *Store) Trials(ctx context.Context, viewer Viewer, since time.Time) ([]T
 	if err := s.recount(ctx); err != nil {
 		return nil, err
 	}
-	var cohorts []share
-	var c cohort
+	var cohorts []*share
 	var body []byte
-	err := s.db.query(ctx, `SELECT started, route, trial, home, sums FROM cohorts WHERE `+viewer.sees()+` AND active >= $2
-		ORDER BY earliest`, safeName(viewer.Caller), since.UnixMicro()/dayMicros).each(func() error {
-		cohorts = append(cohorts, share{c, *stored[sums](body)})
-		return nil
-	}, &c.Started, &c.Route, &c.Trial, &c.Home, &body)
+	err := s.db.query(ctx, `SELECT body FROM cohorts WHERE `+viewer.sees()+` AND id >= $2 ORDER BY earliest`,
+		safeName(viewer.Caller), max(0, since.UnixMicro())/dayMicros*idsPerDay).
+		each(func() error { cohorts = append(cohorts, readShare(body)); return nil }, &body)
 
 	var trials []Trial
 	for _, first := range cohorts {
@@ -43,7 +40,7 @@ func (s *Store) Trials(ctx context.Context, viewer Viewer, since time.Time) ([]T
 
 // compare sums up the trial whose first run is in first. The trial began some time before the draw first fell to it, so
 // the incumbent's runs count from the start of that day.
-func compare(cohorts []share, first cohort) Trial {
+func compare(cohorts []*share, first cohort) Trial {
 	var trial, incumbent sums
 	home, homes := "", map[string]int{}
 	for _, c := range cohorts {
