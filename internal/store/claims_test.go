@@ -27,7 +27,7 @@ func stepOf(id run.Identity, messages ...llm.Message) effect.Request {
 	return effect.Request{Rules: rules, Run: id, Body: &llm.Request{Messages: messages, Tools: tools}}
 }
 
-func release(t *testing.T, s *Store, id run.Identity) effect.Release {
+func release(t testing.TB, s *Store, id run.Identity) effect.Release {
 	t.Helper()
 	got, err := s.ReleaseEffects(t.Context(), stepOf(id), deploy, nil)
 	if err != nil {

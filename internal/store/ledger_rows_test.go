@@ -2,7 +2,6 @@ package store
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -45,23 +44,24 @@ func TestARequestReadsOnlyTheEffectsThatItTouches(t *testing.T) {
 	})
 }
 
-func BenchmarkRequestAmongOpenEffects(b *testing.B) {
-	for _, effects := range []int{3, 100, 1000, 10_000} {
-		s, id := open(b, filepath.Join(b.TempDir(), "tsugi.db")), run.Identity{ID: "r", Root: "r", Named: true, Turn: "1"}
-		fillLedger(b, s, id, effects)
-		req, next := stepOf(id, succeeded(llm.Call{ID: "other"})), effects
-		_, err := s.ReleaseEffects(b.Context(), req, deploy, nil)
-		ok(b, err)
-		b.Run(fmt.Sprint("no effect/", effects), func(b *testing.B) {
-			for b.Loop() {
-				ok(b, s.RecordResults(b.Context(), req))
-			}
-		})
-		b.Run(fmt.Sprint("an effect/", effects), func(b *testing.B) {
-			for ; b.Loop(); next++ {
-				_, err := s.ReleaseEffects(b.Context(), req, charges(next, next+1), nil)
-				ok(b, err)
-			}
-		})
+func BenchmarkOpenEffects(b *testing.B) {
+	for _, database := range databases {
+		for _, effects := range []int{100, 1000, 10_000} {
+			s, id := open(b, newLocation(b, database)), run.Identity{ID: "r", Root: "r", Named: true, Turn: "1"}
+			fillLedger(b, s, id, effects)
+			req, next := stepOf(id, succeeded(llm.Call{ID: "other"})), effects
+			release(b, s, id)
+			b.Run(fmt.Sprintf("%s/%d/a request", database, effects), func(b *testing.B) {
+				for b.Loop() {
+					ok(b, s.RecordResults(b.Context(), req))
+				}
+			})
+			b.Run(fmt.Sprintf("%s/%d/a release", database, effects), func(b *testing.B) {
+				for ; b.Loop(); next++ {
+					_, err := s.ReleaseEffects(b.Context(), req, charges(next, next+1), nil)
+					ok(b, err)
+				}
+			})
+		}
 	}
 }

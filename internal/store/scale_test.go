@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"fmt"
 	"math"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -14,7 +13,6 @@ import (
 
 	"tsugi/internal/config"
 	"tsugi/internal/run"
-	"tsugi/internal/store/pgtest"
 )
 
 // A filled store has the runs of one busy caller, on a route with a trial, and before them one run of a quiet caller.
@@ -203,15 +201,10 @@ func TestNoJobReadsMoreOfALargerStore(t *testing.T) {
 
 // BenchmarkJobs does each job on a store of 10,000 requests, and on one of ten times as many.
 func BenchmarkJobs(b *testing.B) {
-	for _, database := range []string{"sqlite", "postgres"} {
+	for _, database := range databases {
 		for _, runs := range []int{1000, 10_000} {
 			b.Run(fmt.Sprintf("%s/%d runs", database, runs), func(b *testing.B) {
-				location := filepath.Join(b.TempDir(), "tsugi.db")
-				if database == "postgres" {
-					pgtest.Check(b, postgres())
-					location = running.Database(b)
-				}
-				f := fill(b, location, runs, 10)
+				f := fill(b, newLocation(b, database), runs, 10)
 				for _, job := range jobs {
 					b.Run(job.name, func(b *testing.B) {
 						for b.Loop() {

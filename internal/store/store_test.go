@@ -33,13 +33,21 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
+var databases = []string{"sqlite", "postgres"}
+
+func newLocation(t testing.TB, database string) string {
+	if database == "sqlite" {
+		return filepath.Join(t.TempDir(), "a folder?#%", "継ぎ.db")
+	}
+	pgtest.Check(t, postgres())
+	return running.Database(t)
+}
+
 // both runs a test on a new store of each kind.
 func both(t *testing.T, test func(t *testing.T, location string)) {
-	t.Run("sqlite", func(t *testing.T) { test(t, filepath.Join(t.TempDir(), "a folder?#%", "継ぎ.db")) })
-	t.Run("postgres", func(t *testing.T) {
-		pgtest.Check(t, postgres())
-		test(t, running.Database(t))
-	})
+	for _, database := range databases {
+		t.Run(database, func(t *testing.T) { test(t, newLocation(t, database)) })
+	}
 }
 
 func open(t testing.TB, location string) *Store {
