@@ -20,7 +20,7 @@ var (
 	roles     = []string{"main", "subagent", "side"}
 	ranks     = []string{RankOrder, RankCost, RankLatency, RankBalanced}
 	efforts   = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
-	repeats   = []string{RepeatRefuse, RepeatConfirm}
+	repeats   = []string{RepeatRefuse, RepeatConfirm, RepeatNever}
 )
 
 // check finds the mistakes that a value's type does not show, and fills in the defaults that depend on other settings.

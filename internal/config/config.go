@@ -205,6 +205,7 @@ type Budget struct {
 const (
 	RepeatRefuse  = "refuse"
 	RepeatConfirm = "confirm"
+	RepeatNever   = "never"
 )
 
 // AllBuiltin names every rule that tsugi ships.

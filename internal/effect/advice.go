@@ -30,6 +30,9 @@ func Advice(rules []*config.Effect, tool *llm.Tool) (advice []string) {
 	ruled, keyed := false, false
 	for _, rule := range rules {
 		if !covers(rule, tool.Name) {
+			if i := slices.IndexFunc(rule.Tools, func(name string) bool { return resembles(name, tool.Name) }); i >= 0 {
+				advice = append(advice, fmt.Sprintf("a rule names %s, which does not fit %s: case matters", rule.Tools[i], tool.Name))
+			}
 			continue
 		}
 		ruled, keyed = true, keyed || declaresKey(rule, tool)
@@ -55,4 +58,9 @@ func Advice(rules []*config.Effect, tool *llm.Tool) (advice []string) {
 			tool.Name, where, config.Quote(tool.Name), config.Quote(name)))
 	}
 	return advice
+}
+
+func resembles(pattern, tool string) bool {
+	pattern = strings.ToLower(pattern)
+	return config.Globs{pattern}.Match(strings.ToLower(tool)) || shell.IsTool(pattern) && shell.IsTool(tool)
 }

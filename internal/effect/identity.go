@@ -44,7 +44,7 @@ var incidental = []string{
 	"sandbox_permissions", "additional_permissions", "with_escalated_permissions", "justification", "prefix_rule",
 }
 
-// identifyCommand names an effect of the shell, alike under every agent. A program's own shell may declare more that
+// identifyCommand names an effect of the shell, alike under every agent and in every directory. A program's own shell may declare more that
 // tells commands apart, such as a host.
 func (m *match) identifyCommand(tool *llm.Tool) string {
 	named := identifying(m.rule, m.arguments)
@@ -56,7 +56,7 @@ func (m *match) identifyCommand(tool *llm.Tool) string {
 		return slices.Contains(incidental, name) || byCommand && !slices.Contains(m.rule.Identity, name) ||
 			tool != nil && !schema.Load(tool.Schema).Expects(name)
 	})
-	return digest("$ "+m.command.ID, named)
+	return digest("$ "+m.command.Spelling, named)
 }
 
 // RulesID names all that decides identities. An effect from under other rules cannot be looked up by its identity.
@@ -65,13 +65,36 @@ func (r Request) RulesID() string {
 	for _, rule := range r.Rules {
 		parts = append(parts, fmt.Sprintf("%q %q %q %q %q", rule.Tools, rule.Builtin, rule.When, rule.Identity, rule.KeyArgument))
 	}
-	return run.Digest(parts...)[:12]
+	return shortDigest(parts...)
+}
+
+// rulesFor is RulesID for the rules of one tool.
+func (r Request) rulesFor(tool string) string {
+	r.Rules = slices.DeleteFunc(slices.Clone(r.Rules), func(rule *config.Effect) bool { return !covers(rule, tool) })
+	return r.RulesID()
+}
+
+// reindex notes the effects whose identities the edits of the rules have left as they were.
+func (l *Ledger) reindex(req Request) {
+	all, byTool := req.RulesID(), map[string]string{}
+	for _, e := range l.Effects {
+		if byTool[e.Tool] == "" {
+			byTool[e.Tool] = req.rulesFor(e.Tool)
+		}
+		if e.Rules == byTool[e.Tool] && !e.Ended {
+			e.Indexed = all
+		}
+	}
+}
+
+func (e *Effect) is(m *match) bool {
+	return e.Identity == m.identity && (e.Fields == nil || e.Dir.Same(m.dir()))
 }
 
 // among returns the match that is this effect, or nil.
 func (e *Effect) among(req Request, found []*match) *match {
-	i := slices.IndexFunc(found, func(m *match) bool { return m.identity == e.Identity })
-	if i < 0 && found != nil && e.Rules != req.RulesID() {
+	i := slices.IndexFunc(found, e.is)
+	if i < 0 && found != nil && e.Rules != req.rulesFor(e.Tool) {
 		i = slices.IndexFunc(found, func(m *match) bool { return e.wouldBe(req, m) })
 	}
 	if i < 0 {
@@ -86,7 +109,7 @@ func (e *Effect) wouldBe(req Request, m *match) bool {
 		byCommand := &config.Effect{Identity: []string{"command", "cmd"}}
 		return e.Identity == identify(m.rule, m.tool, m.arguments) || m.script != nil && e.Identity == identify(byCommand, m.tool, m.arguments) ||
 			slices.ContainsFunc(req.find(llm.Call{Name: e.Tool, Arguments: []byte(e.Arguments)}), func(was *match) bool {
-				return was.identity == m.identity
+				return was.identity == m.identity && was.command.ID == m.command.ID
 			})
 	}
 	was, is := e.Fields, m.fields(e.ID)
@@ -106,9 +129,9 @@ const anyKey = "key"
 // fields returns a hash of the tool and of each argument, by a hash of its name. For the shell that is its whole script.
 func (m *match) fields(salt string) map[string]string {
 	if m.script != nil {
-		return map[string]string{fieldName(""): run.Digest(append(m.script.IDs(), salt)...)[:12]}
+		return map[string]string{fieldName(""): shortDigest(salt, m.script.Find(nil)[0].ID)}
 	}
-	fields := map[string]string{fieldName(""): run.Digest(salt, m.tool)[:12]}
+	fields := map[string]string{fieldName(""): shortDigest(salt, m.tool)}
 	for name, value := range m.arguments.Map() {
 		if value.Exists() {
 			fields[fieldName(name)] = digest(salt, map[string]rawjson.Value{name: value})[:12]
@@ -121,6 +144,8 @@ func (m *match) fields(salt string) map[string]string {
 }
 
 func fieldName(argument string) string { return run.Digest(argument)[:6] }
+
+func shortDigest(parts ...string) string { return run.Digest(parts...)[:12] }
 
 func digest(of string, named map[string]rawjson.Value) string {
 	var w rawjson.Writer

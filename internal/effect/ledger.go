@@ -10,6 +10,7 @@ import (
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/run"
+	"tsugi/internal/shell"
 )
 
 // State is what is known of an effect's outcome.
@@ -37,8 +38,10 @@ type Effect struct {
 
 	Unverified bool              `json:"unverified,omitzero"` // it counts as a success, though its result does not say
 	Reply      int               `json:"reply,omitzero"`      // the number of the last that released it, in the WorkLog
-	Commands   []string          `json:"commands,omitempty"`  // hashes of all in the script that it was part of
-	Rules      string            `json:"rules,omitempty"`     // the RulesID that its Identity is from
+	Work       []string          `json:"work,omitempty"`      // marks of the commands and edits of that reply, up to its own call
+	Dir        shell.Dir         `json:"dir,omitzero"`        // of a command, in hashes
+	Rules      string            `json:"rules,omitempty"`     // names those of its tool that its Identity is from
+	Indexed    string            `json:"indexed,omitempty"`   // the RulesID under which its Identity is known to find it
 	Fields     map[string]string `json:"fields,omitempty"`    // to know its call under other rules
 
 	// Only in an unnamed run:

@@ -20,8 +20,9 @@ type match struct {
 	identity  string
 
 	// Only for the shell:
-	script  *shell.Script
-	command shell.Match
+	script       *shell.Script
+	command      shell.Match
+	before, work []string // marks of the work that its reply does before it, and up to the end of its call
 }
 
 // find returns the effects of a call, each under the first rule that fits it.
@@ -73,6 +74,17 @@ func (r Request) Identities(calls []llm.Call) (identities []string) {
 		}
 	}
 	return identities
+}
+
+// dir returns where a command runs, in hashes.
+func (m *match) dir() (dir shell.Dir) {
+	if m.script != nil {
+		dir.Relative = shortDigest(m.command.Dir.Relative)
+	}
+	if m.command.Dir.Absolute != "" {
+		dir.Absolute = shortDigest(m.command.Dir.Absolute)
+	}
+	return dir
 }
 
 // covers reports whether a rule is about a tool. One for the shell holds under every agent's name for it.

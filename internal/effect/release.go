@@ -23,23 +23,12 @@ type Release struct {
 // been told about in this request. Ids and keys are made from seed, which must be random.
 func (l *Ledger) Release(req Request, calls []llm.Call, told []string, seed string, now time.Time) (release Release) {
 	l.AddRequest(req)
-	matches := make([][]*match, len(calls))
-	for i, call := range calls {
-		matches[i] = req.find(call)
-		for _, m := range matches[i] {
-			if e := l.current(req, m); e != nil && !m.retries(req, e) && !l.isNew(req, m, e, told) {
-				release.Withheld = append(release.Withheld, withhold(req, call, m, e))
-			}
-		}
+	l.reindex(req)
+	calls, matches, withheld := l.screen(req, calls, told)
+	if withheld != nil {
+		return Release{Withheld: withheld}
 	}
-	if release.Withheld != nil {
-		return release
-	}
-	claimed := map[string]*Effect{}
 	for i, call := range calls {
-		if slices.ContainsFunc(matches[i], func(m *match) bool { return claimed[m.identity] != nil && !m.followsWork(claimed[m.identity]) }) {
-			continue // one reply names it twice
-		}
 		digits := run.Digest(seed, strconv.Itoa(i))
 		// A short id may be a counter, and the result of some other call_0 must not pass for that of this one. A random one
 		// stays, since its backend may have tied a signature to it, unless it has been used.
@@ -48,16 +37,47 @@ func (l *Ledger) Release(req Request, calls []llm.Call, told []string, seed stri
 		}
 		for _, m := range matches[i] {
 			e := l.claim(req, m, &call, digits, now)
-			claimed[m.identity] = e
 			release.Keyless = release.Keyless || !m.keyed(req, e)
 			release.Names = append(release.Names, m.recordedTool(req))
 		}
 		release.Calls = append(release.Calls, call)
 	}
-	if len(claimed) > 0 {
+	if release.Names != nil {
 		l.Work.addRelease(req, release.Calls)
 	}
 	return release
+}
+
+// screen returns a reply's calls with their effects, less those that it makes twice, and what must not go out.
+func (l *Ledger) screen(req Request, all []llm.Call, told []string) (calls []llm.Call, matches [][]*match, withheld []Withheld) {
+	var work []string
+	latest := map[string][]*match{} // by identity
+next:
+	for _, call := range all {
+		found, before := req.find(call), work
+		work = slices.Concat(work, req.workOf(call))
+		for _, m := range found {
+			if m.script != nil {
+				m.before, m.work = slices.Concat(before, marks(m.command.Before)), work
+			}
+			i := slices.IndexFunc(latest[m.identity], func(o *match) bool { return o.dir().Same(m.dir()) })
+			if i < 0 {
+				if e := l.current(req, m); e != nil && !m.retries(req, e) && !l.isNew(req, m, e, told) {
+					withheld = append(withheld, withhold(req, call, m, e))
+				}
+			} else if first := latest[m.identity][i]; !m.follows(first.work) {
+				if m.script == nil || m.command.Alone() || first.script != nil && slices.Equal(m.script.IDs(), first.script.IDs()) {
+					continue next
+				}
+				withheld = append(withheld, withholdDouble(call, m))
+			}
+		}
+		for _, m := range found {
+			latest[m.identity] = slices.Insert(latest[m.identity], 0, m)
+		}
+		calls, matches = append(calls, call), append(matches, found)
+	}
+	return calls, matches, withheld
 }
 
 // current returns the effect that a match would repeat, or nil. One that has ended still counts for a late retry of a
@@ -66,7 +86,7 @@ func (l *Ledger) current(req Request, m *match) *Effect {
 	var open, late *Effect
 	for _, e := range l.Effects {
 		switch {
-		case e.Identity != m.identity && (e.Ended || e.Reply > l.Work.Replies || e.among(req, []*match{m}) == nil):
+		case !e.is(m) && (e.Ended || e.Reply > l.Work.Replies || e.among(req, []*match{m}) == nil):
 		case !e.Ended:
 			if open == nil || open.State == Failed || e.State != Failed && e.Reply > open.Reply { // edited rules may make several one
 				open = e
@@ -91,16 +111,14 @@ func (m *match) retries(req Request, e *Effect) bool {
 func (l *Ledger) isNew(req Request, m *match, e *Effect, told []string) bool {
 	confirmed := m.rule.Repeat == config.RepeatConfirm && slices.Contains(told, e.ID)
 	then := l.Work.asOf(req)
-	worked := e.Reply < then.Followed || e.Reply <= then.Replies && m.followsWork(e)
-	return (m.script != nil || confirmed) && worked && !e.Ended && !req.predates(e) && !l.Turn.IsPast(req.Run, req.Body)
+	worked := e.Reply < then.Followed || e.Reply <= then.Replies && e.Fields != nil && m.follows(e.Work)
+	return (m.script != nil && m.rule.Repeat != config.RepeatNever || confirmed) && worked && !e.Ended && !req.predates(e) && !l.Turn.IsPast(req.Run, req.Body)
 }
 
-// followsWork reports whether a script first does something that the effect's own script did not, as a commit before a push.
-func (m *match) followsWork(e *Effect) bool {
-	return e.Commands != nil && slices.ContainsFunc(m.command.Before, func(id string) bool { return !slices.Contains(e.Commands, commandMark(id)) })
+// follows reports whether a command's reply first does some further work, such as a commit before a push.
+func (m *match) follows(done []string) bool {
+	return m.rule.Repeat != config.RepeatNever && slices.ContainsFunc(m.before, func(mark string) bool { return !slices.Contains(done, mark) })
 }
-
-func commandMark(id string) string { return run.Digest(id)[:12] }
 
 // claim records one release, and gives the call its key.
 func (l *Ledger) claim(req Request, m *match, call *llm.Call, digits string, now time.Time) *Effect {
@@ -112,12 +130,8 @@ func (l *Ledger) claim(req Request, m *match, call *llm.Call, digits string, now
 		e = &Effect{ID: run.Digest(digits, m.identity), Time: now}
 		l.Effects = append(l.Effects, e)
 	}
-	e.Tool, e.Identity, e.Rules, e.Fields, e.Commands = m.recordedTool(req), m.identity, req.RulesID(), m.fields(e.ID), nil
-	if m.script != nil {
-		for _, id := range m.script.IDs() {
-			e.Commands = append(e.Commands, commandMark(id))
-		}
-	}
+	e.Tool, e.Identity, e.Dir, e.Fields, e.Work = m.recordedTool(req), m.identity, m.dir(), m.fields(e.ID), m.work
+	e.Rules, e.Indexed = req.rulesFor(e.Tool), req.RulesID()
 	if !m.keyed(req, e) {
 		e.Key = spell(m.rule, req.Body.Tool(call.Name), run.Digest(e.ID, "key"))
 	}

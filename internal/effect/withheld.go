@@ -3,6 +3,7 @@ package effect
 import (
 	"fmt"
 
+	"tsugi/internal/config"
 	"tsugi/internal/llm"
 )
 
@@ -16,15 +17,21 @@ type Withheld struct {
 
 func withhold(req Request, call llm.Call, m *match, e *Effect) Withheld {
 	w := Withheld{Call: call, Effect: e.ID}
-	toModel, toUser, since, remedy := "this same call", "the call of "+call.Name, "", "run it yourself or from a new conversation"
-	if m.script != nil { // the script may have other commands, which the model is still to run
-		line := fmt.Sprintf("`%.200s`", m.command.Line)
-		toModel, toUser, since, remedy = "the command "+line, line, ", and nothing has been done since", "ask again"
+	toModel, toUser, since, rest := "this same call", "the call of "+call.Name, "", ""
+	remedy := "run it yourself or from a new conversation"
+	if m.script != nil {
+		toModel, toUser = "the command "+m.line(), m.line()
+		if m.rule.Repeat != config.RepeatNever {
+			since, remedy = ", and nothing has been done since", "run it yourself, or have the agent check first"
+		}
+		if !m.command.Alone() {
+			rest = " None of this script was run: send its other commands without that one."
+		}
 	}
 	switch {
 	case e.State != Succeeded:
 		w.Told = "Not run: " + toModel + " was sent before, and its result never arrived, so it may have taken effect. " +
-			"Check whether it did in some other way, and go on from there."
+			"Check whether it did in some other way, and go on from there." + rest
 		w.Refusal = "tsugi did not repeat " + toUser + ": it was sent once already and its result never arrived, " +
 			"so it may have taken effect. Check whether it did. If not, " + remedy + "."
 		return w
@@ -37,9 +44,9 @@ func withhold(req Request, call llm.Call, m *match, e *Effect) Withheld {
 	}
 	outcome, next := "has already succeeded", "Go on with the rest of the task."
 	if e.Unverified {
-		outcome, next = "has already been run", "If it failed, find the cause first. If not, go on with the rest of the task."
+		outcome, next = "has already been tried", "If its result does not show that it worked, check that before you try again."
 	}
-	w.Told = "Not run again: " + toModel + " " + outcome + since + ". " + next
+	w.Told = "Not run again: " + toModel + " " + outcome + since + ". " + next + rest
 	w.Refusal = "tsugi did not repeat " + toUser + ": it " + outcome + " in this turn. If you want it done once more, ask again."
 	result := e.Result
 	if !req.Run.Named { // what the ledger has may be another conversation's
@@ -50,3 +57,14 @@ func withhold(req Request, call llm.Call, m *match, e *Effect) Withheld {
 	}
 	return w
 }
+
+// withholdDouble is for a command that one reply has twice, in a script that cannot be left out.
+func withholdDouble(call llm.Call, m *match) Withheld {
+	return Withheld{
+		Call: call, Effect: m.identity,
+		Told:    "Not run: this reply would run " + m.line() + " twice. Make its calls again, with that command once.",
+		Refusal: "tsugi did not send the model's calls: they would run " + m.line() + " twice.",
+	}
+}
+
+func (m *match) line() string { return fmt.Sprintf("`%.200s`", m.command.Line) }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
 	"tsugi/internal/run"
 	"tsugi/internal/shell"
 )
@@ -106,6 +107,25 @@ func (l *Ledger) addWork(req Request) {
 	if marks := requestMarks(req); req.Run.Role != run.Side {
 		w.addSeen(marks[len(marks)-1])
 	}
+}
+
+// workOf marks what a call is about to change. It has not succeeded yet, so only plain cases count: commands and edits.
+func (r Request) workOf(call llm.Call) []string {
+	if script := shell.Read(call.Name, call.Arguments); script != nil {
+		return marks(script.In(shell.Folder(r.Body)).Work())
+	}
+	if shell.Edits(call.Name) {
+		arguments, _ := rawjson.Parse(call.Arguments) // a call that does not parse is never released
+		return marks([]string{digest(call.Name, arguments.Map())})
+	}
+	return nil
+}
+
+func marks(ids []string) (marks []string) {
+	for _, id := range ids {
+		marks = append(marks, shortDigest(id))
+	}
+	return marks
 }
 
 func worked(call, result *llm.Block) bool {

@@ -12,6 +12,7 @@ import (
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/run"
+	"tsugi/internal/shell"
 )
 
 func when(pattern string) map[string]*regexp.Regexp {
@@ -26,6 +27,7 @@ var ruleSets = map[string][]*config.Effect{
 		{Tools: config.Globs{"ring"}, Repeat: config.RepeatConfirm},
 		{Tools: config.Globs{"pay"}, KeyArgument: "key"},
 	},
+	"strict":   {{Builtin: []string{"deploy"}, Repeat: config.RepeatNever}},
 	"whole":    {{Tools: config.Globs{"*"}}},
 	"selected": {{Tools: config.Globs{"mail", "pay"}, Identity: []string{"to"}}, {Tools: config.Globs{"shell"}, When: when("push")}},
 }
@@ -99,6 +101,8 @@ func (a *agent) play(t *testing.T, move string) {
 	case "compacts":
 		a.summaries++
 		a.history = []llm.Message{llm.Say(llm.User, fmt.Sprint("Summary ", a.summaries))}
+	case "in":
+		a.history = []llm.Message{llm.Say(llm.User, "Working directory: "+object)}
 	case "saves":
 		a.saved = a.history
 	case "swaps":
@@ -117,7 +121,7 @@ func (a *agent) play(t *testing.T, move string) {
 	case "upgraded": // from a store of format 1
 		a.ledger.Summary = Summary{}
 		for _, e := range a.ledger.Effects {
-			e.Reply, e.Commands, e.Rules, e.Fields = 0, nil, "", nil
+			e.Reply, e.Work, e.Dir, e.Rules, e.Fields = 0, nil, shell.Dir{}, "", nil
 			e.Identity = run.Digest("Bash", `{"command":"deploy"}`)
 		}
 	default:
@@ -148,6 +152,14 @@ func TestWhenTheSameCallIsANewEffect(t *testing.T) {
 		"a script that failed is no work":       "ok $ git push, fails $ deploy && gh pr create, held $ git push",
 		"one reply has it once":                 "once $ git push + $ git push 2>&1",
 		"or twice, with work between":           "ok $ git push + $ git commit -am a && git push, held $ git push",
+		"also in calls of their own": "ok $ git push + $ git checkout b + $ git push, ok $ git commit -am a + $ git push, " +
+			"held $ git commit -am a + $ git push, ok Write {} + $ git push, held Write {} + $ git push, held Read {} + $ git push",
+		"a reply loses no other command": "held $ git push + $ git push && gh pr create, once $ make && git push + $ make && git push",
+		"a chore is no work":             "ok $ deploy, held $ mkdir -p logs && node -v && source ~/.bashrc && deploy",
+		"a strict rule takes no work":    "rules strict, ok $ deploy, " + edit + "held $ make && deploy, turn 2, ok $ deploy",
+		"another worktree is another place": "as a, in /a, ok $ git push, as b, in /b, ok $ git push, held $ git push, " +
+			"as c, in /b/app, held $ cd /b && git push",
+		"a folder need not be stated again":     "in /a, ok $ git push, compacts, held $ git push, ok $ cd sub && git push",
 		"a lost command waits for a check":      edit + "lost $ git push, held $ git push, turn 2, held $ git push, ok $ git status, ok $ git push",
 		"a summary is no work":                  edit + "ok $ deploy, compacts, held $ deploy",
 		"and forgets none":                      "ok $ deploy, " + edit + "compacts, ok $ deploy",
@@ -162,7 +174,7 @@ func TestWhenTheSameCallIsANewEffect(t *testing.T) {
 		"a tool that timed out may have worked": "timeout mail {}, held mail {}, timeout pay {}, ok pay {}",
 
 		"edited rules know a command":                   "ok $ git push, rules whole, held $ git push, rules selected, held codex git push 2>&1, ok $ git push -f",
-		"and a script":                                  "private, ok $ make && git push, rules whole, held $ make && git push",
+		"and a script":                                  "private, ok $ make && git push, rules whole, held $ make && git push 2>&1 | tail",
 		"and a call by fewer arguments":                 `private, ok mail {"to":1,"n":1}, rules selected, held mail {"to":1,"n":2}, ok mail {"to":2}, ok pay {"to":1}`,
 		"or by more":                                    `rules selected, ok mail {"to":1,"n":1}, rules default, held mail {"to":1,"n":1}, ok mail {"to":1,"n":2}`,
 		"or without its key":                            `ok pay {"to":1}, rules whole, held pay {"to":1}, held pay {"to":1,"key":"k"}, ok pay {"to":2}`,
@@ -200,6 +212,7 @@ func TestAdvice(t *testing.T) {
 		{"pay", `{"properties":{"amount":{}}}`, `"key", which pay does not declare`},
 		{"pay", `{"type":"object"}`, "count as keyless"},
 		{"pay", `{"properties":{"key":{},"idempotency_key":{}}}`, ""},
+		{"MAIL", `{}`, "a rule names mail, which does not fit MAIL"},
 		{"exec_command", `{"properties":{"cmd":{}}}`, ""},
 		{"lookup", `{"properties":{"request_id":{},"key":{}}}`, ""},
 	} {

@@ -12,9 +12,10 @@ var Builtin = []string{"push", "publish", "deploy", "migrate", "pull_request", "
 
 // A rule names commands that are costly to repeat.
 type rule struct {
-	forms table
-	task  string                    // what projects call their own script or target for it
-	also  func(words []string) bool // what no form can say
+	forms  table
+	task   string                    // what projects call their own script or target for it
+	also   func(words []string) bool // what no form can say
+	spares func(*Script, *command) bool
 }
 
 var rules = map[string]rule{
@@ -42,13 +43,13 @@ var rules = map[string]rule{
 	)},
 	"pull_request": {forms: newTable("gh|glab pr|mr create|new"), also: postsTo("/pulls", "/merge_requests")},
 	"issue":        {forms: newTable("gh|glab issue create|new"), also: postsTo("/issues")},
-	"http_write":   {also: writes},
+	"http_write":   {also: writes, spares: triesOut},
 }
 
 var (
 	// launchers run a command that comes somewhere among their arguments.
 	launchers = newTable(
-		"npx|bunx|pnpx|uvx|xargs|ssh|dotenv|retry", "npm|pnpm|yarn|bundle|aws-vault|mise|kubectl exec|dlx|x",
+		"bunx|pnpx|uvx|xargs|ssh|dotenv|retry", "npm|pnpm|yarn|bundle|aws-vault|mise|kubectl exec|dlx|x",
 		"uv|poetry|pipenv|pipx|pdm|hatch|conda|heroku|doppler|op run", "docker|podman|docker-compose exec|run", "docker compose exec|run",
 	)
 	// interpreters run the program that comes first among their arguments.
@@ -60,12 +61,13 @@ var (
 	rehearsals = newTable(
 		"git push … -n", "make … -n", "gh|glab … --web", "alembic … --sql", "goreleaser … --snapshot",
 		"ansible-playbook … -C|--syntax-check|--list-*", "kubectl apply view-last-applied",
+		"gcloud|az|npm|pnpm|yarn|bun … list|describe|show|status", "make|just|task … DRY_RUN=[1ty]*",
 	)
 	rehearsalOptions = strings.Fields("--help -help --dry-run --dryrun --dry-run=[cst]* --check --pretend --preview*")
 	// bareOptions say so too, unless a value follows, as in `helm upgrade --version 2`.
 	bareOptions = "-h --version --plan --list"
 	// harmlessTasks are words with which a project's task, such as deploy-status, only looks.
-	harmlessTasks = "dry check plan status list help test tests lint validate preview diff logs generate create"
+	harmlessTasks = "dry check plan status list show help test tests lint validate preview diff logs generate create"
 )
 
 // FindBuiltin returns the commands that a shipped rule names, each once.
@@ -75,7 +77,7 @@ func (s *Script) FindBuiltin(name string) []Match {
 		if c.unparsed {
 			return r.fitsWithin(c.words, false)
 		}
-		return r.fits(c.words)
+		return r.fits(c.words) && (r.spares == nil || !r.spares(s, c))
 	})
 }
 
@@ -113,7 +115,7 @@ func (r rule) fitsWithin(words []string, untilText bool) bool {
 	}
 	for i := range pieces {
 		rest := pieces[i:min(i+longest, len(pieces))]
-		if untilText && among("echo grep cat", rest[0]) {
+		if untilText && among("echo grep cat head tail less ls stat chmod cp rm pytest", rest[0]) {
 			break
 		}
 		if r.fitsProgram(rest) || strings.HasPrefix(rest[0], "./") && r.isTask(rest[0]) {

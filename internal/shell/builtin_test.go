@@ -28,7 +28,7 @@ func TestShippedRules(t *testing.T) {
 		"http_write": {
 			"curl -X POST localhost:3000", "curl -sSXDELETE u", "curl --request=put u", "curl -sd a=b u", "curl --json {} u", "curl -F a=@b u",
 			"curl -T a u", "curl --data-binary @a u", "curl -G -X POST u", "wget --post-data=a u", "wget --method PUT u", "gh api -X PATCH repos/a/b/pulls/1",
-			"gh api graphql -f query='mutation { a }'",
+			"gh api graphql -f query='mutation { a }'", "curl a.test/graphql -d @a", "curl -X DELETE a.test/token", "curl -d next=/login a.test/a | jq .",
 		},
 		"pull_request http_write": {"gh api repos/a/b/pulls -f title=a"},
 		"issue http_write":        {"gh api --method POST /repos/a/b/issues --input a"},
@@ -41,6 +41,9 @@ func TestShippedRules(t *testing.T) {
 			"prisma migrate status", "rails db:migrate:status", "npm install deploy", "docker run a echo git push", "gh pr list", "gh pr view 1",
 			"gh pr create --web", "gh api repos/a/b/issues", "gh api -X GET search/issues -f q=a", "gh api graphql -f query='{ a }'", "curl -fsSL u",
 			"curl -G -d q=a u", "curl -X GET -d a u", "curl -I u", "curl -H -d u", "curl -odata u", "curl -D - u", "wget -d u",
+			"gcloud deploy releases list", "ssh h tail -n 5 ./deploy.log", "npm run migrate -- status", "npm run migrate:show", "make deploy DRY_RUN=1",
+			"npx jest ./src/publish.spec.ts", "uv run pytest ./tests/migrate -q", "docker exec app ls ./deploy", "curl -d u=a https://a.test/login",
+			`curl a.test/graphql -d '{"query":"{ a }"}'`, "sleep 5 && curl -X POST localhost:3000/a", "curl -d a http://127.0.0.1/a | jq .id",
 		},
 	} {
 		for _, script := range scripts {

@@ -179,7 +179,8 @@ func (w *walker) add(words []string, at place) ending {
 	c := &command{dir: at.dir, env: at.environment(), in: at.in, needs: at.needs, repeats: at.repeats, blurred: at.repeats}
 	c.words = c.takeOptions(words)
 	c.classify(at.to)
-	if c.to != "" || !certain.has(c.words) {
+	w.nounset = w.nounset || words[0] == "set" && slices.ContainsFunc(words[1:], func(word string) bool { return strings.Contains(word, "u") })
+	if c.mayFail(w.nounset) {
 		w.blur(w.blamable)
 	}
 	w.commands = append(w.commands, c)

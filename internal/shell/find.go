@@ -13,7 +13,7 @@ import (
 // A Match is a command that a rule names.
 type Match struct {
 	Command
-	Before []string // the IDs of the commands that run before it in its script and can change something
+	Before []string // the part of its script's Work that comes before it
 
 	script *Script
 	runs   []*command // the script may have it more than once
@@ -66,8 +66,19 @@ func (c *command) fits(pattern *regexp.Regexp, withText bool) bool {
 	if c.to != "" {
 		line += " > " + c.to
 	}
-	return pattern.MatchString(line) ||
+	return pattern.MatchString(line) || c.dir != "" && c.changes && pathFits(pattern, plain(c.dir), line) ||
 		c.in.shown != "" && (withText || c.verb == "") && pattern.MatchString(line+" "+plain(c.in.shown))
+}
+
+// pathFits reports whether a pattern names a program by its path, as scripts/release does after `cd scripts`.
+func pathFits(pattern *regexp.Regexp, dir, line string) bool {
+	found := pattern.FindStringIndex(dir + "/" + line)
+	return found != nil && found[0] < len(dir) && found[1] > len(dir)+1 && strings.Contains(pattern.String(), "/")
+}
+
+// Alone reports whether the script does nothing else than run the command, and show what comes of it.
+func (m Match) Alone() bool {
+	return !slices.ContainsFunc(m.script.commands, func(c *command) bool { return !slices.Contains(m.runs, c) && (c.changes || !c.quiet()) })
 }
 
 func (s *Script) matches(named func(*command) bool) (matches []Match) {
@@ -77,9 +88,9 @@ func (s *Script) matches(named func(*command) bool) (matches []Match) {
 		if i := slices.IndexFunc(matches, func(m Match) bool { return m.ID == id }); i >= 0 {
 			matches[i].runs = append(matches[i].runs, c)
 		} else if named(c) {
-			matches = append(matches, Match{Command{id, c.line()}, slices.Clip(before), s, []*command{c}})
+			matches = append(matches, Match{c.public(s.folders), slices.Clip(before), s, []*command{c}})
 		}
-		if c.changes {
+		if c.isWork() {
 			before = append(before, id)
 		}
 	}
@@ -92,11 +103,15 @@ func (s *Script) whole() Match {
 	if len(commands) == 0 {
 		commands = s.commands
 	}
+	if len(commands) == 1 {
+		return Match{commands[0].public(s.folders), nil, s, commands}
+	}
 	var ids, lines []string
 	for _, c := range commands {
 		ids, lines = append(ids, c.id(s.folders)), append(lines, c.line())
 	}
-	return Match{Command{strings.Join(ids, "; "), strings.Join(lines, "; ")}, nil, s, commands[len(commands)-1:]}
+	id := strings.Join(ids, "; ")
+	return Match{Command{id, strings.Join(lines, "; "), id, Dir{".", s.folders.first}}, nil, s, commands[len(commands)-1:]}
 }
 
 func changing(commands []*command) []*command {

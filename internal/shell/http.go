@@ -3,6 +3,7 @@ package shell
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -77,9 +78,45 @@ func (c client) split(argument string) (options []string, value string) {
 	return options, ""
 }
 
+// spell returns a command with each short option by itself, and apart from its value.
+func (c client) spell(words []string) (spelt []string) {
+	isValue := true // as the program is
+	for _, word := range words {
+		options, value := c.split(word)
+		if isValue || options == nil || strings.HasPrefix(word, "--") {
+			spelt, isValue = append(spelt, word), false
+			continue
+		}
+		spelt, isValue = append(spelt, options...), value == "" && strings.Contains(c.valued, options[len(options)-1][1:])
+		if value != "" {
+			spelt = append(spelt, value)
+		}
+	}
+	return spelt
+}
+
 func fetches(words []string) bool { return among("GET HEAD OPTIONS", method(words)) }
 
-func writes(words []string) bool { return method(words) != "" && !fetches(words) }
+var (
+	// lookup fits an address that takes a POST to sign in or to search, which changes nothing.
+	lookup   = regexp.MustCompile(`(?i)^[^\s=]+/(log_?in|sign[-_]?in|auth|authenticate|token|_?search|query|graphql)/?(\?|$)`)
+	loopback = regexp.MustCompile(`^(\w+://)?(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\])([:/]|$)`)
+)
+
+func writes(words []string) bool {
+	if method(words) == "" || fetches(words) {
+		return false
+	}
+	all := strings.Join(words, " ")
+	mayMutate := strings.Contains(all, "/graphql") && (strings.Contains(all, "mutation") || !strings.Contains(all, "query"))
+	return method(words) != "POST" || mayMutate || !slices.ContainsFunc(words, lookup.MatchString)
+}
+
+// triesOut reports whether a request goes to this machine as one step of a script, which is how a developer tries a
+// server out, again and again.
+func triesOut(s *Script, c *command) bool {
+	return len(s.commands) > 1 && slices.ContainsFunc(c.words, loopback.MatchString)
+}
 
 // postsTo returns a test for a call of a forge's API that adds to one of those lists.
 func postsTo(lists ...string) func(words []string) bool {

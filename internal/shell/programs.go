@@ -18,6 +18,11 @@ var (
 		PAGER GIT_PAGER GH_PAGER AWS_PAGER GIT_TERMINAL_PROMPT GIT_TRACE GIT_CURL_VERBOSE GH_PROMPT_DISABLED
 		TF_IN_AUTOMATION TF_LOG DEBIAN_FRONTEND PYTHONUNBUFFERED`)
 
+	displayOptions = map[string]string{
+		"git": "-v --verbose -q --quiet --progress", "terraform": "-no-color",
+		"curl": "-s --silent -S --show-error -v --verbose -i --include --no-progress-meter",
+	}
+
 	wrappers = map[string]wrapper{
 		"sudo": {valued: "-u -g -p -h -C -D -T --user --group", instead: "-l -v", chdir: "-D"},
 		"env":  {valued: "-u -C --unset", chdir: "-C"},
@@ -29,6 +34,7 @@ var (
 		"doas":    {valued: "-u"},
 		"nice":    {valued: "-n"},
 		"exec":    {valued: "-a"},
+		"npx":     {valued: "-p --package"},
 		"nohup":   {},
 		"setsid":  {},
 	}
@@ -64,9 +70,27 @@ var (
 	// settings change only the shell.
 	settings = newTable("cd|pushd|popd|set|unset|shopt|umask|sleep|wait|read|shift|exit|return|break|continue")
 
-	// certain commands do not fail.
+	// chores change nothing that a push or a deploy is about.
+	chores = newTable("mkdir|chmod|touch|clear|sync|.bashrc|.zshrc|.profile|.bash_profile|activate|nvm.sh")
+
+	// certain commands do not fail, if they are well written.
 	certain = newTable("echo|printf|true|:|sleep", "exit "+symbol+"${[?]}")
 )
+
+// isWork reports whether a command that comes before an effect can make it another one.
+func (c *command) isWork() bool {
+	asks := len(c.words) == 2 && among("-v -V --version version", c.words[1]) ||
+		c.words[0] == "git" && (slices.Equal(c.words[1:], []string{"branch"}) || len(c.words) == 3 && c.words[1] == "config")
+	return c.changes && !asks && !chores.has(c.words)
+}
+
+// mayFail reports whether a script that fails may have done so in this command. nounset is `set -u`.
+func (c *command) mayFail(nounset bool) bool {
+	arguments := strings.Join(c.words[1:], " ")
+	return c.to != "" || !certain.has(c.words) ||
+		c.words[0] == "printf" && (strings.HasPrefix(arguments, "-") || strings.Contains(arguments, "%d")) ||
+		nounset && strings.Contains(strings.ReplaceAll(arguments, symbol+"${?}", ""), symbol+"${")
+}
 
 // startsMore reports whether find or awk is told to do more than read.
 func startsMore(words []string) bool {

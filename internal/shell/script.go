@@ -21,6 +21,33 @@ type Command struct {
 	// hash, so it must not change between releases.
 	ID   string
 	Line string // for a reader
+
+	// To compare the commands of agents that began in different folders, the ID is also given in its two parts.
+	Spelling string
+	Dir      Dir
+}
+
+// A Dir is where a command runs.
+type Dir struct {
+	Relative string `json:"relative"`           // to where its agent began
+	Absolute string `json:"absolute,omitempty"` // if that is known
+}
+
+// Same reports whether two commands run in one place, as far as is known.
+func (d Dir) Same(other Dir) bool {
+	if d.Absolute != "" && other.Absolute != "" {
+		return d.Absolute == other.Absolute
+	}
+	return d.Relative == other.Relative
+}
+
+func (c *command) public(folders Folders) Command {
+	dir := folders.enter(c.dir)
+	public := Command{c.id(folders), c.line(), c.spelling(dir), Dir{Relative: within(folders.first, dir)}}
+	if path.IsAbs(dir) {
+		public.Dir.Absolute = dir
+	}
+	return public
 }
 
 // A command is what is known of one run of a program.
@@ -97,6 +124,16 @@ func (s *Script) IDs() (ids []string) {
 	return ids
 }
 
+// Work returns the IDs of the commands that can make a later effect another one.
+func (s *Script) Work() (ids []string) {
+	for _, c := range s.commands {
+		if c.isWork() {
+			ids = append(ids, c.id(s.folders))
+		}
+	}
+	return ids
+}
+
 // id spells the command in one way. Its directory is given from where the agent began, which not every request states.
 func (c *command) id(folders Folders) string {
 	dir := folders.enter(c.dir)
@@ -111,8 +148,14 @@ func (c *command) spelling(dir string) string {
 	for _, name := range slices.Sorted(maps.Keys(c.env)) {
 		parts = append(parts, name+"="+quote(c.env[name]))
 	}
-	for _, word := range c.words {
-		parts = append(parts, quote(within(dir, word)))
+	words := c.words
+	if words[0] == "curl" {
+		words = curl.spell(words)
+	}
+	for _, word := range words {
+		if !among(displayOptions[words[0]], word) {
+			parts = append(parts, quote(within(dir, word)))
+		}
 	}
 	if input := c.in.String(); input != "" {
 		parts = append(parts, "<<<", quote(input))

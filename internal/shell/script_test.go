@@ -38,7 +38,7 @@ func TestSpellingsShareAnID(t *testing.T) {
 	const push = "git push origin main"
 	spellings := []string{
 		`git  "push" 'origin' ma\in # now`, "git push \\\n  origin main", `g'it' $'pu\x73h' origin "m"ain`, "git -C . push origin main",
-		"git --no-pager push origin main", "B=main; git push origin $B", `B=main && git push origin "${B}"`, "C='" + push + "'; $C",
+		"git --no-pager push origin main", "git push origin main -v", "B=main; git push origin $B", `B=main && git push origin "${B}"`, "C='" + push + "'; $C",
 		`f() { git push "$@"; }; f origin main`, `for b in main; do git push origin $b; done`, `bash -c 'git push $1 $2' _ origin main`,
 		`git push origin $(echo main)`,
 	}
@@ -88,6 +88,21 @@ func TestIDsAreThoseOfTheLastRelease(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestOtherProgramsSpellings(t *testing.T) {
+	for _, same := range [][]string{
+		{"./deploy.sh", `"$PWD/deploy.sh"`, "$(pwd)/deploy.sh"},
+		{"vercel --prod", "npx -y vercel --prod"},
+		{"curl -X POST -d -1 u", "curl -sSXPOST -d-1 u", "curl --silent -v -X POST -d -1 u"},
+	} {
+		for _, script := range same[1:] {
+			if got, want := bash(script).IDs(), bash(same[0]).IDs(); got[len(got)-1] != want[0] {
+				t.Errorf("%s is %q, not %q", script, got, want)
+			}
+		}
+	}
+	only(t, bash("cd scripts && ./release"), "scripts/release")
 }
 
 func TestOtherCommandsHaveOtherIDs(t *testing.T) {

@@ -38,7 +38,8 @@ func (s *Script) failed(c *command, o outcome) bool {
 	if o.code == 0 {
 		o = s.echoedExit(lines[len(lines)-1])
 	}
-	if o.state == unfinished || c.program() == "curl" && slices.Contains(curlUnanswered, o.code) {
+	if o.state == unfinished || c.program() == "curl" && (slices.Contains(curlUnanswered, o.code) ||
+		slices.ContainsFunc(lines, gatewayError.MatchString)) {
 		return false
 	}
 	return o.code != 0 && !c.blurred || !c.repeats && slices.ContainsFunc(lines, func(line string) bool { return s.blames(line, c) })
@@ -46,6 +47,9 @@ func (s *Script) failed(c *command, o outcome) bool {
 
 // curlUnanswered are the statuses with which curl has sent its request and had no whole answer.
 var curlUnanswered = []int{18, 28, 52, 56}
+
+// gatewayError is how curl says that a proxy had no answer from the service behind it.
+var gatewayError = regexp.MustCompile(`^curl: \(22\) .*\b50[24]\b`)
 
 // lastLines returns the end of an output, where a program that fails says so.
 func lastLines(output string) []string {

@@ -84,6 +84,8 @@ func TestWhoseFailureItIs(t *testing.T) {
 		{"git push || git push", 0, rejected, Ran},
 		{"until git push; do sleep 1; done", 0, rejected, Ran},
 		{"! git push", 1, "", Ran},
+		{"git push; printf '--- done'", 2, "", Ran},
+		{`set -eu; git push; echo "at $URL"`, 1, "", Ran},
 		{"git push && ./notify", 1, "fatal: no", Ran},
 		{"git push && [[ -f a ]]", 1, "", Ran},
 		{"git push | grep nothing", 1, "", Ran},
@@ -132,6 +134,7 @@ func TestWhatCountsAsWork(t *testing.T) {
 	for want, calls := range map[bool][][3]string{
 		true: {
 			{"Read", `{}`, "Process exited with code 1"}, {"edit", `{}`, "Edit applied successfully."}, {"Bash", `{"command":"ls"}`, "a"},
+			{"Bash", `{"command":"npm start"}`, "Command running in background with ID: b1."},
 			{"Bash", `{"command":"sleep 5; git status"}`, "a"}, {"bash", `{"command":"git commit -am a"}`, "1 file changed"},
 			{"apply_patch", `{}`, "Exit code: 0\nWall time: 0.1 seconds\nOutput:\nSuccess."},
 			{"exec", `{"input":"await tools.apply_patch('a')"}`, printed("")},
@@ -141,7 +144,7 @@ func TestWhatCountsAsWork(t *testing.T) {
 		},
 		false: {
 			{"Edit", `{}`, "!no"}, {"Read", `{}`, llm.NoResult}, {"TodoWrite", `{}`, "ok"}, {"update_plan", `{}`, "ok"}, {"todowrite", `{}`, "[]"},
-			{"Bash", `{"command":"sleep 5 && echo done"}`, "done"}, {"Bash", `{"command":"make"}`, "Command running in background with ID: b1."},
+			{"Bash", `{"command":"sleep 5 && echo done"}`, "done"}, {"Bash", `{"command":"sleep 99"}`, "Command running in background with ID: b1."},
 			{"exec_command", `{"cmd":"make"}`, codexResult("Process exited with code 2", "")},
 			{"apply_patch", `{}`, "apply_patch verification failed: no"}, {"apply_patch", `{}`, "Exit code: 1\nOutput:\n"},
 			{"bash", `{"command":"cat a"}`, "cat: a: No such file or directory\n"}, {"bash", `{"command":"git commit -am a"}`, "nothing to commit\n"},

@@ -21,6 +21,7 @@ type walker struct {
 	source    *source
 	functions []*function
 	work      int
+	nounset   bool
 	blamable  int // a command that fails is no sign that those from here on did
 }
 

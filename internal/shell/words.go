@@ -75,6 +75,9 @@ func (w *walker) expand(word *syntax.Word, at place) string {
 	if written := w.source.at(word); written == "~" || strings.HasPrefix(written, "~/") {
 		return home + value[1:]
 	}
+	for _, dir := range here {
+		value = strings.TrimPrefix(value, symbol+dir+"/")
+	}
 	return value
 }
 

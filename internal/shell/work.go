@@ -66,6 +66,11 @@ func Worked(tool string, arguments []byte, result string, isError bool) bool {
 	return ToolStatus(result, isError) == Succeeded && !toolError.MatchString(result[:min(len(result), 512)])
 }
 
+// Edits reports whether a tool is one with which an agent writes files.
+func Edits(tool string) bool {
+	return among("Write Edit MultiEdit NotebookEdit write edit patch apply_patch", tool)
+}
+
 // ToolStatus reads what an agent says of a call of any other tool than its shell.
 func ToolStatus(result string, isError bool) Status {
 	switch head := result[:min(len(result), 512)]; {
@@ -100,7 +105,10 @@ func waitOf(tool string, arguments []byte) func(result string) bool {
 }
 
 func (s *Script) worked(o outcome) bool {
-	if o.failed() || o.state == unfinished || s.onlyWaits() {
+	if o.state == unfinished { // such as a server that has been started
+		return s.Work() != nil
+	}
+	if o.failed() || s.onlyWaits() {
 		return false
 	}
 	lines := lastLines(o.output)

@@ -167,7 +167,7 @@ func (l *storedLedger) save(t *tx) {
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (caller, root, id) DO UPDATE SET
 			identity = excluded.identity, ended = excluded.ended, awaited = excluded.awaited, rules = excluded.rules,
 			body = excluded.body, content = COALESCE(excluded.content, effects.content)`,
-			l.caller, l.root, e.ID, e.Identity, e.Ended, awaitedColumn(e), e.Rules, []byte(row.body), blob(content))
+			l.caller, l.root, e.ID, e.Identity, e.Ended, awaitedColumn(e), e.Indexed, []byte(row.body), blob(content))
 	}
 	t.exec(`INSERT INTO ledgers (caller, run, parent, updated, turn, summary) VALUES ($1, $2, '', $3, $4, $5)
 		ON CONFLICT (caller, run) DO UPDATE SET updated = excluded.updated, turn = excluded.turn, summary = excluded.summary`,

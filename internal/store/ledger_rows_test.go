@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/run"
 )
@@ -40,6 +41,15 @@ func TestARequestReadsOnlyTheEffectsThatItTouches(t *testing.T) {
 		}
 		if got := [3]int{read(nil), read(charges(30, 31)), read(charges(1, 2))}; got != [3]int{0, 0, 1} {
 			t.Errorf("no effect, a new one and a repeat read %v", got)
+		}
+
+		edited := stepOf(id)
+		edited.Rules = append([]*config.Effect{{Tools: config.Globs{"mail"}}}, rules...)
+		_, err := s.ReleaseEffects(t.Context(), edited, deploy, nil)
+		ok(t, err)
+		l := s.ledgerOf(edited, charges(30, 31))
+		if ok(t, l.load(t.Context(), s.db, nil)); len(l.Effects) > 0 {
+			t.Errorf("after an edit of other rules, a second release reads %d", len(l.Effects))
 		}
 	})
 }
