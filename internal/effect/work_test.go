@@ -155,7 +155,7 @@ func TestWhenTheSameCallIsANewEffect(t *testing.T) {
 		"also in calls of their own": "ok $ git push + $ git checkout b + $ git push, ok $ git commit -am a + $ git push, " +
 			"held $ git commit -am a + $ git push, ok Write {} + $ git push, held Write {} + $ git push, held Read {} + $ git push",
 		"a reply loses no other command": "held $ git push + $ git push && gh pr create, once $ make && git push + $ make && git push",
-		"a chore is no work":             "ok $ deploy, held $ mkdir -p logs && node -v && source ~/.bashrc && deploy",
+		"a chore is no work":             "ok $ deploy, held $ mkdir -p logs && node -v && source ~/.bashrc && date >> a.log && yes | deploy",
 		"a strict rule takes no work":    "rules strict, ok $ deploy, " + edit + "held $ make && deploy, turn 2, ok $ deploy",
 		"another worktree is another place": "as a, in /a, ok $ git push, as b, in /b, ok $ git push, held $ git push, " +
 			"as c, in /b/app, held $ cd /b && git push",

@@ -253,7 +253,7 @@ func (c *command) output(unknown string) stream {
 		return c.in
 	case name == "cat" && len(arguments) == 1:
 		return spelt(fileStream, arguments[0])
-	case settings.has(c.words):
+	case settings.has(c.words) || name == "yes":
 		return stream{}
 	case name == "printf":
 		return stream{outputStream, unknown, strings.Join(arguments, " ")}

@@ -16,7 +16,7 @@ var (
 
 	displayVariables = strings.Fields(`CI TERM COLUMNS LINES NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE LANG LC_ALL
 		PAGER GIT_PAGER GH_PAGER AWS_PAGER GIT_TERMINAL_PROMPT GIT_TRACE GIT_CURL_VERBOSE GH_PROMPT_DISABLED
-		TF_IN_AUTOMATION TF_LOG DEBIAN_FRONTEND PYTHONUNBUFFERED`)
+		TF_IN_AUTOMATION TF_LOG DEBIAN_FRONTEND PYTHONUNBUFFERED DEBUG VERBOSE`)
 
 	displayOptions = map[string]string{
 		"git": "-v --verbose -q --quiet --progress", "terraform": "-no-color",
@@ -71,7 +71,7 @@ var (
 	settings = newTable("cd|pushd|popd|set|unset|shopt|umask|sleep|wait|read|shift|exit|return|break|continue")
 
 	// chores change nothing that a push or a deploy is about.
-	chores = newTable("mkdir|chmod|touch|clear|sync|.bashrc|.zshrc|.profile|.bash_profile|activate|nvm.sh")
+	chores = newTable("mkdir|chmod|touch|clear|sync|trap|yes|.bashrc|.zshrc|.profile|.bash_profile|activate|nvm.sh")
 
 	// certain commands do not fail, if they are well written.
 	certain = newTable("echo|printf|true|:|sleep", "exit "+symbol+"${[?]}")
@@ -81,7 +81,8 @@ var (
 func (c *command) isWork() bool {
 	asks := len(c.words) == 2 && among("-v -V --version version", c.words[1]) ||
 		c.words[0] == "git" && (slices.Equal(c.words[1:], []string{"branch"}) || len(c.words) == 3 && c.words[1] == "config")
-	return c.changes && !asks && !chores.has(c.words)
+	logs := strings.HasSuffix(c.to, ".log") || path.Base(c.to) == "log"
+	return c.changes && !asks && !logs && !chores.has(c.words)
 }
 
 // mayFail reports whether a script that fails may have done so in this command. nounset is `set -u`.

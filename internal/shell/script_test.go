@@ -92,7 +92,7 @@ func TestIDsAreThoseOfTheLastRelease(t *testing.T) {
 
 func TestOtherProgramsSpellings(t *testing.T) {
 	for _, same := range [][]string{
-		{"./deploy.sh", `"$PWD/deploy.sh"`, "$(pwd)/deploy.sh"},
+		{"./deploy.sh", `"$PWD/deploy.sh"`, "$(pwd)/deploy.sh", "yes | DEBUG=1 ./deploy.sh"},
 		{"vercel --prod", "npx -y vercel --prod"},
 		{"curl -X POST -d -1 u", "curl -sSXPOST -d-1 u", "curl --silent -v -X POST -d -1 u"},
 	} {
