@@ -35,7 +35,8 @@ func (r *Repetition) Find(text string) (at int, endless bool) {
 		if length >= limit {
 			return start + len(strings.ToValidUTF8(unit, "")), true
 		}
-		r.checked += min(limit-length, length) // it is read from its start each time, so the steps grow with it
+		// The repetition and the text are each read from their start, so the steps grow with both.
+		r.checked += max(min(limit-length, length), r.checked/4)
 		r.checked -= r.checked % checkEvery
 	}
 	return 0, false

@@ -50,3 +50,22 @@ func TestRepetition(t *testing.T) {
 		}
 	}
 }
+
+// Each stretch that repeats makes Find read the text from its start, which allocates. So allocations count the work.
+func TestRepetitionIsLinear(t *testing.T) {
+	conv := Conversation{Tools: testTools(t)}
+	work := func(stretches int) float64 {
+		text := `<tool_call>{"name": "echo", "arguments": {"z": [`
+		for i := range stretches {
+			text += strings.Repeat(fmt.Sprintf(`"%098d",`, i), 100)
+		}
+		return testing.AllocsPerRun(1, func() {
+			if _, endless := (&Repetition{Conversation: conv}).Find(text); endless {
+				t.Error("a value in a call was cut")
+			}
+		})
+	}
+	if small, large := work(10), work(80); large > 16*small {
+		t.Errorf("8 times the text takes %.0f times the work", large/small)
+	}
+}
