@@ -9,12 +9,12 @@ import (
 var (
 	lastWord = regexp.MustCompile(`[^\s:.]+(?:[.!?…؟।]+["”»)*]*|:)$`)
 	// An initial does not end a sentence, and nor does a name without vowels, such as fmt.
-	lastName  = regexp.MustCompile(`(?:^|[\s.(])(?:\p{Lu}|\p{Ll}|[b-df-hj-np-tv-xz]+)\.$`)
+	lastName  = regexp.MustCompile(`(?:^|[\s.(])(?:[\p{Lu}\p{Ll}]|[b-df-hj-np-tv-xz]{3,})\.$`)
 	plainStop = regexp.MustCompile(`\s\pL+[.!?]$`)
 
-	firstWord   = regexp.MustCompile(`^[¿¡"“«*]*(?:\p{Lu}\p{Ll}*|[\p{Lo}\p{M}]+)(?:[,،'’]|[.!?:*]*$)`)
+	firstWord   = regexp.MustCompile(`^[¿¡"“«*]*[\p{Lu}\p{Lo}][\pL\pM-]*(?:[,،'’]|[.!?:*]*$)`)
 	firstNumber = regexp.MustCompile("^(?:\\d+$|`)")
-	firstMark   = regexp.MustCompile(`^(?:#+|-|\d+\.)$`)
+	item        = regexp.MustCompile(`^(?:#+|-|\d+\.) `)
 )
 
 // gap returns the white space that a continuation lacks, if it plainly starts a block, an item or a sentence.
@@ -31,14 +31,17 @@ func (s *Seam) gap(next string) string {
 		return ""
 	case s.fence(next) != "":
 		return "\n"
-	case s.block.open(), strings.Count(line, "`")%2 == 1, unspaced(firstRune(next)),
-		!lastWord.MatchString(ending), lastName.MatchString(ending):
+	case s.block.open(), strings.Count(line, "`")%2 == 1, unspaced(firstRune(next)):
+		return ""
+	}
+	stops, listed := lastWord.MatchString(ending) && !lastName.MatchString(ending), item.MatchString(trimStart(line))
+	if !stops && (!listed || unicode.IsLetter(firstRune(next))) {
 		return ""
 	}
 	switch word := s.upTo(next, unicode.IsSpace); {
-	case firstWord.MatchString(word), firstNumber.MatchString(word) && plainStop.MatchString(ending):
+	case stops && (firstWord.MatchString(word) || firstNumber.MatchString(word) && plainStop.MatchString(ending)):
 		return " "
-	case firstMark.MatchString(word) && strings.HasPrefix(next, word+" ") && unicode.IsLetter(lastRune(line[:len(line)-1])):
+	case item.MatchString(next) && unicode.IsLetter(lastRune(strings.TrimRightFunc(line, unicode.IsPunct))):
 		return "\n"
 	}
 	return ""

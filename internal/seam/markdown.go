@@ -3,6 +3,7 @@ package seam
 import (
 	"regexp"
 	"strings"
+	"unicode"
 )
 
 // What a seam knows of Markdown: fences pair up, and a table's rows are equally wide.
@@ -69,6 +70,18 @@ func (s *Seam) fence(text string) string {
 	}
 	fence, _ := parseFence(s.firstLine(text))
 	return fence
+}
+
+// afterProse returns a continuation of an open block without the new lines of prose that it begins with.
+func (s *Seam) afterProse(next string) string {
+	for s.block.open() && unicode.In(firstRune(trimStart(next)), unicode.Lu, unicode.Lo) {
+		line := s.firstLine(trimStart(next))
+		if !pauses(line) || strings.Contains(s.sent[:s.block.start], line) {
+			break
+		}
+		next = trimStart(next)[len(line):]
+	}
+	return next
 }
 
 // reopened returns what follows a continuation's first line, if that opens the block that is still open.

@@ -24,16 +24,6 @@ type Seam struct {
 // After returns the Seam at the end of a text.
 func After(sent string) Seam { return Seam{sent: sent, block: openBlock(sent), cue: Cue(sent)} }
 
-// Unfinished reports whether a text plainly lacks its end: it stops inside a sentence or a block, or at a colon.
-func Unfinished(text string) bool {
-	return stopsShort(text) || EndsInColon(text) || openBlock(text).open()
-}
-
-// EndsInColon reports whether a text leads on to something.
-func EndsInColon(text string) bool {
-	return strings.ContainsRune(":：", lastRune(strings.TrimRight(trimEnd(text), "*_")))
-}
-
 // Cue returns the last words of a text, with which a continuation is asked to begin. They occur in it once, and are too
 // many for chance, so they mark the place beyond doubt. It is "" if the text ends in no such words.
 func Cue(text string) (words string) {
@@ -102,13 +92,17 @@ func (s *Seam) splice(next string) string {
 	if rest, ok := s.afterRepeat(next); ok {
 		return rest
 	}
-	if code, ok := s.reopened(next); ok {
+	block := s.afterProse(next)
+	if code, ok := s.reopened(block); ok {
 		s.starved = s.starved || strings.Contains(s.sent, strings.TrimSpace(code))
 		if rest, ok := s.afterRepeat(code); ok {
 			return rest
 		}
 		if rest, ok := s.afterRestart(s.block.code, code); ok {
 			return rest
+		}
+		if block != next { // the prose must stand outside
+			return s.newLine() + s.block.fence + "\n" + trimStart(next)
 		}
 		return s.newLine() + code
 	}
@@ -173,7 +167,8 @@ func (s *Seam) beginsWord(before, overlap, rest string) bool {
 		return false
 	}
 	endsWord := func(c rune) bool { return !inWord(c) || unspaced(c) }
-	return isWord(overlap) || isInitial(trimStart(before), overlap+s.upTo(rest, endsWord))
+	wholeNumber := strings.TrimFunc(overlap, unicode.IsDigit) == "" && s.upTo(rest, func(c rune) bool { return !unicode.IsDigit(c) }) == ""
+	return isWord(overlap) || wholeNumber || isInitial(trimStart(before), overlap+s.upTo(rest, endsWord))
 }
 
 // afterRestart returns the rest of a continuation that begins again at a place in the sent text, and then takes another
