@@ -26,13 +26,36 @@ func TestACallThatWasCutOffNeverGoesOut(t *testing.T) {
 				c := talk(client, "Write it.")
 				c.whole = i == 1
 				c.next(t, rescued).is(t, "", ping)
-				c.send(t.Context(), alone.url).fails(t, http.StatusBadGateway, "cut off")
+				if !reply.Filtered {
+					c.send(t.Context(), alone.url).fails(t, http.StatusBadGateway, "cut off")
+				}
 			}
 		}
 
 		paid := scripted(t, wire, cuts[0]).withModel("price: {input: 1, output: 1}")
 		r := talk("anthropic", "Write it.").next(t, serve(t, chain(paid))).makes(t)
 		equal(t, "the stop reason, and the calls that were paid for", [2]any{r.stop, paid.asked()}, [2]any{stopLength, 1})
+	})
+}
+
+func TestAFilteredCallIsPaidForOnce(t *testing.T) {
+	t.Parallel()
+	eachPair(t, func(t *testing.T, client, wire string) {
+		paid := scripted(t, wire, script.Reply{Calls: usePing.Calls, Filtered: true}).withModel("price: {input: 1, output: 1}")
+		r := talk(client, "Ping it.").next(t, serve(t, chain(paid))).makes(t)
+		equal(t, "a notice, and the calls that were paid for", [2]any{strings.Contains(r.text, "content filter"), paid.asked()}, [2]any{true, 1})
+	})
+}
+
+func TestAWholeTextStandsAfterOneConfirmation(t *testing.T) {
+	t.Parallel()
+	const text = "Fix typo in README"
+	each(t, clientWires, func(t *testing.T, client string) {
+		paid := scripted(t, "chat", script.Say(text)).withModel("price: {input: 1, output: 1}")
+		c := talk(client, "Name the commit.")
+		c.tools = nil
+		c.next(t, serve(t, chain(scripted(t, "chat", script.Say(text).Then(script.Cut, script.AfterText)), paid))).is(t, text)
+		equal(t, "the calls that were paid for", paid.asked(), 1)
 	})
 }
 
@@ -57,13 +80,13 @@ func TestAHandOverBringsTheCallOrAnError(t *testing.T) {
 	})
 }
 
-func TestNoCallFollowsWordsThatItsModelNeverSaw(t *testing.T) {
+func TestNoBadCallFollowsAnotherModelsWords(t *testing.T) {
 	t.Parallel()
 	eachPair(t, func(t *testing.T, client, wire string) {
 		s := serve(t, chain(
 			scripted(t, wire, script.Use("write_note", `{"text":"a"}`)),
 			scripted(t, wire, script.Say("I can't help.").Then(script.ErrorEvent, script.AfterText)),
-		)+"limits: {attempts: 3}\n")
+		))
 		if r := talk(client, "Write it.").send(t.Context(), s.url); r.err == nil || len(r.calls) > 0 {
 			t.Errorf("want an error and no call, got %s", r)
 		}

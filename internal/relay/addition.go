@@ -27,7 +27,8 @@ func (d *dispatcher) addition(a route.Attempt) addition {
 			messages = withResults(about.mismatched, func(llm.Call) string { return reprompt.Prompt })
 		}
 		if reprompt.Schema == nil {
-			messages = append(messages, d.continuation()...)
+			// A model that is to send its call again need not first make the words its own, which may be another's refusal.
+			messages = append(messages, d.continuation(len(about.broken) == 0)...)
 		} else if about.response.before != "" { // the reply that it corrects is itself a continuation
 			messages = slices.Concat(about.added, messages)
 		}
@@ -40,7 +41,7 @@ func (d *dispatcher) addition(a route.Attempt) addition {
 		about, reprompt := &d.results[a.About], repair.Reminder()
 		return addition{slices.Concat(about.added, about.followedBy(reprompt)), reprompt}
 	default: // a follow-up needs nothing of its own: every attempt is shown withheldCalls
-		return addition{messages: d.continuation()}
+		return addition{messages: d.continuation(true)}
 	}
 }
 
@@ -59,7 +60,7 @@ func (d *dispatcher) withheldCalls() (messages []llm.Message) {
 
 // continuation tells a model what the client already has, if anything. It is a user's message, since providers refuse
 // a prefill.
-func (d *dispatcher) continuation() []llm.Message {
+func (d *dispatcher) continuation(withCue bool) []llm.Message {
 	sent := d.client.sent.text()
 	if strings.TrimSpace(sent) == "" {
 		return nil
@@ -69,7 +70,7 @@ func (d *dispatcher) continuation() []llm.Message {
 		sent = strings.Replace(sent, d.results[i].response.repeats, "", 1)
 	}
 	how := "Go on from exactly where it stops, and do not repeat any of it."
-	if cue != "" && strings.HasSuffix(strings.TrimSpace(sent), cue) {
+	if withCue && cue != "" && strings.HasSuffix(strings.TrimSpace(sent), cue) {
 		how = "First copy its last words letter for letter, and then go straight on. So your message starts with:\n" + cue
 	}
 	return []llm.Message{llm.Say(llm.User, "Your reply has been started, and this much of it has already been shown:\n"+

@@ -47,7 +47,8 @@ func (d *dispatcher) attempt(ctx context.Context, a route.Attempt) (_ result, le
 	}
 	booked := d.plan.Report(route.Outcome{
 		Fault: j.fault, Verdict: j.verdict, Constrained: add.reprompt.Schema != nil,
-		LastResort: j.lastResort(), CutAtLimit: j.cutAtLimit, SchemaCannotFix: j.schemaCannotFix,
+		LastResort: j.lastResort(), SchemaCannotFix: j.schemaCannotFix,
+		CutAtLimit: j.cutBy == llm.StopLength, Filtered: j.cutBy == llm.StopRefusal,
 		Streamed: resp.streamed, Overlong: resp.streamed && d.client.sent.overlong() || d.room.Spent(),
 		Accepted: resp.accepted, Unfinished: resp.unfinished, Usage: resp.usage, Bill: resp.bill,
 		Added: tokensIn(extra), Written: resp.tokens,

@@ -79,18 +79,22 @@ func (d *dispatcher) lastResort(ctx context.Context, bad reply) (reply, *llm.Fau
 	return j.reply, fault
 }
 
-// cutNotice tells of a call that a limit cut. If that was the client's own, the reply ends as one at the limit does,
-// which an agent knows how to go on from.
+// cutNotice tells of a call that a limit or a filter cut. The reply stops as the model's did, if the limit was the
+// client's own, which an agent knows how to go on from, or if the client would not retry a filtered reply, as Codex does.
 func (d *dispatcher) cutNotice(cut *result) reply {
-	d.record.Note(NoteCut, cut.attempt.Model.Name)
 	end := llm.End{Usage: cut.response.end.End.Usage}
 	end.Usage.Input = cmp.Or(end.Usage.Input, cut.attempt.Tokens)
-	if cut.attempt.MaxTokens > 0 && cut.attempt.MaxTokens == d.body.MaxTokens {
-		end.Stop = llm.StopLength
-	}
+	note, asModel := NoteCut, cut.attempt.MaxTokens > 0 && cut.attempt.MaxTokens == d.body.MaxTokens
 	text := fmt.Sprintf("tsugi: the reply reached its limit after %d tokens, in the middle of a tool call, so that call was "+
 		"not made. Do the work in smaller calls. "+
 		"The limit is the least that the client, the model, its window and the budget allow.", end.Usage.Output)
+	if cut.cutBy == llm.StopRefusal {
+		note, asModel = NoteFiltered, d.body.Wire != "responses"
+		text = "tsugi: the provider's content filter ended the reply in the middle of a tool call, so that call was not made."
+	}
+	if d.record.Note(note, cut.attempt.Model.Name); asModel {
+		end.Stop = cut.cutBy
+	}
 	if !d.client.sent.empty() {
 		text = "\n\n" + text
 	}

@@ -28,7 +28,7 @@ type judgement struct {
 	broken          []repair.BrokenCall // the calls that could not be made
 	mismatched      []llm.Call          // those calls, if they are structured and whole
 	schemaCannotFix bool
-	cutAtLimit      bool // the limit on the reply cut one of them short
+	cutBy           llm.Stop // the limit or the filter, if that cut one of them short
 	// For a question:
 	unsure    *repair.Result // calls that may be only an example
 	confirmed reply          // the reply with those calls made
@@ -37,7 +37,9 @@ type judgement struct {
 	withheldMessages []llm.Message // the calls, each with the reason as its result
 }
 
-func (j judgement) lastResort() bool { return j.fault != nil && j.reply.path != "" && !j.owesCall }
+func (j judgement) lastResort() bool {
+	return j.fault != nil && j.reply.path != "" && j.verdict == route.Final
+}
 
 func (j judgement) noting(kind store.NoteKind, detail private.Text) judgement {
 	j.notes = append(j.notes, store.Note{Kind: kind, Detail: detail})
@@ -54,7 +56,9 @@ func (d *dispatcher) judge(a route.Attempt, reprompt repair.Reprompt, resp *resp
 			j.fault.Message = private.Quote(backend.Redact(cfg.Backends[a.Model.Backend], j.fault.Message.Reveal()))
 		}
 	}
-	j.cutAtLimit = (len(j.broken) > 0 || resp.cutCall && a.Kind != route.Question) && resp.end.End.Stop == llm.StopLength
+	if (len(j.broken) > 0 || resp.cutCall && a.Kind != route.Question) && isCut(resp.end.End.Stop) {
+		j.cutBy = resp.end.End.Stop
+	}
 	switch {
 	case a.Kind == route.Reminder:
 		return afterReminder(j, resp, &d.results[a.About])
@@ -67,21 +71,38 @@ func (d *dispatcher) judge(a route.Attempt, reprompt repair.Reprompt, resp *resp
 }
 
 // unlessSilent keeps a reply with no call from ending the turn where more was due. An announcement may be a model's
-// last word, but not where it takes over a call that had begun, or leaves another's announcement hanging at a colon.
+// last word, but a reply that was cut off had more to come.
 func (d *dispatcher) unlessSilent(j judgement, resp *response) judgement {
-	if j.onlyRepeats && (seam.Unfinished(resp.before) || slices.ContainsFunc(d.results, result.meantCall)) {
-		return judgement{fault: llm.Faultf(llm.Broken, "the reply only repeats what was shown, and neither goes on nor makes a call"),
-			schemaCannotFix: true}
+	if len(d.results) == 0 && !d.mayRemind(resp, j.reply) {
+		return j
 	}
-	announces, begun := d.announces(resp, j.reply), slices.ContainsFunc(d.results, result.cutInCall)
+	some := func(is func(result) bool) bool { return slices.ContainsFunc(d.results, is) }
+	text, reasoning := d.said(j.reply)
+	before, added := resp.before, strings.TrimPrefix(text, resp.before)
+	announces := d.mayRemind(resp, j.reply) && repair.Announces(resp.conv, text, reasoning)
+	remind := announces
 	switch {
-	case announces && (begun || seam.EndsInColon(resp.written) && slices.ContainsFunc(d.results, result.leftCallDue)):
-		j.verdict, j.fault, j.schemaCannotFix, j.owesCall = route.Announced, noCall(), true, true
-	case j.fault != nil:
-	case announces, d.mayRemind(resp, j.reply) && resp.before != "" && begun:
+	case (j.onlyRepeats || seam.Wordless(before, added)) && some(result.meantCall):
+		return judgement{fault: onlyRepeats(), schemaCannotFix: true}
+	case j.onlyRepeats && some(func(r result) bool { return r.verdict == route.Repeated }):
+		return j // a second repeat shows that the text is whole
+	case j.onlyRepeats && seam.Unfinished(before):
+		j.verdict, j.fault, j.schemaCannotFix = route.Repeated, onlyRepeats(), true
+	case some(result.wasCut) && d.mayRemind(resp, j.reply) && d.withheldCalls() == nil: // one that was withheld has come
+		begun, little, open := some(result.cutInCall), seam.Little(before, added), seam.InBlock(text)
+		remind = announces || begun || j.onlyRepeats || little || open
+		j.owesCall = announces && (begun || seam.EndsInColon(text)) || (announces || open) && little && some(result.meantCall)
+	}
+	if j.owesCall {
+		j.verdict, j.fault, j.schemaCannotFix = route.Announced, noCall(), true
+	} else if remind && j.fault == nil {
 		j.verdict = route.Announced
 	}
 	return j
+}
+
+func onlyRepeats() *llm.Fault {
+	return llm.Faultf(llm.Broken, "the reply only repeats what was shown, and neither goes on nor makes a call")
 }
 
 func noCall() *llm.Fault {
@@ -89,7 +110,7 @@ func noCall() *llm.Fault {
 }
 
 // cutInCall reports whether the attempt was cut off with a call begun.
-func (r result) cutInCall() bool { return r.response.cutCall || r.cutAtLimit }
+func (r result) cutInCall() bool { return r.response.cutCall || isCut(r.cutBy) }
 
 // meantCall reports whether the attempt failed after it had announced or begun a call.
 func (r result) meantCall() bool {
@@ -97,9 +118,9 @@ func (r result) meantCall() bool {
 		(r.response.cutCall || len(r.broken) > 0 || repair.Announces(r.response.conv, r.response.before+r.response.written, ""))
 }
 
-// leftCallDue reports whether it did so by being cut off, or with words that the client has.
-func (r result) leftCallDue() bool {
-	return (r.response.unfinished || r.response.streamed || r.cutAtLimit) && r.meantCall()
+// wasCut reports whether the attempt failed in the middle of its reply, or after words that the client has.
+func (r result) wasCut() bool {
+	return r.cutInCall() || r.fault != nil && r.response.written != "" && (r.response.unfinished || r.response.streamed)
 }
 
 // unlessMarked makes no call from text out of which a key was taken, as a repaired or corrected one is made.
@@ -130,7 +151,7 @@ func (d *dispatcher) afterQuestion(question repair.Reprompt, resp *response, abo
 func afterReminder(j judgement, resp *response, about *result) judgement {
 	announcement := about.reply
 	switch {
-	case j.fault != nil && (about.owesCall || resp.cutCall || j.cutAtLimit):
+	case j.fault != nil && (about.owesCall || resp.cutCall || isCut(j.cutBy)):
 		j.reply = reply{}
 	case about.owesCall && len(j.reply.end.Calls) == 0:
 		return judgement{fault: noCall(), schemaCannotFix: true}
@@ -156,13 +177,9 @@ func (d *dispatcher) mayRemind(resp *response, reply reply) bool {
 		d.plan.Route().Repair && d.req.Body.Format == nil && d.plan.Role() != run.Side
 }
 
-// announces reports whether a reply with no call stops where its call should have come.
-func (d *dispatcher) announces(resp *response, reply reply) bool {
-	if !d.mayRemind(resp, reply) {
-		return false
-	}
+// said returns all the text that the client would have with a reply, and the last of the reasoning.
+func (d *dispatcher) said(reply reply) (_, reasoning string) {
 	var text strings.Builder
-	var reasoning string
 	for _, event := range llm.Fold(slices.Concat(d.client.sent.events(), reply.events)) {
 		switch event.Kind {
 		case llm.EventText:
@@ -172,5 +189,5 @@ func (d *dispatcher) announces(resp *response, reply reply) bool {
 		default:
 		}
 	}
-	return repair.Announces(resp.conv, text.String(), reasoning)
+	return text.String(), reasoning
 }

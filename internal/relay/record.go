@@ -27,6 +27,7 @@ const (
 	NoteEffectRule store.NoteKind = "check `effects`"
 	NoteLastResort store.NoteKind = "no model did better, so this reply goes out as it was"
 	NoteCut        store.NoteKind = "a call was cut at the limit, and is not paid for again"
+	NoteFiltered   store.NoteKind = "a content filter cut a call"
 	NoteResent     store.NoteKind = "replayed the reply to request"
 
 	NoteStateUnread     store.NoteKind = "the run's state cannot be read"

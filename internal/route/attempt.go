@@ -73,13 +73,14 @@ type Attempt struct {
 type Outcome struct {
 	Attempt     // Plan.Report fills it in
 	Fault       *llm.Fault
-	Verdict     Verdict // if there is no fault; Announced also beside one, which a reminder may cure
+	Verdict     Verdict // if there is no fault; Announced also beside one, and Repeated always
 	Constrained bool    // the backend was asked to constrain the reply to a schema
 
 	// Beside a fault:
 	LastResort      bool // the reply can still go out if no attempt does better, as it would over a direct connection
 	SchemaCannotFix bool // a schema cannot cure it, as with a loop or a call that was cut
 	CutAtLimit      bool // the limit on the reply cut a call short
+	Filtered        bool // a content filter did, and would again
 	Streamed        bool // the client got some of the reply's text or reasoning
 	Overlong        bool // with that, it has more than any model could continue
 
@@ -103,6 +104,7 @@ const (
 	Final     Verdict = iota // nothing: it can go out
 	Unsure                   // its calls may be only an example, and a question could tell
 	Announced                // it stops where its call should have come
+	Repeated                 // it adds nothing to a text that looks unfinished, and stands if no attempt does
 	Declined                 // it is the answer to a question or a reminder, and brings no call
 	Withheld                 // its calls would repeat an effect, which the model has not been told
 	Insisted                 // they would, though it has been told

@@ -100,6 +100,7 @@ func (p *Plan) Next(now time.Time) Step {
 	o := options{
 		models:      make([]option, len(p.ranking.ranked)),
 		maxAttempts: p.config.Limits.Attempts, outOfTime: p.config.Limits.Time > 0 && now.Sub(p.start) >= p.config.Limits.Time,
+		hasTools: len(p.req.Body.Tools) > 0,
 	}
 	needsModel := len(p.done) == 0 || p.done[len(p.done)-1].failed()
 	for i, c := range p.ranking.ranked {

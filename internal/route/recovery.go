@@ -30,7 +30,7 @@ const (
 	Call
 	Send
 	SendLastResort
-	SendCut // in place of a call that a limit cut, the client is told so
+	SendCut // in place of a call that a limit or a filter cut, the client is told so
 )
 
 // options are what the next step may choose from.
@@ -38,6 +38,7 @@ type options struct {
 	models      []option // the feasible ones, best first
 	maxAttempts int
 	outOfTime   bool
+	hasTools    bool
 	wouldBeCut  bool // a paid model is unavailable, as it has no more room than a call that was cut
 }
 
@@ -103,7 +104,7 @@ func (o options) afterFault(done history, giveUp Step) Step {
 	if step := o.untried(done, Fallback); step.Action == Call {
 		return step
 	}
-	if done.count(func(d Outcome) bool { return d.noOtherModel && !d.isVariant() }) >= maxRetries {
+	if done.count(func(d Outcome) bool { return d.noOtherModel && !d.isVariant() }) >= o.secondCalls(done) {
 		return giveUp
 	}
 	for i, outcome := range slices.Backward(done) {
@@ -115,6 +116,18 @@ func (o options) afterFault(done history, giveUp Step) Step {
 		}
 	}
 	return giveUp
+}
+
+// secondCalls returns how often a request may go back to a model. A text that was repeated may well be whole, so that is
+// worth one call, and no money unless a tool call could come of it.
+func (o options) secondCalls(done history) int {
+	switch i := slices.IndexFunc(done, func(d Outcome) bool { return d.Verdict == Repeated }); {
+	case i < 0:
+		return maxRetries
+	case done[i].Model.Paid() && !o.hasTools:
+		return 0
+	}
+	return 1
 }
 
 // untried calls the best model that has not been called. One that is resting goes last.
@@ -139,7 +152,7 @@ func (o options) untried(done history, kind Kind) Step {
 func (done history) secondCall(to option, latest Outcome) Step {
 	switch fault, retries := latest.Fault, done.retries(to.model); kindOf(fault) {
 	case llm.Empty, llm.Broken, llm.SchemaMismatch:
-		if retries < maxRetries {
+		if retries < maxRetries && !latest.Filtered {
 			return done.correction(to)
 		}
 	case llm.Cut:
@@ -180,10 +193,11 @@ func (done history) send(i int) Step {
 
 // giveUp ends a request that no model is left for. An agent would retry an error, and pay for the same cut again.
 func (o options) giveUp(done history) Step {
-	if step := done.lastResort(); step.Action != Fail || !o.wouldBeCut {
+	cut := slices.IndexFunc(done, func(d Outcome) bool { return d.Filtered || d.CutAtLimit && o.wouldBeCut })
+	if step := done.lastResort(); step.Action != Fail || cut < 0 {
 		return step
 	}
-	return Step{Action: SendCut, Reply: slices.IndexFunc(done, func(d Outcome) bool { return d.CutAtLimit })}
+	return Step{Action: SendCut, Reply: cut}
 }
 
 // lastResort ends with the latest bad reply that can still go out, or else with an error.
@@ -192,8 +206,10 @@ func (done history) lastResort() Step {
 		switch {
 		case outcome.Verdict == Withheld: // an agent retries an error, and what came before would stop it
 			return Step{Action: Fail}
-		case outcome.LastResort:
-			return Step{Action: SendLastResort, Reply: i}
+		case outcome.Verdict == Repeated && !done[i+1:].has(func(d Outcome) bool { return d.Written > 0 }):
+			return done.send(i)
+		case outcome.LastResort && !done.has(func(d Outcome) bool { return d.Streamed && d.Model != outcome.Model }):
+			return Step{Action: SendLastResort, Reply: i} // as it would over a direct connection
 		case outcome.Streamed: // no earlier reply was written to follow these words
 			return Step{Action: Fail}
 		}

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"tsugi/internal/config"
+	"tsugi/internal/cost"
 	"tsugi/internal/llm"
 	"tsugi/internal/quirk"
 )
@@ -120,8 +121,21 @@ func TestRecoveryPolicy(t *testing.T) {
 			[]string{"A first -> broken harmless", "B fallback -> invalid", "last resort #0"}},
 		{"but none after words that its model never saw", "A B", 2,
 			[]string{"A first -> broken harmless streamed", "B fallback -> cut streamed", "fail"}},
-		{"though it may follow words that its model was shown", "A B", 2,
-			[]string{"A first -> cut streamed", "B fallback -> broken harmless streamed", "last resort #1"}},
+		{"nor after another's that it was shown", "A B", 3,
+			[]string{"A first -> broken harmless", "B fallback -> down streamed", "A correction #0 -> missed harmless", "fail"}},
+		{"though it may follow its own", "A", 2,
+			[]string{"A first -> cut streamed", "A retry -> broken harmless streamed", "last resort #1"}},
+
+		{"a mere repeat goes to the next model", "A B:paid C", 0,
+			[]string{"A first -> cut streamed", "B fallback -> broken repeated", "C fallback -> final", "send #2 rescued"}},
+		{"and stands in the end, with no second payment", "A B:paid C", 0,
+			[]string{"A first -> cut streamed", "B fallback -> broken repeated", "C fallback -> down", "send #1 rescued"}},
+		{"a free model is asked once more", "A B", 0,
+			[]string{"A first -> cut streamed", "B fallback -> broken repeated", "B correction #1 -> empty", "send #1 rescued"}},
+		{"it does not stand where a later model had more to say", "A B:paid C", 0,
+			[]string{"A first -> cut streamed", "B fallback -> broken repeated", "C fallback -> broken wrote", "fail"}},
+		{"a call that a filter cut is asked of each model once", "A B", 0,
+			[]string{"A first -> broken filtered", "B fallback -> broken filtered", "tell of the cut in #0"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			o := options{maxAttempts: cmp.Or(c.attempts, 8)}
@@ -172,10 +186,14 @@ func TestRecoveryAlwaysEnds(t *testing.T) {
 	})
 }
 
-// parseOption reads "A", "A:resting", "A:out" (not available) or "A:holds" (can be constrained to a schema).
+// parseOption reads "A", "A:resting", "A:paid", "A:out" (not available) or "A:holds" (can be constrained to a schema).
 func parseOption(text string) option {
 	name, mark, _ := strings.Cut(text, ":")
-	return option{model: &config.Model{Name: name}, available: mark != "out", resting: mark == "resting", canConstrain: mark == "holds"}
+	model := &config.Model{Name: name}
+	if mark == "paid" {
+		model.Price = &cost.Price{Input: 1}
+	}
+	return option{model: model, available: mark != "out", resting: mark == "resting", canConstrain: mark == "holds"}
 }
 
 var verdictNames = map[string]Verdict{
@@ -189,6 +207,9 @@ var outcomeMarks = map[string]func(*Outcome, *options){
 	"overlong":   func(o *Outcome, _ *options) { o.Overlong = true },
 	"harmless":   func(o *Outcome, _ *options) { o.LastResort = true },
 	"announced":  func(o *Outcome, _ *options) { o.Verdict = Announced },
+	"repeated":   func(o *Outcome, _ *options) { o.Verdict = Repeated },
+	"filtered":   func(o *Outcome, _ *options) { o.Filtered = true },
+	"wrote":      func(o *Outcome, _ *options) { o.Written = 1 },
 	"no_tools":   func(o *Outcome, _ *options) { o.Fault.Quirks = quirk.Set{quirk.NoTools} },
 	"max_output": func(o *Outcome, _ *options) { o.Fault.Quirks = quirk.Set{quirk.MaxOutput} },
 	"overshot":   func(o *Outcome, _ *options) { o.MaxTokens, o.Fault.Tokens, o.Fault.Window = 32000, 21000, 32768 },

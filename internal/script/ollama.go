@@ -49,7 +49,7 @@ func writeOllama(s *stream, r Reply) {
 		emit(ollamaLine{Message: ollamaMessage{Calls: []ollamaCall{{call.ID, function}}}})
 	}
 	s.afterCalls = len(s.frames)
-	reason := r.stop("stop", "stop", "length", "length")
+	reason := r.stop("stop", "stop", "length", "content_filter")
 	emit(ollamaLine{Done: true, DoneReason: reason, Input: r.Usage.Input, Output: r.Usage.Output})
 }
 

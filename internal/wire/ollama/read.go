@@ -57,8 +57,11 @@ func (r *reader) Tally() wire.Tally { return r.tally }
 
 func (r *reader) finish(frame rawjson.Value) {
 	r.done = true
-	if frame.Get("done_reason").Is("length") {
+	switch reason := frame.Get("done_reason"); {
+	case reason.Is("length"):
 		r.end.Stop = llm.StopLength
+	case reason.Is("content_filter"):
+		r.end.Stop = llm.StopRefusal
 	}
 	usage := &r.end.Usage
 	usage.Input = max(usage.Input, frame.Get("prompt_eval_count").Int())
@@ -72,7 +75,7 @@ func (r *reader) End() (llm.Event, error) {
 	if !r.done {
 		return llm.Event{Kind: llm.EventEnd, End: &llm.End{Bill: r.end.Bill}}, llm.Faultf(llm.Cut, "the reply ended before it was done")
 	}
-	if len(r.end.Calls) > 0 && r.end.Stop != llm.StopLength {
+	if len(r.end.Calls) > 0 && r.end.Stop != llm.StopLength && r.end.Stop != llm.StopRefusal {
 		r.end.Stop = llm.StopCalls
 		for i, call := range r.end.Calls {
 			if text := bytes.TrimSpace(call.Arguments); len(text) == 0 || string(text) == "null" {

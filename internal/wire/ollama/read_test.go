@@ -54,10 +54,11 @@ func TestRead(t *testing.T) {
 		`{"done":true,"prompt_eval_count":9,"prompt_eval_cached_count":8}`: {
 			{Kind: llm.EventEnd, End: &llm.End{Usage: llm.Usage{Input: 9, CacheRead: 8, CacheKnown: true}}},
 		},
-		called("a", `{"p":1}`) + called("b", `"{\"p\":2}"`) + done:      calls(llm.StopCalls, `a:{"p":1}`, `b:{"p":2}`),
-		called("", `null`) + called("", `""`) + called("", `""`) + done: calls(llm.StopCalls, ":{}", ":{}", ":{}"),
-		called("a", `{}`) + called("a", `{}`) + done:                    calls(llm.StopCalls, "a:{}"),
-		called("a", `""`) + `{"done":true,"done_reason":"length"}`:      calls(llm.StopLength, "a:"),
+		called("a", `{"p":1}`) + called("b", `"{\"p\":2}"`) + done:         calls(llm.StopCalls, `a:{"p":1}`, `b:{"p":2}`),
+		called("", `null`) + called("", `""`) + called("", `""`) + done:    calls(llm.StopCalls, ":{}", ":{}", ":{}"),
+		called("a", `{}`) + called("a", `{}`) + done:                       calls(llm.StopCalls, "a:{}"),
+		called("a", `""`) + `{"done":true,"done_reason":"length"}`:         calls(llm.StopLength, "a:"),
+		called("a", `{}`) + `{"done":true,"done_reason":"content_filter"}`: calls(llm.StopRefusal, "a:{}"),
 	} {
 		got, err := read(lines)
 		if got[len(got)-1].End.Bill = (llm.Bill{}); err != nil || !reflect.DeepEqual(got, want) {
@@ -93,7 +94,8 @@ func FuzzRead(f *testing.F) {
 			}
 			return
 		}
-		if end := events[len(events)-1].End; end.Stop != llm.StopLength && (end.Stop == llm.StopCalls) != (end.Calls != nil) {
+		if end := events[len(events)-1].End; end.Stop != llm.StopLength && end.Stop != llm.StopRefusal &&
+			(end.Stop == llm.StopCalls) != (end.Calls != nil) {
 			t.Fatalf("the stop reason does not match the calls: %+v", end)
 		}
 	})
