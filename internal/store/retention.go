@@ -122,6 +122,11 @@ func (s *Store) makeRoom(ctx context.Context, now time.Time) error {
 	if err := s.sweep(ctx, min(oldest, now.Add(-liveFor).UnixMicro())); err != nil { // what removed runs have left goes first
 		return err
 	}
+	for removed := true; removed; {
+		if removed, err = s.removeLarge(ctx, limit); err != nil {
+			return err
+		}
+	}
 	err = s.inSlices(ctx, func(r *remover) (more bool) {
 		content := r.sum(runsSize)
 		if s.Shared() || content <= limit/4 { // or else it changes nothing, and the rows need not be read
@@ -150,6 +155,59 @@ func (s *Store) makeRoom(ctx context.Context, now time.Time) error {
 	}
 	return err
 }
+
+// removeLarge removes the newest of the large runs and replies that oldest-first would reach, if there is one. It has to
+// go in any case, and may leave room for all that is older.
+func (s *Store) removeLarge(ctx context.Context, limit int64) (removed bool, err error) {
+	measure := s.db.size
+	if s.Shared() {
+		measure = `SELECT (` + runsSize + `) + (` + toolsSize + `) + (` + repliesSize + `)`
+	}
+	var size, number int64
+	var reply string
+	err = s.db.query(ctx, measure).one(&size)
+	for n, over := 4, size > limit; err == nil && over; n *= 4 {
+		var row struct {
+			at, number, size int64
+			reply            string
+			share            []byte
+			newest           bool
+		}
+		left, rows := size, 0
+		err = s.db.query(ctx, oldestOfAll, n, KeptUnderKey.Microseconds()).each(func() error {
+			rows++
+			bytes := row.size + int64(readShare(row.share).Bytes)
+			if left <= limit || row.newest && bytes <= limit-limit/20 { // the tables need some room too
+				return nil
+			}
+			if left -= bytes; bytes > limit/4 {
+				number, reply, removed = row.number, row.reply, true
+			}
+			return nil
+		}, &row.at, &row.number, &row.reply, &row.share, &row.size, &row.newest)
+		over = left > limit && rows == n
+	}
+	if err != nil || !removed {
+		return false, s.db.wrap(err)
+	}
+	return true, s.inSlices(ctx, func(r *remover) (more bool) {
+		if reply != "" {
+			r.giveUp(keptReply{id: reply})
+		} else if runs := r.runs(`WHERE number = $1`, number); runs != nil {
+			r.remove(runs[0])
+		}
+		return false
+	})
+}
+
+// oldestOfAll lists the first $1 of the runs and saved replies. Beside its share, a run has the tools that are its alone.
+const oldestOfAll = `SELECT * FROM (SELECT updated, number, '' AS reply, share,
+		COALESCE((SELECT length(body) FROM toolsets WHERE hash = r.tools
+			AND (SELECT COUNT(*) FROM (SELECT 1 FROM runs WHERE tools = r.tools LIMIT 2) users) = 1), 0) AS size,
+		updated = (SELECT MAX(updated) FROM runs) AS newest FROM runs r ORDER BY updated LIMIT $1) held
+	UNION ALL SELECT * FROM (SELECT expires - $2 AS saved, 0 AS number, id, CAST(NULL AS BYTEA) AS share, length(body) AS size, FALSE AS newest
+		FROM replies WHERE ` + underKey + ` = TRUE ORDER BY expires LIMIT $1) kept
+	ORDER BY 1 LIMIT $1`
 
 // Queries for the bytes of what retention can remove.
 const (

@@ -223,3 +223,46 @@ func TestWhatRemovedRunsHaveLeftMakesRoomFirst(t *testing.T) {
 		t.Errorf("%d runs and %d ledgers are left", n, count(t, s, "ledgers"))
 	}
 }
+
+func TestWhatIsTooLargeToStayCostsNothingOlder(t *testing.T) {
+	say := func(s *Store, id string, size int) {
+		a := endNow(newAgent("", id))
+		a.turn(s, prose(size))
+		a.turn(s, "")
+	}
+	for name, tc := range map[string]struct {
+		add  func(t *testing.T, s *Store)
+		kept int // of the new runs
+	}{
+		"a run": {func(_ *testing.T, s *Store) { say(s, "new", 3_000_000) }, 0},
+		"one that all but fits": {func(t *testing.T, s *Store) {
+			if say(s, "new", 1_950_000); s.Shared() {
+				t.Skip("it fits where only content counts")
+			}
+		}, 0},
+		"two, and a later one":    {func(_ *testing.T, s *Store) { say(s, "a", 2_100_000); say(s, "b", 2_100_000); say(s, "new", 10) }, 1},
+		"one of two that may fit": {func(_ *testing.T, s *Store) { say(s, "a", 1_200_000); say(s, "new", 1_200_000) }, 1},
+		"a reply beside its run":  {func(t *testing.T, s *Store) { saveReply(t, s, "k", prose(1_200_000)); say(s, "new", 1_200_000) }, 1},
+		"a run's tools": {func(_ *testing.T, s *Store) {
+			a := endNow(newAgent("", "new"))
+			a.req.Tools[0].Description = rawjson.Escape(prose(3_000_000))
+			a.turn(s, "")
+		}, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			both(t, func(t *testing.T, location string) {
+				s := open(t, location)
+				for i := range 20 {
+					say(s, fmt.Sprint("old ", i), 10_000)
+				}
+				tc.add(t, s)
+				s.retention.Size = 2_000_000
+				ok(t, s.prune(t.Context()))
+				old, all, newest := count(t, s, "runs WHERE id LIKE 'old%'"), count(t, s, "runs"), count(t, s, "runs WHERE id = 'new'")
+				if old != 20 || all != old+tc.kept || newest != tc.kept || sizeOf(location) > 2_000_000 {
+					t.Errorf("%d of %d runs are old ones, in %d bytes", old, all, sizeOf(location))
+				}
+			})
+		})
+	}
+}
