@@ -68,9 +68,8 @@ func (c *doctorRun) run(ctx context.Context) error {
 			"--model NAME tests only one.")
 	}
 	running := launch.Running(ctx, url)
-	if c.report(doctor.CheckVersion(url, running, version)); running != "" {
-		doctor.CheckLearnt(ctx, cfg, models, c.report)
-	}
+	c.report(doctor.CheckVersion(url, running, version))
+	doctor.CheckStore(ctx, cfg, models, running != "", c.report)
 	doctor.Run(ctx, cfg, found, models, c.agreesToPay, c.report)
 	if ctx.Err() != nil {
 		return errors.New("interrupted; the config is as it was")

@@ -75,8 +75,17 @@ func CheckVersion(url, running, own string) Finding {
 	return f.of("tsugi", "version")
 }
 
-// CheckLearnt reports the quirks that a running tsugi last worked around, going by the latest requests in its store.
-func CheckLearnt(ctx context.Context, cfg *config.Config, models []*config.Model, report func(Finding)) {
+// CheckStore reports a damaged store, or else what a running tsugi has learnt.
+func CheckStore(ctx context.Context, cfg *config.Config, models []*config.Model, running bool, report func(Finding)) {
+	if err := store.Check(ctx, cfg.Store); err != nil {
+		report(finding(Fault, "%v", err).of("tsugi", "store"))
+	} else if running {
+		checkLearnt(ctx, cfg, models, report)
+	}
+}
+
+// checkLearnt reports the quirks that a running tsugi last worked around, going by the latest requests in its store.
+func checkLearnt(ctx context.Context, cfg *config.Config, models []*config.Model, report func(Finding)) {
 	const recent = 500
 	var latest []*store.Request
 	st, err := store.Open(ctx, cfg.Store, config.Retention{}, slog.New(slog.DiscardHandler))

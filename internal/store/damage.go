@@ -5,8 +5,10 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -23,6 +25,8 @@ const (
 	logHeaderSize   = 32
 	frameHeaderSize = 24
 )
+
+const unreadableLog = "its -wal file holds data that cannot be read"
 
 func damaged(path, reason string) error {
 	return plainError(fmt.Sprintf("the store %s %s (%s)", path, corrupt, reason))
@@ -137,9 +141,41 @@ func (d *database) verifyFile(ctx context.Context) error {
 	if sizeOf(d.name) > largest {
 		return nil
 	}
+	return d.readWhole(ctx)
+}
+
+func (d *database) readWhole(ctx context.Context) error {
 	var found string
 	if err := d.query(ctx, `PRAGMA quick_check(1)`).one(&found); err != nil || found == "ok" {
 		return err
 	}
 	return damaged(d.name, fmt.Sprintf("%q", found))
+}
+
+// Check returns what is wrong with the content of a SQLite store, whatever its size. It neither creates nor upgrades one,
+// and finds nothing in one that it may not read.
+func Check(ctx context.Context, location string) error {
+	path, err := filepath.Abs(location)
+	if err != nil || isPostgres(location) {
+		return err
+	}
+	if err := checkFiles(ctx, path); err != nil {
+		return err
+	}
+	options := url.Values{"mode": {"ro"}}
+	if sizeOf(beside(path, "-wal")) < 0 {
+		options.Set("immutable", "1") // or it would leave a log behind
+	}
+	d := &database{dialect: sqliteFile{}, name: path, reader: poolWith(path, 1, options), tables: sqliteTables}
+	defer d.reader.Close()
+	version, err := d.version(ctx, d, math.MaxInt)
+	if err == nil && version == 0 && livesInLog(path) {
+		return damaged(path, unreadableLog)
+	} else if err == nil {
+		err = d.readWhole(ctx)
+	}
+	if _, plain := errors.AsType[plainError](err); plain || d.diagnose(err) == corrupt {
+		return d.wrap(err)
+	}
+	return nil
 }

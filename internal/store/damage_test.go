@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -45,13 +46,14 @@ func (f files) zeroed(suffix string, from, to int) files {
 	return f.with(suffix, f[suffix][:from]+strings.Repeat("\x00", to-from)+f[suffix][to:])
 }
 
-// killed returns what a process leaves that dies after an effect: in its first seconds, once its log has been copied
-// into the file, and with a log beside that.
+// killed returns what a process leaves that dies: in its first seconds, after an effect once its log has been emptied,
+// and with a log beside that.
 func killed(t *testing.T) (young, idle, busy files) {
 	path := filepath.Join(t.TempDir(), "tsugi.db")
 	s := open(t, path)
-	release(t, s, newAgent("", "r").id)
+	saveReply(t, s, "key", "reply")
 	young = filesAt(path)
+	release(t, s, newAgent("", "r").id)
 	ok(t, s.db.shrink(t.Context()))
 	idle = filesAt(path)
 	a := newAgent("", "r")
@@ -84,6 +86,7 @@ func TestAStoreThatHadDataNeverOpensAsNew(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			path := before.write(t)
+			wantMessage(t, Check(t.Context(), path), path, "damaged")
 			wantMessage(t, tryOpen(t, path), path, "damaged")
 			if !maps.Equal(filesAt(path).without("-shm"), before.without("-shm")) { // SQLite rebuilds that index at will
 				t.Error("it was changed")
@@ -113,7 +116,7 @@ func TestWhatAKilledProcessLeavesOpens(t *testing.T) {
 		"in its migration":           {young.with("-wal", young["-wal"][:5000]), 0},
 		"moved away with its log":    {busy.without("").without("-wal"), 0},
 		"deleted when idle":          {idle.without(""), 0},
-		"young":                      {young, 1},
+		"young":                      {young, 0},
 		"idle":                       {idle, 1},
 		"busy":                       {busy, 1},
 		"in the middle of a write":   {busy.with("-wal", busy["-wal"][:len(busy["-wal"])-500]), 1},
@@ -122,6 +125,9 @@ func TestWhatAKilledProcessLeavesOpens(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			path := test.write(t)
+			if ok(t, Check(t.Context(), path)); !maps.Equal(filesAt(path).without("-shm"), test.without("-shm")) {
+				t.Error("the check changed it")
+			}
 			race(3, func(int) {
 				if err := tryOpen(t, path); err != nil {
 					t.Error(err)
@@ -131,5 +137,35 @@ func TestWhatAKilledProcessLeavesOpens(t *testing.T) {
 				t.Errorf("it has %d effects", n)
 			}
 		})
+	}
+}
+
+func TestNoDamageToTheLogRepeatsAnEffect(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "tsugi.db")
+	s := open(t, path)
+	for _, moment := range []string{"first", "later", "before more writes"} {
+		a := newAgent("", moment)
+		if release(t, s, a.id); moment == "before more writes" {
+			a.turn(s, prose(5000))
+			ok(t, s.flush(t.Context()))
+		}
+		f := filesAt(path)
+		cases := map[string]files{
+			"deleted":        f.without("-wal"),
+			"emptied":        f.with("-wal", ""),
+			"with no header": f.with("-wal", f["-wal"][:20]),
+			"with a hole":    f.zeroed("-wal", 40, 140),
+		}
+		for eighths := 1; eighths < 8; eighths++ {
+			cases[fmt.Sprint("cut to ", eighths, " eighths")] = f.with("-wal", f["-wal"][:len(f["-wal"])*eighths/8])
+		}
+		for name, left := range cases {
+			t.Run(moment+" and "+name, func(t *testing.T) {
+				if release(t, open(t, left.write(t)), a.id).Withheld == nil {
+					t.Error("it is released again")
+				}
+			})
+		}
+		wantMessage(t, tryOpen(t, f.with("", "").without("-shm").write(t)), "damaged")
 	}
 }

@@ -28,6 +28,8 @@ type dialect interface {
 	begin(ctx context.Context, lock string, durable bool) (t *tx, done func(), err error)
 	// diagnose sorts an error of the driver.
 	diagnose(err error) diagnosis
+	// secure puts what has been committed where the loss of a log cannot undo it, as far as it can.
+	secure(ctx context.Context)
 	// shrink gives back the space of what has been deleted.
 	shrink(ctx context.Context) error
 }
@@ -63,8 +65,12 @@ type database struct {
 	damage         atomic.Pointer[error]
 }
 
+func isPostgres(location string) bool {
+	return strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://")
+}
+
 func connect(ctx context.Context, location string) (*database, error) {
-	if strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://") {
+	if isPostgres(location) {
 		return openPostgres(ctx, location)
 	}
 	return openSQLite(ctx, location)

@@ -66,6 +66,7 @@ func (s *Store) ReleaseEffects(ctx context.Context, req effect.Request, calls []
 	if err != nil {
 		return effect.Release{}, err
 	}
+	s.db.secure(ctx)
 	return release, nil
 }
 

@@ -90,4 +90,6 @@ func (postgresServer) diagnose(err error) diagnosis {
 	}
 }
 
+func (postgresServer) secure(context.Context) {}
+
 func (postgresServer) shrink(context.Context) error { return nil }

@@ -23,6 +23,8 @@ type sqliteFile struct {
 	opened         fs.FileInfo
 }
 
+const sqliteTables = `SELECT name FROM sqlite_master WHERE type = 'table'`
+
 var errGone = errors.New("it is no longer at its path")
 
 func openSQLite(ctx context.Context, path string) (*database, error) {
@@ -51,13 +53,13 @@ func openSQLite(ctx context.Context, path string) (*database, error) {
 	d := &database{
 		dialect: f, name: path, reader: f.reader, writer: f.writer, ddl: strings.NewReplacer(), batchTimeout: writeTimeout,
 		among:  ` IN (SELECT value FROM json_each($3))`,
-		tables: `SELECT name FROM sqlite_master WHERE type = 'table'`,
+		tables: sqliteTables,
 		size: `SELECT (page_count - freelist_count) * page_size
 			FROM pragma_page_count, pragma_freelist_count, pragma_page_size`,
 	}
 	format := func() error { return f.format(ctx) }
 	if livesInLog(path) {
-		format = func() error { return damaged(path, "its -wal file holds data that cannot be read") }
+		format = func() error { return damaged(path, unreadableLog) }
 	}
 	if err := d.migrate(ctx, format); err != nil {
 		d.close()
@@ -189,6 +191,14 @@ func codeOf(err error) int {
 		return fault.Code() & 0xff
 	}
 	return 0
+}
+
+// secure copies the log into the file, as a log that has been cut cannot be told from one that lost its end in a power
+// cut. The write after that begins the log anew, or its first part could be played over the newer file.
+func (f sqliteFile) secure(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
+	defer cancel()
+	_, _ = f.writer.ExecContext(ctx, `PRAGMA wal_checkpoint(RESTART); PRAGMA user_version = 0`) // or else the log still has it
 }
 
 func (f sqliteFile) shrink(ctx context.Context) error {
