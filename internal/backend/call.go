@@ -35,6 +35,9 @@ type Call struct {
 	// Otherwise that would wait again, and every call ahead of it would be refused too. The caller releases it in the end.
 	Slot *Slot
 
+	// Last says that the request has no other model to go to, so one hang of this one does not end its wait in the queue.
+	Last bool
+
 	// Filter, if set, is shared by the calls for one reply, so that a key is also found across a cut.
 	Filter *Filter
 
@@ -53,7 +56,7 @@ func (p *Pool) Open(ctx context.Context, call Call) (*Stream, *llm.Fault) {
 	if slot == nil {
 		slot = new(Slot)
 	}
-	if fault := slot.acquire(ctx, model); fault != nil {
+	if fault := slot.acquire(ctx, model, call.Last); fault != nil {
 		return nil, fault
 	}
 	if call.Room == nil {

@@ -127,3 +127,42 @@ func TestASlowClientIsNotTheBackendsSilence(t *testing.T) {
 		}
 	})
 }
+
+// Each row's frame comes every ten seconds for longer than blanks may, with a new number in place of #.
+func TestBlanksAreProgressOnlySoManyTimesInARow(t *testing.T) {
+	const thought = `{"type":"response.output_item.done","item":{"type":"reasoning","id":"r#"`
+	for _, tc := range []struct{ wire, frame, fill string }{
+		{"chat", `{"choices":[{"delta":{"content":" @"}}]}`, "a"},
+		{"chat", `{"choices":[{"delta":{"reasoning_content":"\n@"}}]}`, "a"},
+		{"chat", `{"choices":[{"delta":{"tool_calls":[{"index":0,"function":{"arguments":"\t@"}}]}}]}`, "a"},
+		{"anthropic", `{"type":"content_block_delta","delta":{"type":"input_json_delta","partial_json":" @"}}`, "a"},
+		{"responses", `{"type":"response.function_call_arguments.delta","delta":" @"}`, "a"},
+		{"responses", thought + `,"encrypted_content":"@"}}`, "a"},
+		{"responses", thought + `,"summary":[@]}}`, `{"type":"summary_text","text":"a"}`},
+		{"ollama", `{"message":{"content":"\n@"}}`, "a"},
+	} {
+		const all = 2 * mostBlanks
+		for fill, lasts := range map[string]time.Duration{"": mostBlanks, tc.fill: all} {
+			frames := make([]string, all)
+			for n := range frames {
+				frames[n] = strings.NewReplacer("#", fmt.Sprint(n), "@", map[int]string{mostBlanks: fill}[n]).Replace(tc.frame)
+			}
+			synctest.Test(t, func(t *testing.T) {
+				f, start := serveInMemory(t, paced(http.StatusOK, frames...), "timeouts: {idle: 15s}, wire: "+tc.wire), time.Now()
+				if r := f.complete(); time.Since(start) != (10*lasts+15)*time.Second {
+					t.Errorf("%s with %q: after %v, got %+v", tc.frame, fill, time.Since(start), r.fault)
+				}
+			})
+		}
+	}
+}
+
+func TestUnseenReasoningHasAsLongAsTheFirstToken(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		thought := paced(http.StatusOK, `{"type":"response.output_item.done","item":{"type":"reasoning"}}`)
+		f, start := serveInMemory(t, thought, "wire: responses"), time.Now()
+		if r := f.complete(); time.Since(start) != 10*time.Second+10*time.Minute {
+			t.Errorf("after %v, got %+v", time.Since(start), r.fault)
+		}
+	})
+}

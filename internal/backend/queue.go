@@ -11,11 +11,16 @@ import (
 )
 
 // A Slot is a place in a backend's queue. The zero value holds none.
-type Slot struct{ in *semaphore.Weighted }
+type Slot struct {
+	in     *semaphore.Weighted
+	last   bool      // its request has no other model
+	warned time.Time // when it saw that model hang
+}
 
 // acquire waits for the call's turn, until its client leaves or its model is found to be down.
-func (s *Slot) acquire(ctx context.Context, m *model) *llm.Fault {
+func (s *Slot) acquire(ctx context.Context, m *model, last bool) *llm.Fault {
 	slots := m.on.slots
+	s.last = last
 	if s.in == slots {
 		return nil
 	}
@@ -45,11 +50,13 @@ func (s *Slot) Release() {
 	}
 }
 
-// hear notes that a reply has made progress.
-func (m *model) hear(now time.Time) {
+// hear notes that a reply has made progress, or has reached its end.
+func (m *model) hear(now time.Time, ended bool) {
 	m.on.mu.Lock()
 	defer m.on.mu.Unlock()
-	m.heard, m.on.heard = now, now
+	if m.heard, m.on.heard = now, now; ended {
+		m.replied = now
+	}
 }
 
 // hang takes in a call that failed after a long silence, and says what that concerns: only the call if the model's
@@ -70,18 +77,42 @@ func (m *model) hang(silence time.Duration) llm.Reach {
 	return llm.TheModel
 }
 
-// dismiss sends on those who wait for what is known to be down, or each would take as long to find that out.
-func (m *model) dismiss(reach llm.Reach) {
+// dismiss sends on those who wait for what a fault has shown to be down or to be resting, or each would take a call to
+// find that out.
+func (s *Stream) dismiss(fault *llm.Fault, hung bool) {
+	unsent := llm.Fault{Kind: llm.Down, Reach: fault.Reach, Unsent: true}
+	why := "got no answer"
+	if fault.Kind == llm.KeyRejected || fault.RetryAfter > 0 {
+		unsent.Kind, unsent.Status, unsent.RetryAfter, why = fault.Kind, fault.Status, fault.RetryAfter, "failed: "+fault.Error()
+	}
+	unsent.Message = private.Plain("not called: a call ahead of this one in the queue " + why)
+	if fault.RetryAfter > 0 {
+		unsent.Reach, hung = max(unsent.Reach, llm.TheModel), false
+	}
+	m := s.model
 	m.on.mu.Lock()
 	defer m.on.mu.Unlock()
+	mayBeStray := hung && unsent.Reach == llm.TheModel
+	if mayBeStray {
+		s.slot.waitsOn(m, s.start) // its retry is one of those who wait
+	}
 	for _, other := range m.on.models {
-		if reach == llm.TheBackend || reach == llm.TheModel && other == m {
-			for _, leave := range other.waiters {
-				leave(&llm.Fault{
-					Kind: llm.Down, Reach: reach, Unsent: true,
-					Message: private.Plain("not called: a call ahead of this one in the queue got no answer"),
-				})
+		if unsent.Reach == llm.TheBackend || unsent.Reach == llm.TheModel && other == m {
+			for slot, leave := range other.waiters {
+				if !mayBeStray || !slot.waitsOn(m, s.start) {
+					leave(new(unsent))
+				}
 			}
 		}
 	}
+}
+
+// waitsOn takes in the hang of a call that began at some time. A request with nowhere else to go waits on, until a call
+// that began after such a hang has hung too, with no whole reply in between.
+func (s *Slot) waitsOn(m *model, began time.Time) bool {
+	if s.last && !s.warned.After(m.replied) {
+		s.warned = time.Now()
+		return true
+	}
+	return s.last && began.Before(s.warned)
 }

@@ -92,6 +92,54 @@ func TestWhoLeavesTheQueue(t *testing.T) {
 	}
 }
 
+func TestThoseWithNoOtherModelWaitForOneMoreCall(t *testing.T) {
+	hello := script.Say("Hello.")
+	stall, silent := hello.Then(script.Hang, script.AfterText), hello.Then(script.Hang, 0)
+	for _, tc := range []struct {
+		concurrency int
+		replies     []script.Reply
+		want        string
+	}{
+		{1, []script.Reply{stall, hello}, "1s cut, 1s, 1s, 1s, 1s"},
+		{1, []script.Reply{stall}, "1s cut, 2s cut, 2s unsent, 2s unsent, 2s unsent"},
+		{1, []script.Reply{silent}, "1s down, 2s down, 2s unsent, 2s unsent, 2s unsent"},
+		{1, []script.Reply{silent, hello, silent, hello}, "1s down, 1s, 2s down, 2s, 2s"},
+		{2, []script.Reply{silent, silent, hello}, "1s down, 1s down, 1s, 1s, 1s"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			f := serveInMemory(t, script.New(tc.replies...), fmt.Sprint("timeouts: {first_token: 1s, idle: 1s}, concurrency: ", tc.concurrency))
+			f.call.Last = true
+			if got := strings.Join(f.queueUp("a", "a", "a", "a", "a"), ", "); got != tc.want {
+				t.Errorf("got %s, want %s", got, tc.want)
+			}
+		})
+	}
+}
+
+func TestNobodyCallsWhatIsKnownToRefuse(t *testing.T) {
+	for _, tc := range []struct {
+		status           int
+		retryAfter, want string
+	}{
+		{429, "60", "1s spent, 1s unsent, 2s spent"},
+		{503, "60", "1s down, 1s unsent, 2s down"},
+		{401, "", "1s spent, 1s unsent, 1s unsent"},
+		{429, "", "1s spent, 2s spent, 3s spent"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			f := serveInMemory(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				time.Sleep(time.Second)
+				w.Header().Set("Retry-After", tc.retryAfter)
+				w.WriteHeader(tc.status)
+			}), "concurrency: 1")
+			f.call.Last = true
+			if got := strings.Join(f.queueUp("a", "a", "sibling"), ", "); got != tc.want {
+				t.Errorf("%+v: got %s", tc, got)
+			}
+		})
+	}
+}
+
 func TestWhatAFaultIsKnownToConcern(t *testing.T) {
 	for _, tc := range []struct {
 		reply script.Reply

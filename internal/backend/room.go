@@ -50,8 +50,7 @@ func (r *Room) Spent() bool { return r.crowded || r.long > 1 }
 
 // resize takes in that a reply now has another size, and that so many bytes of it have been read.
 func (r *Room) resize(from, to, read int) *llm.Fault {
-	r.held.Add(int64(to - from))
-	size, all := int64(to), r.all.held.Add(int64(to-from))
+	size, all := int64(to), r.add(to-from)
 	switch {
 	case read > maxReply:
 		return r.tooLong(maxReply)
@@ -63,6 +62,12 @@ func (r *Room) resize(from, to, read int) *llm.Fault {
 	r.crowded = true
 	return llm.Faultf(llm.Refused, "the reply is among the largest in flight, which together may take only %d MiB "+
 		"(a quarter of limits.in_flight)", r.limit>>20)
+}
+
+// add returns what all replies then hold.
+func (r *Room) add(bytes int) int64 {
+	r.held.Add(int64(bytes))
+	return r.all.held.Add(int64(bytes))
 }
 
 func (r *Room) tooLong(limit int64) *llm.Fault {

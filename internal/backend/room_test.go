@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"tsugi/internal/llm"
+	"tsugi/internal/script"
 )
 
 func TestTheLargestRepliesFailFirst(t *testing.T) {
@@ -61,6 +62,23 @@ func TestWhateverAReplyKeepsTakesRoom(t *testing.T) {
 		}
 		if f.complete(); !f.call.Room.Spent() {
 			t.Errorf("%s: a third model would be asked", tc.frame)
+		}
+	}
+}
+
+func TestACallCountsWhatItTakesToCheck(t *testing.T) {
+	const size = 30_000
+	for _, wire := range []string{"anthropic", "chat", "responses", "ollama"} {
+		for value, want := range map[string]llm.FaultKind{
+			`"` + strings.Repeat("a", size) + `"`:     "",
+			`"` + strings.Repeat("a", 3*size) + `"`:   llm.Refused,
+			`[` + strings.Repeat("0,", size/2) + `0]`: llm.Refused,
+		} {
+			f := serve(t, script.New(script.Use("read", `{"path":`+value+`}`)), "wire: "+wire)
+			f.call.Room = &Room{all: &f.pool.rooms, limit: 16 * size}
+			if r := f.complete(); r.kind() != want {
+				t.Errorf("%s: %d bytes of %.5s got %+v", wire, len(value), value, r.fault)
+			}
 		}
 	}
 }

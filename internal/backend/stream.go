@@ -46,6 +46,7 @@ type Stream struct {
 	accepted bool // a frame that is no error has come
 	tally    wire.Tally
 	advanced bool // the reply has made progress since the last read
+	blanks   int  // the frames that have added only blanks, since one added more
 	size     size
 
 	failed *llm.Fault // the backend said so
@@ -76,6 +77,11 @@ func (s *Stream) read(yield func(llm.Event) bool) {
 		} else if err != nil {
 			s.ended = classify(s.ctx, err, llm.Cut)
 			return
+		}
+		if len(data) > largestRead {
+			if s.failed = s.resize(s.size.held + parsedSize(data)); s.failed != nil {
+				return
+			}
 		}
 		frame, err := parser.Parse(data)
 		if err != nil && !bytes.ContainsAny(data, `{}"`) {
@@ -134,6 +140,13 @@ func (s *Stream) ReadAll() (text string, end llm.End, fault *llm.Fault) {
 // End returns the EventEnd, with its calls under the client's names. Beside a fault it holds the usage so far.
 func (s *Stream) End() (llm.Event, *llm.Fault) {
 	event, err := s.reader.End()
+	if s.failed == nil && err == nil {
+		size := s.kept()
+		for _, call := range event.End.Calls {
+			size += parsedSize(call.Arguments)
+		}
+		s.failed = s.resize(size)
+	}
 	keyInCall := s.call.Filter.end(&event, s.Prompt.LeftOut)
 	switch {
 	case s.failed != nil:
@@ -144,6 +157,7 @@ func (s *Stream) End() (llm.Event, *llm.Fault) {
 	case keyInCall:
 		return event, KeyInCall()
 	}
+	s.model.hear(time.Now(), true)
 	if s.FirstToken == 0 {
 		s.FirstToken = time.Since(s.start)
 	}
@@ -177,11 +191,16 @@ func classify(ctx context.Context, err error, otherwise llm.FaultKind) *llm.Faul
 // blame finds out whether a fault is a hang, and tells the queue of what is down before the call gives up its place.
 // A 500 is a server's own answer to one request, however late.
 func (s *Stream) blame(fault *llm.Fault) *llm.Fault {
-	if fault.Kind == llm.Down || fault.Kind == llm.Cut {
-		if silence, hung := s.watchdog.hung(); hung && !s.advanced && fault.Status != http.StatusInternalServerError {
+	switch fault.Kind {
+	case llm.Down, llm.Cut:
+		silence, hung := s.watchdog.hung()
+		if hung = hung && !s.advanced && fault.Status != http.StatusInternalServerError; hung {
 			fault.Reach = max(fault.Reach, s.model.hang(silence))
 		}
-		s.model.dismiss(fault.Reach)
+		s.dismiss(fault, hung)
+	case llm.KeyRejected:
+		s.dismiss(fault, false)
+	default:
 	}
 	return fault
 }
@@ -202,7 +221,7 @@ func (s *Stream) recycle() {
 // Close ends the call, and frees its place in the queue.
 func (s *Stream) Close() {
 	if s.abort(); s.advanced {
-		s.model.hear(time.Now())
+		s.model.hear(time.Now(), false)
 	}
 	s.slot.Release()
 }

@@ -34,6 +34,7 @@ type model struct {
 	key     int
 	heard   time.Time // when a reply of its own last made progress
 	hung    time.Time // when it was last found to hang
+	replied time.Time // when one last reached its end
 	waiters map[*Slot]context.CancelCauseFunc
 }
 

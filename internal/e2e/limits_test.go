@@ -283,7 +283,7 @@ func TestEndlessReplyGivesWayToTheNextModel(t *testing.T) {
 		{"arguments", 200, chatEvent(`"tool_calls":[{"index":0,"id":"a","function":{"name":"echo","arguments":"{\"message\":\""}}]`),
 			chatEvent(`"tool_calls":[{"index":0,"function":{"arguments":"` + words + `"}}]`), "64 MiB"},
 		{"an error's body", 500, "", words, "HTTP 500"},
-		{"an error event", 200, `data: {"error":{"message":"` + strings.Repeat(words, 60_000) + "\"}}\n\n", "\n", "word"},
+		{"an error event", 200, `data: {"error":{"message":"` + strings.Repeat(words, 30_000) + "\"}}\n\n", "\n", "word"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			endless := handMade(t, func(w http.ResponseWriter, _ *http.Request) {

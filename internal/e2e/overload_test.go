@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"tsugi/internal/script"
@@ -43,6 +44,19 @@ func TestAHungBackendsQueueMovesOnTogether(t *testing.T) {
 			t.Errorf("%d requests were booked for one call", paid)
 		}
 	})
+}
+
+func TestOneStallFailsNobodyWhoHasNoOtherModel(t *testing.T) {
+	t.Parallel()
+	only := scripted(t, "chat", script.Reply{Fault: script.Hang}, usePing).with("concurrency: 1, timeouts: {first_token: 1s}")
+	s := serve(t, chain(only))
+	var answered atomic.Int32
+	together(6, func(i int) {
+		if r := talk("chat", fmt.Sprint("Task ", i)).send(t.Context(), s.url); sameCalls(r.calls, []script.Call{ping}) {
+			answered.Add(1)
+		}
+	})
+	equal(t, "the answers to those behind the call that hung", answered.Load(), 5)
 }
 
 func TestOneModelsFaultLeavesItsSiblingsTheirPlace(t *testing.T) {
@@ -92,4 +106,31 @@ func TestEndlessRepliesFailWhileOthersGoOn(t *testing.T) {
 		holds(t, "the reply's end", string(body[max(0, len(body)-1000):]), `"type":"error"`, " MiB")
 	})
 	s.staysUnder(t, 700*mib)
+}
+
+func TestACallIsBoundedByWhatItCosts(t *testing.T) {
+	heavy(t)
+	file := func(megabytes int) string { return `{"message":"` + strings.Repeat("word ", megabytes*200_000) + `"}` }
+	written := func(arguments string) script.Reply {
+		return script.Say(`<tool_call>{"name":"` + ping.Name + `","arguments":` + arguments + `}</tool_call>`)
+	}
+	for _, tc := range []struct {
+		reply script.Reply
+		fits  bool
+	}{
+		{script.Use(ping.Name, file(5)), true},
+		{written(file(5)), true},
+		{written(file(10)), false},
+		{script.Use(ping.Name, `{"message":"","more":[`+strings.Repeat("0,", 5_000_000)+`0]}`), false},
+	} {
+		s := serve(t, chain(scripted(t, "chat", tc.reply, usePing)))
+		c := talk("chat", "Write it.")
+		c.whole = true
+		if r := c.send(t.Context(), s.url); (len(r.calls) == 1) != tc.fits {
+			t.Errorf("got %d calls, and %v", len(r.calls), r.err)
+		} else if !tc.fits {
+			holds(t, "the error", r.raw, "too long for the limit")
+		}
+		s.staysUnder(t, 400*mib)
+	}
 }

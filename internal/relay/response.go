@@ -61,6 +61,9 @@ func (r *response) read(stream *backend.Stream, how reading) (fault *llm.Fault) 
 	if !r.decoded {
 		r.written = written.text.String()
 	}
+	if r.scanner != nil {
+		stream.CountAsCalls(r.scanner.Held())
+	}
 	r.end, fault = stream.End()
 
 	end := r.end.End

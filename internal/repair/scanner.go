@@ -109,6 +109,9 @@ func (s *Scanner) Feed(dst []llm.Event, chunk string) []llm.Event {
 	return s.release(dst)
 }
 
+// Held returns how many bytes it has not let through.
+func (s *Scanner) Held() int { return len(s.src) - s.sent }
+
 // scan reads on until it runs out of text or, before the end of the reply, meets a block to hold.
 func (s *Scanner) scan() {
 	for s.pos < len(s.src) && (s.final || len(s.blocks) == 0) {

@@ -67,6 +67,7 @@ type Attempt struct {
 	MaxTokens int        // within the model's limit, the room in its window and the budget; 0 if no limit is known
 	Tokens    int        // the prompt's size, corrected for this model
 	Reserve   float64    // the most that it can cost, in USD
+	Last      bool       // no other model is left that has not been called
 }
 
 // An Outcome is how an attempt went: all that the next step depends on, and none of the reply's content.

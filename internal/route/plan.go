@@ -2,6 +2,7 @@ package route
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"tsugi/internal/config"
@@ -117,6 +118,9 @@ func (p *Plan) Next(now time.Time) Step {
 	p.spareAttempts(o)
 	if p.last = nextStep(p.done, o); p.last.Action == Call {
 		p.last.Attempt = p.begin(p.last.Attempt, now)
+		p.last.Attempt.Last = !slices.ContainsFunc(o.models, func(other option) bool {
+			return other.available && other.model != p.last.Attempt.Model && !p.done.called(other.model)
+		})
 	}
 	return p.last
 }

@@ -155,6 +155,10 @@ func (done history) secondCall(to option, latest Outcome) Step {
 		if retries < maxRetries && !latest.Filtered {
 			return done.correction(to)
 		}
+	case llm.Down: // it left the queue for another model, which did no better
+		if fault.Unsent && !latest.Last {
+			return done.call(Retry, to.model, false)
+		}
 	case llm.Cut:
 		if retries == 0 {
 			return done.call(Retry, to.model, false)

@@ -86,3 +86,10 @@ func TestLeavingAQueueIsNoAttempt(t *testing.T) {
 	w.want(loop("r", 0), "A1")
 	w.wantResting("[]")
 }
+
+func TestARequestGoesBackToAQueueThatItLeftInVain(t *testing.T) {
+	w := newWorld(t, "models: {A: {backend: a}, B: {backend: b}}\nroutes: [{models: [A, B]}]")
+	left := &llm.Fault{Kind: llm.Down, Reach: llm.TheModel, Unsent: true}
+	w.faults["A"], w.faults["B"] = []*llm.Fault{left, left}, []*llm.Fault{left}
+	w.want(loop("r", 0), "A B A") // in the last two it had no other model, so it has waited there as long as it should
+}

@@ -126,7 +126,15 @@ type Reader interface {
 type Tally struct {
 	Written int  // bytes that the model wrote: calls' names and arguments, and hidden reasoning. More of it is progress
 	Other   int  // about as many bytes as all else takes, such as ids and unknown members
-	Calling bool // a call has begun, of the client's tool or of the provider's own
+	Blanks  int  // how often Written has grown by nothing but white space, or by the end of reasoning that shows nothing
+	Calling bool // a call has begun, of the client's tool or of the provider's own, or the model reasons unseen
+}
+
+// CountBlank takes in a piece of a call's arguments.
+func (t *Tally) CountBlank(piece rawjson.String) {
+	if len(piece) > 0 && piece.Blank() {
+		t.Blanks++
+	}
 }
 
 // PartSize is about what one more call, block or event costs in memory, however little it holds.

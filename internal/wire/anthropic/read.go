@@ -155,7 +155,9 @@ func (r *reader) delta(dst []llm.Event, index int, delta rawjson.Value) []llm.Ev
 	}
 	switch {
 	case kind.Is("input_json_delta"):
-		held.deltas = r.extend(held.deltas, held.pieces.Decode(delta.Get("partial_json").Text()))
+		piece := delta.Get("partial_json").Text()
+		r.tally.CountBlank(piece)
+		held.deltas = r.extend(held.deltas, held.pieces.Decode(piece))
 	case kind.Is("signature_delta"):
 		held.signature = r.extend(held.signature, delta.Get("signature").Str())
 	case held.opaque != nil:

@@ -102,13 +102,14 @@ func (a *assembler) add(v rawjson.Value, whole bool) {
 	if a.keepExtra && d.Extra == nil {
 		d.Extra = appendUnknown(nil, v, callMembers)
 	}
+	a.tally.CountBlank(f.text)
 	a.count(d)
 }
 
 // count brings the tally up to date with a call that may have grown.
 func (a *assembler) count(d *partialCall) {
 	written, other := len(d.Name)+len(d.arguments.text), wire.PartSize+len(d.ID)+len(d.Signature)+len(d.Extra)
-	a.tally = wire.Tally{Written: a.tally.Written + written - d.written, Other: a.tally.Other + other - d.other, Calling: true}
+	a.tally.Written, a.tally.Other, a.tally.Calling = a.tally.Written+written-d.written, a.tally.Other+other-d.other, true
 	d.written, d.other = written, other
 }
 

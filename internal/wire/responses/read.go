@@ -34,7 +34,7 @@ type reader struct {
 
 	events    []llm.Event // those of the frame being read
 	held      []llm.Event // unknown calls, which a client would start at once
-	heldSize  int
+	tally     wire.Tally  // less what the items have
 	items     []*item
 	lastDelta []byte
 	refused   bool
@@ -199,14 +199,18 @@ func readError(v rawjson.Value) *llm.Fault {
 }
 
 func (r *reader) Tally() wire.Tally {
-	tally := wire.Tally{Other: r.heldSize}
-	for _, it := range r.items {
+	tally := r.tally
+	for i, it := range r.items {
 		tally.Written += len(it.name) + max(len(it.opening)+len(it.deltas), len(it.whole)) + it.written
 		if it.closed && (it.kind == reasoningItem || it.kind == unknownItem) {
 			tally.Written++ // hidden reasoning and hosted tools may show no more of their work than its end
 		}
+		unseen := it.kind == reasoningItem && len(it.sent) == 0
+		if it.closed && unseen {
+			tally.Blanks++
+		}
 		tally.Other += wire.PartSize + len(it.id) + len(it.callID) + len(it.namespace) + len(it.extra) + len(it.progress) + len(it.sent)
-		tally.Calling = tally.Calling || it.kind == callItem || it.kind == unknownItem
+		tally.Calling = tally.Calling || it.kind == callItem || it.kind == unknownItem || unseen && i == len(r.items)-1
 	}
 	return tally
 }

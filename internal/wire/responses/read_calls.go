@@ -79,7 +79,9 @@ func (r *reader) callPiece(form llm.ToolForm, event rawjson.Value) {
 		it.form = form
 		it.nameFrom(event)
 	}
-	it.deltas = append(it.deltas, event.Get("delta").Text()...)
+	piece := event.Get("delta").Text()
+	r.tally.CountBlank(piece)
+	it.deltas = append(it.deltas, piece...)
 	it.state(payload(event))
 }
 

@@ -47,7 +47,7 @@ func (r *reader) closeUnknown(it *item, body rawjson.Value) {
 	event := llm.Event{Kind: llm.EventOpaque, Text: string(it.progress), Extra: new(rawjson.Writer).Compact(body).B}
 	hosted := inContainer(body) || body.Get("execution").Is("server") || bytes.HasSuffix(kind, []byte("_output"))
 	if body.Get("call_id").Exists() && !hosted {
-		r.held, r.heldSize = append(r.held, event), r.heldSize+len(event.Extra)
+		r.held, r.tally.Other = append(r.held, event), r.tally.Other+len(event.Extra)
 	} else {
 		r.events = append(r.events, event)
 	}
