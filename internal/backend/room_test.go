@@ -57,7 +57,7 @@ func TestWhateverAReplyKeepsTakesRoom(t *testing.T) {
 			}
 		}), "wire: "+tc.wire)
 		f.call.Request.Wire, f.call.Room = tc.wire, &Room{all: &f.pool.rooms, limit: 128 << 10}
-		if r := f.complete(); r.kind() != llm.Refused || f.call.Room.held.Load() < 48<<10 || f.call.Room.Spent() {
+		if r := f.complete(); r.kind() != llm.Refused || !strings.HasSuffix(r.fault.Message.Reveal(), " 0 MiB") || f.call.Room.Spent() {
 			t.Errorf("%s: with %d bytes held, got %+v", tc.frame, f.call.Room.held.Load(), r.fault)
 		}
 		if f.complete(); !f.call.Room.Spent() {
