@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -100,7 +101,8 @@ func (d *dispatcher) withhold(j judgement, withheld []effect.Withheld, told []st
 		}
 	}
 	j.withheldMessages = withResults(calls, func(call llm.Call) string {
-		return cmp.Or(reasons[call.ID],
+		twin := slices.IndexFunc(calls, func(c llm.Call) bool { return c.Name == call.Name && bytes.Equal(c.Arguments, call.Arguments) })
+		return cmp.Or(reasons[call.ID], reasons[calls[twin].ID],
 			"Not run, because another call of the same reply was withheld. Make it again if it is still needed.")
 	})
 	return j
