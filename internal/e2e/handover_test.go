@@ -112,3 +112,17 @@ func TestSeveralCutsGiveTheTextOnce(t *testing.T) {
 		talk(client, "Explain.").next(t, serve(t, chain(backends...))).is(t, text)
 	})
 }
+
+func TestAContinuationOwesNoCallThatItsTextDidNotAnnounce(t *testing.T) {
+	t.Parallel()
+	const answer = "All done."
+	cut, repeats := script.Say(answer).Then(script.Cut, script.AfterText), scripted(t, "chat", script.Say(answer))
+
+	botched := scripted(t, "chat", script.Say(`<tool_call>{"name": "echo", "arguments": {"message": "`))
+	talk("chat", "Finish.").next(t, serve(t, chain(botched, scripted(t, "chat", cut), repeats))).is(t, answer)
+
+	note := script.Use("write_note", `{"path":"a"}`)
+	announced := script.Reply{Text: "I'll do that now.", Calls: note.Calls}
+	s, c := serve(t, chain(scripted(t, "chat", note, announced, cut), repeats)+effectRules), talk("chat", "Take a note.")
+	c.keep(c.next(t, s), "saved").next(t, s).is(t, "I'll do that now. "+answer)
+}

@@ -12,6 +12,7 @@ import (
 	"tsugi/internal/llm"
 	"tsugi/internal/route"
 	"tsugi/internal/store"
+	"tsugi/internal/wire/wires"
 )
 
 // A dispatcher makes the attempts of one request.
@@ -80,7 +81,7 @@ func (d *dispatcher) lastResort(ctx context.Context, bad reply) (reply, *llm.Fau
 }
 
 // cutNotice tells of a call that a limit or a filter cut. The reply stops as the model's did, if the limit was the
-// client's own, which an agent knows how to go on from, or if the client would not retry a filtered reply, as Codex does.
+// client's own, which an agent knows how to go on from, or if the client would not retry a filtered reply.
 func (d *dispatcher) cutNotice(cut *result) reply {
 	end := llm.End{Usage: cut.response.end.End.Usage}
 	end.Usage.Input = cmp.Or(end.Usage.Input, cut.attempt.Tokens)
@@ -89,7 +90,7 @@ func (d *dispatcher) cutNotice(cut *result) reply {
 		"not made. Do the work in smaller calls. "+
 		"The limit is the least that the client, the model, its window and the budget allow.", end.Usage.Output)
 	if cut.cutBy == llm.StopRefusal {
-		note, asModel = NoteFiltered, d.body.Wire != "responses"
+		note, asModel = NoteFiltered, !wires.Named(d.body.Wire).Client.RetriesFiltered
 		text = "tsugi: the provider's content filter ended the reply in the middle of a tool call, so that call was not made."
 	}
 	if d.record.Note(note, cut.attempt.Model.Name); asModel {

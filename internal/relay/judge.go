@@ -81,8 +81,10 @@ func (d *dispatcher) unlessSilent(j judgement, resp *response) judgement {
 	before, added := resp.before, strings.TrimPrefix(text, resp.before)
 	announces := d.mayRemind(resp, j.reply) && repair.Announces(resp.conv, text, reasoning)
 	remind := announces
+	// A model that is shown a text owes the call of that text, and not one that some other attempt botched.
+	meant := some(func(r result) bool { return d.meantCall(r) && (before == "" || r.response.streamed) })
 	switch {
-	case (j.onlyRepeats || seam.Wordless(before, added)) && some(result.meantCall):
+	case (j.onlyRepeats || seam.Wordless(before, added)) && meant:
 		return judgement{fault: onlyRepeats(), schemaCannotFix: true}
 	case j.onlyRepeats && some(func(r result) bool { return r.verdict == route.Repeated }):
 		return j // a second repeat shows that the text is whole
@@ -91,7 +93,7 @@ func (d *dispatcher) unlessSilent(j judgement, resp *response) judgement {
 	case some(result.wasCut) && d.mayRemind(resp, j.reply) && d.withheldCalls() == nil: // one that was withheld has come
 		begun, little, open := some(result.cutInCall), seam.Little(before, added), seam.InBlock(text)
 		remind = announces || begun || j.onlyRepeats || little || open
-		j.owesCall = announces && (begun || seam.EndsInColon(text)) || (announces || open) && little && some(result.meantCall)
+		j.owesCall = announces && (begun || seam.EndsInColon(text)) || (announces || open) && little && meant
 	}
 	if j.owesCall {
 		j.verdict, j.fault, j.schemaCannotFix = route.Announced, noCall(), true
@@ -112,10 +114,14 @@ func noCall() *llm.Fault {
 // cutInCall reports whether the attempt was cut off with a call begun.
 func (r result) cutInCall() bool { return r.response.cutCall || isCut(r.cutBy) }
 
-// meantCall reports whether the attempt failed after it had announced or begun a call.
-func (r result) meantCall() bool {
+// meantCall reports whether an attempt failed after it had announced or begun a call.
+func (d *dispatcher) meantCall(r result) bool {
+	text := r.response.written
+	if d.withheldCalls() == nil { // or else the call that the earlier text announced has come
+		text = r.response.before + text
+	}
 	return r.fault != nil && r.attempt.Kind != route.Question &&
-		(r.response.cutCall || len(r.broken) > 0 || repair.Announces(r.response.conv, r.response.before+r.response.written, ""))
+		(r.response.cutCall || len(r.broken) > 0 || repair.Announces(r.response.conv, text, ""))
 }
 
 // wasCut reports whether the attempt failed in the middle of its reply, or after words that the client has.

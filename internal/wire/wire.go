@@ -31,6 +31,8 @@ type Client struct {
 	CountRoute  string // where tokens are counted; empty if the wire has no such route
 	DecodeCount func(body rawjson.Value) (*llm.Request, error)
 
+	RetriesFiltered bool // its agents take a reply that a filter ended for a lost one, and ask again
+
 	NewWriter func(req *llm.Request, head Head) Writer
 	// Error appends the body of an HTTP error whose status is Status(fault).
 	Error func(dst []byte, fault *llm.Fault) []byte

@@ -20,7 +20,9 @@ const (
 var Spec = &wire.Spec{
 	Name:       wireName,
 	BetaHeader: "OpenAI-Beta",
-	Client:     &wire.Client{Route: "/v1/responses", Decode: decodeRequest, NewWriter: newWriter, Error: wire.EncodeOpenAIError},
+	Client: &wire.Client{
+		Route: "/v1/responses", Decode: decodeRequest, NewWriter: newWriter, Error: wire.EncodeOpenAIError, RetriesFiltered: true,
+	},
 	Backend: wire.Backend{
 		Version: "/v1", Path: "/responses", ModelsPath: "/models", KeyHeader: "Authorization", KeyPrefix: "Bearer ",
 		Encode: encodeRequest, Framing: wire.EventsOrLines, NewReader: newReader,
