@@ -61,6 +61,10 @@ func BenchmarkOpenEffects(b *testing.B) {
 			fillLedger(b, s, id, effects)
 			req, next := stepOf(id, succeeded(llm.Call{ID: "other"})), effects
 			release(b, s, id)
+			if s.Shared() { // as PostgreSQL does by itself within minutes; until then it may scan a run's effects
+				_, err := s.db.writer.Exec(`ANALYZE effects`)
+				ok(b, err)
+			}
 			b.Run(fmt.Sprintf("%s/%d/a request", database, effects), func(b *testing.B) {
 				for b.Loop() {
 					ok(b, s.RecordResults(b.Context(), req))
