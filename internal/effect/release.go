@@ -24,7 +24,8 @@ type Release struct {
 func (l *Ledger) Release(req Request, calls []llm.Call, told []string, seed string, now time.Time) (release Release) {
 	l.AddRequest(req)
 	l.reindex(req)
-	calls, matches, withheld := l.screen(req, calls, told)
+	marks := requestMarks(req)
+	calls, matches, withheld := l.screen(req, l.Work.asOf(marks), calls, told)
 	if withheld != nil {
 		return Release{Withheld: withheld}
 	}
@@ -43,13 +44,16 @@ func (l *Ledger) Release(req Request, calls []llm.Call, told []string, seed stri
 		release.Calls = append(release.Calls, call)
 	}
 	if release.Names != nil {
-		l.Work.addRelease(req, release.Calls)
+		l.Work.addRelease(req, marks, release.Calls)
 	}
 	return release
 }
 
 // screen returns a reply's calls with their effects, less those that it makes twice, and what must not go out.
-func (l *Ledger) screen(req Request, all []llm.Call, told []string) (calls []llm.Call, matches [][]*match, withheld []Withheld) {
+// then is the progress that the request knows of.
+func (l *Ledger) screen(
+	req Request, then Progress, all []llm.Call, told []string,
+) (calls []llm.Call, matches [][]*match, withheld []Withheld) {
 	var work []string
 	latest := map[string][]*match{} // by identity
 next:
@@ -58,11 +62,11 @@ next:
 		work = slices.Concat(work, req.workOf(call))
 		for _, m := range found {
 			if m.script != nil {
-				m.before, m.work = slices.Concat(before, marks(m.command.Before)), work
+				m.before, m.work = slices.Concat(before, workMarks(m.command.Before)), work
 			}
 			i := slices.IndexFunc(latest[m.identity], func(o *match) bool { return o.dir().Same(m.dir()) })
 			if i < 0 {
-				if e := l.current(req, m); e != nil && !m.retries(req, e) && !l.isNew(req, m, e, told) {
+				if e := l.current(req, m); e != nil && !m.retries(req, e) && !l.isNew(req, then, m, e, told) {
 					withheld = append(withheld, withhold(req, call, m, e))
 				}
 			} else if first := latest[m.identity][i]; !m.follows(first.work) {
@@ -108,11 +112,11 @@ func (m *match) retries(req Request, e *Effect) bool {
 
 // isNew reports whether a call is a new effect, though it looks like one that has not ended. That takes other work in
 // between, and for any tool but the shell a rule that lets the model insist.
-func (l *Ledger) isNew(req Request, m *match, e *Effect, told []string) bool {
+func (l *Ledger) isNew(req Request, then Progress, m *match, e *Effect, told []string) bool {
 	confirmed := m.rule.Repeat == config.RepeatConfirm && slices.Contains(told, e.ID)
-	then := l.Work.asOf(req)
 	worked := e.Reply < then.Followed || e.Reply <= then.Replies && e.Fields != nil && m.follows(e.Work)
-	return (m.script != nil && m.rule.Repeat != config.RepeatNever || confirmed) && worked && !e.Ended && !req.predates(e) && !l.Turn.IsPast(req.Run, req.Body)
+	allowed := m.script != nil && m.rule.Repeat != config.RepeatNever || confirmed
+	return allowed && worked && !e.Ended && !req.predates(e) && !l.Turn.IsPast(req.Run, req.Body)
 }
 
 // follows reports whether a command's reply first does some further work, such as a commit before a push.

@@ -44,10 +44,7 @@ func (l *Ledger) behind(req Request) bool {
 
 // sentIn returns the releases of an effect that a request's history holds.
 func (e *Effect) sentIn(req Request) (held []Sent) {
-	for block := range req.Body.Blocks {
-		if block.Kind != llm.BlockCall {
-			continue
-		}
+	for _, block := range callsOf(req.Body) {
 		sent := Sent{Call: strings.Clone(block.ID)}
 		if i := slices.IndexFunc(e.Sent, func(s Sent) bool { return s.Call == block.ID }); i >= 0 {
 			sent = e.Sent[i]

@@ -38,9 +38,9 @@ type seenRequest struct {
 	Progress
 }
 
-// asOf returns the progress when a request was first sent, since a late retry knows nothing of what came after.
-func (w *WorkLog) asOf(req Request) Progress {
-	marks := requestMarks(req)
+// asOf returns the progress when the request with those marks was first sent, since a late retry knows nothing of what
+// came after.
+func (w *WorkLog) asOf(marks []string) Progress {
 	if i := slices.IndexFunc(w.Seen, func(seen seenRequest) bool { return seen.Mark == marks[len(marks)-1] }); i >= 0 {
 		return w.Seen[i].Progress
 	}
@@ -48,16 +48,16 @@ func (w *WorkLog) asOf(req Request) Progress {
 }
 
 // addRelease starts to watch for work after a reply.
-func (w *WorkLog) addRelease(req Request, calls []llm.Call) {
+func (w *WorkLog) addRelease(req Request, marks []string, calls []llm.Call) {
 	history := callsOf(req.Body)
 	for _, call := range calls {
 		history = append(history, &llm.Block{ID: call.ID, Name: call.Name})
 	}
 	mark := historyMark(req)
-	if w.asOf(req) != w.Progress { // a late retry, whose history has since gone on
+	if w.asOf(marks) != w.Progress { // a late retry, whose history has since gone on
 		mark = ""
 	}
-	w.addSeen(requestMarks(req)...)
+	w.addSeen(marks...)
 	w.Replies, w.Histories, w.Calls = w.Replies+1, nil, nil
 	w.addHistory(mark, history)
 }
@@ -82,7 +82,11 @@ func (w *WorkLog) addSeen(marks ...string) {
 // addWork looks in a request's history for work after the latest release.
 func (l *Ledger) addWork(req Request) {
 	w := &l.Work
-	if w.Followed > w.Replies || w.Replies == 0 && len(l.Effects) == 0 || w.asOf(req).Replies < w.Replies {
+	if w.Followed > w.Replies || w.Replies == 0 && len(l.Effects) == 0 {
+		return
+	}
+	marks := requestMarks(req)
+	if w.asOf(marks).Replies < w.Replies {
 		return
 	}
 	calls := callsOf(req.Body)
@@ -104,7 +108,7 @@ func (l *Ledger) addWork(req Request) {
 			return
 		}
 	}
-	if marks := requestMarks(req); req.Run.Role != run.Side {
+	if req.Run.Role != run.Side {
 		w.addSeen(marks[len(marks)-1])
 	}
 }
@@ -112,16 +116,16 @@ func (l *Ledger) addWork(req Request) {
 // workOf marks what a call is about to change. It has not succeeded yet, so only plain cases count: commands and edits.
 func (r Request) workOf(call llm.Call) []string {
 	if script := shell.Read(call.Name, call.Arguments); script != nil {
-		return marks(script.In(shell.Folder(r.Body)).Work())
+		return workMarks(script.In(shell.Folder(r.Body)).Work())
 	}
 	if shell.Edits(call.Name) {
 		arguments, _ := rawjson.Parse(call.Arguments) // a call that does not parse is never released
-		return marks([]string{digest(call.Name, arguments.Map())})
+		return workMarks([]string{digest(call.Name, arguments.Map())})
 	}
 	return nil
 }
 
-func marks(ids []string) (marks []string) {
+func workMarks(ids []string) (marks []string) {
 	for _, id := range ids {
 		marks = append(marks, shortDigest(id))
 	}

@@ -78,7 +78,7 @@ func pathFits(pattern *regexp.Regexp, dir, line string) bool {
 
 // Alone reports whether the script does nothing else than run the command, and show what comes of it.
 func (m Match) Alone() bool {
-	return !slices.ContainsFunc(m.script.commands, func(c *command) bool { return !slices.Contains(m.runs, c) && (c.changes || !c.quiet()) })
+	return !slices.ContainsFunc(m.script.commands, func(c *command) bool { return !slices.Contains(m.runs, c) && c.acts() })
 }
 
 func (s *Script) matches(named func(*command) bool) (matches []Match) {

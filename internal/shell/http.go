@@ -95,7 +95,9 @@ func (c client) spell(words []string) (spelt []string) {
 	return spelt
 }
 
-func fetches(words []string) bool { return among("GET HEAD OPTIONS", method(words)) }
+const readingMethods = "GET HEAD OPTIONS"
+
+func fetches(words []string) bool { return among(readingMethods, method(words)) }
 
 var (
 	// lookup fits an address that takes a POST to sign in or to search, which changes nothing.
@@ -104,12 +106,13 @@ var (
 )
 
 func writes(words []string) bool {
-	if method(words) == "" || fetches(words) {
+	verb := method(words)
+	if verb == "" || among(readingMethods, verb) {
 		return false
 	}
 	all := strings.Join(words, " ")
 	mayMutate := strings.Contains(all, "/graphql") && (strings.Contains(all, "mutation") || !strings.Contains(all, "query"))
-	return method(words) != "POST" || mayMutate || !slices.ContainsFunc(words, lookup.MatchString)
+	return verb != "POST" || mayMutate || !slices.ContainsFunc(words, lookup.MatchString)
 }
 
 // triesOut reports whether a request goes to this machine as one step of a script, which is how a developer tries a

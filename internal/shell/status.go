@@ -130,3 +130,6 @@ func (c *command) complains(line string) (known, says bool) {
 func (c *command) quiet() bool {
 	return settings.has(c.words) || certain.has(c.words) || c.verb == c.words[0] && (c.in.kind != noStream || c.to != "")
 }
+
+// acts reports whether the command does more than wait, set up the shell or pass text on.
+func (c *command) acts() bool { return c.changes || !c.quiet() }

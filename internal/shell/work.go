@@ -121,5 +121,5 @@ func (s *Script) worked(o outcome) bool {
 
 func (s *Script) onlyWaits() bool {
 	return slices.ContainsFunc(s.commands, func(c *command) bool { return among("sleep wait", c.program()) }) &&
-		!slices.ContainsFunc(s.commands, func(c *command) bool { return c.changes || !c.quiet() })
+		!slices.ContainsFunc(s.commands, (*command).acts)
 }

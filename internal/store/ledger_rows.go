@@ -62,8 +62,9 @@ func (l *storedLedger) load(ctx context.Context, q querier, pending []effect.Res
 	if l.identities != nil {
 		read(withContent, `AND identity`+l.among, string(encode(l.identities)))
 		// As two ranges, so that the index skips the effects from under these rules.
-		read(withContent, `AND NOT ended AND rules < $3`, l.req.RulesID())
-		read(withContent, `AND NOT ended AND rules > $3`, l.req.RulesID())
+		rules := l.req.RulesID()
+		read(withContent, `AND NOT ended AND rules < $3`, rules)
+		read(withContent, `AND NOT ended AND rules > $3`, rules)
 	}
 	if l.req != nil && l.TouchesAll(*l.req) {
 		read(noContent, `AND NOT ended`)
