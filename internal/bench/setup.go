@@ -120,6 +120,7 @@ func (s *Setup) isolate(cfg config.Config) config.Config {
 	for _, model := range s.models {
 		cfg.Routes = append(cfg.Routes, &config.Route{
 			Name: model.Name, Match: config.Globs{model.Name}, Models: []string{model.Name}, Rank: config.RankOrder, Repair: true,
+			OnStuck: []string{config.StuckNote, config.StuckEscalate, config.StuckStop},
 		})
 	}
 	return cfg

@@ -14,13 +14,14 @@ import (
 
 // The words that a setting may have.
 var (
-	kinds     = []string{"text", "image", "audio", "pdf"}
-	toolModes = []string{ToolsNative, ToolsPrompt, ToolsNone}
-	unsures   = []string{UnsureAsk, UnsureText}
-	roles     = []string{"main", "subagent", "side"}
-	ranks     = []string{RankOrder, RankCost, RankLatency, RankBalanced}
-	efforts   = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
-	repeats   = []string{RepeatRefuse, RepeatConfirm, RepeatNever}
+	kinds      = []string{"text", "image", "audio", "pdf"}
+	toolModes  = []string{ToolsNative, ToolsPrompt, ToolsNone}
+	unsures    = []string{UnsureAsk, UnsureText}
+	roles      = []string{"main", "subagent", "side"}
+	ranks      = []string{RankOrder, RankCost, RankLatency, RankBalanced}
+	efforts    = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
+	stuckSteps = []string{StuckNote, StuckEscalate, StuckStop}
+	repeats    = []string{RepeatRefuse, RepeatConfirm, RepeatNever}
 )
 
 // check finds the mistakes that a value's type does not show, and fills in the defaults that depend on other settings.
@@ -151,6 +152,7 @@ func (f *file) checkRoute(path string, r *Route, models []string) {
 		f.require(!slices.Contains(r.Models[:i], name), index(path+".models", i), "this model is listed twice")
 	}
 	f.eachOf(path+".roles", "role", r.Roles, roles)
+	f.eachOf(path+".on_stuck", "step", r.OnStuck, stuckSteps)
 	f.oneOf(path+".rank", "ranking", r.Rank, ranks)
 	f.oneOf(path+".effort.default", "level", r.Effort.Default, efforts)
 	f.oneOf(path+".effort.max", "level", r.Effort.Max, efforts)

@@ -164,6 +164,7 @@ type Route struct {
 	Rank        string   `yaml:"rank"`
 	MaxSwitches int      `yaml:"max_switches"`
 	Repair      bool     `yaml:"repair"`
+	OnStuck     []string `yaml:"on_stuck" restricts:"yes"` // the steps that are taken for a stuck run
 	Effort      Effort   `yaml:"effort"`
 	Trial       *Trial   `yaml:"trial"`
 
@@ -171,6 +172,13 @@ type Route struct {
 	// only choice of it that the user makes.
 	Unchosen bool `yaml:"-"`
 }
+
+// What a route may do about a stuck run.
+const (
+	StuckNote     = "note"
+	StuckEscalate = "escalate"
+	StuckStop     = "stop"
+)
 
 // Effort holds names of levels, from none to max.
 type Effort struct {

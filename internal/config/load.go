@@ -33,7 +33,7 @@ func (b *Backend) setDefaults() {
 	b.Timeouts = Timeouts{FirstToken: 10 * time.Minute, Idle: 2 * time.Minute}
 }
 func (r *Route) setDefaults() {
-	r.Match, r.Rank, r.MaxSwitches, r.Repair = Globs{"*"}, RankOrder, 3, true
+	r.Match, r.Rank, r.MaxSwitches, r.Repair, r.OnStuck = Globs{"*"}, RankOrder, 3, true, stuckSteps
 }
 func (p *Policy) setDefaults() { p.StoreContent = true }
 func (e *Effect) setDefaults() { e.Repeat = RepeatRefuse }

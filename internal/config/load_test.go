@@ -51,7 +51,7 @@ func TestValuesAndDefaults(t *testing.T) {
 		{*sonnet.Price, cost.Price{Input: 3, CacheRead: 0.3, CacheWrite: 3.75, Output: 15}},
 		{sonnet.Order, 1},
 		{*c.Routes[0], Route{
-			Name: "*", Match: Globs{"*"}, Models: []string{"qwen", "sonnet"}, Rank: RankOrder, MaxSwitches: 3, Repair: true,
+			Name: "*", Match: Globs{"*"}, Models: []string{"qwen", "sonnet"}, Rank: RankOrder, MaxSwitches: 3, Repair: true, OnStuck: stuckSteps,
 		}},
 		{*c.Policies["default"].Budget.Day, 20.0},
 		{c.Policies["jp-only"].StoreContent, true},
@@ -86,7 +86,7 @@ policies: {default: {store_content: false, budget: {run: 0}}, open: }
 		{*c.Models["z"].Price, cost.Price{Input: 2, CacheWrite: 2}},
 		{[]any{c.Models["z"].Cache.TTL, c.Models["z"].Cache.MinTokens}, []any{time.Duration(0), 1024}},
 		{[]any{c.Models["3.10"].ID, c.Models["3.10"].DenyTools}, []any{"3.10", Globs{"Bash"}}},
-		{*c.Routes[0], Route{Name: "*", Match: Globs{"*"}, Models: []string{"z", "3.10"}, Rank: RankOrder}},
+		{*c.Routes[0], Route{Name: "*", Match: Globs{"*"}, Models: []string{"z", "3.10"}, Rank: RankOrder, OnStuck: stuckSteps}},
 		{[]any{c.Policies["default"].StoreContent, *c.Policies["default"].Budget.Run}, []any{false, 0.0}},
 		{*c.Policies["open"], Policy{Name: "open", StoreContent: true}},
 	} {

@@ -39,7 +39,7 @@ func TestSchemaAndManualKeepInStepWithTheStructs(t *testing.T) {
 	}
 	enums := map[string][]string{
 		"preset": preset.Names(), "wire": wires.Names(), "inputs": kinds, "outputs": kinds, "tools": toolModes, "unsure": unsures,
-		"roles": roles, "rank": ranks, "default": efforts, "max": efforts, "repeat": repeats,
+		"roles": roles, "rank": ranks, "default": efforts, "max": efforts, "repeat": repeats, "on_stuck": stuckSteps,
 	}
 	var compare func(key string, of reflect.Type, node schemaNode)
 	compare = func(key string, of reflect.Type, node schemaNode) {

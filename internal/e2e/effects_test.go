@@ -141,7 +141,7 @@ func TestFailingEffectLoopsThoughTheModelWritesNoKey(t *testing.T) {
 	t.Parallel()
 	stubborn, other := scripted(t, "chat", script.Use("charge", `{"amount":"5"}`)), scripted(t, "chat", script.Say("Stuck."))
 	s, c := serve(t, chain(stubborn, other)+effectRules), shopping("chat")
-	for range 3 {
+	for range 5 {
 		c.keep(c.next(t, s), "declined")
 	}
 	holds(t, "the log line", s.logged(t, c.next(t, s).is(t, "Stuck.")).text, "loop")

@@ -106,18 +106,3 @@ func TestOneBadReplyLeavesTheHomeAndAnOutageMovesIt(t *testing.T) {
 	equal(t, "each turn's model, path and recoveries", story,
 		[]string{"m1 native 0", "m2 rescued 1", "m1 native 1", "m2 rescued 2", "m2 native 2"})
 }
-
-func TestLoopIsHandledLikeABrokenReply(t *testing.T) {
-	t.Parallel()
-	each(t, clientWires, func(t *testing.T, client string) {
-		stubborn, other := scripted(t, "chat", usePing), scripted(t, "chat", script.Say("Stuck."))
-		s := serve(t, chain(stubborn, other)+"limits: {repeats: 3}\n")
-		looping, polling := talk(client, "Wait for it."), talk(client, "Wait for it.")
-		for turn := range 3 {
-			looping.keep(looping.next(t, s).is(t, "", ping), "pending")
-			polling.keep(polling.next(t, s).is(t, "", ping), fmt.Sprint(turn, "% done"))
-		}
-		polling.next(t, s).is(t, "", ping)
-		holds(t, "the log line", s.logged(t, looping.next(t, s).is(t, "Stuck.")).text, "loop")
-	})
-}

@@ -17,6 +17,7 @@ var tiers = [][]string{
 	wirePackages(),
 	{"wire/wires", "catalog"},
 	{"config", "run"},
+	{"progress"},
 	{"repair", "route", "effect", "script"},
 	{"backend", "store"},
 	{"discover"},
@@ -28,7 +29,7 @@ var tiers = [][]string{
 	{"cli", "e2e"},
 }
 
-var pure = slices.Concat([]string{"rawjson", "quirk", "private", "secret", "cost", "catalog", "llm", "schema", "wire", "wire/wires", "repair", "route", "run", "effect", "shell", "seam"}, wirePackages())
+var pure = slices.Concat([]string{"rawjson", "quirk", "private", "secret", "cost", "catalog", "llm", "schema", "wire", "wire/wires", "repair", "route", "run", "progress", "effect", "shell", "seam"}, wirePackages())
 
 func wirePackages() (names []string) {
 	for _, name := range wires.Names() {

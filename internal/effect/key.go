@@ -101,30 +101,3 @@ func (m *match) withKey(key string) []byte {
 	name := m.rule.KeyArgument
 	return new(rawjson.Writer).Object().Members(m.arguments, name).Name(rawjson.Escape(name)).Str(key).EndObject().B
 }
-
-// AsBefore returns calls with the keys that the same effects have in the last reply of a request's history. A model need
-// not write a key, and without it no call of an effect would look like a repeat.
-func AsBefore(rules []*config.Effect, body *llm.Request, calls []llm.Call) []llm.Call {
-	req := Request{Body: body, Rules: rules}
-	if !slices.ContainsFunc(rules, func(rule *config.Effect) bool { return rule.KeyArgument != "" }) || req.Identities(calls) == nil {
-		return calls
-	}
-	keys := map[string]string{}
-	_, last, _ := run.LastReply(body.Messages)
-	for _, call := range callsOf(&llm.Request{Messages: last}) {
-		for _, m := range req.findFor(call) {
-			if m.rule.KeyArgument != "" {
-				keys[m.identity] = m.arguments.Get(m.rule.KeyArgument).Str()
-			}
-		}
-	}
-	calls = slices.Clone(calls)
-	for i, call := range calls {
-		for _, m := range req.find(call) {
-			if keys[m.identity] != "" {
-				calls[i].Arguments = m.withKey(keys[m.identity])
-			}
-		}
-	}
-	return calls
-}

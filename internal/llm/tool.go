@@ -66,3 +66,6 @@ type Call struct {
 
 // NoResult stands in for the result of a call that has none. It comes back in an exported run, and says nothing of an effect.
 const NoResult = "No result was recorded. The call was interrupted, and may or may not have run."
+
+// MayCall reports whether a reply to the request may call some tool.
+func (r *Request) MayCall() bool { return len(r.Tools) > 0 && r.Choice.Mode != ChoiceNone }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/repair"
 	"tsugi/internal/route"
@@ -48,6 +49,15 @@ func (d *dispatcher) addition(a route.Attempt) addition {
 // followedBy returns what the model wrote, and what it is then asked.
 func (r *result) followedBy(reprompt repair.Reprompt) []llm.Message {
 	return []llm.Message{llm.Say(llm.Assistant, r.response.written), llm.Say(llm.User, reprompt.Prompt)}
+}
+
+// progressNote tells a model that the run is stuck, if that is due.
+func (d *dispatcher) progressNote() []llm.Message {
+	status, step := d.plan.Progress()
+	if step == "" || !slices.Contains(d.plan.Route().OnStuck, config.StuckNote) {
+		return nil
+	}
+	return []llm.Message{llm.Say(llm.User, status.ForModel())}
 }
 
 // withheldCalls returns the calls that the ledger has withheld in this request, each with the reason as its result.

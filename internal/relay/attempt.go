@@ -30,7 +30,7 @@ type result struct {
 // through it. It fails only if the ledger does.
 func (d *dispatcher) attempt(ctx context.Context, a route.Attempt) (_ result, ledgerFault *llm.Fault) {
 	add := d.addition(a)
-	extra := slices.Concat(d.withheldCalls(), add.messages)
+	extra := slices.Concat(d.progressNote(), d.withheldCalls(), add.messages)
 	d.client.sink.SetModel(a.Model.Name, d.req.head(a))
 	reservation, fault := d.budget.reserve(ctx, a.Reserve)
 	start, resp := time.Now(), response{}

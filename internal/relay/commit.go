@@ -23,7 +23,7 @@ type reply struct {
 	repair     *store.Repair
 	effects    []string // the tools of the effects among its calls
 	keyless    bool     // one of those would happen again if it were sent again
-	notice     bool     // it is tsugi's own, in place of withheld calls
+	notice     bool     // it is tsugi's own
 	lastResort bool
 }
 

@@ -1,9 +1,7 @@
 package relay
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -12,7 +10,6 @@ import (
 	"tsugi/internal/llm"
 	"tsugi/internal/route"
 	"tsugi/internal/store"
-	"tsugi/internal/wire/wires"
 )
 
 // A dispatcher makes the attempts of one request.
@@ -50,6 +47,8 @@ func (d *dispatcher) loop(ctx context.Context) (reply, *llm.Fault) {
 			return d.lastResort(ctx, d.results[step.Reply].reply)
 		case route.SendCut:
 			return d.cutNotice(&d.results[step.Reply]), nil
+		case route.SendStop:
+			return d.stuckNotice(), nil
 		case route.Fail:
 			return reply{}, d.plan.Fault()
 		}
@@ -78,29 +77,4 @@ func (d *dispatcher) lastResort(ctx context.Context, bad reply) (reply, *llm.Fau
 	j, fault := d.releaseEffects(ctx, judgement{reply: bad})
 	d.record.Notes = append(d.record.Notes, j.notes...)
 	return j.reply, fault
-}
-
-// cutNotice tells of a call that a limit or a filter cut. The reply stops as the model's did, if the limit was the
-// client's own, which an agent knows how to go on from, or if the client would not retry a filtered reply.
-func (d *dispatcher) cutNotice(cut *result) reply {
-	end := llm.End{Usage: cut.response.end.End.Usage}
-	end.Usage.Input = cmp.Or(end.Usage.Input, cut.attempt.Tokens)
-	note, asModel := NoteCut, cut.attempt.MaxTokens > 0 && cut.attempt.MaxTokens == d.body.MaxTokens
-	text := fmt.Sprintf("tsugi: the reply reached its limit after %d tokens, in the middle of a tool call, so that call was "+
-		"not made. Do the work in smaller calls. "+
-		"The limit is the least that the client, the model, its window and the budget allow.", end.Usage.Output)
-	if cut.cutBy == llm.StopRefusal {
-		note, asModel = NoteFiltered, !wires.Named(d.body.Wire).Client.RetriesFiltered
-		text = "tsugi: the provider's content filter ended the reply in the middle of a tool call, so that call was not made."
-	}
-	if d.record.Note(note, cut.attempt.Model.Name); asModel {
-		end.Stop = cut.cutBy
-	}
-	if !d.client.sent.empty() {
-		text = "\n\n" + text
-	}
-	return reply{
-		model: cut.attempt.Model.Name, head: d.req.head(cut.attempt), path: PathText,
-		events: []llm.Event{{Kind: llm.EventText, Text: text}}, end: end, notice: true, lastResort: true,
-	}
 }

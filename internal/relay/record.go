@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"tsugi/internal/llm"
+	"tsugi/internal/private"
 	"tsugi/internal/route"
 	"tsugi/internal/store"
 )
@@ -39,6 +40,13 @@ const (
 var stopNames = [...]string{
 	llm.StopEnd: "end", llm.StopCalls: "calls", llm.StopLength: "length", llm.StopSequence: "sequence",
 	llm.StopRefusal: "refusal",
+}
+
+// noteProgress says in the record what repeats, if a step is taken about it.
+func (d *dispatcher) noteProgress() {
+	if status, step := d.plan.Progress(); step != "" {
+		d.record.Notes = append(d.record.Notes, store.Note{Kind: NoteLoop, Detail: private.Quote(status.Tools())})
+	}
 }
 
 // addAttempt counts an attempt into its request's record.

@@ -13,6 +13,7 @@ import (
 	"tsugi/internal/backend"
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
+	"tsugi/internal/progress"
 	"tsugi/internal/route"
 	"tsugi/internal/run"
 	"tsugi/internal/store"
@@ -79,6 +80,7 @@ func (r *Relay) generate(ctx context.Context, req *Request, sink Sink, record *s
 	d.effects = req.forLedger(d.plan.Config())
 	d.recordResults(ctx) // also if no model can take the request: its client is about to compact them away
 	d.adviseOnTools()
+	d.noteProgress()
 
 	reply, fault := d.loop(ctx)
 	record.Decision = d.plan.Finish(fault == nil)
@@ -93,6 +95,7 @@ func (r *Relay) generate(ctx context.Context, req *Request, sink Sink, record *s
 func (r *Relay) plan(ctx context.Context, req *Request, b budget, record *store.Request) (*route.Plan, *llm.Request, *llm.Fault) {
 	routed := req.forRouter()
 	routed.Budget, routed.BudgetShare = b.left, b.share
+	routed.Progress = progress.Of(req.Body.Messages, r.router.Config().Limits.Repeats)
 	stored := func(id string) *route.State {
 		if !r.store.Shared() && r.router.Knows(req.scoped(id)) {
 			return nil

@@ -107,7 +107,11 @@ func (req *Request) allows(tool string) bool {
 
 // head returns what the reply says of itself, if it comes from that attempt.
 func (req *Request) head(a route.Attempt) wire.Head {
-	return wire.Head{ID: req.ID, Model: cmp.Or(a.Model.ID, req.Body.Model), Created: req.Time, Tokens: a.Tokens}
+	head := wire.Head{ID: req.ID, Model: req.Body.Model, Created: req.Time, Tokens: a.Tokens}
+	if a.Model != nil {
+		head.Model = cmp.Or(a.Model.ID, head.Model)
+	}
+	return head
 }
 
 // forLedger returns the request as the ledger sees it.

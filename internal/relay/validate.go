@@ -9,11 +9,9 @@ import (
 	"tsugi/internal/config"
 	"tsugi/internal/effect"
 	"tsugi/internal/llm"
-	"tsugi/internal/private"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/repair"
 	"tsugi/internal/route"
-	"tsugi/internal/run"
 	"tsugi/internal/schema"
 	"tsugi/internal/seam"
 	"tsugi/internal/store"
@@ -89,7 +87,7 @@ func (v validator) native(cut bool) judgement {
 			return v.written(found, false)
 		}
 	}
-	return v.unlessLoop(v.reply(PathNative, resp.prose.ending(held), calls))
+	return judgement{reply: v.reply(PathNative, resp.prose.ending(held), calls)}
 }
 
 // written validates what repair found in the text.
@@ -111,7 +109,7 @@ func (v validator) written(found repair.Result, cut bool) judgement {
 	}
 	switch found.Verdict {
 	case repair.Calls:
-		return v.unlessLoop(v.repaired(found))
+		return judgement{reply: v.repaired(found)}
 	case repair.Broken:
 		return judgement{fault: llm.Faultf(llm.Broken, "%s", found.Reason), broken: found.BrokenCalls, schemaCannotFix: cut}
 	case repair.Unsure:
@@ -144,16 +142,6 @@ func (v validator) text(text prose) judgement {
 		return judgement{fault: llm.Faultf(llm.Empty, "the reply is empty: it has no text and no tool call")}
 	}
 	return j
-}
-
-func (v validator) unlessLoop(reply reply) judgement {
-	calls, body, repeats := reply.end.Calls, v.req.Body, v.cfg.Limits.Repeats
-	if !run.Loops(body, effect.AsBefore(v.cfg.Effects, body, calls), repeats) {
-		return judgement{reply: reply}
-	}
-	fault := llm.Faultf(llm.Broken, "this is a loop: the same call of %s has just had the same result %d times, "+
-		"so it needs another call or an answer", calls[0].Name, repeats)
-	return judgement{reply: reply, fault: fault, schemaCannotFix: true}.noting(NoteLoop, private.Quote(calls[0].Name))
 }
 
 func (v validator) reply(path string, text prose, calls []llm.Call) reply {

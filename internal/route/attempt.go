@@ -79,7 +79,7 @@ type Outcome struct {
 
 	// Beside a fault:
 	LastResort      bool // the reply can still go out if no attempt does better, as it would over a direct connection
-	SchemaCannotFix bool // a schema cannot cure it, as with a loop or a call that was cut
+	SchemaCannotFix bool // a schema cannot cure it, as with a call that was cut
 	CutAtLimit      bool // the limit on the reply cut a call short
 	Filtered        bool // a content filter did, and would again
 	Streamed        bool // the client got some of the reply's text or reasoning

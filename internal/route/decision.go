@@ -6,17 +6,19 @@ import (
 	"tsugi/internal/cost"
 	"tsugi/internal/llm"
 	"tsugi/internal/private"
+	"tsugi/internal/progress"
 	"tsugi/internal/quirk"
 )
 
 // What a request did to its run.
 const (
-	Stayed   = "stayed"
-	Placed   = "placed" // it gave the run its first home
-	Switched = "switched"
-	Rescued  = "rescued"
-	Moved    = "moved"
-	Failed   = "failed"
+	Stayed    = "stayed"
+	Placed    = "placed" // it gave the run its first home
+	Switched  = "switched"
+	Rescued   = "rescued"
+	Moved     = "moved"
+	Escalated = "escalated" // the turn is with another model than the home, which was stuck
+	Failed    = "failed"
 )
 
 // A Decision is the record of how one request was routed.
@@ -33,6 +35,7 @@ type Decision struct {
 	Ranked   []Score         `json:"ranked,omitempty"`
 	Attempts []AttemptRecord `json:"attempts,omitempty"`
 	Result   string          `json:"result"`
+	Progress progress.Step   `json:"progress,omitempty"` // the step that was taken, if the run is stuck
 
 	Cost cost.Amount `json:"-"` // of all the attempts
 }

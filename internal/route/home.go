@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"math"
@@ -27,6 +28,8 @@ type State struct {
 	Turn       string `json:"turn,omitempty"`
 	Trial      string `json:"trial,omitempty"` // the model whose trial it is in
 	Last       Prompt `json:"last,omitzero"`
+
+	Escalations Escalations `json:"escalations,omitzero"`
 }
 
 // Prompt is the latest prompt that a run's home answered.
@@ -91,12 +94,13 @@ func (p *Plan) updateRun(state *State) string {
 		state.Last = Prompt{}
 	}
 	state.Route, state.Home, state.Turn, state.Trial = p.route.Name, home, p.req.Turn.ID, ""
+	state.Escalations = p.ranking.escalations
 	state.Requests, state.Tools = state.Requests+1, len(p.req.Body.Tools) > 0
 	if p.place.trial {
 		state.Trial = p.route.Trial.Model
 	}
 	switch c := p.served(); {
-	case c == nil:
+	case c == nil, p.ranking.escalatedFrom != nil && c.model.Name != home:
 	case c.model.Name != home:
 		state.Rescues++
 	default:
@@ -113,7 +117,7 @@ func (p *Plan) updateRun(state *State) string {
 
 // result says what the request did to the run, and where its home is now.
 func (p *Plan) result(state *State) (result, home string) {
-	best := p.ranking.ranked[0]
+	best := cmp.Or(p.ranking.escalatedFrom, p.ranking.ranked[0])
 	home, result = p.place.home, Stayed
 	switch {
 	case home == "":
@@ -129,10 +133,12 @@ func (p *Plan) result(state *State) (result, home string) {
 	}
 	served := p.served().model.Name
 	switch {
-	case served == home && p.last.Rescued:
+	case p.last.Rescued && (served == home || p.ranking.escalatedFrom != nil):
 		return Rescued, home
 	case served == home:
 		return result, home
+	case p.ranking.escalatedFrom != nil:
+		return Escalated, home
 	case p.ranking.switching && served == best.model.Name && state.Switches < p.route.MaxSwitches:
 		return Switched, served
 	case p.place.home == "" && !p.last.Rescued:

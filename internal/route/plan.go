@@ -8,6 +8,7 @@ import (
 	"tsugi/internal/config"
 	"tsugi/internal/cost"
 	"tsugi/internal/llm"
+	"tsugi/internal/progress"
 	"tsugi/internal/quirk"
 	"tsugi/internal/run"
 )
@@ -36,9 +37,9 @@ type candidate struct {
 	model   *config.Model
 	backend *config.Backend
 	stats   *modelStats
-	home    bool
-	tokens  int // of the prompt, corrected
-	window  int // 0 if unknown
+	home    bool // or it has taken over the turn
+	tokens  int  // of the prompt, corrected
+	window  int  // 0 if unknown
 
 	// Ranking sets these.
 	warm    int // tokens that should be cached
@@ -94,6 +95,17 @@ func (p *Plan) Role() string { return p.req.Role }
 // Feasible reports whether any model can take the request.
 func (p *Plan) Feasible() bool { return len(p.ranking.ranked) > 0 }
 
+// Progress returns where the run's turn stands, and the step that this request takes about it, if any.
+func (p *Plan) Progress() (progress.Status, progress.Step) { return p.req.Progress, p.ranking.step }
+
+// Tokens returns the size of the prompt, as the best model would count it.
+func (p *Plan) Tokens() int {
+	if !p.Feasible() {
+		return p.req.Tokens
+	}
+	return p.ranking.ranked[0].tokens
+}
+
 // Next returns the step that follows the outcomes so far. A Call counts as begun, and must be reported.
 func (p *Plan) Next(now time.Time) Step {
 	p.router.mu.Lock()
@@ -101,7 +113,7 @@ func (p *Plan) Next(now time.Time) Step {
 	o := options{
 		models:      make([]option, len(p.ranking.ranked)),
 		maxAttempts: p.config.Limits.Attempts, outOfTime: p.config.Limits.Time > 0 && now.Sub(p.start) >= p.config.Limits.Time,
-		hasTools: len(p.req.Body.Tools) > 0,
+		hasTools: len(p.req.Body.Tools) > 0, stop: p.ranking.step == progress.Stop,
 	}
 	needsModel := len(p.done) == 0 || p.done[len(p.done)-1].failed()
 	for i, c := range p.ranking.ranked {
@@ -240,20 +252,25 @@ func (p *Plan) learn(c *candidate, o Outcome, now time.Time) {
 	}
 }
 
+// RuledOut returns the models that could not be called.
+func (p *Plan) RuledOut() (out []RuledOut) {
+	for i := range p.candidates {
+		if c := &p.candidates[i]; c.calls == 0 && c.fault != nil {
+			out = append(out, RuledOut{c.model.Name, c.fault.Kind, c.fault.Message})
+		}
+	}
+	return out
+}
+
 // Finish updates the run's home and counts. replied says whether the client got a reply.
 func (p *Plan) Finish(replied bool) Decision {
 	d := Decision{
 		Route: p.route.Name, Rank: p.route.Rank, Side: p.req.Role == run.Side, Home: p.place.home, Trial: p.place.trial,
 		Why: p.ranking.why, Horizon: p.ranking.horizon, Ranked: make([]Score, len(p.ranking.ranked)),
-		Attempts: p.attempts, Result: Failed,
+		RuledOut: p.RuledOut(), Attempts: p.attempts, Result: Failed, Progress: p.ranking.step,
 	}
 	for i, c := range p.ranking.ranked {
 		d.Ranked[i] = c.score
-	}
-	for i := range p.candidates {
-		if c := &p.candidates[i]; c.calls == 0 && c.fault != nil {
-			d.RuledOut = append(d.RuledOut, RuledOut{c.model.Name, c.fault.Kind, c.fault.Message})
-		}
 	}
 	for _, attempt := range p.attempts {
 		d.Cost = d.Cost.Plus(attempt.Cost)

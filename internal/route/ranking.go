@@ -8,6 +8,7 @@ import (
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
+	"tsugi/internal/progress"
 )
 
 // Layer 2, ranking: which of the feasible models is best now.
@@ -31,6 +32,10 @@ type ranking struct {
 	switching bool         // the first is not the home, by choice
 	horizon   float64      // the requests that the scores reckon with
 	peers     peers
+
+	step          progress.Step // that is taken, if the run is stuck
+	escalations   Escalations   // if another model has the turn
+	escalatedFrom *candidate    // the first, had no other taken over the turn
 }
 
 // rank scores the models and sorts them. Then the servers' load, a trial and the run's home each have their say.
@@ -157,6 +162,8 @@ func (r *ranking) keepHome() {
 		r.why = "the home is resting"
 	case !r.req.Turn.Starts(r.place.state.Turn):
 		r.promote(home, "it is the home, and a turn is under way")
+	case r.place.state.Escalations.total() > 0: // or the other model would win by the cache that it has just warmed
+		r.promote(home, "it is the home, to which the run returns after an escalation")
 	case r.place.state.Switches >= r.route.MaxSwitches:
 		r.promote(home, "it is the home, and the run has used up its switches")
 	case !r.worthLeaving(home, best):

@@ -30,7 +30,8 @@ const (
 	Call
 	Send
 	SendLastResort
-	SendCut // in place of a call that a limit or a filter cut, the client is told so
+	SendCut  // in place of a call that a limit or a filter cut, the client is told so
+	SendStop // the run is stuck with no model left, and the client is told so
 )
 
 // options are what the next step may choose from.
@@ -39,6 +40,7 @@ type options struct {
 	maxAttempts int
 	outOfTime   bool
 	hasTools    bool
+	stop        bool // the run is stuck, and no model is left to take over
 	wouldBeCut  bool // a paid model is unavailable, as it has no more room than a call that was cut
 }
 
@@ -52,6 +54,9 @@ type option struct {
 
 // nextStep is the whole recovery policy. It depends on nothing but its arguments. The first case that fits decides.
 func nextStep(done history, o options) Step {
+	if o.stop {
+		return Step{Action: SendStop}
+	}
 	if len(done) == 0 {
 		return o.untried(done, First)
 	}

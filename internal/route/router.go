@@ -1,7 +1,7 @@
 // Package route decides which model takes a request, and what follows each attempt. It has three layers:
 //
 //  1. feasibility.go rules models out;
-//  2. ranking*.go orders the rest;
+//  2. ranking*.go orders the rest, and escalation.go hands on the turn of a model that is stuck;
 //  3. recovery*.go picks the next step from the outcomes so far.
 //
 // It knows no network, store or clock, so `tsugi replay` runs the very code that serves. A Router owns what lasts: each
@@ -20,6 +20,7 @@ import (
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
+	"tsugi/internal/progress"
 	"tsugi/internal/run"
 )
 
@@ -85,6 +86,7 @@ type Request struct {
 	Role      string
 	MayBeMain bool // its role is a side request's only because it has no tools
 	Turn      run.Turn
+	Progress  progress.Status
 
 	Cache  []uint64 // hashes of ever longer prefixes of the prompt
 	Tokens int      // the request's own estimate, uncorrected
@@ -142,6 +144,7 @@ func (r *Router) Plan(req Request, now time.Time) (*Plan, *llm.Fault) {
 	if p.Feasible() {
 		p.ranking.hits = r.prefixes.hits(req.Cache)
 		p.ranking.rank(now)
+		p.ranking.escalate(p.candidates)
 	}
 	return p, nil
 }

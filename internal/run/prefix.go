@@ -1,5 +1,5 @@
-// Package run says which conversation a request belongs to, and where in it the request stands: its role, its turn, and
-// whether it is in a loop. It keeps no state of its own, so replicas agree.
+// Package run says which conversation a request belongs to, and where in it the request stands: its role and its turn.
+// It keeps no state of its own, so replicas agree.
 package run
 
 import (

@@ -198,42 +198,6 @@ func TestATurnEndsOnceItsAnswerHasArrived(t *testing.T) {
 	}
 }
 
-func TestLoops(t *testing.T) {
-	const arguments = `{"a":1,"b":9007199254740993}`
-	rounds := func(results ...string) (history []llm.Message) {
-		for _, text := range results {
-			history = append(history, calling("1", "Bash", arguments), result("1", text))
-		}
-		return history
-	}
-	stamped := func(n int, status string) string {
-		return fmt.Sprintf("Chunk ID: %d\nWall time: 0.%d seconds\n%s", n, n, status)
-	}
-	const exited, running = "Process exited with code 1", "Process running with session ID 5"
-	for _, c := range []struct {
-		name      string
-		history   []llm.Message
-		arguments string
-		want      bool
-	}{
-		{"three times", rounds("y", "x", "x", "x"), arguments, true},
-		{"respelt", rounds("x", "x", "x"), `{ "b": 9007199254740993, "a": 1 }`, true},
-		{"twice", rounds("x", "x"), arguments, false},
-		{"another call", rounds("x", "x", "x"), `{"a":1,"b":9007199254740992}`, false},
-		{"polling", rounds("x", "x", "y"), arguments, false},
-		{"an edit between", slices.Concat(rounds("x", "x"), []llm.Message{calling("2", "Edit", `{}`), result("2", "x")}, rounds("x")), arguments, false},
-		{"a new turn", append(rounds("x", "x", "x"), assistant("No luck."), user("Try again.")), arguments, false},
-		{"no result", rounds("x", "x", "x")[:5], arguments, false},
-		{"stamped results", rounds(stamped(1, exited), stamped(2, exited), stamped(3, exited)), arguments, true},
-		{"waiting for a process", rounds(stamped(1, running), stamped(2, running), stamped(3, running)), arguments, false},
-	} {
-		calls := []llm.Call{{Name: "Bash", Arguments: []byte(c.arguments)}}
-		if got := Loops(&llm.Request{Messages: c.history}, calls, 3); got != c.want {
-			t.Errorf("%s: got %v", c.name, got)
-		}
-	}
-}
-
 func BenchmarkPrefixes(b *testing.B) {
 	req := sample()
 	for range 100 {

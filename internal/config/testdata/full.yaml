@@ -32,6 +32,7 @@ routes:                            # the first whose `match` fits the requested 
     models: [qwen, sonnet]
     rank: order                    # order | cost | latency | balanced
     max_switches: 3
+    on_stuck: [note, escalate, stop]
     repair: true
 
 policies:                          # `default` applies to every request

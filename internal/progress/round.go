@@ -1,0 +1,117 @@
+package progress
+
+import (
+	"slices"
+	"strings"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/run"
+	"tsugi/internal/shell"
+)
+
+// mostCalls bounds the search for each call's result. No model makes as many at once.
+const mostCalls = 256
+
+// A round is the calls of one reply, with their results. Calls that are made together count as one, since a model may
+// well read several files again at once.
+type round struct {
+	calls []call
+	id    uint64 // of its calls and results, in any order; set if they are all repeats
+}
+
+type call struct {
+	block *llm.Block
+	id    uint64        // of its tool and arguments
+	after []llm.Message // what the client added, its result among that
+}
+
+// roundsOf returns those since the model last answered, or the user last spoke.
+func roundsOf(messages []llm.Message) (rounds []round) {
+	for {
+		before, reply, after := run.LastReply(messages)
+		if len(reply) == 0 {
+			break
+		}
+		// Words that follow one reply after another are a program's.
+		if words := wordsIn(after); words != "" {
+			if _, earlier, between := run.LastReply(before); len(earlier) == 0 || words != wordsIn(between) {
+				break
+			}
+		}
+		var r round
+		for i := range reply {
+			r.calls = appendCalls(r.calls, &reply[i], after)
+		}
+		if r.calls == nil || len(after) > mostCalls || len(r.calls) > mostCalls {
+			break
+		}
+		rounds, messages = append(rounds, r), before
+	}
+	slices.Reverse(rounds)
+	return rounds
+}
+
+// wordsIn returns what the user said. An agent puts its own words in tags, but for the line with which opencode brings a
+// result's images.
+func wordsIn(messages []llm.Message) (words string) {
+	for _, message := range messages {
+		if !message.Has(llm.BlockText) {
+			continue
+		}
+		said := run.UserWords(message)
+		tagged := strings.HasPrefix(said, "<") && strings.HasSuffix(said, ">")
+		if !tagged && !strings.HasSuffix(said, " from tool result:") {
+			words += said
+		}
+	}
+	return words
+}
+
+func (c *call) resultBlock() *llm.Block {
+	for _, message := range c.after {
+		for i := range message.Blocks {
+			if b := &message.Blocks[i]; b.Kind == llm.BlockResult && b.ID == c.block.ID {
+				return b
+			}
+		}
+	}
+	return nil
+}
+
+// waits reports whether a round of repeats lets time pass.
+func (r *round) waits() bool {
+	return slices.ContainsFunc(r.calls, func(c call) bool {
+		result := c.resultBlock()
+		return shell.Waits(c.block.Name, c.block.Arguments, llm.PlainText(result.Content), result.IsError)
+	})
+}
+
+func (r *round) edits() bool {
+	return slices.ContainsFunc(r.calls, func(c call) bool { return shell.Edits(c.block.Name) })
+}
+
+// A memory is what a turn has seen. Most calls are made once, and their results need never be read.
+type memory struct {
+	first map[uint64]*call // by its id
+	pairs map[uint64]bool  // of a call that was repeated and a result
+}
+
+// add reports whether a round has anything new.
+func (m memory) add(r *round) (news bool) {
+	for i := range r.calls {
+		c := &r.calls[i]
+		first, repeated := m.first[c.id]
+		if !repeated {
+			m.first[c.id], news = c, true
+			continue
+		}
+		if first != nil {
+			m.pairs[pair(c.id, first.resultID())], m.first[c.id] = true, nil
+		}
+		result := c.resultID()
+		id := pair(c.id, result)
+		news = news || result == 0 || !m.pairs[id]
+		m.pairs[id], r.id = true, r.id+id
+	}
+	return news
+}

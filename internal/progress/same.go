@@ -1,0 +1,136 @@
+package progress
+
+import (
+	"bytes"
+	"hash/maphash"
+	"regexp"
+
+	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
+	"tsugi/internal/shell"
+)
+
+// This file says when two calls, or two results, are the same.
+
+var seed = maphash.MakeSeed()
+
+// callIDs has one for each block of a message.
+type callIDs []uint64
+
+func appendCalls(calls []call, message *llm.Message, after []llm.Message) []call {
+	ids := rawjson.Once(message.Source, func(rawjson.Value) callIDs {
+		ids := make(callIDs, len(message.Blocks))
+		for i := range message.Blocks {
+			if b := &message.Blocks[i]; b.Kind == llm.BlockCall {
+				ids[i] = callID(b)
+			}
+		}
+		return ids
+	})
+	for i := range message.Blocks {
+		if b := &message.Blocks[i]; b.Kind == llm.BlockCall {
+			calls = append(calls, call{block: b, id: ids[i], after: after})
+		}
+	}
+	return calls
+}
+
+// isComment reports whether an argument only says what a command is for, which a model words anew each time.
+func isComment(tool string, argument rawjson.String) bool {
+	return (argument.Is("description") || argument.Is("justification")) && shell.IsTool(tool)
+}
+
+func callID(b *llm.Block) uint64 {
+	arguments, _ := rawjson.Parse(b.Arguments) // a history's are valid
+	id := maphash.String(seed, b.Name)
+	for name, value := range arguments.Members() {
+		if !isComment(b.Name, name) {
+			id += pair(maphash.Bytes(seed, name), valueID(value))
+		}
+	}
+	return id
+}
+
+// valueID is the same for any spacing, and any order of members.
+func valueID(v rawjson.Value) (id uint64) {
+	switch v.Kind() {
+	case rawjson.KindObject:
+		for name, value := range v.Members() {
+			id += pair(maphash.Bytes(seed, name), valueID(value))
+		}
+	case rawjson.KindArray:
+		for item := range v.Items() {
+			id = pair(id, valueID(item))
+		}
+	default:
+		id = maphash.Bytes(seed, v.Raw())
+	}
+	return id
+}
+
+func pair(a, b uint64) uint64 { return maphash.Comparable(seed, [2]uint64{a, b}) }
+
+// noise is what differs in a result each time, though nothing has changed. The text is still escaped, as in JSON. Each
+// pattern starts with a literal, which makes the search fast.
+var noise = compile(
+	// Agents:
+	`Chunk ID: \w+`, `Wall time:? [\d.]+`, `"chunk_id\\?": ?\\?"\w+`, `_seconds\\?": ?[\d.e-]+`, `/tool-results/[\w-]+`,
+	`\\n\\n<system-reminder>.*?</system-reminder>(\\n)*`,
+	// How long tests took:
+	` in \d+(\.\d+ ?s|\.?\d* ?ms)`, `\(\d+(\.\d+ ?s|\.?\d* ?ms)\)`, `\\t\d+\.\d+s`, `Time: +[\d.]+ ?m?s(, estimated \d+ s)?`,
+	`duration_ms:? [\d.]+`, `Duration  [^\\]*`, `Start at  [\d:]+`,
+	// Where things lay:
+	` at 0x[0-9a-f]+`, `/_logs/[\w-]+`, `/pytest-\d+`,
+)
+
+// unknown is what stands for a result that an agent has lost, or has cleared to make room.
+var unknown = [][]byte{[]byte(llm.NoResult), []byte("[Old tool result content cleared]")}
+
+func compile(patterns ...string) (list []*regexp.Regexp) {
+	for _, pattern := range patterns {
+		list = append(list, regexp.MustCompile(pattern))
+	}
+	return list
+}
+
+// resultID is 0 if the result is not known.
+func (c *call) resultID() uint64 {
+	result := c.resultBlock()
+	if result == nil {
+		return 0
+	}
+	var h maphash.Hash
+	h.SetSeed(seed)
+	maphash.WriteComparable(&h, result.IsError)
+	for i := range result.Content {
+		part := &result.Content[i]
+		text := []byte(part.Text)
+		for _, standIn := range unknown {
+			if bytes.Equal(text, standIn) {
+				return 0
+			}
+		}
+		for _, pattern := range noise {
+			if pattern.Match(text) {
+				text = pattern.ReplaceAllLiteral(text, nil)
+			}
+		}
+		_, _ = h.Write(text)
+		writeMedia(&h, part)
+	}
+	for _, message := range c.after { // where a wire's results are text, their images come after them
+		for i := range message.Blocks {
+			writeMedia(&h, &message.Blocks[i])
+		}
+	}
+	return h.Sum64()
+}
+
+func writeMedia(h *maphash.Hash, b *llm.Block) {
+	if b.Media != nil {
+		_, _ = h.Write(b.Media.Data)
+		_, _ = h.Write(b.Media.URL)
+	} else if b.Kind == llm.BlockOpaque {
+		_, _ = h.Write(b.Source.Raw())
+	}
+}

@@ -1,0 +1,85 @@
+package route
+
+import (
+	"slices"
+
+	"tsugi/internal/config"
+	"tsugi/internal/progress"
+	"tsugi/internal/run"
+)
+
+// Escalations counts those of the turn under way. A history shows them, until it is compacted.
+type Escalations struct {
+	Shown int `json:"shown,omitzero"`
+	Lost  int `json:"lost,omitzero"`
+}
+
+func (e Escalations) total() int { return e.Shown + e.Lost }
+
+// escalationsOf counts the turn's. Only a client's own id shows that a compacted history is still of the same turn.
+func escalationsOf(req *Request, state State) Escalations {
+	now := Escalations{Shown: req.Progress.Escalations}
+	if req.Turn.ID != "" && req.Turn.ID == state.Turn {
+		now.Lost = state.Escalations.Lost + max(0, state.Escalations.Shown-now.Shown)
+	}
+	return now
+}
+
+// escalate takes the step that is due for a stuck run, and puts first the model that has taken over its turn, if any.
+func (r *ranking) escalate(all []candidate) {
+	status, route := r.req.Progress, r.route
+	if r.req.Role == run.Side {
+		return
+	}
+	on := func(step string) bool { return slices.Contains(route.OnStuck, step) }
+	escalations := escalationsOf(r.req, r.place.state)
+	count, next := escalations.total(), []*candidate(nil)
+	if count > 0 && on(config.StuckEscalate) {
+		next = r.successors(all)
+	}
+	switch {
+	case !r.req.Body.MayCall(): // the model can only answer
+	case status.Due == progress.Note && on(config.StuckNote):
+		r.step = progress.Note
+	case status.Due == progress.Escalation && count <= len(next):
+		r.step = progress.Escalation
+	case status.Stuck && count > len(next) && on(config.StuckStop):
+		r.step = progress.Stop
+	}
+	if len(next) == 0 {
+		return
+	}
+	r.escalations, r.escalatedFrom = escalations, r.ranked[0]
+	at := min(count, len(next)) - 1
+	next[at].home = true
+	slices.Reverse(next[at:]) // should it fail, those after it are tried before any that has been stuck
+	for _, c := range next {
+		if slices.Contains(r.ranked, c) {
+			r.promote(c, "it has taken over the turn from a model that was stuck")
+		}
+	}
+}
+
+// successors returns the models that can take over from the home, in the order in which they do: those that the route
+// lists after it, and then any before it that cost more. One that only has to be waited for keeps its place.
+func (r *ranking) successors(all []candidate) (next []*candidate) {
+	at := slices.IndexFunc(all, func(c candidate) bool { return c.home })
+	if at < 0 {
+		at = slices.IndexFunc(all, func(c candidate) bool { return c.model == r.ranked[0].model })
+	}
+	home := all[at].model
+	onTrial := r.place.trial && home.Name == r.route.Trial.Model
+	for i := range len(all) - 1 {
+		i = (at + 1 + i) % len(all)
+		c := &all[i]
+		if (c.fault == nil || rateLimited(c.fault)) && (i > at || onTrial || c.model.Price.At(0).Input > home.Price.At(0).Input) {
+			next = append(next, c)
+		}
+	}
+	slices.SortStableFunc(next, func(a, b *candidate) int { return falseFirst(a.demoted, b.demoted) })
+	// Another server of the same model would go round in the same way.
+	if same := func(c *candidate) bool { return c.model.ID == home.ID }; slices.ContainsFunc(next, func(c *candidate) bool { return !same(c) }) {
+		next = slices.DeleteFunc(next, same)
+	}
+	return next
+}
