@@ -38,6 +38,7 @@ func (f *file) check(c *Config) {
 	}
 	for i, route := range c.Routes {
 		f.checkRoute(index("routes", i), route, names(c.Models))
+		f.checkRouteKeys(index("routes", i), route, c.Routes[:i], c.Keys)
 	}
 	for name, policy := range c.Policies {
 		policy.Name = name

@@ -160,6 +160,7 @@ type Route struct {
 	Name        string   `yaml:"name"` // for logs and reports; its first pattern, unless stated
 	Match       Globs    `yaml:"match" restricts:"yes"`
 	Roles       []string `yaml:"roles" restricts:"yes"` // main, subagent or side; empty for all
+	Keys        []string `yaml:"keys" restricts:"yes"`  // the names of its callers; nil for all
 	Models      []string `yaml:"models" restricts:"yes"`
 	Rank        string   `yaml:"rank"`
 	MaxSwitches int      `yaml:"max_switches"`

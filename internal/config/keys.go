@@ -93,3 +93,43 @@ func (f *file) secret(path, key string) string {
 	f.require(!strings.ContainsFunc(key, unicode.IsControl), path, "holds a line break or another control character")
 	return key
 }
+
+// checkRouteKeys checks the callers that a route is narrowed to, and that earlier routes leave it something to do.
+func (f *file) checkRouteKeys(path string, r *Route, earlier []*Route, keys []Key) {
+	var callers []string
+	for _, key := range keys {
+		callers = append(callers, key.Name)
+	}
+	switch {
+	case r.Keys == nil:
+	case len(r.Keys) == 0:
+		f.fail(path+".keys", "name at least one key, or remove this to let every caller take the route")
+	case callers == nil:
+		f.fail(path+".keys", "the config has no `keys`, so tsugi cannot tell callers apart; add them, or remove this")
+	default:
+		for i, name := range r.Keys {
+			if j := slices.IndexFunc(keys, func(k Key) bool { return k.Key == name }); j >= 0 && !slices.Contains(callers, name) {
+				f.fail(index(path+".keys", i), "this is a key's secret; write its name, %q", keys[j].Name)
+			} else if strings.TrimSpace(name) != "" { // a blank has been refused
+				f.oneOf(index(path+".keys", i), "key name", name, callers)
+			}
+		}
+	}
+	for i, other := range earlier {
+		switch {
+		case r.Keys != nil && other.covers(r):
+			f.warn(path, "routes[%d] takes all its requests; put this route before that one", i)
+		case r.Trial != nil && other.Trial != nil && r.Name == other.Name && r.Trial.Model == other.Trial.Model:
+			f.warn(path, "routes[%d] has the same name and trial model, so the report shows them as one; give this route a `name`", i)
+		}
+	}
+}
+
+// covers reports whether a route takes every request that another would.
+func (r *Route) covers(other *Route) bool {
+	within := func(some, all []string) bool {
+		return len(all) == 0 || len(some) > 0 && !slices.ContainsFunc(some, func(name string) bool { return !slices.Contains(all, name) })
+	}
+	unmatched := func(pattern string) bool { return !r.Match.Match(pattern) }
+	return within(other.Keys, r.Keys) && within(other.Roles, r.Roles) && !slices.ContainsFunc(other.Match, unmatched)
+}

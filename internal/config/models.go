@@ -204,15 +204,33 @@ func (c *Config) Usable(m *Model) bool {
 	return b == nil || b.MissingKey == ""
 }
 
-// Takes reports whether the route is for requests of a role.
-func (r *Route) Takes(role string) bool { return len(r.Roles) == 0 || slices.Contains(r.Roles, role) }
+// Takes reports whether the route is for a caller's requests of a role.
+func (r *Route) Takes(caller, role string) bool {
+	return r.admits(caller) && (len(r.Roles) == 0 || slices.Contains(r.Roles, role))
+}
 
-// RouteFor returns the route of a run's main requests for a name, or nil.
-func (c *Config) RouteFor(name string) *Route {
+func (r *Route) admits(caller string) bool { return r.Keys == nil || slices.Contains(r.Keys, caller) }
+
+// RouteFor returns the route of a caller's main requests for a name, or nil.
+func (c *Config) RouteFor(caller, name string) *Route {
 	for _, route := range c.Routes {
-		if route.Match.Match(name) && route.Takes("main") {
+		if route.Match.Match(name) && route.Takes(caller, "main") {
 			return route
 		}
 	}
 	return nil
+}
+
+// Offers reports whether a caller is told of a model. One that only other callers' routes have is theirs alone.
+func (c *Config) Offers(caller string, m *Model) bool {
+	others := false
+	for _, route := range c.Routes {
+		if slices.Contains(route.Models, m.Name) || route.Trial != nil && route.Trial.Model == m.Name {
+			if route.admits(caller) {
+				return true
+			}
+			others = true
+		}
+	}
+	return !others
 }

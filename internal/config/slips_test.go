@@ -194,7 +194,7 @@ func TestADiscoveredModelIsAFallbackOnlyIfNoneIsCheaper(t *testing.T) {
 		for name := range c.Backends {
 			models[name] = &Model{Name: name, ID: name, Backend: name, Discovered: true}
 		}
-		if got := strings.Join(c.WithModels(models).RouteFor("other").Models, " "); got != want {
+		if got := strings.Join(c.WithModels(models).RouteFor("", "other").Models, " "); got != want {
 			t.Errorf("%s: the chain is %s, want %s", backends, got, want)
 		}
 	}

@@ -47,9 +47,12 @@ func (c *Config) unpriced() (warnings []string) {
 	return warnings
 }
 
-// outranked finds the models that do not answer to their own names.
+// outranked finds the models that answer to their own names for no caller.
 func (c *Config) outranked() []string {
-	models := c.modelNames(func(m *Model) bool { return !m.Discovered && !c.RouteFor(m.Name).mayLeadWith(m.Name) })
+	models := c.modelNames(func(m *Model) bool {
+		leads := func(k Key) bool { return c.RouteFor(k.Name, m.Name).mayLeadWith(m.Name) }
+		return !m.Discovered && !leads(Key{}) && !slices.ContainsFunc(c.Keys, leads)
+	})
 	if models == nil {
 		return nil
 	}

@@ -48,6 +48,7 @@ func assemble(cfg *config.Config, servers []Server, chosen string) (*config.Conf
 	}
 	cfg = cfg.WithBackends(backends).WithModels(models)
 	found.Default = slices.DeleteFunc(slices.Clone(defaultChain(cfg)), func(name string) bool { return !cfg.Usable(cfg.Models[name]) })
+	found.narrowed = slices.ContainsFunc(cfg.Routes, func(route *config.Route) bool { return route.Keys != nil })
 	return cfg, found
 }
 
@@ -151,10 +152,10 @@ func bySuitability(a, b Listing) int {
 	)
 }
 
-// defaultChain returns the models for a name that nothing in the config mentions.
+// defaultChain returns the models for a name that nothing in the config mentions, and a key that no route does.
 func defaultChain(cfg *config.Config) []string {
 	for _, route := range cfg.Routes {
-		if slices.Contains(route.Match, "*") && route.Takes("main") {
+		if slices.Contains(route.Match, "*") && route.Takes("", "main") {
 			return route.Models
 		}
 	}

@@ -18,8 +18,9 @@ type Result struct {
 	Complete bool     // every backend answered, so looking again is unlikely to add anything
 	Err      error    // the user gave an address that is not one
 
-	stated *config.Config // what assemble was given
-	chosen string
+	stated   *config.Config // what assemble was given
+	chosen   string
+	narrowed bool // a route is for some callers only
 }
 
 // Server returns the server of a backend, or a zero one.
@@ -81,7 +82,11 @@ func (r Result) String() string {
 		lines = append(lines, fmt.Sprintf("No server lists %q: check the name, or get that model.", r.chosen))
 	}
 	if len(r.Default) > 0 {
-		line := "Unless it names another model, an agent gets " + r.Default[0]
+		line := "Unless it names another model"
+		if r.narrowed {
+			line += " or its key has a route of its own"
+		}
+		line += ", an agent gets " + r.Default[0]
 		if len(r.Default) > 1 {
 			line += ", then " + firstFew(r.Default[1:])
 		}

@@ -183,7 +183,7 @@ func (r *Router) match(req *Request) (*config.Route, placement) {
 
 func (r *Router) firstRoute(req *Request, fits func(*config.Route) bool) *config.Route {
 	for _, route := range r.config.Routes {
-		if route.Match.Match(req.Body.Model) && route.Takes(req.Role) && fits(route) {
+		if route.Match.Match(req.Body.Model) && route.Takes(req.Caller, req.Role) && fits(route) {
 			return route
 		}
 	}

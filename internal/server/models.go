@@ -23,7 +23,7 @@ type listedModel struct {
 	MaxOutput   int    `json:"max_tokens,omitzero"`
 }
 
-func (s *Server) models(w http.ResponseWriter, _ *http.Request, _ caller) {
+func (s *Server) models(w http.ResponseWriter, _ *http.Request, who caller) {
 	_ = s.Ready() // with no models, the list is empty
 	cfg := s.Config()
 	var list []listedModel
@@ -34,11 +34,11 @@ func (s *Server) models(w http.ResponseWriter, _ *http.Request, _ caller) {
 		})
 	}
 	for _, model := range cfg.OrderedModels() {
-		if cfg.Usable(model) {
+		if cfg.Usable(model) && cfg.Offers(who.Caller, model) {
 			add(model.Name, model)
 		}
 	}
-	if route := cfg.RouteFor(anyModel); route != nil && cfg.Models[anyModel] == nil {
+	if route := cfg.RouteFor(who.Caller, anyModel); route != nil && cfg.Models[anyModel] == nil {
 		if i := slices.IndexFunc(route.Models, func(name string) bool { return cfg.Usable(cfg.Models[name]) }); i >= 0 {
 			add(anyModel, cfg.Models[route.Models[i]])
 		}
