@@ -65,7 +65,7 @@ func serverFailed(err error) bool {
 
 // reachable reports whether the model can be reached at all. It goes round tsugi, which rests a model after a fault.
 func (c Client) reachable(ctx context.Context) bool {
-	if c.via == ViaTsugi {
+	if c.setup.Through(c.via) {
 		c.via = Direct
 	}
 	r, err := c.send(ctx, Request{
@@ -78,6 +78,8 @@ func (c Client) send(ctx context.Context, request Request) (Reply, error) {
 	root, key := c.setup.url+"/v1", c.setup.key
 	if router, ok := c.setup.Routers[c.via]; ok { // it gets no key, and knows nothing of the config's names
 		root, key, request.Model = router, "", c.model.ID
+	} else if c.via == c.setup.ViaFallback() {
+		request.Model += "+" + c.setup.Fallback
 	}
 	body, err := request.body()
 	switch {
@@ -171,6 +173,8 @@ func (c Client) callRouter(ctx context.Context, root, key string, body []byte) (
 		return r, fault.Reveal()
 	case len(answer.Choices) == 0:
 		r.Failure, r.Status, r.Why, r.suspect = Failed, status, why, status == http.StatusBadGateway
+	case c.setup.Through(c.via) && by == "":
+		r.Failure, r.Why = Stopped, answer.Choices[0].Message.Content
 	case c.via == ViaTsugi && by != c.model.Name:
 		r.Failure, r.Why = OtherModel, by+" answered"
 	default:

@@ -14,8 +14,9 @@ type Outcome string
 
 // The outcomes that say the same of a request and of a task.
 const (
-	Failed     Outcome = "error"       // a request was refused, or failed
-	OtherModel Outcome = "other_model" // tsugi gave a request to another model
+	Failed     Outcome = "error"            // a request was refused, or failed
+	OtherModel Outcome = "other_model"      // tsugi gave a request to another model
+	Stopped    Outcome = "stopped_by_tsugi" // it ended the turn, as the model was stuck
 )
 
 // An Interval is a rate of success and its bounds: Wilson's, at 95%.

@@ -41,6 +41,7 @@ type target struct {
 type Setup struct {
 	Source      app.Source // its port, if any, is that of a running tsugi to measure
 	Names       []string   // of the models; none for the one that agents get
+	Fallback    string     // a model to measure too, alone and behind each of the others; Start makes it its full name
 	AgreedToPay bool
 	MaxTokens   int
 	Dir         string            // for the results
@@ -88,6 +89,11 @@ func (s *Setup) selectModels(cfg *config.Config, found discover.Result) error {
 	if len(s.Names) == 0 {
 		return errors.New("no route takes every model name, so name a model with --model")
 	}
+	if s.Fallback != "" {
+		if err := s.addFallback(cfg, found); err != nil {
+			return err
+		}
+	}
 	models, err := found.Select(cfg, s.Names)
 	for _, m := range models {
 		if b := cfg.Backends[m.Backend]; b.MissingKey != "" {
@@ -96,6 +102,32 @@ func (s *Setup) selectModels(cfg *config.Config, found discover.Result) error {
 		s.models = append(s.models, target{m, cfg.Backends[m.Backend], found.Listing(m)})
 	}
 	return err
+}
+
+func (s *Setup) addFallback(cfg *config.Config, found discover.Result) error {
+	models, err := found.Select(cfg, append(s.Names, s.Fallback))
+	if err != nil {
+		return err
+	}
+	s.Fallback, s.Names = models[len(models)-1].Name, nil
+	for _, m := range Distinct(models) {
+		s.Names = append(s.Names, m.Name)
+	}
+	switch {
+	case s.Source.Port != 0:
+		return errors.New("a running tsugi has routes of its own, so leave out --port or --fallback")
+	case len(s.Names) == 1:
+		return fmt.Errorf("%s cannot be its own fallback; name the model to put before it with --model", s.Fallback)
+	}
+	return nil
+}
+
+// ViaFallback is the way through tsugi with the fallback behind the model.
+func (s *Setup) ViaFallback() string { return ViaTsugi + "+" + s.Fallback }
+
+// Through reports whether a way leads through tsugi.
+func (s *Setup) Through(via string) bool {
+	return via == ViaTsugi || s.Fallback != "" && via == s.ViaFallback()
 }
 
 // costs says in which ways a run may cost money.
@@ -114,14 +146,14 @@ func (s *Setup) costs(estimate func(*config.Model) string) (costs []string) {
 	return costs
 }
 
-// isolate makes each model a route by itself, so that none stands in for another.
+// isolate makes each model a route by itself, so that none stands in for another, and one more with any fallback.
 func (s *Setup) isolate(cfg config.Config) config.Config {
 	cfg.Keys, cfg.Routes, cfg.Effects = []config.Key{{Name: "bench", Key: s.key}}, nil, nil
 	for _, model := range s.models {
-		cfg.Routes = append(cfg.Routes, &config.Route{
-			Name: model.Name, Match: config.Globs{model.Name}, Models: []string{model.Name}, Rank: config.RankOrder, Repair: true,
-			OnStuck: []string{config.StuckNote, config.StuckEscalate, config.StuckStop},
-		})
+		cfg.Routes = append(cfg.Routes, config.NewRoute(model.Name, model.Name))
+		if s.Fallback != "" && s.Fallback != model.Name {
+			cfg.Routes = append(cfg.Routes, config.NewRoute(model.Name+"+"+s.Fallback, model.Name, s.Fallback))
+		}
 	}
 	return cfg
 }

@@ -32,6 +32,7 @@ func benchTasksCommand() *cobra.Command {
 	setupFlags(cmd, &b.Setup, "tsugi-tasks", 512)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&b.Select, "task", nil, "tasks by name, kind or set, as in fix,read-port or tuning (default: all)")
+	flags.StringVar(&b.Fallback, "fallback", "", "a stronger model, to measure alone and behind each of the others")
 	flags.StringArrayVar(&routers, "router", nil, "another router, as NAME=URL of its Chat API or its /v1/messages; may be repeated")
 	flags.StringSliceVar(&b.Via, "path", nil, "the ways to the model: direct, tsugi, or a router's name (default: all)")
 	flags.StringVar(&b.Temperature, "temperature", "0", "a number, or default for the server's")
@@ -42,6 +43,12 @@ func benchTasksCommand() *cobra.Command {
 func printTasks(w io.Writer, dir string, results *tasks.Results) {
 	printTable(w, results.Table())
 	fmt.Fprintln(w)
+	for _, row := range results.Rows {
+		if row.FallbackShare != nil {
+			fmt.Fprintln(w, printable(fmt.Sprintf("%s, %s: the fallback had %.0f%% of the tokens; %d of %d tasks were stuck at some point",
+				row.Model, row.Via, 100**row.FallbackShare, row.Stuck, row.Tasks)))
+		}
+	}
 	for _, row := range results.Rows {
 		fmt.Fprintln(w, printable(fmt.Sprintf("Measured, %s: %s", row.Via, row.Subject)))
 	}

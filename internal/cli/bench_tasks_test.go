@@ -72,6 +72,21 @@ func TestBenchTasksSaysHowEachPathEnded(t *testing.T) {
 	}
 }
 
+func TestBenchTasksMeasuresAFallbackBesideEachModelAlone(t *testing.T) {
+	s := newLiveSetup(t, "", func(req script.Request, _ string) script.Reply {
+		reply := script.Use("list_files", "{}")
+		if req.Model == "spare" {
+			reply = readsPort(readsNatively)(req, "")
+		}
+		reply.Usage = script.Usage{Input: 90, Output: 10}
+		return reply
+	})
+	args := s.tasks("read-port", "--model", "small", "--fallback", "spare")
+	wantRows(t, args, "direct 0/1.* 1 step limit", "tsugi 0/1.* 1 stopped by tsugi", `tsugi\+spare 1/1.* 1.00 0.0 -`)
+	runBench(t, 0, args, "spare  tsugi ", "the fallback had 29% of the tokens; 1 of 1 tasks were stuck") // 2 of 7 equal calls
+	runBench(t, 1, s.tasks("read-port", "--model", "small", "--fallback", "small"), "its own fallback")
+}
+
 func TestBenchTasksCountsSecondAsks(t *testing.T) {
 	s := newLiveSetup(t, "", func(req script.Request, _ string) script.Reply {
 		if req.N == 0 {

@@ -38,6 +38,14 @@ func (r *Route) setDefaults() {
 func (p *Policy) setDefaults() { p.StoreContent = true }
 func (e *Effect) setDefaults() { e.Repeat = RepeatRefuse }
 
+// NewRoute returns a route for one pattern, with the default settings.
+func NewRoute(pattern string, models ...string) *Route {
+	route := &Route{Name: pattern, Models: models}
+	route.setDefaults()
+	route.Match = Globs{pattern}
+	return route
+}
+
 // DefaultPath returns where the config is when no flag says. It is empty for a user with no home, and never in the
 // working folder, which may be a stranger's repository.
 func DefaultPath() string {

@@ -117,9 +117,8 @@ func (c *Config) routes() (routes []*Route) {
 	taken := map[string]bool{"": true}
 	add := func(pattern string, models []string) {
 		if !taken[pattern] && len(models) > 0 {
-			route := &Route{Name: pattern, Models: models, Unchosen: pattern != "*" && c.unchosen(models[0], chain)}
-			route.setDefaults()
-			route.Match = Globs{pattern}
+			route := NewRoute(pattern, models...)
+			route.Unchosen = pattern != "*" && c.unchosen(models[0], chain)
 			routes, taken[pattern] = append(routes, route), true
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"tsugi/internal/bench"
 	"tsugi/internal/llm"
+	"tsugi/internal/progress"
 	"tsugi/internal/store"
 )
 
@@ -45,16 +46,19 @@ func (r Transcript) Validate() error {
 
 // A RequestRecord is what went on behind one of the agent's requests.
 type RequestRecord struct {
-	ModelCalls *int      `json:"model_calls"` // nil if unknown
-	Attempts   []Attempt `json:"attempts,omitzero"`
-	Notes      []string  `json:"notes,omitempty"`
-	Written    string    `json:"written,omitzero"` // the text that tsugi made the calls of
+	ModelCalls *int          `json:"model_calls"` // nil if unknown
+	Attempts   []Attempt     `json:"attempts,omitzero"`
+	Progress   progress.Step `json:"progress,omitzero"`
+	Notes      []string      `json:"notes,omitempty"`
+	Written    string        `json:"written,omitzero"` // the text that tsugi made the calls of
 }
 
-// An Attempt is one call of the model by tsugi.
+// An Attempt is one call of a model by tsugi.
 type Attempt struct {
-	Why   string     `json:"why"`
-	Fault *llm.Fault `json:"fault,omitzero"`
+	Why    string     `json:"why"`
+	Model  string     `json:"model,omitzero"`
+	Tokens int        `json:"tokens,omitzero"` // of its prompt and its reply
+	Fault  *llm.Fault `json:"fault,omitzero"`
 }
 
 func (t *task) firstMessages() []bench.Message {
@@ -113,7 +117,7 @@ func (b *Benchmark) lookUp(ctx context.Context, via, id string) (record RequestR
 	if via == bench.Direct {
 		return RequestRecord{ModelCalls: new(1)}
 	}
-	if via != bench.ViaTsugi || b.Store == nil {
+	if !b.Through(via) || b.Store == nil {
 		return record
 	}
 	stored, err := b.Store.Request(ctx, store.Viewer{Admin: true}, id)
@@ -122,12 +126,12 @@ func (b *Benchmark) lookUp(ctx context.Context, via, id string) (record RequestR
 	}
 	for _, attempt := range stored.Decision.Attempts {
 		if !attempt.Fault.NamesQuirk() { // the model never saw that one, and a direct call does not count it either
-			record.Attempts = append(record.Attempts, Attempt{string(attempt.Why), attempt.Fault})
+			record.Attempts = append(record.Attempts, Attempt{string(attempt.Why), attempt.Model, attempt.Usage.Input + attempt.Usage.Output, attempt.Fault})
 		}
 	}
 	if stored.Repair != nil {
 		record.Written = stored.Repair.Source
 	}
-	record.ModelCalls, record.Notes = new(len(record.Attempts)), stored.NoteTexts()
+	record.ModelCalls, record.Progress, record.Notes = new(len(record.Attempts)), stored.Decision.Progress, stored.NoteTexts()
 	return record
 }

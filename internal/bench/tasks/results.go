@@ -3,6 +3,7 @@ package tasks
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"tsugi/internal/bench"
 )
@@ -41,8 +42,11 @@ type Row struct {
 	Requests        int                   `json:"requests"`
 	CallsPerRequest *float64              `json:"model_calls_per_request"` // nil unless every request's count is known
 	Minutes         float64               `json:"minutes"`
+	Stuck           int                   `json:"stuck"`                         // tasks in which tsugi took a step for that
+	FallbackShare   *float64              `json:"fallback_token_share,omitzero"` // nil unless the path has one
 
-	counted, calls int // the requests whose model calls are known, and those calls
+	tokens, fallbackTokens int
+	counted, calls         int // the requests whose model calls are known, and those calls
 }
 
 // row finds a run's row, or adds it after the others of its model.
@@ -67,10 +71,21 @@ func (r *Row) add(run Transcript) {
 	r.Tasks, r.Finished = r.Tasks+1, r.Outcomes[Finished]
 	r.Interval = bench.Wilson(r.Finished, r.Tasks)
 	r.Minutes += run.Seconds / 60
+	if slices.ContainsFunc(run.Requests, func(request RequestRecord) bool { return request.Progress != "" }) {
+		r.Stuck++
+	}
 	for _, request := range run.Requests {
+		for _, attempt := range request.Attempts {
+			if r.tokens += attempt.Tokens; attempt.Model != run.Model {
+				r.fallbackTokens += attempt.Tokens
+			}
+		}
 		if r.Requests++; request.ModelCalls != nil {
 			r.counted, r.calls = r.counted+1, r.calls+*request.ModelCalls
 		}
+	}
+	if strings.HasPrefix(r.Via, bench.ViaTsugi+"+") && r.tokens > 0 {
+		r.FallbackShare = new(float64(r.fallbackTokens) / float64(r.tokens))
 	}
 	if r.CallsPerRequest = nil; r.Requests > 0 && r.counted == r.Requests {
 		r.CallsPerRequest = new(float64(r.calls) / float64(r.Requests))

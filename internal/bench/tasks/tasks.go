@@ -78,15 +78,27 @@ func (b *Benchmark) Cost(model *config.Model) string {
 			prompts = append(prompts, first+step*b.MaxTokens) // each reply is sent back
 		}
 	}
-	return model.Name + " is paid: at most " + b.Estimate(model, slices.Repeat(prompts, len(b.Via)))
+	passes := len(b.vias(model.Name))
+	if model.Name == b.Fallback && slices.Contains(b.Via, bench.ViaTsugi) {
+		passes += len(b.Names) - 1
+	}
+	return model.Name + " is paid: at most " + b.Estimate(model, slices.Repeat(prompts, passes))
+}
+
+// vias returns the ways to a model. Where that is tsugi, it is also tsugi with the fallback.
+func (b *Benchmark) vias(model string) []string {
+	if b.Fallback == "" || b.Fallback == model || !slices.Contains(b.Via, bench.ViaTsugi) {
+		return b.Via
+	}
+	return append(slices.Clip(b.Via), b.ViaFallback())
 }
 
 // Plan keeps a router's tasks together, for the model's cache.
 func (b *Benchmark) Plan(subject bench.Subject) (runs []Transcript) {
 	subject.Settings = fmt.Sprintf("up to %d steps, temperature %s", b.MaxSteps, b.Temperature)
-	for _, via := range b.Via {
+	for _, via := range b.vias(subject.Model) {
 		run := Transcript{Subject: subject, Via: via}
-		if via != bench.ViaTsugi { // so these results hold for any tsugi
+		if !b.Through(via) { // so these results hold for any tsugi
 			run.Tsugi, run.Tools = "", config.ToolsNative
 		}
 		for _, t := range b.tasks {
