@@ -16,6 +16,7 @@ import (
 
 	"tsugi/internal/app"
 	"tsugi/internal/cost"
+	"tsugi/internal/progress"
 	"tsugi/internal/route"
 	"tsugi/internal/store"
 )
@@ -74,7 +75,10 @@ func printExplanation(w io.Writer, r *store.Request) {
 		facts = append(facts, []string{"route", d.Route + ", ranked by " + d.Rank},
 			[]string{"home", fmt.Sprintf("%s; switches %d, recoveries %d", home, d.State.Switches, d.State.Recoveries)})
 	}
-	if len(d.Ranked) > 0 {
+	if d.Progress != "" {
+		facts = append(facts, []string{"stuck", "the step taken: " + string(d.Progress)})
+	}
+	if len(d.Ranked) > 0 && d.Progress != progress.Stop {
 		facts = append(facts, []string{"choice", d.Ranked[0].Model + ", as " + d.Why})
 	}
 	learnt := d.Learnt()
@@ -83,7 +87,7 @@ func printExplanation(w io.Writer, r *store.Request) {
 			facts = append(facts, []string{"quirk", fmt.Sprintf("%s of %s, learnt from a refusal", q, model)})
 		}
 	}
-	outcome := fmt.Sprintf("%s, from %s", r.Path, r.Model)
+	outcome := fmt.Sprintf("%s, from %s", r.Path, cmp.Or(r.Model, "tsugi itself"))
 	if r.Failed() {
 		outcome = fmt.Sprintf("HTTP %d: %s", r.Status, r.Error)
 	}

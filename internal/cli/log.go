@@ -134,6 +134,9 @@ func (h *terminalHandler) requestLines(attrs []slog.Attr) []string {
 			parts = append(parts, fmt.Sprint(key, " ", n))
 		}
 	}
+	if step := text("progress"); step != "" {
+		parts = append(parts, h.paint.in(styleYellow, "stuck: "+step))
+	}
 	parts = append(parts, h.paint.in(styleFaint, "run "+cmp.Or(text("run"), "none")+"  request "+text("request")))
 
 	lines := []string{strings.Join(parts, "  ")}

@@ -35,7 +35,7 @@ type Status struct {
 // and then once more, or once it has repeated as much in some other way. With 0 it never is.
 func Of(messages []llm.Message, repeats int) Status {
 	rounds := roundsOf(messages)
-	if repeats < 1 || len(rounds) <= repeats {
+	if repeats < 1 || mostRepeated(rounds) < repeats {
 		return Status{}
 	}
 	t := turn{limit: repeats * (repeats + 1) / 2, memory: memory{map[uint64]*call{}, map[uint64]bool{}}, waits: map[uint64]bool{}}

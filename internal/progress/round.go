@@ -90,6 +90,21 @@ func (r *round) edits() bool {
 	return slices.ContainsFunc(r.calls, func(c call) bool { return shell.Edits(c.block.Name) })
 }
 
+// mostRepeated returns the most rounds in a row that make no new call. Where that is few, no result need be read.
+func mostRepeated(rounds []round) (most int) {
+	made, streak := make(map[uint64]bool, len(rounds)), 0
+	for _, r := range rounds {
+		streak++
+		for _, c := range r.calls {
+			if !made[c.id] {
+				made[c.id], streak = true, 0
+			}
+		}
+		most = max(most, streak)
+	}
+	return most
+}
+
 // A memory is what a turn has seen. Most calls are made once, and their results need never be read.
 type memory struct {
 	first map[uint64]*call // by its id

@@ -28,6 +28,9 @@ func (t *Reporter) logRequest(r *store.Request) {
 	if r.Run.Caller != "" {
 		line.AddAttrs(slog.String("caller", r.Run.Caller))
 	}
+	if step := r.Decision.Progress; step != "" {
+		line.AddAttrs(slog.String("progress", string(step)))
+	}
 	for _, list := range []struct {
 		name  string
 		items []string

@@ -19,7 +19,7 @@ type Metrics struct {
 	http.Handler
 
 	requests, switches, recoveries, effects     *prometheus.CounterVec
-	attempts, unpriced, cost                    *prometheus.CounterVec
+	progress, attempts, unpriced, cost          *prometheus.CounterVec
 	input, known, cacheRead, cacheWrite, output *prometheus.CounterVec
 	duration, firstToken                        *prometheus.HistogramVec
 }
@@ -44,6 +44,7 @@ func NewMetrics(version string, inFlight func() int, health func() []route.Healt
 		requests:   counter("tsugi_requests_total", "Requests for a reply.", "route", "model", "path", "status"),
 		switches:   counter("tsugi_switches_total", "Changes of a run's home by choice.", "route"),
 		recoveries: counter("tsugi_recoveries_total", "Requests that were answered after a fault.", "route"),
+		progress:   counter("tsugi_progress_steps_total", "Steps that were taken for stuck runs.", "route", "step"),
 		effects:    counter("tsugi_effects_total", "Calls with a side effect that were released.", "route"),
 		attempts:   counter("tsugi_attempts_total", "Calls of a model.", "model", "outcome"),
 		unpriced:   counter("tsugi_unpriced_attempts_total", "Calls of a model whose cost is unknown.", "model"),
@@ -71,6 +72,9 @@ func (m *Metrics) observe(r *store.Request) {
 		add(m.switches, r.Route, 1)
 	case route.Rescued, route.Moved:
 		add(m.recoveries, r.Route, 1)
+	}
+	if step := r.Decision.Progress; step != "" {
+		m.progress.WithLabelValues(r.Route, string(step)).Inc()
 	}
 	add(m.effects, r.Route, len(r.Effects))
 	for _, step := range r.Decision.Attempts {
