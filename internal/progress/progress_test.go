@@ -116,6 +116,10 @@ func TestWhatCountsAsARepeat(t *testing.T) {
 			"Script completed\nWall time 0.# seconds\nOutput:\n" + `{"chunk_id":"a#","wall_time_seconds":0.#,"exit_code":1,"output":"no"}`},
 		{"write_stdin", `{"session_id":5}`, "write_stdin failed: Unknown process id 5"},
 		{"TaskOutput", `{"task_id":"b"}`, "<status>completed</status>"},
+		{"Agent", `{"prompt":"Fix it","description":"Try #"}`, "No luck.\nagentId: a# (use SendMessage with to: 'a#')\n<usage>subagent_tokens: 9#\n</usage>"},
+		{"task", `{"prompt":"Fix it"}`, "<task id=\"ses_d#\" state=\"completed\">\nNo luck.\n</task>"},
+		bash("seq 30000", "Full output saved to: /h/tool-results/b#.txt, or to /h/opencode/tool-output/tool_2c#\n1"),
+		bash("npm start", "Command running in background with ID: b#. Output is being written to: /tmp/x/tasks/b#.output."),
 		{"get_waitlist", `{}`, "empty"},
 	}
 	others := []use{

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"hash/maphash"
 	"regexp"
+	"strings"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
@@ -35,9 +36,10 @@ func appendCalls(calls []call, message *llm.Message, after []llm.Message) []call
 	return calls
 }
 
-// isComment reports whether an argument only says what a command is for, which a model words anew each time.
+// isComment reports whether an argument only says what a command or a subagent is for, which a model words anew each time.
 func isComment(tool string, argument rawjson.String) bool {
-	return (argument.Is("description") || argument.Is("justification")) && shell.IsTool(tool)
+	return (argument.Is("description") || argument.Is("justification")) &&
+		(shell.IsTool(tool) || tool == "Agent" || strings.EqualFold(tool, "task"))
 }
 
 func callID(b *llm.Block) uint64 {
@@ -73,9 +75,11 @@ func pair(a, b uint64) uint64 { return maphash.Comparable(seed, [2]uint64{a, b})
 // noise is what differs in a result each time, though nothing has changed. The text is still escaped, as in JSON. Each
 // pattern starts with a literal, which makes the search fast.
 var noise = compile(
-	// Agents:
-	`Chunk ID: \w+`, `Wall time:? [\d.]+`, `"chunk_id\\?": ?\\?"\w+`, `_seconds\\?": ?[\d.e-]+`, `/tool-results/[\w-]+`,
-	`\\n\\n<system-reminder>.*?</system-reminder>(\\n)*`,
+	// Codex, Claude Code and opencode:
+	`Chunk ID: \w+`, `Wall time:? [\d.]+`, `"chunk_id\\?": ?\\?"\w+`, `_seconds\\?": ?[\d.e-]+`,
+	`\\n\\n<system-reminder>.*?</system-reminder>(\\n)*`, `/tool-results/[\w-]+`, `background with ID: \w+`, `/tasks/\w+\.output`,
+	`agentId: [^\\]*`, `<usage>.*?</usage>`,
+	`/tool-output/\w+`, `<task id=\\"\w+`,
 	// How long tests took:
 	` in \d+(\.\d+ ?s|\.?\d* ?ms)`, `\(\d+(\.\d+ ?s|\.?\d* ?ms)\)`, `\\t\d+\.\d+s`, `Time: +[\d.]+ ?m?s(, estimated \d+ s)?`,
 	`duration_ms:? [\d.]+`, `Duration  [^\\]*`, `Start at  [\d:]+`,
