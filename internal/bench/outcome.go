@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
+
+	"tsugi/internal/stats"
 )
 
 // An Outcome is how one request or one task went.
@@ -19,28 +20,12 @@ const (
 	Stopped    Outcome = "stopped_by_tsugi" // it ended the turn, as the model was stuck
 )
 
-// An Interval is a rate of success and its bounds: Wilson's, at 95%.
-type Interval struct {
-	Rate float64 `json:"rate"`
-	Low  float64 `json:"low"`
-	High float64 `json:"high"`
-}
-
-// Wilson returns the interval of some successes.
-func Wilson(successes, of int) Interval {
-	const z = 1.96
-	n := float64(of)
-	rate := float64(successes) / n
-	centre, spread, scale := rate+z*z/(2*n), z*math.Sqrt(rate*(1-rate)/n+z*z/(4*n*n)), 1+z*z/n
-	return Interval{rate, max(0, (centre-spread)/scale), min(1, (centre+spread)/scale)}
-}
-
 // FormatRate spells a count of successes with its interval.
 func FormatRate(successes, of int) string {
 	if of == 0 {
 		return "-"
 	}
-	i := Wilson(successes, of)
+	i := stats.Wilson(successes, of)
 	return fmt.Sprintf("%d/%d, %.0f%% (%.0f–%.0f)", successes, of, 100*i.Rate, 100*i.Low, 100*i.High)
 }
 

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,6 +29,7 @@ func agentCommands() (commands []*cobra.Command) {
 		serveFlags(cmd, &source)
 		cmd.Flags().Lookup("model").Usage = "the model name that the agent asks for"
 		cmd.Flags().Lookup("port").Usage = "the port of a running tsugi, or the one to serve on (default: any free one)"
+		cmd.Flags().String("run", "", "a name for the agent's run, as for reporting its outcome")
 		cmd.Flags().SetInterspersed(false)
 		cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 			return fmt.Errorf("%w; flags for %s go after --, as in: %s -- --help", err, agent.Title, cmd.CommandPath())
@@ -37,7 +39,14 @@ func agentCommands() (commands []*cobra.Command) {
 	return commands
 }
 
+// runName fits what every agent can send in a header, and tsugi keeps as it is.
+var runName = regexp.MustCompile(`^[!-~]{1,200}$`)
+
 func runAgent(cmd *cobra.Command, agent launch.Agent, source app.Source, args []string) error {
+	name, _ := cmd.Flags().GetString("run")
+	if cmd.Flags().Changed("run") && !runName.MatchString(name) {
+		return errors.New("--run must be 1 to 200 characters of ASCII, with no spaces")
+	}
 	if err := agent.Installed(); err != nil {
 		return err
 	}
@@ -82,6 +91,7 @@ func runAgent(cmd *cobra.Command, agent launch.Agent, source app.Source, args []
 	if err != nil {
 		return err
 	}
+	target.Run = name
 	advise(stderr, agent, target, admin)
 	code, err := agent.Run(target, args)
 	if err == nil && code != 0 {

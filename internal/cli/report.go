@@ -33,7 +33,7 @@ func reportCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "report",
-		Short: "Sum up paths, cache hits, cost and recoveries by model, route, caller and day",
+		Short: "Sum up paths, cache hits, cost and recoveries by model, route, caller and day, and judge trials",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			const century = 36500
@@ -84,7 +84,7 @@ func printReport(w io.Writer, report *totalsReport) {
 	var rows [][]string
 	part := func(title string, tallies ...*store.Tally) {
 		rows = append(rows, nil, []string{title, "REQUESTS", "NATIVE", "TEXT", "REPAIRED", "RESCUED", "FAILED", "CACHED",
-			"RUNS", "COST", "A RUN", "SWITCHES", "RECOVERED", "TIME", "ATTEMPTS", "FAILURES"})
+			"RUNS", "COST", "A RUN", "SWITCHES", "RECOVERED", "TIME", "ATTEMPTS", "FAILURES", "FINISHED"})
 		for _, tally := range tallies {
 			rows = append(rows, tallyRow(tally))
 		}
@@ -96,8 +96,7 @@ func printReport(w io.Writer, report *totalsReport) {
 	}
 	part("DAY", append(report.Days, &report.Total)...)
 	for _, trial := range report.Trials {
-		trial.Trial.Name += " (trial)"
-		trial.Incumbent.Name = cmp.Or(trial.Incumbent.Name, "none yet") + " (incumbent)"
+		trial.Trial.Name, trial.Incumbent.Name = sideNames(&trial)
 		part("TRIAL ON "+trial.Route, &trial.Trial, &trial.Incumbent)
 	}
 	fmt.Fprintf(w, "Since %s, UTC. Costs have cache reads and writes priced in.\n", since)
@@ -115,6 +114,9 @@ func printReport(w io.Writer, report *totalsReport) {
 	}
 	remark("\nEvery attempt failed on %s.\n", failed)
 	remark("\nThe cost is unknown where a model had no price: %s. A `price` in the config counts from then on.\n", report.Unpriced)
+	for _, trial := range report.Trials {
+		printVerdict(w, &trial)
+	}
 }
 
 func tallyRow(t *store.Tally) []string {
@@ -132,7 +134,11 @@ func tallyRow(t *store.Tally) []string {
 	if t.Runs > 0 {
 		perRun = cost.Amount{USD: t.Cost.USD / float64(t.Runs), Unknown: t.Cost.Unknown}.String()
 	}
+	finished := "-"
+	if judged := t.Finished + t.Unfinished; judged > 0 {
+		finished = fmt.Sprintf("%d/%d", t.Finished, judged)
+	}
 	return append(row, figure("%.0f%%", 100, t.CacheHitRate), strconv.Itoa(t.Runs), t.Cost.String(), perRun,
 		strconv.Itoa(t.Switches), figure("%.0f%%", 100, t.RecoveryRate), figure("%.1fs", 1, t.MeanSeconds),
-		strconv.Itoa(t.Attempts), strconv.Itoa(t.Failures))
+		strconv.Itoa(t.Attempts), strconv.Itoa(t.Failures), finished)
 }

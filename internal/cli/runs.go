@@ -145,7 +145,7 @@ func (o *runsOptions) printList(w io.Writer, runs []store.Summary) {
 
 func runRows(runs ...store.Summary) [][]string {
 	rows := [][]string{{
-		"RUN", "CALLER", "UPDATED", "MODEL", "REQUESTS", "INPUT", "CACHED", "OUTPUT", "COST", "SWITCHES", "RECOVERIES",
+		"RUN", "CALLER", "UPDATED", "MODEL", "REQUESTS", "INPUT", "CACHED", "OUTPUT", "COST", "SWITCHES", "RECOVERIES", "OUTCOME",
 	}}
 	for _, r := range runs {
 		cached := "?"
@@ -155,7 +155,7 @@ func runRows(runs ...store.Summary) [][]string {
 		rows = append(rows, []string{
 			r.ID, cmp.Or(r.Caller, "-"), r.Updated.Local().Format(time.DateTime), r.Model, strconv.Itoa(r.Count),
 			strconv.Itoa(r.Input), cached, strconv.Itoa(r.Output), r.Cost.String(),
-			strconv.Itoa(r.Switches), strconv.Itoa(r.Recoveries),
+			strconv.Itoa(r.Switches), strconv.Itoa(r.Recoveries), r.Outcome.String(),
 		})
 	}
 	return rows

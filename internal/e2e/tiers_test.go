@@ -15,7 +15,7 @@ var tiers = [][]string{
 	{"llm", "schema", "sse", "preset", "seam"},
 	{"wire", "cost", "shell"},
 	wirePackages(),
-	{"wire/wires", "catalog"},
+	{"wire/wires", "catalog", "stats"},
 	{"config", "run"},
 	{"progress"},
 	{"repair", "route", "effect", "script"},
@@ -29,7 +29,7 @@ var tiers = [][]string{
 	{"cli", "e2e"},
 }
 
-var pure = slices.Concat([]string{"rawjson", "quirk", "private", "secret", "cost", "catalog", "llm", "schema", "wire", "wire/wires", "repair", "route", "run", "progress", "effect", "shell", "seam"}, wirePackages())
+var pure = slices.Concat([]string{"rawjson", "quirk", "private", "secret", "cost", "catalog", "stats", "llm", "schema", "wire", "wire/wires", "repair", "route", "run", "progress", "effect", "shell", "seam"}, wirePackages())
 
 func wirePackages() (names []string) {
 	for _, name := range wires.Names() {

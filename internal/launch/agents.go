@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 )
 
 // An Agent is a program that tsugi can start.
@@ -32,6 +33,9 @@ var Agents = []Agent{
 // KeyVariable holds the key with which the user's agents call tsugi.
 const KeyVariable = "TSUGI_KEY"
 
+// runHeader names a run.
+const runHeader = "X-Tsugi-Run"
+
 // outputLimit is the longest reply that an agent asks for, whatever the window: tsugi lowers it to the room that each
 // model has, and a fallback may have more than the first.
 const outputLimit = 32000
@@ -52,6 +56,8 @@ func claudeWindow(window int) int {
 	return told
 }
 
+const claudeHeaders = "ANTHROPIC_CUSTOM_HEADERS"
+
 // prepareClaude uses a settings file, since plain variables lose to the env block of the user's own, and settings on
 // the command line would show the key to every user of the machine.
 func prepareClaude(t Target, folder string) ([]string, map[string]string, error) {
@@ -71,6 +77,9 @@ func prepareClaude(t Target, folder string) ([]string, map[string]string, error)
 	}
 	if t.Model != "" {
 		env["ANTHROPIC_MODEL"] = t.Model
+	}
+	if t.Run != "" { // one to a line, beside the user's own
+		env[claudeHeaders] = strings.TrimSpace(t.otherKeys().Remove(os.Getenv(claudeHeaders)) + "\n" + runHeader + ": " + t.Run)
 	}
 	if t.Window > 0 {
 		env["CLAUDE_CODE_MAX_CONTEXT_TOKENS"] = strconv.Itoa(claudeWindow(t.Window))
@@ -98,6 +107,9 @@ func prepareCodex(t Target, _ string) ([]string, map[string]string, error) {
 	if t.Window > 0 {
 		settings = append(settings, "model_context_window="+strconv.Itoa(t.Window))
 	}
+	if t.Run != "" {
+		settings = append(settings, "model_providers.tsugi.http_headers."+runHeader+"="+encode(t.Run))
+	}
 	var args []string
 	for _, setting := range settings {
 		args = append(args, "-c", setting)
@@ -108,9 +120,9 @@ func prepareCodex(t Target, _ string) ([]string, map[string]string, error) {
 const (
 	opencodeVariable = "OPENCODE_CONFIG_CONTENT"
 	opencodeProvider = `{"tsugi": {"name": "tsugi", "npm": "@ai-sdk/openai-compatible",
-		"options": {"baseURL": %s, "apiKey": "{env:%s}"},
+		"options": {"baseURL": %s, "apiKey": "{env:%s}", "headers": %s},
 		"models": {%s: {"attachment": true, "modalities": {"input": ["text", "image", "pdf"], "output": ["text"]},
-			"limit": {"context": %d, "input": %[4]d, "output": %d}}}}}`
+			"limit": {"context": %d, "input": %[5]d, "output": %d}}}}}`
 )
 
 // prepareOpencode keeps the rest of what the user may already have in the variable.
@@ -123,8 +135,12 @@ func prepareOpencode(t Target, _ string) ([]string, map[string]string, error) {
 	settings["model"] = json.RawMessage(encode("tsugi/" + model))
 	settings["small_model"] = settings["model"]
 	settings["enabled_providers"] = json.RawMessage(`["tsugi"]`)
+	headers := map[string]string{}
+	if t.Run != "" {
+		headers[runHeader] = t.Run
+	}
 	settings["provider"] = fmt.Appendf(nil, opencodeProvider,
-		encode(t.URL+"/v1"), KeyVariable, encode(model), t.Window, outputLimit)
+		encode(t.URL+"/v1"), KeyVariable, encode(headers), encode(model), t.Window, outputLimit)
 	// Only with a limit on input does it take a reserve in place of the output limit.
 	compaction := map[string]json.RawMessage{"reserved": json.RawMessage(encode(reserve(t.Window)))}
 	_ = json.Unmarshal(settings["compaction"], &compaction) // the user's own stand, if there are any

@@ -23,6 +23,7 @@ type Target struct {
 	Key    string
 	Model  string // empty to leave the agent its own name
 	Window int    // 0 if unknown
+	Run    string // the name for its run; empty to leave it its own
 
 	Secrets config.Secrets // which the agent is not given
 }

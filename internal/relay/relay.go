@@ -107,8 +107,8 @@ func (r *Relay) plan(ctx context.Context, req *Request, b budget, record *store.
 		return state
 	}
 	routed.Stored = stored(req.Run.ID)
-	unchosen := func(route *config.Route) bool { return route.Unchosen } // only such a route asks what the root chose
-	if req.Run.Root != req.Run.ID && slices.ContainsFunc(r.router.Config().Routes, unchosen) {
+	followsRoot := func(route *config.Route) bool { return route.Unchosen || route.Trial != nil }
+	if req.Run.Root != req.Run.ID && slices.ContainsFunc(r.router.Config().Routes, followsRoot) {
 		routed.StoredRoot = stored(req.Run.Root)
 	}
 	plan, fault := r.router.Plan(routed, time.Now())

@@ -2,8 +2,6 @@ package route
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/binary"
 	"math"
 	"slices"
 
@@ -27,6 +25,7 @@ type State struct {
 	Tools      bool   `json:"tools,omitempty"`   // the latest of them declared some
 	Turn       string `json:"turn,omitempty"`
 	Trial      string `json:"trial,omitempty"` // the model whose trial it is in
+	Draw       Draw   `json:"draw,omitzero"`   // the latest
 	Last       Prompt `json:"last,omitzero"`
 
 	Escalations Escalations `json:"escalations,omitzero"`
@@ -45,10 +44,11 @@ type Prompt struct {
 type placement struct {
 	state State
 	home  string // empty if the run has none on this route
-	trial bool   // the run is in the route's trial
+	trial bool   // the run has the model that is on trial
+	draw  Draw
 }
 
-func placeOn(route *config.Route, req *Request, state State) placement {
+func (r *Router) placeOn(route *config.Route, req *Request, state State) placement {
 	p := placement{state: state}
 	if req.Role == run.Side {
 		return p
@@ -56,12 +56,7 @@ func placeOn(route *config.Route, req *Request, state State) placement {
 	if state.Route == route.Name {
 		p.home = state.Home
 	}
-	if trial := route.Trial; trial != nil && p.home != "" {
-		p.trial = state.Trial == trial.Model
-	} else if trial != nil { // a new run is drawn by its name, so that replicas agree
-		draw := sha256.Sum256([]byte(trial.Model + "\x00" + req.Run))
-		p.trial = float64(binary.BigEndian.Uint32(draw[:]))/(1<<32) < trial.Share
-	}
+	p.draw, p.trial = r.draw(route, req, state)
 	if !slices.Contains(route.Models, p.home) && (!p.trial || p.home != route.Trial.Model) {
 		p.home = "" // a reload took it away
 	}

@@ -285,6 +285,7 @@ func (p *Plan) Finish(replied bool) Decision {
 		state = p.place.state
 	}
 	state.Version++
+	state.Draw = cmp.Or(p.place.draw, state.Draw) // also without a reply, or a trial would not count the runs that only fail
 	if replied && p.Feasible() {
 		d.Result = p.updateRun(&state)
 	}

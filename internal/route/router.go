@@ -178,7 +178,7 @@ func (r *Router) match(req *Request) (*config.Route, placement) {
 	if route == nil {
 		return nil, placement{}
 	}
-	return route, placeOn(route, req, state)
+	return route, r.placeOn(route, req, state)
 }
 
 func (r *Router) firstRoute(req *Request, fits func(*config.Route) bool) *config.Route {

@@ -55,16 +55,19 @@ func (s *Server) Handler() http.Handler {
 	handle("GET /v1/models", s.models)
 	handle("GET /tsugi/v1/runs", s.runs)
 	handle("GET /tsugi/v1/runs/{id...}", s.run)
+	handle("POST /tsugi/v1/runs/{id...}", s.outcome)
 	handle("GET /tsugi/v1/requests/{id}", s.request)
 	handle("GET /tsugi/v1/secret-variables", s.secretVariables)
 	handle("GET /metrics", s.metrics)
 	handle("GET /{$}", s.dashboard)
 	handle("GET /dashboard/", s.dashboard)
 	mux.HandleFunc("GET /healthz", s.health)
-	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		reject(w, r, http.StatusNotFound, "tsugi has no route for "+r.Method+" "+r.URL.Path)
-	})
+	mux.HandleFunc("/", noRoute)
 	return withDeadlines(s.checkOrigin(mux))
+}
+
+func noRoute(w http.ResponseWriter, r *http.Request) {
+	reject(w, r, http.StatusNotFound, "tsugi has no route for "+r.Method+" "+r.URL.Path)
 }
 
 func (s *Server) metrics(w http.ResponseWriter, r *http.Request, _ caller) {

@@ -33,7 +33,7 @@ func idOf(r run.Identity) runID { return runID{safeName(r.Caller), safeName(r.ID
 
 type runRow struct {
 	runID
-	parent           string
+	parent, root     string
 	started, updated int64
 	requests         int
 	usage            llm.Usage
@@ -41,6 +41,7 @@ type runRow struct {
 	model            string
 	state            route.State
 	sums             sums
+	entries          entries
 	first            *Tally // of its first request here
 
 	base     []byte // of its first snapshot
@@ -50,7 +51,8 @@ type runRow struct {
 
 	// These are found as it is written.
 	number int64
-	grown  int // the bytes that its requests and messages add
+	rooted bool // it has another run for a root, and the store holds that
+	grown  int  // the bytes that its requests and messages add
 }
 
 // A storedRun is a run's row before a batch adds to it.
@@ -98,11 +100,15 @@ func (b *batch) add(id runID, request *Request) *runRow {
 	r := b.runs[id]
 	if r == nil {
 		r = &runRow{runID: id, parent: safeName(request.Run.Parent), started: request.Time.UnixMicro(), first: total}
+		r.root = cmp.Or(safeName(request.Run.Root), id.id)
 		b.runs[id] = r
 	}
 	r.updated = max(r.updated, request.Time.Add(request.Duration).UnixMicro())
 	r.requests++
 	r.sums.count(request)
+	if e := entryOf(request); e.drawn() {
+		r.entries.add(e)
+	}
 	r.usage.Add(request.Decision.Usage())
 	r.cost = r.cost.Plus(request.Decision.Cost)
 	r.model = cmp.Or(safeName(request.Model), r.model)
@@ -151,9 +157,11 @@ func (b *batch) write(t *tx) error {
 			`INSERT INTO requests (id, run, body, checkpoint, step, mark) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
 			row.id, row.run.number, row.body, blob(row.pointer), row.step, row.mark))
 	}
-	cohorts, toolsets := cohortChanges{}, map[*toolset]bool{}
+	cohorts, toolsets := newCohortChanges(), map[*toolset]bool{}
 	var replaced [][]byte // sets of tools
 	for r, was := range before {
+		root := runID{r.caller, r.root}
+		r.rooted = root != r.runID && (b.runs[root] != nil || hasRun(t, root))
 		if r.write(t, was, cohorts) && !bytes.Equal(r.tools(), was.tools) {
 			toolsets[r.latest.tools], replaced = true, append(replaced, was.tools)
 		}
@@ -191,7 +199,7 @@ func (r *runRow) tools() []byte {
 }
 
 // write adds the row to its run, or starts the run. It reports whether the run has a new checkpoint.
-func (r *runRow) write(t *tx, was storedRun, cohorts cohortChanges) (advanced bool) {
+func (r *runRow) write(t *tx, was storedRun, cohorts *cohortChanges) (advanced bool) {
 	var state, pointer []byte
 	home := cmp.Or(safeName(r.state.Home), r.model)
 	share := readShare(was.share)
@@ -201,7 +209,6 @@ func (r *runRow) write(t *tx, was storedRun, cohorts cohortChanges) (advanced bo
 		home = ""
 	} else if r.state.Version > 0 {
 		state = encode(&r.state)
-		share.place(r.state)
 	}
 	if r.latest != nil && (!late || r.updated >= was.updated) {
 		pointer = r.latest.pointer
@@ -210,22 +217,29 @@ func (r *runRow) write(t *tx, was storedRun, cohorts cohortChanges) (advanced bo
 	if !was.found {
 		share.Bytes += rowOverhead
 	}
-	share.add(&r.sums, 1)
-	share.Caller, share.Bytes = r.caller, share.Bytes+r.grown
+	share.Bytes += r.grown
+	share.Own.add(&r.sums, 1)
+	share.Entries.add(r.entries...)
+	counted := r.requests
+	if share.Root == "" && r.rooted {
+		share.Root = r.root
+	} else if share.Root == "" && r.parent != "" {
+		counted = 0 // so that a recount looks for its root again
+	}
 	updated := max(r.updated, was.updated)
 	values := []any{
 		r.number, updated, r.requests, r.usage.Input, sql.NullInt64{Int64: int64(r.usage.CacheRead), Valid: r.usage.CacheKnown},
 		r.usage.Output, r.cost.USD, r.state.Switches, r.state.Recoveries, home, max(r.state.Version, was.version), blob(state),
-		blob(pointer), blob(r.tools()), r.cost.Unknown, cohorts.join(share, was.started, updated),
+		blob(pointer), blob(r.tools()), r.cost.Unknown, cohorts.join(share, r.caller, was.started, updated), counted,
 	}
 	if !was.found {
-		t.exec(`INSERT INTO runs (number, updated, requests, counted, input_tokens, cache_read_tokens, output_tokens, cost_usd, switches,
-				recoveries, model, state_version, state, checkpoint, tools, cost_unknown, share, id, caller, parent, started)
-			VALUES ($1, $2, $3, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)`,
+		t.exec(`INSERT INTO runs (number, updated, requests, input_tokens, cache_read_tokens, output_tokens, cost_usd, switches,
+				recoveries, model, state_version, state, checkpoint, tools, cost_unknown, share, counted, id, caller, parent, started)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)`,
 			append(values, r.id, r.caller, r.parent, r.started)...)
 		return pointer != nil
 	}
-	t.exec(`UPDATE runs SET updated = $2, requests = requests + $3, counted = counted + $3, input_tokens = input_tokens + $4,
+	t.exec(`UPDATE runs SET updated = $2, requests = requests + $3, counted = counted + $17, input_tokens = input_tokens + $4,
 			cache_read_tokens = COALESCE(cache_read_tokens + $5, cache_read_tokens, $5),
 			output_tokens = output_tokens + $6, cost_usd = cost_usd + $7, cost_unknown = cost_unknown OR $15,
 			switches = CASE WHEN switches < $8 THEN $8 ELSE switches END,
@@ -261,16 +275,17 @@ func (b *batch) writeMessages(t *tx, r *runRow, known bool) (grown int) {
 func writeTotal(t *tx, key totalKey, sum *Tally) {
 	t.exec(`INSERT INTO totals (hour, caller, model, route, path, requests, errors, runs, input_tokens,
 			known_input_tokens, cache_read_tokens, output_tokens, cost_usd, switches, recoveries, first_token, duration,
-			attempts, failures, cost_unknown)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
+			attempts, failures, cost_unknown, finished, unfinished)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)
 		ON CONFLICT (hour, caller, model, route, path) DO UPDATE SET
 			requests = totals.requests + $6, errors = totals.errors + $7, runs = totals.runs + $8,
 			input_tokens = totals.input_tokens + $9, known_input_tokens = totals.known_input_tokens + $10,
 			cache_read_tokens = totals.cache_read_tokens + $11, output_tokens = totals.output_tokens + $12,
 			cost_usd = totals.cost_usd + $13, switches = totals.switches + $14, recoveries = totals.recoveries + $15,
 			first_token = totals.first_token + $16, duration = totals.duration + $17,
-			attempts = totals.attempts + $18, failures = totals.failures + $19, cost_unknown = totals.cost_unknown OR $20`,
+			attempts = totals.attempts + $18, failures = totals.failures + $19, cost_unknown = totals.cost_unknown OR $20,
+			finished = totals.finished + $21, unfinished = totals.unfinished + $22`,
 		key.hour, key.caller, key.model, key.route, key.path, sum.Requests, sum.Errors, sum.Runs, sum.Input, sum.KnownInput,
 		sum.CacheRead, sum.Output, sum.Cost.USD, sum.Switches, sum.Recoveries,
-		sum.firstToken.Microseconds(), sum.duration.Microseconds(), sum.Attempts, sum.Failures, sum.Cost.Unknown)
+		sum.firstToken.Microseconds(), sum.duration.Microseconds(), sum.Attempts, sum.Failures, sum.Cost.Unknown, sum.Finished, sum.Unfinished)
 }

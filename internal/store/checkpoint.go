@@ -47,6 +47,14 @@ func (s *Store) Conversation(ctx context.Context, caller, requestID string) (*Co
 
 // await looks for a request that may have just been answered, perhaps by another replica that is still writing it.
 func (s *Store) await(ctx context.Context, longest time.Duration, lookup func() error) error {
+	if !s.Shared() {
+		longest = 0
+	}
+	return s.poll(ctx, longest, lookup)
+}
+
+// poll is await for a file too, which several processes may share.
+func (s *Store) poll(ctx context.Context, longest time.Duration, lookup func() error) error {
 	const step = 10 * time.Millisecond
 	flushErr := s.flushBriefly(ctx)
 	for waited := time.Duration(0); ; waited += step {
@@ -54,7 +62,7 @@ func (s *Store) await(ctx context.Context, longest time.Duration, lookup func() 
 		if errors.Is(err, ErrNotFound) && flushErr != nil {
 			return flushErr // it may be in the queue
 		}
-		if !errors.Is(err, ErrNotFound) || !s.Shared() || waited >= longest || !sleep(ctx, step) {
+		if !errors.Is(err, ErrNotFound) || waited >= longest || !sleep(ctx, step) {
 			return err
 		}
 	}

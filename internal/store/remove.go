@@ -17,7 +17,8 @@ const slice = 100 * time.Millisecond
 type remover struct {
 	*tx
 	deadline time.Time
-	cohorts  cohortChanges
+	cohorts  *cohortChanges
+	deletes  bool // at the user's wish, so its runs leave their trials too
 	removed  bool // a run
 }
 
@@ -26,7 +27,7 @@ func (r *remover) hasTime() bool { return r.err == nil && time.Now().Before(r.de
 // inSlices calls work in one short transaction after another, for as long as it has more to do.
 func (s *Store) inSlices(ctx context.Context, work func(*remover) (more bool)) error {
 	for {
-		r, more := &remover{cohorts: cohortChanges{}}, false
+		r, more := &remover{cohorts: newCohortChanges()}, false
 		err := s.db.update(ctx, removal, func(t *tx) error {
 			r.tx, r.deadline = t, time.Now().Add(slice)
 			more = work(r)
@@ -72,7 +73,9 @@ func (r *remover) oldestRuns() []heldRun { return r.runs(`ORDER BY updated LIMIT
 // content, and it keeps its path if that leads to them, to a budget or to a request in flight. forget sees to those.
 func (r *remover) remove(held heldRun) (freed int64) {
 	r.removed = true
-	r.cohorts.leave(held.share)
+	if r.cohorts.remove(held.share); !r.deletes {
+		r.cohorts.retire(held.share)
+	}
 	r.exec(`UPDATE effects SET content = NULL WHERE caller = $1 AND root = $2 AND content IS NOT NULL`, held.caller, held.id)
 	r.exec(`UPDATE ledgers SET updated = $3 WHERE caller = $1 AND run = $2 AND updated < $3`, held.caller, held.id, held.updated)
 	account := safeName(RunAccount(run.Identity{Caller: held.caller, Root: held.id}))
@@ -149,6 +152,7 @@ func (s *Store) Delete(ctx context.Context, viewer Viewer, id string) error {
 			family (number, id) AS (SELECT number, id FROM runs WHERE number = $1
 				UNION SELECT s.number, s.id FROM subagents s JOIN family f ON s.parent = f.id)
 			SELECT number FROM family)`, found.number, found.Caller)
+		r.deletes = true
 		for _, held := range family {
 			r.remove(held)
 			r.forget(held.runID, true)

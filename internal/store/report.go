@@ -18,7 +18,9 @@ import (
 type Tally struct {
 	Name       string         `json:"name"`
 	Requests   int            `json:"requests"`
-	Runs       int            `json:"runs"` // that started with one of them
+	Runs       int            `json:"runs"`     // that started with one of them
+	Finished   int            `json:"finished"` // of those, by their outcomes
+	Unfinished int            `json:"unfinished"`
 	Paths      map[string]int `json:"paths"`
 	Attempts   int            `json:"attempts"`
 	Failures   int            `json:"failures"` // of the attempts
@@ -89,6 +91,8 @@ func (t *Tally) add(path string, sum *Tally) {
 	}
 	t.Requests += sum.Requests
 	t.Runs += sum.Runs
+	t.Finished += sum.Finished
+	t.Unfinished += sum.Unfinished
 	t.Attempts += sum.Attempts
 	t.Failures += sum.Failures
 	t.Input += sum.Input
@@ -155,7 +159,7 @@ func (s *Store) Report(ctx context.Context, viewer Viewer, since time.Time) (*Re
 	var sum Tally
 	var micros int64
 	err := s.db.query(ctx, `SELECT hour, caller, model, route, path, requests, errors, runs, attempts, failures, input_tokens,
-			known_input_tokens, cache_read_tokens, output_tokens, cost_usd, cost_unknown, switches, recoveries, duration
+			known_input_tokens, cache_read_tokens, output_tokens, cost_usd, cost_unknown, switches, recoveries, duration, finished, unfinished
 		FROM totals WHERE `+viewer.sees()+` AND hour >= $2`,
 		safeName(viewer.Caller), since.Truncate(time.Hour).UnixMicro()).each(func() error {
 		sum.duration = time.Duration(micros) * time.Microsecond
@@ -169,7 +173,7 @@ func (s *Store) Report(ctx context.Context, viewer Viewer, since time.Time) (*Re
 		return nil
 	}, &key.hour, &key.caller, &key.model, &key.route, &key.path, &sum.Requests, &sum.Errors, &sum.Runs,
 		&sum.Attempts, &sum.Failures, &sum.Input, &sum.KnownInput, &sum.CacheRead, &sum.Output, &sum.Cost.USD, &sum.Cost.Unknown,
-		&sum.Switches, &sum.Recoveries, &micros)
+		&sum.Switches, &sum.Recoveries, &micros, &sum.Finished, &sum.Unfinished)
 	report.Models, report.Routes, report.Callers, report.Days = models.sorted(), routes.sorted(), callers.sorted(), days.sorted()
 	return report, s.db.wrap(err)
 }

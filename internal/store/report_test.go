@@ -90,6 +90,7 @@ func TestReport(t *testing.T) {
 	})
 }
 
+// The first release stored no draws.
 func TestTrialCountsWholeRunsOfTheSameTime(t *testing.T) {
 	both(t, func(t *testing.T, location string) {
 		s := open(t, location)
@@ -101,6 +102,8 @@ func TestTrialCountsWholeRunsOfTheSameTime(t *testing.T) {
 			reported{run: "b", model: "new", path: "failed", trial: "new", fault: llm.Canceled},
 			reported{run: "c", model: "old", path: "failed", cached: 500, fault: llm.Broken},
 		)
+		ok(t, s.flush(t.Context()))
+		execute(t, s, `DELETE FROM cohorts; UPDATE runs SET share = NULL, counted = 0`)
 		trials, err := s.Trials(t.Context(), admin, monday.AddDate(0, 0, -7))
 		ok(t, err)
 		if len(trials) != 1 || trials[0].Route != "code" {

@@ -63,8 +63,8 @@ func (s *Store) expire(ctx context.Context, now, cutoff time.Time) error {
 		// A lapsed reservation is money spent, so it lasts as long as its account. Only a crash leaves one, so they are few.
 		t.exec(`DELETE FROM reservations WHERE expires < $1
 			AND NOT EXISTS (SELECT 1 FROM accounts WHERE name = reservations.account)`, forgotten)
-		// An older replica removes runs and leaves their shares.
-		t.exec(`DELETE FROM cohorts WHERE id < COALESCE((SELECT MIN(updated) FROM runs) / $1 * $2, $3)`,
+		// An older replica removes runs and leaves their shares. The ids of the first day are those of the retired.
+		t.exec(`DELETE FROM cohorts WHERE id >= $2 AND id < COALESCE((SELECT MIN(updated) FROM runs) / $1 * $2, $3)`,
 			dayMicros, int64(idsPerDay), int64(math.MaxInt64))
 		return nil
 	})

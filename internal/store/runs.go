@@ -46,6 +46,7 @@ type Summary struct {
 	Cost       cost.Amount `json:"-"`
 	Switches   int         `json:"switches"`
 	Recoveries int         `json:"recoveries"`
+	Outcome    *Outcome    `json:"outcome"` // nil if nobody has said
 
 	number int64
 }
@@ -86,14 +87,16 @@ func (s *Store) summaries(ctx context.Context, viewer Viewer, rest string, argum
 	runs := []Summary{}
 	var r Summary
 	var started, updated int64
+	var outcome []byte
 	err := s.db.query(ctx, `SELECT number, id, caller, parent, started, updated, model, requests, input_tokens,
-		cache_read_tokens, output_tokens, cost_usd, cost_unknown, switches, recoveries FROM runs WHERE `+viewer.sees()+" "+rest,
+		cache_read_tokens, output_tokens, cost_usd, cost_unknown, switches, recoveries, outcome FROM runs WHERE `+viewer.sees()+" "+rest,
 		safeName(viewer.Caller), argument).each(func() error {
 		r.Started, r.Updated = time.UnixMicro(started).UTC(), time.UnixMicro(updated).UTC()
+		r.Outcome = readOutcome(outcome).said()
 		runs = append(runs, r)
 		return nil
 	}, &r.number, &r.ID, &r.Caller, &r.Parent, &started, &updated, &r.Model, &r.Count, &r.Input,
-		&r.CacheRead, &r.Output, &r.Cost.USD, &r.Cost.Unknown, &r.Switches, &r.Recoveries)
+		&r.CacheRead, &r.Output, &r.Cost.USD, &r.Cost.Unknown, &r.Switches, &r.Recoveries, &outcome)
 	return runs, s.db.wrap(err)
 }
 

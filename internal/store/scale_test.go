@@ -34,8 +34,8 @@ func fill(t testing.TB, location string, runs, turns int) *filled {
 	f.request = f.quiet.turn(f.Store, "")
 	for i := range runs {
 		a := newAgent("busy", fmt.Sprint("run ", i))
-		if a.time = a.time.Add(-time.Duration(runs-i) * time.Millisecond); i%10 == 0 {
-			a.trial = "new"
+		if a.time, a.draw = a.time.Add(-time.Duration(runs-i)*time.Millisecond), untried; i%10 == 0 {
+			a.draw = tried
 		}
 		a.req.Tools[0].Name = fmt.Sprint("read", i%20)
 		for range turns {
@@ -102,6 +102,9 @@ var jobs = []struct {
 	}},
 	{"report", func(ctx context.Context, f *filled) error { return errorOf(f.Report(ctx, admin, time.Time{})) }},
 	{"trials", func(ctx context.Context, f *filled) error { return errorOf(f.Trials(ctx, admin, time.Time{})) }},
+	{"outcome", func(ctx context.Context, f *filled) error {
+		return errorOf(f.SetOutcome(ctx, admin, "run 50", Outcome{true}))
+	}},
 	{"runs", func(ctx context.Context, f *filled) error { return errorOf(f.Runs(ctx, admin, 5)) }},
 	{"own runs", func(ctx context.Context, f *filled) error { return errorOf(f.Runs(ctx, quiet, 5)) }},
 	{"latest", func(ctx context.Context, f *filled) error { return errorOf(f.Latest(ctx, admin, 5)) }},

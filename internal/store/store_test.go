@@ -84,7 +84,7 @@ type agent struct {
 	req   llm.Request
 	time  time.Time
 	keep  bool
-	trial string
+	draw  route.Draw
 	turns int
 }
 
@@ -119,7 +119,7 @@ func (a *agent) request() Request {
 		Requested: "auto", Route: "*", Model: "qwen", Path: "native", Stop: "calls", Status: 200,
 		FirstToken: 20 * time.Millisecond, Duration: time.Millisecond,
 		Decision: route.Decision{
-			State: route.State{Version: a.turns, Route: "*", Home: "qwen", Trial: a.trial, Requests: a.turns},
+			State: route.State{Version: a.turns, Route: "*", Home: "qwen", Requests: a.turns, Draw: a.draw},
 			Route: "*", Rank: "order", Result: route.Stayed,
 			Ranked:   []route.Score{{Model: "qwen", Tokens: 100, Good: 1}, {Model: "sonnet", Total: 1, Tokens: 100, Good: 1}},
 			Attempts: []route.AttemptRecord{{Model: "qwen", Usage: llm.Usage{Input: 100, Output: 10}, Cost: cost.Amount{USD: 0.25}}},

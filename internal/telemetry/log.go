@@ -31,6 +31,9 @@ func (t *Reporter) logRequest(r *store.Request) {
 	if step := r.Decision.Progress; step != "" {
 		line.AddAttrs(slog.String("progress", string(step)))
 	}
+	if r.Run.Root != "" && r.Run.Root != r.Run.ID {
+		line.AddAttrs(slog.String("root", r.Run.Root))
+	}
 	for _, list := range []struct {
 		name  string
 		items []string

@@ -16,6 +16,7 @@ import (
 
 	"tsugi/internal/bench"
 	"tsugi/internal/bench/jsonl"
+	"tsugi/internal/stats"
 )
 
 // The files in a folder of results. All the others are made from the first.
@@ -58,7 +59,7 @@ type Cell struct {
 type Tally struct {
 	Requests int                   `json:"requests"`
 	Outcomes map[bench.Outcome]int `json:"outcomes"`
-	bench.Interval
+	stats.Interval
 }
 
 func (t *Tally) add(outcome bench.Outcome) {
@@ -67,7 +68,7 @@ func (t *Tally) add(outcome bench.Outcome) {
 	}
 	t.Requests++
 	t.Outcomes[outcome]++
-	t.Interval = bench.Wilson(t.Outcomes[Right], t.Requests)
+	t.Interval = stats.Wilson(t.Outcomes[Right], t.Requests)
 }
 
 func (t Tally) String() string { return bench.FormatRate(t.Outcomes[Right], t.Requests) }

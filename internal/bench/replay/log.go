@@ -16,6 +16,7 @@ type logLine struct {
 	billLine
 	Time       time.Time `json:"time"`
 	Caller     string    `json:"caller"`
+	Root       string    `json:"root"`
 	Role       string    `json:"role"`
 	Requested  string    `json:"requested"`
 	DurationMS float64   `json:"duration_ms"`
@@ -93,7 +94,7 @@ func (l *traceLine) logged() request {
 	return request{ // its run is spelt as in serving, so that a trial draws the same runs
 		at: l.Time.Add(-h.duration), caller: l.Caller, run: l.Caller + "\n" + l.Run, role: cmp.Or(l.Role, run.Main),
 		model: cmp.Or(l.Requested, l.Model), input: max(1, usage.Input), output: usage.Output, called: l.Stop == "calls",
-		history: h,
+		root: l.Caller + "\n" + cmp.Or(l.Root, l.Run), history: h,
 	}
 }
 

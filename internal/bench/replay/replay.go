@@ -100,7 +100,7 @@ func (r *request) forRouter(cfg *config.Config) route.Request {
 		req.Tools = []llm.Tool{{}}
 	}
 	return route.Request{
-		Body: req, Caller: r.caller, Run: r.run, Role: r.role, Turn: run.Turn{AfterAnswer: r.startsTurn},
+		Body: req, Caller: r.caller, Run: r.run, Root: r.root, Role: r.role, Turn: run.Turn{AfterAnswer: r.startsTurn},
 		Cache: r.prefixes, Sizes: r.sizes, Tokens: r.input,
 		Policies: cfg.PoliciesOf(r.caller, false), Budget: math.Inf(1), BudgetShare: 1,
 	}

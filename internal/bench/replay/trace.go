@@ -28,6 +28,7 @@ type Trace struct {
 type request struct {
 	at                       time.Time
 	caller, run, role, model string
+	root                     string // empty in a trace of blocks
 	input, output            int
 	called                   bool // the reply was a call
 	hasTools, startsTurn     bool

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"tsugi/internal/bench"
+	"tsugi/internal/stats"
 )
 
 // The files of bench tasks in a folder of results. The second is made from the first.
@@ -37,7 +38,7 @@ type Row struct {
 	Via      string `json:"path"`
 	Tasks    int    `json:"tasks"`
 	Finished int    `json:"finished"`
-	bench.Interval
+	stats.Interval
 	Outcomes        map[bench.Outcome]int `json:"outcomes"` // an error with its status, as in error_502
 	Requests        int                   `json:"requests"`
 	CallsPerRequest *float64              `json:"model_calls_per_request"` // nil unless every request's count is known
@@ -69,7 +70,7 @@ func (r *Row) add(run Transcript) {
 	}
 	r.Outcomes[run.Outcome]++
 	r.Tasks, r.Finished = r.Tasks+1, r.Outcomes[Finished]
-	r.Interval = bench.Wilson(r.Finished, r.Tasks)
+	r.Interval = stats.Wilson(r.Finished, r.Tasks)
 	r.Minutes += run.Seconds / 60
 	if slices.ContainsFunc(run.Requests, func(request RequestRecord) bool { return request.Progress != "" }) {
 		r.Stuck++
