@@ -17,10 +17,10 @@ func (p *Pair) decided(result string, why ground) string {
 		return worse
 	}
 	lead, tasks := pick("Better: it ", "Worse: it "), rates(t.Finished, i.Finished)
-	switch {
-	case why == finishesMore:
+	switch why {
+	case finishesMore:
 		return lead + "finishes " + pick("more", "fewer") + " tasks " + tasks + p.taskCosts() + "."
-	case !p.judged():
+	case troubleAlone:
 		return lead + p.trouble() + ", though too few runs have an outcome to compare finished tasks."
 	}
 	about := "about as many"
@@ -61,7 +61,7 @@ func (p *Pair) open(more *int) string {
 	case t.Finished.N == 0 || i.Finished.N == 0:
 		facts, runs = append(facts, "without outcomes on both sides, finished tasks cannot be compared"), "runs with an outcome"
 	case p.uneven():
-		facts = append(facts, "one side lacks more outcomes, so report them all "+rates(t.Judged, i.Judged))
+		facts = append(facts, "one side has outcomes for fewer of its runs "+rates(t.Judged, i.Judged)+", so report them all")
 	case p.level():
 		facts = append(facts, fmt.Sprintf("any difference in finished tasks is under %.0f points %s", 100*margin, rates(t.Finished, i.Finished)))
 	default:

@@ -43,6 +43,7 @@ const (
 	finishesMore
 	costsLess
 	hasLessTrouble
+	troubleAlone // for want of outcomes
 )
 
 // Verdict compares the arms. The trial's gets a share of the runs to come.
@@ -63,16 +64,14 @@ func (p *Pair) decide() (result string, why ground) {
 	if p.apart {
 		return TooEarly, undecided
 	}
-	// Trouble alone can tell against a model. Without outcomes nothing tells for one, as giving up is cheap and smooth.
-	if !p.judged() && lessTrouble(&p.Incumbent, &p.Trial) {
-		return Worse, hasLessTrouble
-	}
 	won, lost := p.beats(&p.Trial, &p.Incumbent), p.beats(&p.Incumbent, &p.Trial)
 	switch {
 	case lost != undecided && (won == undecided || lost < won):
 		return Worse, lost
 	case won != undecided:
 		return Better, won
+	case (!p.judged() || p.uneven()) && lessTrouble(&p.Incumbent, &p.Trial):
+		return Worse, troubleAlone // which never tells for a model, as giving up is cheap and smooth
 	}
 	return TooEarly, undecided
 }
@@ -128,7 +127,10 @@ func (p *Pair) moreRuns(share float64) int {
 	if level {
 		most = 3 * (p.Trial.Judged.N + p.Incumbent.Judged.N)
 	}
-	more := 1.0
+	more := 2.0
+	if t, i := p.Trial.Judged, p.Incumbent.Judged; p.uneven() { // at least as many as lack an outcome
+		more = max(more, t.N-t.X+i.N-i.X)
+	}
 	for ; more < most; more = math.Ceil(more * 1.1) {
 		later := Pair{Trial: p.grown(p.Trial, more*share), Incumbent: p.grown(p.Incumbent, more*(1-share))}
 		if result, _ := later.decide(); result != TooEarly || !level && later.level() {

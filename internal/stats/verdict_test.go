@@ -59,7 +59,8 @@ func TestVerdicts(t *testing.T) {
 		{armOf(20, -1, stuck), armOf(20, -1, dear), "Worse: it has more runs that get stuck, fail or need a rescue (100% against 0%), though"},
 		{armOf(20, -1, free), armOf(20, -1, stuck), "Too early"},
 		// Only the tasks that finish are reported.
-		{both(armOf(100, 100, cheap), armOf(100, -1, cheap)), armOf(200, 200, dear), "Too early: one side lacks more outcomes"},
+		{both(armOf(30, 30, cheap), armOf(30, -1, Run{Requests: 1, Unrecovered: 1})), armOf(60, 60, dear), "Worse: it has more runs that"},
+		{both(armOf(100, 100, cheap), armOf(100, -1, cheap)), armOf(200, 200, dear), "Too early: one side has outcomes for fewer of its runs (50% against 100%)"},
 	} {
 		p := Pool(map[float64]*Pair{0.5: {Trial: c.trial, Incumbent: c.incumbent}})
 		v := p.Verdict(0.5)
