@@ -144,10 +144,11 @@ func noise(size int) string {
 
 func TestStoreGrowsWithTheLengthOfARun(t *testing.T) {
 	t.Parallel()
+	tables, _ := storeAfter(t, "chat", 1, 20, 20) // what any store takes
 	measure := func(client string, argument, result int) float64 {
 		stored, last := storeAfter(t, client, 100, argument, result)
-		if stored > 2*last {
-			t.Error("that is more than twice")
+		if stored-tables > 1.7*last {
+			t.Error("it grew by more than 1.7 times that")
 		}
 		return stored
 	}

@@ -80,7 +80,7 @@ func (s Sample) amount(unpriced Sample) Estimate {
 	}
 	relative := math.Sqrt(s.variance()/(value*value) + 1/(s.N*s.N)) // with one more run that differs, as in worth
 	variation := relative * math.Sqrt(s.N)
-	skew := min(1, (3*variation+math.Pow(variation, 3))/math.Sqrt(s.N))
+	skew := min(1, variation*(3+variation*variation)/math.Sqrt(s.N))
 	t := student(s.N)
 	return Interval{value, value * math.Exp(-t*relative), value * math.Exp((t+skew*(2*z*z+1)/6)*relative)}.estimate()
 }
