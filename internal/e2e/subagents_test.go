@@ -29,7 +29,12 @@ func TestSubagentsDrawOnTheRootsBudgetAtEveryDepth(t *testing.T) {
 			"policies: {default: {budget: {run: 1}}}\n")
 		for _, name := range []string{"", "nightly"} {
 			as := func(id, parent string) *conversation {
-				return talk("chat", "Work.").with("X-Tsugi-Run", name).with(subagentHeaders[agent](id, parent)...)
+				c := talk("chat", "Work.")
+				if agent == "codex" {
+					c = talk("responses", "Work.")
+					c.extra = `,"client_metadata":{"thread_id":` + quote(id) + `}`
+				}
+				return c.with("X-Tsugi-Run", name).with(subagentHeaders[agent](id, parent)...)
 			}
 			as("a", "").next(t, s)
 			as("b", "a").send(t.Context(), s.url).fails(t, http.StatusPaymentRequired)

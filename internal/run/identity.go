@@ -41,7 +41,8 @@ func (id Identity) ofSubagent() bool { return id.Parent != "" || id.Role == Suba
 // Which of the conversations with that opening it is, only the store can tell, from its History.
 func Identify(caller string, header func(string) string, req *llm.Request, prefix Prefix) Identity {
 	id := Identity{Role: Main}
-	for _, client := range []func(func(string) string, *llm.Request) Identity{claudeCode, codex, opencode} {
+	// Codex comes first, as its body has an id too, which would pass for Claude Code's.
+	for _, client := range []func(func(string) string, *llm.Request) Identity{codex, claudeCode, opencode} {
 		if told := client(header, req); told.ID != "" {
 			id = told
 			break
