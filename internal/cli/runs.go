@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -28,7 +29,7 @@ type runsOptions struct {
 func runsCommand() *cobra.Command {
 	var limit int
 	o := new(runsOptions)
-	list := o.command("runs", "List the latest runs; show, export or delete one", cobra.NoArgs,
+	list := o.command("runs", "List the latest runs; show, stop, export or delete one", cobra.NoArgs,
 		func(cmd *cobra.Command, st *store.Store, _ string) error {
 			runs, err := st.Runs(cmd.Context(), viewerOf(o.caller), limit)
 			if err != nil {
@@ -55,7 +56,15 @@ func runsCommand() *cobra.Command {
 			}
 			return err
 		})
-	list.AddCommand(show, o.exportCommand(), remove)
+	stop := o.command("stop RUN", "End the turn of a run and its subagents, until its user sends a new message", cobra.ExactArgs(1),
+		func(cmd *cobra.Command, st *store.Store, id string) error {
+			_, err := st.Stop(cmd.Context(), viewerOf(o.caller), id, store.Viewer{}.Through("`tsugi runs stop`"))
+			if err == nil {
+				fmt.Fprintf(cmd.OutOrStdout(), "Stopped %s. A new message from its user lifts the stop.\n", printable(id))
+			}
+			return err
+		})
+	list.AddCommand(show, stop, o.exportCommand(), remove)
 	return list
 }
 
@@ -147,16 +156,26 @@ func runRows(runs ...store.Summary) [][]string {
 	rows := [][]string{{
 		"RUN", "CALLER", "UPDATED", "MODEL", "REQUESTS", "INPUT", "CACHED", "OUTPUT", "COST", "SWITCHES", "RECOVERIES", "OUTCOME",
 	}}
+	anyStopped := slices.ContainsFunc(runs, func(r store.Summary) bool { return r.Stop != nil })
+	if anyStopped {
+		rows[0] = append(rows[0], "STATE")
+	}
 	for _, r := range runs {
 		cached := "?"
 		if r.CacheRead != nil {
 			cached = strconv.Itoa(*r.CacheRead)
 		}
-		rows = append(rows, []string{
+		row := []string{
 			r.ID, cmp.Or(r.Caller, "-"), r.Updated.Local().Format(time.DateTime), r.Model, strconv.Itoa(r.Count),
 			strconv.Itoa(r.Input), cached, strconv.Itoa(r.Output), r.Cost.String(),
 			strconv.Itoa(r.Switches), strconv.Itoa(r.Recoveries), r.Outcome.String(),
-		})
+		}
+		if r.Stop != nil {
+			row = append(row, "stopped")
+		} else if anyStopped {
+			row = append(row, "-")
+		}
+		rows = append(rows, row)
 	}
 	return rows
 }

@@ -1,5 +1,5 @@
-// Package dashboard shows what tsugi is doing and has done, as read-only pages. They are whole without their script,
-// which only keeps them fresh, and they load nothing from outside.
+// Package dashboard shows what tsugi is doing and has done, as pages with one button, which stops a run. They are whole
+// without their script, which only keeps them fresh, and they load nothing from outside.
 package dashboard
 
 import (
@@ -27,7 +27,7 @@ var pages = sync.OnceValue(func() *template.Template {
 
 // contentPolicy allows no inline script or style, so markup that escaped from a reply still could not act.
 const contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+	"base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 
 // A Dashboard joins what the pages show. All its fields must be set.
 type Dashboard struct {
@@ -46,7 +46,7 @@ type frame struct {
 	Now     time.Time
 }
 
-// Serve answers a GET of / or of a path under /dashboard/, for a viewer who has been let in.
+// Serve answers a GET of / or of a path under /dashboard/, or the button's POST, for a viewer who has been let in.
 func (d *Dashboard) Serve(w http.ResponseWriter, r *http.Request, viewer store.Viewer) {
 	header := w.Header()
 	header.Set("Content-Security-Policy", contentPolicy)
@@ -64,6 +64,10 @@ func (d *Dashboard) Serve(w http.ResponseWriter, r *http.Request, viewer store.V
 	case path == "run":
 		name = "run.html"
 		page, err = d.run(r, f)
+	case path == "stop" && r.Method == http.MethodPost:
+		if err = d.stop(w, r, viewer); err == nil {
+			return
+		}
 	case strings.HasPrefix(path, "assets/"):
 		http.ServeFileFS(w, r, files, path)
 		return
@@ -79,7 +83,7 @@ func (d *Dashboard) Serve(w http.ResponseWriter, r *http.Request, viewer store.V
 
 func renderProblem(w http.ResponseWriter, f frame, err error) {
 	status, advice := http.StatusServiceUnavailable, err.Error()
-	f.Title = "The store cannot be read"
+	f.Title = "The store cannot be used"
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		status, f.Title = http.StatusNotFound, "Nothing here"

@@ -39,22 +39,48 @@ type mark struct {
 // runURL returns the address of a run's page: that which holds the request, if one is given. The run's id is in the
 // query, since a client may choose one such as "..".
 func runURL(caller, id, request string) string {
-	query := url.Values{"id": {id}}
-	if caller != "" {
-		query.Set("caller", caller)
-	}
+	query := runQuery(caller, id)
 	if request != "" {
 		query.Set("at", request)
 	}
 	return (&url.URL{Path: "/dashboard/run", RawQuery: query.Encode(), Fragment: request}).String()
 }
 
-func (d *Dashboard) run(r *http.Request, f frame) (*runPage, error) {
-	query, viewer := r.URL.Query(), f.Viewer
+func runQuery(caller, id string) url.Values {
+	query := url.Values{"id": {id}}
+	if caller != "" {
+		query.Set("caller", caller)
+	}
+	return query
+}
+
+// namedRun reads what runQuery wrote: a run's id, and whose runs to look among.
+func namedRun(query url.Values, viewer store.Viewer) (string, store.Viewer) {
 	if viewer.Admin && query.Has("caller") {
 		viewer = store.Viewer{Caller: query.Get("caller")}
 	}
-	id := query.Get("id")
+	return query.Get("id"), viewer
+}
+
+// StopURL returns where the page's button posts to.
+func (p *runPage) StopURL() string {
+	return "/dashboard/stop?" + runQuery(p.Run.Caller, p.Run.ID).Encode()
+}
+
+// stop stops a run, and leads back to its page.
+func (d *Dashboard) stop(w http.ResponseWriter, r *http.Request, viewer store.Viewer) error {
+	query := r.URL.Query()
+	id, among := namedRun(query, viewer)
+	_, err := d.Store.Stop(r.Context(), among, id, viewer.Through("the dashboard"))
+	if err == nil {
+		http.Redirect(w, r, runURL(query.Get("caller"), id, ""), http.StatusSeeOther)
+	}
+	return err
+}
+
+func (d *Dashboard) run(r *http.Request, f frame) (*runPage, error) {
+	query := r.URL.Query()
+	id, viewer := namedRun(query, f.Viewer)
 	live := slices.DeleteFunc(d.Live(store.Viewer{Caller: viewer.Caller}), func(r store.Request) bool { return r.Run.ID != id })
 	run, err := d.Store.Page(r.Context(), viewer, id, query.Get("at"), pageSize)
 	if errors.Is(err, store.ErrNotFound) && len(live) > 0 { // the store learns of a run when its first request ends

@@ -108,17 +108,23 @@ func (k task) run(t *testing.T, home, notes string, flags ...string) {
 
 func (k task) output(t *testing.T, home string, flags ...string) string {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
-	defer cancel()
-	cmd := command(ctx, t, home, k.name)
-	cmd.Args = slices.Concat(cmd.Args, flags, []string{"--"}, k.args, []string{"Finish notes.txt."})
-	cmd.Dir = filepath.Dir(k.notes)
-	cmd.Env = append(cmd.Env, "PATH="+k.bin+":"+os.Getenv("PATH"), "PWD="+cmd.Dir, "npm_config_offline=true")
-	out, err := cmd.CombinedOutput()
+	out, err := k.ask(t, home, flags, slices.Concat(k.args, []string{"Finish notes.txt."}))
 	if err != nil {
 		t.Fatalf("%v:\n%s", err, out)
 	}
-	return string(out)
+	return out
+}
+
+// ask runs the agent with tsugi's flags and its own arguments.
+func (k task) ask(t *testing.T, home string, flags, args []string) (string, error) {
+	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
+	defer cancel()
+	cmd := command(ctx, t, home, k.name)
+	cmd.Args = slices.Concat(cmd.Args, flags, []string{"--"}, args)
+	cmd.Dir = filepath.Dir(k.notes)
+	cmd.Env = append(cmd.Env, "PATH="+k.bin+":"+os.Getenv("PATH"), "PWD="+cmd.Dir, "npm_config_offline=true")
+	out, err := cmd.CombinedOutput()
+	return string(out), err
 }
 
 func (k task) content() string {

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -35,9 +36,9 @@ func (d *dispatcher) attempt(ctx context.Context, a route.Attempt) (_ result, le
 	reservation, fault := d.budget.reserve(ctx, a.Reserve)
 	start, resp := time.Now(), response{}
 	if fault == nil {
-		resp, fault = d.call(ctx, a, add.reprompt, extra)
+		resp, fault = d.call(d.untilStop, a, add.reprompt, extra)
 	}
-	j := d.judge(a, add.reprompt, &resp, fault)
+	j := d.judge(a, add.reprompt, &resp, cmp.Or(d.stopFault(), fault))
 	elapsed := time.Since(start)
 
 	if j.fault != nil {

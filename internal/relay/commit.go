@@ -24,6 +24,7 @@ type reply struct {
 	effects    []string // the tools of the effects among its calls
 	keyless    bool     // one of those would happen again if it were sent again
 	notice     bool     // it is tsugi's own
+	unsaved    bool     // a repeat of its request is to be answered anew
 	lastResort bool
 }
 
@@ -50,8 +51,10 @@ func (r *Relay) commit(ctx context.Context, d *dispatcher, reply reply) {
 	if len(end.Calls) == 0 && end.Stop != llm.StopLength && !reply.lastResort {
 		d.recordAnswer(ctx, message, reply.notice)
 	}
-	if err := r.saved.saveUnderKey(ctx, req, whole); err != nil {
-		record.Note(NoteReplyUnsaved, err.Error())
+	if !reply.unsaved {
+		if err := r.saved.saveUnderKey(ctx, req, whole); err != nil {
+			record.Note(NoteReplyUnsaved, err.Error())
+		}
 	}
 	if !req.Run.Named {
 		record.Mark = req.history.Mark([]llm.Message{message})
@@ -59,7 +62,7 @@ func (r *Relay) commit(ctx context.Context, d *dispatcher, reply reply) {
 	r.enqueueRecord(req, record, checkpoint)
 
 	gone := ctx.Err() != nil // asked first, since a client may hang up the moment that it has the last event
-	if err := send(d.client.sink, whole, rest); (gone || err != nil) && !reply.keyless {
+	if err := send(d.client.sink, whole, rest); (gone || err != nil) && !reply.keyless && !reply.unsaved {
 		if err := r.saved.saveDropped(ctx, req, whole); err != nil {
 			record.Note(NoteReplyUnsaved, err.Error())
 		}

@@ -24,6 +24,8 @@ type dispatcher struct {
 	client  client
 	record  *store.Request
 
+	untilStop context.Context // for calls of models; the client's, ended by a stop too
+
 	slot    backend.Slot // kept from a refusal that names a quirk until the attempt after it
 	room    *backend.Room
 	filter  backend.Filter

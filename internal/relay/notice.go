@@ -10,12 +10,11 @@ import (
 )
 
 // notice returns a reply of tsugi's own, which ends the turn after whatever the client already has. An agent would
-// retry an error.
-func (d *dispatcher) notice(text string) reply {
+// retry an error. It compacts by the count of tokens.
+func (d *dispatcher) notice(text string, tokens int) reply {
 	if !d.client.sent.empty() {
 		text = "\n\n" + text
 	}
-	tokens := d.plan.Tokens() // agents compact by this count
 	return reply{
 		head: d.req.head(route.Attempt{Tokens: tokens}), path: PathText, notice: true,
 		events: []llm.Event{{Kind: llm.EventText, Text: text}}, end: llm.End{Usage: llm.Usage{Input: tokens}},
@@ -29,7 +28,7 @@ func (d *dispatcher) stuckNotice() reply {
 		reasons = append(reasons, out.Model+": "+out.Reason.Reveal())
 	}
 	status, _ := d.plan.Progress()
-	return d.notice(status.ForUser(reasons))
+	return d.notice(status.ForUser(reasons), d.plan.Tokens())
 }
 
 // cutNotice tells of a call that a limit or a filter cut. The reply stops as the model's did, if the limit was the
@@ -48,7 +47,7 @@ func (d *dispatcher) cutNotice(cut *result) reply {
 	if d.record.Note(note, cut.attempt.Model.Name); asModel {
 		end.Stop = cut.cutBy
 	}
-	reply := d.notice(text)
+	reply := d.notice(text, end.Usage.Input)
 	reply.model, reply.head, reply.end, reply.lastResort = cut.attempt.Model.Name, d.req.head(cut.attempt), end, true
 	return reply
 }

@@ -30,8 +30,12 @@ const (
 	NoteCut        store.NoteKind = "a call was cut at the limit, and is not paid for again"
 	NoteFiltered   store.NoteKind = "a content filter cut a call"
 	NoteResent     store.NoteKind = "replayed the reply to request"
+	NoteStopped    store.NoteKind = "stopped"
+	NoteStopLifted store.NoteKind = "a new message lifted the stop"
 
 	NoteStateUnread     store.NoteKind = "the run's state cannot be read"
+	NoteStopUnread      store.NoteKind = "the run's stops cannot be read"
+	NoteStopUnlifted    store.NoteKind = "the stop cannot be lifted"
 	NoteBudgetUnread    store.NoteKind = "the budget cannot be read"
 	NoteLedgerUnwritten store.NoteKind = "the effects ledger cannot be written"
 	NoteReplyUnsaved    store.NoteKind = "the reply cannot be saved for a repeat"

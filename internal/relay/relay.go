@@ -50,14 +50,17 @@ func (r *Relay) Count(req *Request) int { return r.router.Count(req.forRouter())
 func (r *Relay) Serve(ctx context.Context, req *Request, sink Sink) (store.Request, *llm.Fault) {
 	record := &store.Request{
 		ID: req.ID, Time: req.Time, Run: req.Run, Wire: req.Body.Wire, Requested: req.Body.Model, Status: 200,
-		NoContent: req.private(),
+		NoContent: req.private(), Trace: run.PromptOf(req.Run, req.Body).Trace(),
 	}
-	saved, fault := r.saved.find(ctx, req)
-	if saved != nil {
+	var saved *savedReply
+	var fault *llm.Fault
+	if stop, read := r.checkStops(ctx, req, record); stop != nil {
+		fault = r.hold(ctx, req, sink, record, stop)
+	} else if saved, fault = r.saved.find(ctx, req); saved != nil {
 		r.resend(req, saved, sink, record)
 	} else if fault == nil {
 		defer r.saved.abandon(ctx, req)
-		fault = r.generate(ctx, req, sink, record)
+		fault = r.generate(ctx, req, sink, record, read)
 	}
 	if fault != nil {
 		record.Path, record.Status, record.Error = PathFailed, wire.Status(fault), fault.Message
@@ -67,8 +70,11 @@ func (r *Relay) Serve(ctx context.Context, req *Request, sink Sink) (store.Reque
 }
 
 // generate has models reply to a request.
-func (r *Relay) generate(ctx context.Context, req *Request, sink Sink, record *store.Request) *llm.Fault {
+func (r *Relay) generate(ctx context.Context, req *Request, sink Sink, record *store.Request, stops store.Stops) *llm.Fault {
 	d := &dispatcher{req: req, pool: r.pool, store: r.store, client: client{sink: sink}, record: record}
+	untilStop, done := r.store.Watch(ctx, req.Run, stops)
+	defer done()
+	d.untilStop = untilStop
 	d.room = r.pool.NewRoom(int64(r.router.Config().Limits.InFlight))
 	defer d.room.Release()
 	d.budget = readBudget(ctx, r.store, req, record)
@@ -84,7 +90,9 @@ func (r *Relay) generate(ctx context.Context, req *Request, sink Sink, record *s
 
 	reply, fault := d.loop(ctx)
 	record.Decision = d.plan.Finish(fault == nil)
-	if fault != nil {
+	if stop := d.stopped(); stop != nil && fault != nil {
+		return r.endTurn(ctx, d, stop)
+	} else if fault != nil {
 		return d.budget.explain(fault)
 	}
 	r.commit(ctx, d, reply)

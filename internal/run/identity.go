@@ -22,13 +22,14 @@ const (
 
 // Identity places a request. A run is keyed by Caller and ID.
 type Identity struct {
-	Caller string
-	ID     string // printable and bounded
-	Root   string // the run whose budget and effects it shares. Identify knows only the top one that the request names
-	Parent string // empty unless the run is a subagent's
-	Role   string
-	Turn   string // the client's id for the turn, or empty
-	Step   int    // how far into an unnamed run the request stands
+	Caller  string
+	ID      string // printable and bounded
+	Root    string // the run whose budget and effects it shares. Identify knows only the top one that the request names
+	Parent  string // empty unless the run is a subagent's
+	Starter string // the subagent or run that started it, even where Parent is a run further up
+	Role    string
+	Turn    string // the client's id for the turn, or empty
+	Step    int    // how far into an unnamed run the request stands
 
 	Named     bool // by a header or by the client, and not by its content
 	MayBeMain bool // it looks like opencode's side request, but a plain chat may send the same headers
@@ -45,6 +46,7 @@ func Identify(caller string, header func(string) string, req *llm.Request, prefi
 	for _, client := range []func(func(string) string, *llm.Request) Identity{codex, claudeCode, opencode} {
 		if told := client(header, req); told.ID != "" {
 			id = told
+			id.Starter = cmp.Or(id.Starter, id.Parent)
 			break
 		}
 	}
@@ -52,7 +54,7 @@ func Identify(caller string, header func(string) string, req *llm.Request, prefi
 		if id.Parent == "" {
 			id.ID = name
 		} else { // an agent sends the header with its subagents' requests too
-			id.ID, id.Parent = name+":"+id.ID, name
+			id.ID, id.Parent, id.Starter = name+":"+id.ID, name, name+":"+id.Starter
 		}
 		id.Root = name
 	}
@@ -64,7 +66,7 @@ func Identify(caller string, header func(string) string, req *llm.Request, prefi
 		id.Root = ""
 	}
 	id.Root = printable(cmp.Or(id.Root, id.Parent, id.ID))
-	id.ID, id.Parent, id.Turn = printable(id.ID), printable(id.Parent), printable(id.Turn)
+	id.ID, id.Parent, id.Starter, id.Turn = printable(id.ID), printable(id.Parent), printable(id.Starter), printable(id.Turn)
 	return id
 }
 
@@ -72,6 +74,9 @@ func claudeCode(header func(string) string, req *llm.Request) Identity {
 	id := Identity{ID: cmp.Or(header("X-Claude-Code-Session-Id"), req.Session), Turn: header("X-Claude-Code-Prompt-Id")}
 	if agent := header("X-Claude-Code-Agent-Id"); agent != "" && id.ID != "" {
 		id.ID, id.Parent = id.ID+":"+agent, id.ID
+		if starter := header("X-Claude-Code-Parent-Agent-Id"); starter != "" {
+			id.Starter = id.Parent + ":" + starter
+		}
 	}
 	compacted := header("X-Claude-Code-Context-Compacted")
 	id.Compacted = compacted != "" && compacted != "0" && compacted != "false"

@@ -21,6 +21,7 @@ type caller struct {
 
 // checkOrigin keeps web pages out. A page can post to loopback, and through DNS can even make it its own origin.
 func (s *Server) checkOrigin(next http.Handler) http.Handler {
+	sites := http.NewCrossOriginProtection() // for what Origin does not show: it may be stripped, or differ only in its scheme
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		host := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
 		origin := r.Header.Get("Origin")
@@ -30,7 +31,7 @@ func (s *Server) checkOrigin(next http.Handler) http.Handler {
 		case !config.Loopback(host) && !slices.ContainsFunc(s.Config().Hosts, listed):
 			s.turnAway(w, r, http.StatusForbidden,
 				"the request's Host is not loopback, and is not listed under hosts in the config")
-		case origin != "" && !strings.EqualFold(originHost, r.Host):
+		case origin != "" && !strings.EqualFold(originHost, r.Host), sites.Check(r) != nil:
 			s.turnAway(w, r, http.StatusForbidden, "tsugi takes no request from a page of another Origin")
 		default:
 			next.ServeHTTP(w, r)
@@ -44,7 +45,7 @@ func (s *Server) authenticate(next handler) http.Handler {
 			next(w, r, who)
 			return
 		}
-		if r.Method == http.MethodGet {
+		if r.Method == http.MethodGet || strings.HasPrefix(r.URL.Path, "/dashboard/") {
 			w.Header().Set("WWW-Authenticate", `Basic realm="tsugi: any user name, and a key as the password"`)
 		}
 		s.turnAway(w, r, http.StatusUnauthorized,

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,13 +12,8 @@ import (
 	"tsugi/internal/store"
 )
 
-// outcome takes a caller's word on whether a run's task was done. The run's id may hold slashes.
-func (s *Server) outcome(w http.ResponseWriter, r *http.Request, who caller) {
-	id, ok := strings.CutSuffix(r.PathValue("id"), "/outcome")
-	if !ok {
-		noRoute(w, r)
-		return
-	}
+// outcome takes a caller's word on whether a run's task was done.
+func (s *Server) outcome(w http.ResponseWriter, r *http.Request, who caller, id string) {
 	outcome, err := readOutcome(http.MaxBytesReader(w, r.Body, 1<<10))
 	if err != nil {
 		reject(w, r, http.StatusBadRequest, err.Error()+`; send {"ok": true} or {"ok": false}`)

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"tsugi/internal/store"
@@ -30,6 +31,17 @@ func (s *Server) runs(w http.ResponseWriter, r *http.Request, who caller) {
 func (s *Server) run(w http.ResponseWriter, r *http.Request, who caller) {
 	run, err := s.Store.Run(r.Context(), who.Viewer, r.PathValue("id"))
 	writeStored(w, r, run, err)
+}
+
+// actOnRun takes the action from the end of the path, as a run's id may hold slashes.
+func (s *Server) actOnRun(w http.ResponseWriter, r *http.Request, who caller) {
+	if id, ok := strings.CutSuffix(r.PathValue("id"), "/outcome"); ok {
+		s.outcome(w, r, who, id)
+	} else if id, ok := strings.CutSuffix(r.PathValue("id"), "/stop"); ok {
+		s.stop(w, r, who, id)
+	} else {
+		noRoute(w, r)
+	}
 }
 
 func (s *Server) request(w http.ResponseWriter, r *http.Request, who caller) {

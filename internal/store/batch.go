@@ -70,6 +70,7 @@ type requestRow struct {
 	body, pointer []byte
 	step          int
 	mark          int64
+	trace         run.Trace
 }
 
 type totalKey struct {
@@ -154,8 +155,9 @@ func (b *batch) write(t *tx) error {
 	}
 	for _, row := range b.requests {
 		row.run.grown += (len(row.body) + len(row.pointer) + rowOverhead) * int(t.exec(
-			`INSERT INTO requests (id, run, body, checkpoint, step, mark) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
-			row.id, row.run.number, row.body, blob(row.pointer), row.step, row.mark))
+			`INSERT INTO requests (id, run, body, checkpoint, step, mark, message, bare)
+				VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING`,
+			row.id, row.run.number, row.body, blob(row.pointer), row.step, row.mark, row.trace.Message, row.trace.Bare))
 	}
 	cohorts, toolsets := newCohortChanges(), map[*toolset]bool{}
 	var replaced [][]byte // sets of tools

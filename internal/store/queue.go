@@ -52,7 +52,7 @@ func (s *Store) Record(request Request, checkpoint *Checkpoint) {
 		return
 	}
 	id := idOf(request.Run)
-	row := requestRow{id: safeName(request.ID), body: body, step: request.Run.Step, mark: request.Mark}
+	row := requestRow{id: safeName(request.ID), body: body, step: request.Run.Step, mark: request.Mark, trace: request.Trace}
 	var copied *snapshot
 	if checkpoint != nil && !request.NoContent {
 		copied = s.snapshots.take(id, checkpoint)

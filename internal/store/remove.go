@@ -93,6 +93,7 @@ func (r *remover) remove(held heldRun) (freed int64) {
 	} else {
 		r.exec(`DELETE FROM paths WHERE caller = $1 AND run = $2`, held.caller, held.id)
 	}
+	r.exec(`DELETE FROM stops WHERE caller = $1 AND run = $2`, held.caller, held.id)
 	r.exec(`DELETE FROM messages WHERE run = $1`, held.number)
 	r.exec(`DELETE FROM requests WHERE run = $1`, held.number)
 	r.exec(`DELETE FROM runs WHERE number = $1`, held.number)

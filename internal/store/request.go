@@ -35,8 +35,9 @@ type Request struct {
 	Repair     *Repair
 	Effects    []string
 
-	Mark      int64 // of the reply, in an unnamed run; it is stored beside the record
-	NoContent bool  // under store_content: false; what may quote the caller is then left out of the store
+	Mark      int64     // of the reply, in an unnamed run; it is stored beside the record
+	Trace     run.Trace // likewise, in any run
+	NoContent bool      // under store_content: false; what may quote the caller is then left out of the store
 }
 
 // Failed reports whether the client got an error.

@@ -22,15 +22,16 @@ func (s *Store) Root(ctx context.Context, identity run.Identity) (string, error)
 	if err != nil {
 		return "", s.db.wrap(err)
 	}
-	linked, err := s.db.query(readCtx, `SELECT 1 FROM ledgers WHERE caller = $1 AND run = $2 AND parent = $3`,
-		id.caller, id.id, root).find(new(int))
+	linked, err := s.db.query(readCtx, `SELECT 1 FROM ledgers WHERE caller = $1 AND run = $2 AND parent = $3 AND starter = $4`,
+		id.caller, id.id, root, safeName(identity.Starter)).find(new(int))
 	if err != nil || linked {
 		return root, s.db.wrap(err)
 	}
 	// Should this fail, the request's record names the parent too, and waits in the queue.
 	_ = s.db.update(ctx, txOptions{lock: ledgerID{id.caller, id.id}.lock(), timeout: s.db.softTimeout()}, func(t *tx) error {
-		t.exec(`INSERT INTO ledgers (caller, run, parent, updated) VALUES ($1, $2, $3, $4)
-			ON CONFLICT (caller, run) DO UPDATE SET parent = excluded.parent`, id.caller, id.id, root, time.Now().UnixMicro())
+		t.exec(`INSERT INTO ledgers (caller, run, parent, starter, updated) VALUES ($1, $2, $3, $4, $5)
+			ON CONFLICT (caller, run) DO UPDATE SET parent = $3, starter = $4`,
+			id.caller, id.id, root, safeName(identity.Starter), time.Now().UnixMicro())
 		return nil
 	})
 	return root, nil

@@ -47,6 +47,7 @@ type Summary struct {
 	Switches   int         `json:"switches"`
 	Recoveries int         `json:"recoveries"`
 	Outcome    *Outcome    `json:"outcome"` // nil if nobody has said
+	Stop       *Stop       `json:"stopped,omitzero"`
 
 	number int64
 }
@@ -97,16 +98,24 @@ func (s *Store) summaries(ctx context.Context, viewer Viewer, rest string, argum
 		return nil
 	}, &r.number, &r.ID, &r.Caller, &r.Parent, &started, &updated, &r.Model, &r.Count, &r.Input,
 		&r.CacheRead, &r.Output, &r.Cost.USD, &r.Cost.Unknown, &r.Switches, &r.Recoveries, &outcome)
+	if err == nil {
+		err = s.markStopped(ctx, runs)
+	}
 	return runs, s.db.wrap(err)
 }
 
-// find prefers the viewer's own run of that id.
 func (s *Store) find(ctx context.Context, viewer Viewer, id string) (Summary, error) {
 	runs, err := s.summaries(ctx, viewer, `AND id = $2 ORDER BY caller`, safeName(id))
-	own := slices.IndexFunc(runs, func(r Summary) bool { return r.Caller == safeName(viewer.Caller) })
-	switch {
-	case err != nil:
+	if err != nil {
 		return Summary{}, err
+	}
+	return viewer.choose(runs)
+}
+
+// choose prefers the viewer's own among the runs of one id.
+func (v Viewer) choose(runs []Summary) (Summary, error) {
+	own := slices.IndexFunc(runs, func(r Summary) bool { return r.Caller == safeName(v.Caller) })
+	switch {
 	case len(runs) == 0:
 		return Summary{}, ErrNotFound
 	case own < 0 && len(runs) > 1:

@@ -32,6 +32,7 @@ type Store struct {
 	leases    sync.Map // the lease that this process renews, by its row
 	opened    sync.Map // the names of the periods' accounts that are known to have a row
 	pending   pendingResults
+	watches   watches
 
 	swept   int64     // the latest cutoff of a sweep; only prune has it
 	crowded sync.Once // the warning that the size does not hold
@@ -50,9 +51,11 @@ func Open(ctx context.Context, location string, retention config.Retention, log 
 	s := &Store{db: db, retention: retention, log: log}
 	s.queue.wake, s.queue.full, s.queue.writing = make(chan struct{}, 1), make(chan struct{}, 1), make(chan struct{}, 1)
 	s.pending.byLedger = map[ledgerID][]effect.Result{}
+	s.watches.all, s.watches.wake = map[*watch]bool{}, make(chan struct{}, 1)
 	s.snapshots.reset()
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.workers.Go(func() { s.writeBatches(ctx) })
+	s.workers.Go(func() { s.watchStops(ctx) })
 	s.workers.Go(func() { s.repeat(ctx, renewEvery, renewEvery, s.renew) })
 	s.workers.Go(func() { s.repeat(ctx, renewEvery, renewEvery, s.writePending) })
 	if retention != (config.Retention{}) {
