@@ -76,10 +76,12 @@ func (s *Store) findInFlight(ctx context.Context, viewer Viewer, id string) (Sum
 	if err := s.writeStop(ctx, "", "", &Stop{Run: name}); err != nil {
 		return Summary{}, err
 	}
-	defer s.db.update(context.WithoutCancel(ctx), stopping, func(t *tx) error { //nolint:errcheck // or else retention removes it
-		t.exec(`DELETE FROM stops WHERE root = '' AND run = $1`, name)
-		return nil
-	})
+	defer func() { // should this fail, retention removes the row
+		_ = s.db.update(context.WithoutCancel(ctx), stopping, func(t *tx) error {
+			t.exec(`DELETE FROM stops WHERE root = '' AND run = $1`, name)
+			return nil
+		})
+	}()
 	for tries := 3; tries > 0 && sleep(ctx, noticedWithin); tries-- {
 		var runs []Summary
 		var caller string
