@@ -68,6 +68,23 @@ func TestEscalationHoldsOnAnotherReplicaAndAfterARestart(t *testing.T) {
 	equal(t, "the notes", [][]int{told(weak), told(strong)}, [][]int{{5}, {1}})
 }
 
+func TestEscalationOutlastsACompactionButNotAnAnswer(t *testing.T) {
+	t.Parallel()
+	strong := scripted(t, "chat", script.Use("echo", `{"message":"new"}`), script.Use("echo", `{"message":"newer"}`), script.Say("Done."))
+	s, c := serve(t, chain(scripted(t, "chat", usePing), strong)), talk("chat", "Fix it.")
+	for range 6 {
+		c.keep(c.next(t, s), "no")
+	}
+	compact := func() { // as opencode does, which has no ids for its turns
+		c.history = nil
+		c.say("What did we do so far?").add(`{"role":"assistant","content":"A lot."}`).say("Continue if you have next steps.")
+	}
+	compact()
+	c.keep(c.next(t, s), "yes").next(t, s).is(t, "Done.")
+	compact()
+	c.next(t, s).is(t, "", ping)
+}
+
 func TestStopSaysWhyNoModelTookOver(t *testing.T) {
 	t.Parallel()
 	weak, strong := scripted(t, "chat", usePing), scripted(t, "chat", script.Say("Done."))

@@ -29,16 +29,20 @@ type Status struct {
 	Escalations int        // that the history has called for, the one that is due included
 	Stuck       bool       // nothing new has happened since the last of them
 	Repeats     []llm.Call // what goes round, each call once
+	Resumed     bool       // the agent went on by itself, as after a compaction, so the turn may have begun earlier
 }
 
 // Of returns the status of a history's last turn. A model is stuck once a call has had the same result `repeats` times
 // and then once more, or once it has repeated as much in some other way. With 0 it never is.
 func Of(messages []llm.Message, repeats int) Status {
-	rounds := roundsOf(messages)
+	rounds, asked := roundsOf(messages)
 	if repeats < 1 || mostRepeated(rounds) < repeats {
-		return Status{}
+		return Status{Resumed: !asked}
 	}
-	t := turn{limit: repeats * (repeats + 1) / 2, memory: memory{map[uint64]*call{}, map[uint64]bool{}}, waits: map[uint64]bool{}}
+	t := turn{
+		Status: Status{Resumed: !asked},
+		limit:  repeats * (repeats + 1) / 2, memory: memory{map[uint64]*call{}, map[uint64]bool{}}, waits: map[uint64]bool{},
+	}
 	for i := range rounds {
 		t.add(&rounds[i])
 	}

@@ -80,6 +80,7 @@ func TestAnEscalationLastsUntilTheTurnEnds(t *testing.T) {
 		"work":          {nil, 1},
 		"a reminder":    {[]llm.Message{llm.Say(llm.User, "<system-reminder>Use the list.</system-reminder>"), llm.Say(llm.System, "Hm.")}, 1},
 		"an image":      {[]llm.Message{llm.Say(llm.User, "Attached media from tool result:")}, 1},
+		"a summary":     {[]llm.Message{llm.Say(llm.User, "CRITICAL: Respond with TEXT ONLY.")}, 0},
 		"an answer":     {[]llm.Message{llm.Say(llm.Assistant, "Done."), {Role: llm.User}}, 0},
 		"a user's word": {[]llm.Message{llm.Say(llm.User, "Stop that.")}, 0},
 	} {

@@ -2,7 +2,6 @@ package progress
 
 import (
 	"slices"
-	"strings"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/run"
@@ -25,46 +24,28 @@ type call struct {
 	after []llm.Message // what the client added, its result among that
 }
 
-// roundsOf returns those since the model last answered, or the user last spoke.
-func roundsOf(messages []llm.Message) (rounds []round) {
+// roundsOf returns those since the model last answered, or the user last spoke. asked says whether it was the user.
+func roundsOf(messages []llm.Message) (rounds []round, asked bool) {
 	for {
 		before, reply, after := run.LastReply(messages)
-		if len(reply) == 0 {
-			break
-		}
-		// Words that follow one reply after another are a program's.
-		if words := wordsIn(after); words != "" {
-			if _, earlier, between := run.LastReply(before); len(earlier) == 0 || words != wordsIn(between) {
-				break
-			}
+		words := run.Asked(after)
+		if _, _, between := run.LastReply(before); words != "" && hasResult(after) && hasResult(between) && words == run.Asked(between) {
+			words = "" // those that follow one result after another are a program's
 		}
 		var r round
 		for i := range reply {
 			r.calls = appendCalls(r.calls, &reply[i], after)
 		}
-		if r.calls == nil || len(after) > mostCalls || len(r.calls) > mostCalls {
-			break
+		if words != "" || r.calls == nil || len(after) > mostCalls || len(r.calls) > mostCalls {
+			slices.Reverse(rounds)
+			return rounds, words != ""
 		}
 		rounds, messages = append(rounds, r), before
 	}
-	slices.Reverse(rounds)
-	return rounds
 }
 
-// wordsIn returns what the user said. An agent puts its own words in tags, but for the line with which opencode brings a
-// result's images.
-func wordsIn(messages []llm.Message) (words string) {
-	for _, message := range messages {
-		if !message.Has(llm.BlockText) {
-			continue
-		}
-		said := run.UserWords(message)
-		tagged := strings.HasPrefix(said, "<") && strings.HasSuffix(said, ">")
-		if !tagged && !strings.HasSuffix(said, " from tool result:") {
-			words += said
-		}
-	}
-	return words
+func hasResult(messages []llm.Message) bool {
+	return slices.ContainsFunc(messages, func(m llm.Message) bool { return m.Has(llm.BlockResult) })
 }
 
 func (c *call) resultBlock() *llm.Block {

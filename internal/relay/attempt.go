@@ -47,7 +47,7 @@ func (d *dispatcher) attempt(ctx context.Context, a route.Attempt) (_ result, le
 		j, ledgerFault = d.releaseEffects(ctx, j)
 	}
 	booked := d.plan.Report(route.Outcome{
-		Fault: j.fault, Verdict: j.verdict, Constrained: add.reprompt.Schema != nil,
+		Fault: j.fault, Verdict: j.verdict, Calls: len(j.reply.end.Calls) > 0, Constrained: add.reprompt.Schema != nil,
 		LastResort: j.lastResort(), SchemaCannotFix: j.schemaCannotFix,
 		CutAtLimit: j.cutBy == llm.StopLength, Filtered: j.cutBy == llm.StopRefusal,
 		Streamed: resp.streamed, Overlong: resp.streamed && d.client.sent.overlong() || d.room.Spent(),

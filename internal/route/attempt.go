@@ -75,6 +75,7 @@ type Outcome struct {
 	Attempt     // Plan.Report fills it in
 	Fault       *llm.Fault
 	Verdict     Verdict // if there is no fault; Announced also beside one, and Repeated always
+	Calls       bool    // the reply makes some
 	Constrained bool    // the backend was asked to constrain the reply to a schema
 
 	// Beside a fault:

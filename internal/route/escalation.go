@@ -10,16 +10,18 @@ import (
 
 // Escalations counts those of the turn under way. A history shows them, until it is compacted.
 type Escalations struct {
-	Shown int `json:"shown,omitzero"`
-	Lost  int `json:"lost,omitzero"`
+	Shown    int  `json:"shown,omitzero"`
+	Lost     int  `json:"lost,omitzero"`
+	Answered bool `json:"answered,omitzero"` // the latest reply had no call
 }
 
 func (e Escalations) total() int { return e.Shown + e.Lost }
 
-// escalationsOf counts the turn's. Only a client's own id shows that a compacted history is still of the same turn.
+// escalationsOf counts the turn's. A compacted history is still of the same turn if the client's id for that says so, or
+// else if neither the model has answered nor the user spoken.
 func escalationsOf(req *Request, state State) Escalations {
 	now := Escalations{Shown: req.Progress.Escalations}
-	if req.Turn.ID != "" && req.Turn.ID == state.Turn {
+	if req.Turn.ID == state.Turn && (req.Turn.ID != "" || req.Progress.Resumed && !state.Escalations.Answered) {
 		now.Lost = state.Escalations.Lost + max(0, state.Escalations.Shown-now.Shown)
 	}
 	return now

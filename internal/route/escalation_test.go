@@ -15,9 +15,9 @@ func stuck(id string, n int) Request {
 	return req
 }
 
-// working returns a later request of that turn.
-func working(id string, escalations int) Request {
-	req := loop(id, 6)
+// working returns a later request of that turn, in the run r.
+func working(escalations int) Request {
+	req := loop("r", 6)
 	req.Progress.Escalations = escalations
 	return req
 }
@@ -62,11 +62,11 @@ func TestEscalationIsNoSwitch(t *testing.T) {
 	w.runs.Add("r", State{Version: 1, Route: "*", Home: "A"})
 	w.want(stuck("r", 1), "B")
 	for range 2 * movesAfter {
-		if s := w.want(working("r", 1), "B"); s.Result != Escalated || s.Progress != "" {
+		if s := w.want(working(1), "B"); s.Result != Escalated || s.Progress != "" {
 			t.Fatalf("%+v", s.Decision)
 		}
 	}
-	side := working("r", 1)
+	side := working(1)
 	side.Role = run.Side
 	if s := w.send(side); s.Result == Escalated {
 		t.Error("a side request is escalated")
@@ -79,10 +79,10 @@ func TestEscalationOutlastsACompaction(t *testing.T) {
 	in := func(turn string, req Request) Request { req.Turn.ID = turn; return req }
 	w.want(in("1", loop("r", 0)), "A")
 	w.want(in("1", stuck("r", 1)), "B")
-	w.want(in("1", working("r", 0)), "B")
+	w.want(in("1", working(0)), "B")
 	w.want(in("1", stuck("r", 1)), "C")
 	w.want(in("1", stuck("r", 1)), "C")
-	w.want(in("2", working("r", 0)), "A")
+	w.want(in("2", working(0)), "A")
 }
 
 func TestEscalationMeetsFaults(t *testing.T) {
@@ -90,17 +90,17 @@ func TestEscalationMeetsFaults(t *testing.T) {
 	w.want(loop("r", 0), "A")
 	w.fail("B", llm.Down)
 	w.wantState(w.want(stuck("r", 1), "B C"), "A", 0, 1)
-	w.want(working("r", 1), "B") // one stray fault does not cost it the turn
+	w.want(working(1), "B") // one stray fault does not cost it the turn
 	w.fail("B", llm.Empty)
 	w.fail("C", llm.Empty)
-	w.want(working("r", 1), "B C A")
+	w.want(working(1), "B C A")
 }
 
 func TestEscalationKeepsToTheBudget(t *testing.T) {
 	w := newWorld(t, "models: {A: {backend: a, price: {input: 0, output: 0}}, B: {backend: b, price: {input: 9, output: 9}}}")
 	with := func(usd float64, req Request) Request { req.Budget = usd; return req }
 	w.want(with(5, stuck("r", 1)), "B")
-	w.want(with(0.01, working("r", 1)), "A") // the run is no longer stuck, so it goes on
+	w.want(with(0.01, working(1)), "A") // the run is no longer stuck, so it goes on
 	if s := w.want(with(0.01, stuck("other", 1)), ""); s.Progress != progress.Stop || len(s.RuledOut) != 1 {
 		t.Errorf("%+v", s.Decision)
 	}

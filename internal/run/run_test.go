@@ -14,8 +14,8 @@ import (
 func user(text string) llm.Message      { return llm.Say(llm.User, text) }
 func assistant(text string) llm.Message { return llm.Say(llm.Assistant, text) }
 
-func calling(id, name, arguments string) llm.Message {
-	return llm.Message{Role: llm.Assistant, Blocks: []llm.Block{{Kind: llm.BlockCall, ID: id, Name: name, Arguments: []byte(arguments)}}}
+func calling(id, arguments string) llm.Message {
+	return llm.Message{Role: llm.Assistant, Blocks: []llm.Block{{Kind: llm.BlockCall, ID: id, Name: "Bash", Arguments: []byte(arguments)}}}
 }
 
 func result(id, text string) llm.Message {
@@ -32,7 +32,7 @@ func sample() *llm.Request {
 		System: []llm.Block{llm.TextBlock("x-anthropic-billing-header: cch=1;"), llm.TextBlock("Be brief.")},
 		Tools:  []llm.Tool{{Name: "Bash", Schema: []byte(`{}`)}},
 		Messages: []llm.Message{
-			user("ab"), calling("1", "Bash", `{}`), result("1", "ok"),
+			user("ab"), calling("1", `{}`), result("1", "ok"),
 			{Blocks: []llm.Block{opaque(`{"type":"x","id":"1"}`), {Kind: llm.BlockImage, Media: &llm.Media{Data: []byte("AA")}}}},
 		},
 	}
@@ -57,7 +57,7 @@ func TestPrefixesFollowContent(t *testing.T) {
 		{"a schema", func(r *llm.Request) { r.Tools[0].Schema = []byte(`{"a":1}`) }, 4, 0},
 		{"a role", func(r *llm.Request) { r.Messages[0].Role = llm.Assistant }, 0, 1},
 		{"where blocks split", func(r *llm.Request) { r.Messages[0].Blocks = []llm.Block{llm.TextBlock("a"), llm.TextBlock("b")} }, 0, 1},
-		{"arguments", func(r *llm.Request) { r.Messages[1] = calling("1", "Bash", `{"a":1}`) }, 1, 2},
+		{"arguments", func(r *llm.Request) { r.Messages[1] = calling("1", `{"a":1}`) }, 1, 2},
 		{"a long result", func(r *llm.Request) { r.Messages[2] = result("1", strings.Repeat("ok", 500)) }, 2, 3},
 		{"an error mark", func(r *llm.Request) { r.Messages[2].Blocks[0].IsError = true }, 2, 3},
 		{"an unknown block", func(r *llm.Request) { r.Messages[3].Blocks[0] = opaque(`{"type":"y"}`) }, 3, 4},
@@ -157,7 +157,7 @@ func TestAnUnnamedRunIsKnownByItsOpening(t *testing.T) {
 }
 
 func TestStartsTurn(t *testing.T) {
-	call, done := calling("1", "Bash", `{}`), result("1", "ok")
+	call, done := calling("1", `{}`), result("1", "ok")
 	for _, c := range []struct {
 		history []llm.Message
 		want    bool
@@ -175,7 +175,7 @@ func TestStartsTurn(t *testing.T) {
 }
 
 func TestATurnEndsOnceItsAnswerHasArrived(t *testing.T) {
-	asked := []llm.Message{user("go"), calling("1", "Bash", `{}`), result("1", "ok")}
+	asked := []llm.Message{user("go"), calling("1", `{}`), result("1", "ok")}
 	for _, c := range []struct {
 		name, turn string // the client's id for the second request's turn
 		history    []llm.Message
@@ -201,7 +201,7 @@ func TestATurnEndsOnceItsAnswerHasArrived(t *testing.T) {
 func BenchmarkPrefixes(b *testing.B) {
 	req := sample()
 	for range 100 {
-		req.Messages = append(req.Messages, calling("1", "Bash", `{"command":"ls"}`), result("1", strings.Repeat("x", 2000)))
+		req.Messages = append(req.Messages, calling("1", `{"command":"ls"}`), result("1", strings.Repeat("x", 2000)))
 	}
 	b.SetBytes(100 * 2016)
 	b.ReportAllocs()

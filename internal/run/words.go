@@ -136,3 +136,16 @@ func ownWords(texts []text) (words []string) {
 	}
 	return words
 }
+
+// Asked returns what some messages ask of the model, beyond going on: the user's own words, or an agent's request for a summary.
+// A picture alone is how some programs bring a tool's result.
+func Asked(messages []llm.Message) string {
+	if !slices.ContainsFunc(messages, func(m llm.Message) bool { return m.Has(llm.BlockText) }) {
+		return ""
+	}
+	texts := textsOf(messages)
+	if n := len(texts); n > 0 && texts[n-1].kind == summaryPrompt {
+		return texts[n-1].words
+	}
+	return strings.Join(ownWords(texts), "\n")
+}
