@@ -184,10 +184,13 @@ func printRun(w io.Writer, run *store.Run) {
 	printTable(w, runRows(run.Summary))
 	requests := [][]string{{"REQUEST", "TIME", "MODEL", "PATH", "INPUT", "OUTPUT", "COST", "NOTE"}}
 	for _, r := range run.Requests {
-		usage := r.Decision.Usage()
+		usage, note := r.Decision.Usage(), cmp.Or(r.Error.String(), cmp.Or(r.NoteTexts()...))
+		if step := r.Decision.Progress; step != "" {
+			note += " (" + string(step) + ")"
+		}
 		requests = append(requests, []string{
 			r.ID, r.Time.Local().Format(time.DateTime), r.Model, r.Path, strconv.Itoa(usage.Input), strconv.Itoa(usage.Output),
-			costCell(r.Decision.Cost, r.Decision.Estimated()), cmp.Or(r.Error.String(), cmp.Or(r.NoteTexts()...)),
+			costCell(r.Decision.Cost, r.Decision.Estimated()), note,
 		})
 	}
 	effects := [][]string{{"EFFECT", "TIME", "OUTCOME", "RELEASES", "KEY", "ARGUMENTS"}}

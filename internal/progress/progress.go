@@ -91,12 +91,22 @@ func (t *turn) add(r *round) {
 	}
 }
 
-// onlyWaits reports whether a repeat is one of waiting. A pause among edits that go round is not.
+// onlyWaits reports whether a repeat is one of waiting. A pause after each edit of a circle is not.
 func (t *turn) onlyWaits(r *round) bool {
 	if _, known := t.waits[r.id]; !known {
 		t.waits[r.id] = r.waits()
 	}
-	return t.waits[r.id] && !r.edits() && !slices.ContainsFunc(t.streak, (*round).edits)
+	if !t.waits[r.id] {
+		return false
+	}
+	for _, earlier := range slices.Backward(t.streak) {
+		if earlier.edits() {
+			return false
+		} else if t.waits[earlier.id] {
+			break
+		}
+	}
+	return !r.edits()
 }
 
 func (t *turn) repeated() (calls []llm.Call) {

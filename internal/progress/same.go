@@ -81,11 +81,14 @@ var noise = compile(
 	`agentId: [^\\]*`, `<usage>.*?</usage>`,
 	`/tool-output/\w+`, `<task id=\\"\w+`,
 	// How long tests took:
-	` in \d+(\.\d+ ?s|\.?\d* ?ms)`, `\(\d+(\.\d+ ?s|\.?\d* ?ms)\)`, `\\t\d+\.\d+s`, `Time: +[\d.]+ ?m?s(, estimated \d+ s)?`,
+	`passed`+took, `failed`+took, `skipped`+took, `selected`+took, `errors?`+took, `warnings?`+took, `tests?`+took, `inished`+took,
+	`files took [\d.]+`, `\(\d+(\.\d+ ?s|\.?\d* ?ms)\)`, `\\t\d+\.\d+s`, `Time:  +[\d.]+ ?m?s(, estimated \d+ s)?`,
 	`duration_ms:? [\d.]+`, `Duration  [^\\]*`, `Start at  [\d:]+`,
 	// Where things lay:
 	` at 0x[0-9a-f]+`, `/_logs/[\w-]+`, `/pytest-\d+`,
 )
+
+const took = ` in [\d.]+ ?m?s( \([\d:]+\))?`
 
 // unknown is what stands for a result that an agent has lost, or has cleared to make room.
 var unknown = [][]byte{[]byte(llm.NoResult), []byte("[Old tool result content cleared]")}

@@ -12,16 +12,16 @@ import (
 // ForModel returns the note, which also goes to a model that takes over.
 func (s Status) ForModel() string {
 	return "This task is stuck in a loop. These calls keep being repeated, and keep giving the same results:\n" + s.list() +
-		"Do not make them again. Work out from their results why they do not help, and then do something different, or else " +
-		"answer with what you have found and what is in the way. If you are waiting for something, sleep before you look again."
+		"Do not make them again. Go on with the task now, with a different tool call. If the task is already done, give your " +
+		"answer. If you are waiting for something, run `sleep` before you look again."
 }
 
-// ForUser returns the reply that ends the turn. ruledOut says why some models could not take over.
-func (s Status) ForUser(ruledOut []string) string {
+// ForUser returns the reply that ends the turn. reasons say why other models did not take over.
+func (s Status) ForUser(reasons []string) string {
 	text := "tsugi: this turn was stopped, because the model is stuck in a loop. It keeps repeating these calls, with the same " +
 		"results:\n\n" + s.list() + "\nNo other model is left to take over"
-	if ruledOut != nil {
-		text += " (" + strings.Join(ruledOut, "; ") + ")"
+	if reasons != nil {
+		text += " (" + strings.Join(reasons, "; ") + ")"
 	}
 	return text + ". The task is not finished: send a new message to go on."
 }

@@ -23,12 +23,8 @@ func (d *dispatcher) notice(text string, tokens int) reply {
 
 // stuckNotice says what repeats, and why no model has taken over.
 func (d *dispatcher) stuckNotice() reply {
-	var reasons []string
-	for _, out := range d.plan.RuledOut() {
-		reasons = append(reasons, out.Model+": "+out.Reason.Reveal())
-	}
 	status, _ := d.plan.Progress()
-	return d.notice(status.ForUser(reasons), d.plan.Tokens())
+	return d.notice(status.ForUser(d.plan.WhyNoSuccessor()), d.plan.Tokens())
 }
 
 // cutNotice tells of a call that a limit or a filter cut. The reply stops as the model's did, if the limit was the

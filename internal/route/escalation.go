@@ -10,9 +10,10 @@ import (
 
 // Escalations counts those of the turn under way. A history shows them, until it is compacted.
 type Escalations struct {
-	Shown    int  `json:"shown,omitzero"`
-	Lost     int  `json:"lost,omitzero"`
-	Answered bool `json:"answered,omitzero"` // the latest reply had no call
+	Shown    int    `json:"shown,omitzero"`
+	Lost     int    `json:"lost,omitzero"`
+	Model    string `json:"model,omitzero"`    // that has the turn
+	Answered bool   `json:"answered,omitzero"` // the latest reply had no call
 }
 
 func (e Escalations) total() int { return e.Shown + e.Lost }
@@ -39,6 +40,11 @@ func (r *ranking) escalate(all []candidate) {
 	if count > 0 && on(config.StuckEscalate) {
 		next = r.successors(all)
 	}
+	// A model that has had its go may since have dropped out, so the count starts from the one that has the turn.
+	before := r.place.state.Escalations
+	if i := slices.IndexFunc(next, func(c *candidate) bool { return c.model.Name == before.Model }); i >= 0 && count >= before.total() {
+		count += i + 1 - before.total()
+	}
 	switch {
 	case !r.req.Body.MayCall(): // the model can only answer
 	case status.Due == progress.Note && on(config.StuckNote):
@@ -46,13 +52,15 @@ func (r *ranking) escalate(all []candidate) {
 	case status.Due == progress.Escalation && count <= len(next):
 		r.step = progress.Escalation
 	case status.Stuck && count > len(next) && on(config.StuckStop):
-		r.step = progress.Stop
+		r.step, r.escalations = progress.Stop, before
+		return
 	}
 	if len(next) == 0 {
 		return
 	}
-	r.escalations, r.escalatedFrom = escalations, r.ranked[0]
 	at := min(count, len(next)) - 1
+	escalations.Model = next[at].model.Name
+	r.escalations, r.escalatedFrom = escalations, r.ranked[0]
 	next[at].home = true
 	slices.Reverse(next[at:]) // should it fail, those after it are tried before any that has been stuck
 	for _, c := range next {
@@ -84,4 +92,19 @@ func (r *ranking) successors(all []candidate) (next []*candidate) {
 		next = slices.DeleteFunc(next, same)
 	}
 	return next
+}
+
+// WhyNoSuccessor says, for the caller, what kept other models from taking over a turn that is stopped.
+func (p *Plan) WhyNoSuccessor() (reasons []string) {
+	if len(p.candidates) > 1 && !slices.Contains(p.route.OnStuck, config.StuckEscalate) {
+		return []string{"the route's on_stuck lacks escalate"}
+	}
+	for i := range p.candidates {
+		if c := &p.candidates[i]; c.fault != nil {
+			reasons = append(reasons, c.model.Name+": "+c.fault.Message.Reveal())
+		} else if c.score.Resting {
+			reasons = append(reasons, c.model.Name+": it is resting after a fault")
+		}
+	}
+	return reasons
 }

@@ -85,6 +85,13 @@ func TestEscalationOutlastsACompaction(t *testing.T) {
 	w.want(in("2", working(0)), "A")
 }
 
+func TestAModelKeepsTheTurnThoughAnEarlierOneDropsOut(t *testing.T) {
+	w := newWorld(t, "models: {A: {backend: a}, B: {backend: b, context: 26000}, C: {backend: c}, D: {backend: d}}")
+	w.want(stuck("r", 1), "B")
+	w.want(stuck("r", 2), "C")
+	w.want(working(2), "C") // which is too long for B
+}
+
 func TestEscalationMeetsFaults(t *testing.T) {
 	w := newWorld(t, chain)
 	w.want(loop("r", 0), "A")

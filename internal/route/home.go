@@ -89,7 +89,7 @@ func (p *Plan) updateRun(state *State) string {
 		state.Last = Prompt{}
 	}
 	state.Route, state.Home, state.Turn, state.Trial = p.route.Name, home, p.req.Turn.ID, ""
-	if state.Escalations = p.ranking.escalations; p.ranking.escalatedFrom != nil {
+	if state.Escalations = p.ranking.escalations; state.Escalations.Model != "" {
 		state.Escalations.Answered = p.served() == nil || !p.done[p.last.Reply].Calls
 	}
 	state.Requests, state.Tools = state.Requests+1, len(p.req.Body.Tools) > 0

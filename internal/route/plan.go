@@ -252,25 +252,20 @@ func (p *Plan) learn(c *candidate, o Outcome, now time.Time) {
 	}
 }
 
-// RuledOut returns the models that could not be called.
-func (p *Plan) RuledOut() (out []RuledOut) {
-	for i := range p.candidates {
-		if c := &p.candidates[i]; c.calls == 0 && c.fault != nil {
-			out = append(out, RuledOut{c.model.Name, c.fault.Kind, c.fault.Message})
-		}
-	}
-	return out
-}
-
 // Finish updates the run's home and counts. replied says whether the client got a reply.
 func (p *Plan) Finish(replied bool) Decision {
 	d := Decision{
 		Route: p.route.Name, Rank: p.route.Rank, Side: p.req.Role == run.Side, Home: p.place.home, Trial: p.place.trial,
 		Why: p.ranking.why, Horizon: p.ranking.horizon, Ranked: make([]Score, len(p.ranking.ranked)),
-		RuledOut: p.RuledOut(), Attempts: p.attempts, Result: Failed, Progress: p.ranking.step,
+		Attempts: p.attempts, Result: Failed, Progress: p.ranking.step,
 	}
 	for i, c := range p.ranking.ranked {
 		d.Ranked[i] = c.score
+	}
+	for i := range p.candidates {
+		if c := &p.candidates[i]; c.calls == 0 && c.fault != nil {
+			d.RuledOut = append(d.RuledOut, RuledOut{c.model.Name, c.fault.Kind, c.fault.Message})
+		}
 	}
 	for _, attempt := range p.attempts {
 		d.Cost = d.Cost.Plus(attempt.Cost)

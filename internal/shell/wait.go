@@ -4,25 +4,33 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"tsugi/internal/rawjson"
 )
 
 var (
-	// waitingName is that of a tool of any agent or server which waits, such as wait_agent or browser_wait_for.
-	waitingName = regexp.MustCompile(`(^|[_.-])(a?wait|sleep|poll|watch|monitor)([_.A-Z-]|$)|(Wait|Sleep|Poll|Watch|Monitor)([_A-Z]|$)`)
+	// waiters are the commands that wait though no word of theirs says so, and the readers that can.
+	waiters = newTable(
+		"tail|journalctl … -f|-F|--follow", "kubectl|oc|docker … logs … -f|--follow", "kubectl|oc … -w|--watch|wait",
+		"kubectl|oc … rollout status", "gh|glab … --watch", "curl … --retry*", "inotifywait", "timeout /t",
+	)
+	// waitingName is that of a tool, a program or its subcommand: wait_agent, waitForBuild, wait-for-it.sh, `gh run watch`.
+	waitingName = regexp.MustCompile(`^(-*|\S*/)(browser_|\w+:)?(a?wait|sleep|poll)([_.A-Z-]|$)|[_-]wait$|^(watch|--watch|Monitor|(Start-)?Sleep|Wait\S*)$`)
 
-	// waitingCode is how a program in a command waits.
-	waitingCode = regexp.MustCompile(`\b([sS]leep\(|setTimeout\(|Start-Sleep\b)`)
+	// waitingCode is how a program waits, or a command that another machine is to run.
+	waitingCode = regexp.MustCompile(`\b([sS]leep(\(| +-?[\w$])|setTimeout\(|waitFor\w*\()`)
 
-	stillRunning = regexp.MustCompile(`^(?:(?:Chunk ID|Wall time):[^\n]*\n)*(Process|Script) running\b`)
+	stillRunning = regexp.MustCompile(`^(?:(?:Chunk ID|Wall time)[^\n]*\n)*(Process|Script) running\b`)
 )
 
 // Waits reports whether a call of any tool, with that result, lets time pass for the sake of something that is under way.
+// In doubt it does, since to stop a run that waits is worse than to miss a loop.
 func Waits(tool string, arguments []byte, result string, isError bool) bool {
 	if stillRunning.MatchString(result) {
 		return true
 	}
 	if s := Read(tool, arguments); s != nil {
-		return s.outcome(result, isError).state != refused && (slices.ContainsFunc(s.commands, (*command).waits) || waitingCode.Match(arguments))
+		return s.outcome(result, isError).state != refused && s.waits()
 	}
 	if ToolStatus(result, isError) == Failed || codexOutcome(result, false).state == refused {
 		return false
@@ -31,14 +39,17 @@ func Waits(tool string, arguments []byte, result string, isError bool) bool {
 		head, _, _ := strings.Cut(result, "<output>")
 		return !failed(result) && codexOutcome(result, false).state != exited && !strings.Contains(head, "<status>completed</status>")
 	}
-	return waitingName.MatchString(tool)
+	call, _ := rawjson.Parse(arguments)            // what does not parse has no members
+	name := tool[strings.LastIndex(tool, "__")+1:] // without its server's
+	return waitingName.MatchString(strings.TrimPrefix(name, "_")) || waitingName.MatchString(text(call.Get("action"))) ||
+		waitingCode.MatchString(text(call.Get("code"))+text(call.Get("script"))) ||
+		Read("bash", arguments).waits() // a tool that takes a command is some other agent's shell
 }
 
-// waits knows `sleep 30`, `kubectl wait`, `gh run watch` and `gh pr checks --watch`, but not `grep wait`.
+func (s *Script) waits() bool { return s != nil && slices.ContainsFunc(s.commands, (*command).waits) }
+
+// waits leaves out readers, whose words are only text, as in `grep 'sleep 5'`.
 func (c *command) waits() bool {
-	if among("sleep wait watch inotifywait", c.program()) {
-		return true
-	}
-	return among("gh glab kubectl oc docker aws az gcloud helm argocd", c.program()) &&
-		slices.ContainsFunc(c.words[1:], func(word string) bool { return among("wait watch --wait --watch rollout", word) })
+	return waiters.has(c.words) || !readers.has(c.words) && (slices.ContainsFunc(c.words, waitingName.MatchString) ||
+		waitingCode.MatchString(strings.Join(c.words, " ")+" "+c.in.shown))
 }
