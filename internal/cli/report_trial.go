@@ -38,6 +38,7 @@ func printVerdict(w io.Writer, t *store.Trial) {
 	add("rescues", percent, a.Rescues, b.Rescues)
 	add("recovery rate", percent, a.RecoveryRate, b.RecoveryRate)
 	add("stuck runs", percent, a.Stuck, b.Stuck)
+	add("runs with trouble", percent, a.Troubled, b.Troubled)
 	add("p95", seconds, a.P95, b.P95)
 
 	fmt.Fprintf(w, "\nThe whole trial on %s, with 95%% intervals:\n", printable(t.Route))

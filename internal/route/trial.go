@@ -12,10 +12,11 @@ import (
 
 // A Draw is how a run was dealt to one side of a trial. Only runs that have one are compared, as only chance parts them.
 type Draw struct {
-	Route string  `json:"route,omitzero"`
-	Model string  `json:"model,omitzero"` // on trial
-	Share float64 `json:"share,omitzero"` // at the time
-	Tried bool    `json:"tried,omitzero"` // it fell to that model
+	Route   string  `json:"route,omitzero"`
+	Model   string  `json:"model,omitzero"`   // on trial
+	Against string  `json:"against,omitzero"` // the route's first other model
+	Share   float64 `json:"share,omitzero"`   // at the time
+	Tried   bool    `json:"tried,omitzero"`   // it fell to that model
 }
 
 func (d Draw) isOf(route *config.Route) bool {
@@ -43,7 +44,8 @@ func (r *Router) draw(route *config.Route, req *Request, state State) (_ Draw, t
 	}
 	hash := sha256.Sum256([]byte(trial.Model + "\x00" + rootID)) // so that replicas agree
 	tried = float64(binary.BigEndian.Uint32(hash[:]))/(1<<32) < trial.Share
-	return Draw{route.Name, trial.Model, trial.Share, tried}, tried
+	others := slices.DeleteFunc(slices.Clone(route.Models), func(name string) bool { return name == trial.Model })
+	return Draw{route.Name, trial.Model, cmp.Or(others...), trial.Share, tried}, tried
 }
 
 // mainRoute returns the caller's route of that name for main requests, or nil. One for subagents may share the name.
@@ -56,14 +58,16 @@ func (r *Router) mainRoute(caller, name string) *config.Route {
 	return nil
 }
 
-// Diverted reports whether the first choice of the run's side of its trial was resting. Such a request meets no fault,
-// and without this a model that is down would pass for the one that stands in.
+// Diverted reports whether the first choice of the run's side of its trial was resting, or the model on trial ruled out.
+// Such a request meets no fault, and without this a model that cannot serve would pass for the one that stands in.
 func (d *Decision) Diverted() bool {
 	draw := d.State.Draw
-	return !d.Side && draw.Route == d.Route && slices.ContainsFunc(d.Ranked, func(s Score) bool {
-		if draw.Tried {
-			return s.Resting && s.Model == draw.Model
-		}
-		return s.Resting && s.Model != draw.Model && s.Total < d.Ranked[0].Total
-	})
+	switch {
+	case d.Side || draw.Route != d.Route:
+		return false
+	case draw.Tried:
+		return slices.ContainsFunc(d.Ranked, func(s Score) bool { return s.Resting && s.Model == draw.Model }) ||
+			len(d.Ranked) > 0 && slices.ContainsFunc(d.RuledOut, func(out RuledOut) bool { return out.Model == draw.Model })
+	}
+	return slices.ContainsFunc(d.Ranked, func(s Score) bool { return s.Resting && s.Model != draw.Model && s.Total < d.Ranked[0].Total })
 }

@@ -73,3 +73,10 @@ func TestARunIsDivertedOnlyFromItsOwnFirstChoice(t *testing.T) {
 		}
 	}
 }
+
+func TestARunIsDivertedFromAModelThatIsRuledOut(t *testing.T) {
+	w := newWorld(t, "models: {A: {backend: a}, new: {backend: b, context: 1000}}\nroutes: [{models: [A], trial: {model: new, share: 1}}]")
+	if s := w.want(loop("r", 0), "A"); !s.Diverted() || s.State.Draw.Against != "A" {
+		t.Errorf("got %+v", s.Decision)
+	}
+}

@@ -65,8 +65,8 @@ func Identify(caller string, header func(string) string, req *llm.Request, prefi
 	if id.Root == id.ID { // a subagent may have a session of its own
 		id.Root = ""
 	}
-	id.Root = printable(cmp.Or(id.Root, id.Parent, id.ID))
-	id.ID, id.Parent, id.Starter, id.Turn = printable(id.ID), printable(id.Parent), printable(id.Starter), printable(id.Turn)
+	id.Root = Printable(cmp.Or(id.Root, id.Parent, id.ID))
+	id.ID, id.Parent, id.Starter, id.Turn = Printable(id.ID), Printable(id.Parent), Printable(id.Starter), Printable(id.Turn)
 	return id
 }
 
@@ -149,9 +149,9 @@ func opening(caller string, req *llm.Request, prefix Prefix) string {
 
 func nameOf(sum Hash) string { return "run_" + hex.EncodeToString(sum[:12]) }
 
-// printable returns an id that is safe in a header, a log and a table: itself, or else a hash of it. It is a copy, as
+// Printable returns an id that is safe in a header, a log and a table: itself, or else a hash of it. It is a copy, as
 // the id may outlive the request.
-func printable(id string) string {
+func Printable(id string) string {
 	const longest = 200
 	unprintable := func(r rune) bool { return r == utf8.RuneError || !unicode.IsPrint(r) }
 	if len(id) > longest || strings.ContainsFunc(id, unprintable) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"tsugi/internal/run"
 	"tsugi/internal/store"
 )
 
@@ -36,9 +37,9 @@ func (s *Server) run(w http.ResponseWriter, r *http.Request, who caller) {
 // actOnRun takes the action from the end of the path, as a run's id may hold slashes.
 func (s *Server) actOnRun(w http.ResponseWriter, r *http.Request, who caller) {
 	if id, ok := strings.CutSuffix(r.PathValue("id"), "/outcome"); ok {
-		s.outcome(w, r, who, id)
+		s.outcome(w, r, who, run.Printable(id))
 	} else if id, ok := strings.CutSuffix(r.PathValue("id"), "/stop"); ok {
-		s.stop(w, r, who, id)
+		s.stop(w, r, who, run.Printable(id))
 	} else {
 		noRoute(w, r)
 	}

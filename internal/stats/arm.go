@@ -6,7 +6,7 @@ type Run struct {
 	USD              float64
 	Unpriced         bool // USD is only a part of its cost
 	Stuck            bool
-	Diverted         bool // another model stood in for one that was resting
+	Diverted         bool // another model stood in for one that was resting or ruled out
 
 	Requests, Rescued, Unrecovered int
 	KnownInput, CacheRead          int
@@ -75,7 +75,8 @@ type Figures struct {
 	CacheHits    Estimate `json:"cache_hit_rate"`
 	Rescues      Estimate `json:"rescue_rate"` // of the requests
 	RecoveryRate Estimate `json:"recovery_rate"`
-	Stuck        Estimate `json:"stuck_rate"` // of the runs
+	Stuck        Estimate `json:"stuck_rate"`   // of the runs
+	Troubled     Estimate `json:"trouble_rate"` // likewise
 	P95          Estimate `json:"p95_s"`
 }
 
@@ -84,6 +85,6 @@ func (a *Arm) Figures() Figures {
 	return Figures{
 		Finished: a.Finished.rate(), RunCost: a.Cost.amount(a.Unpriced), TaskCost: a.TaskCost.amount(a.JudgedUnpriced),
 		CacheHits: a.Cached.fraction(), Rescues: a.Rescued.fraction(), RecoveryRate: a.Recovery.fraction(),
-		Stuck: a.Stuck.rate(), P95: a.Times.p95(a.Timed),
+		Stuck: a.Stuck.rate(), Troubled: a.Troubled.rate(), P95: a.Times.p95(a.Timed),
 	}
 }

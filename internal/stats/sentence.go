@@ -17,9 +17,13 @@ func (p *Pair) decided(result string, why ground) string {
 		return worse
 	}
 	lead, tasks := pick("Better: it ", "Worse: it "), rates(t.Finished, i.Finished)
+	end := "."
+	if result == Better && lessTrouble(i, t) {
+		end = ", but it " + p.trouble() + ", so keep a model behind it."
+	}
 	switch why {
 	case finishesMore:
-		return lead + "finishes " + pick("more", "fewer") + " tasks " + tasks + p.taskCosts() + "."
+		return lead + "finishes " + pick("more", "fewer") + " tasks " + tasks + p.taskCosts() + end
 	case troubleAlone:
 		return lead + p.trouble() + ", though too few runs have an outcome to compare finished tasks."
 	}
@@ -31,7 +35,7 @@ func (p *Pair) decided(result string, why ground) string {
 	if why == hasLessTrouble {
 		return lead + p.trouble() + "."
 	}
-	return lead + "costs " + pick("less", "more") + " a run " + amounts(t.JudgedCost, t.JudgedUnpriced, i.JudgedCost, i.JudgedUnpriced) + "."
+	return lead + "costs " + pick("less", "more") + " a run " + amounts(t.JudgedCost, t.JudgedUnpriced, i.JudgedCost, i.JudgedUnpriced) + end
 }
 
 func (p *Pair) taskCosts() string {
@@ -47,7 +51,7 @@ func (p *Pair) trouble() string {
 	if t.ratio() < i.ratio() {
 		often = "fewer"
 	}
-	return "has " + often + " runs that get stuck, fail or need a rescue " + rates(t, i)
+	return "has " + often + " runs that get stuck, fail or need another model " + rates(t, i)
 }
 
 // open says what is known so far, and what it would take to know more.
@@ -73,6 +77,9 @@ func (p *Pair) open(more *int) string {
 	need := "it needs a share below 1, so that the incumbent gets runs too"
 	if more != nil {
 		need = fmt.Sprintf("it needs about %d more %s", *more, runs)
+		if p.level() && p.signs() == nil {
+			need = fmt.Sprintf("you may as well end the trial, since it needs about %d more runs even to halve that doubt", *more)
+		}
 	}
 	return "Too early: " + strings.Join(facts, "; ") + "; " + need + "."
 }

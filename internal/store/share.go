@@ -74,7 +74,7 @@ func entryOf(request *Request) entry {
 	if draw.Route == "" || request.Decision.Side {
 		return entry{}
 	}
-	draw.Route, draw.Model = safeName(draw.Route), safeName(draw.Model)
+	draw.Route, draw.Model, draw.Against = safeName(draw.Route), safeName(draw.Model), safeName(draw.Against)
 	if draw.Tried {
 		return entry{Draw: draw}
 	}

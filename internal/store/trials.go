@@ -57,16 +57,23 @@ func (s *Store) Trials(ctx context.Context, viewer Viewer, since time.Time) ([]T
 	return trials, s.db.wrap(err)
 }
 
-// cohortsIn picks those of one trial. Where no draws were stored, the incumbent's are the route's other runs of the days on
-// which the model got runs.
+// cohortsIn picks those of one trial, against its latest incumbent. Where no draws were stored, the incumbent's are the route's
+// other runs of the days on which the model got runs.
 func cohortsIn(all []*cohortRow, route, model string) (picked []*cohortRow) {
-	first, last := int64(math.MaxInt64), int64(0)
+	first, last, against := int64(math.MaxInt64), int64(0), ""
 	for _, c := range all {
-		if c.Draw.Route == route && c.Draw.Model == model && !c.drawn() {
+		switch {
+		case c.Draw.Route != route || c.Draw.Model != model:
+		case c.drawn():
+			against = c.Draw.Against
+		default:
 			first, last = min(first, c.Started), max(last, c.Started)
 		}
 	}
 	for _, c := range all {
+		if c.drawn() && c.Draw.Against != against {
+			continue
+		}
 		if c.Draw.Route == route && (c.Draw.Model == model || c.Draw.Model == "" && first <= c.Started && c.Started <= last) {
 			picked = append(picked, c)
 		}

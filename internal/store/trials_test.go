@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -58,6 +59,18 @@ func TestATaskCountsOnceWithItsSubagents(t *testing.T) {
 		ok(t, s.Delete(t.Context(), admin, "old"))
 		wantTrials(t, s, "[new: 1/1 runs, 1 finished, $0.75 | 1/1 runs, 0 finished, $0.25][tiny: 0/0 runs, 0 finished, $0 | 1/1 runs, 1 finished, $0.75]")
 	})
+}
+
+func TestANewIncumbentStartsTheTrialAfresh(t *testing.T) {
+	s := open(t, filepath.Join(t.TempDir(), "tsugi.db"))
+	for i, against := range []string{"old", "old", "old", "later", "later"} {
+		draw := []route.Draw{tried, untried}[i%2]
+		draw.Against = against
+		a := drawn(fmt.Sprint(i), "", draw)
+		a.time = a.time.Add(time.Duration(i) * time.Second)
+		a.turn(s, "")
+	}
+	wantTrials(t, s, "[new: 1/1 runs, 0 finished, $0.25 | 1/1 runs, 0 finished, $0.25]")
 }
 
 func TestATrialOutlivesRetention(t *testing.T) {
