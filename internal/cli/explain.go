@@ -87,6 +87,9 @@ func printExplanation(w io.Writer, r *store.Request) {
 			facts = append(facts, []string{"quirk", fmt.Sprintf("%s of %s, learnt from a refusal", q, model)})
 		}
 	}
+	for _, note := range r.NoteTexts() {
+		facts = append(facts, []string{"note", note})
+	}
 	outcome := fmt.Sprintf("%s, from %s", r.Path, cmp.Or(r.Model, "tsugi itself"))
 	if r.Failed() {
 		outcome = fmt.Sprintf("HTTP %d: %s", r.Status, r.Error)

@@ -56,10 +56,7 @@ func runQuery(caller, id string) url.Values {
 
 // namedRun reads what runQuery wrote: a run's id, and whose runs to look among.
 func namedRun(query url.Values, viewer store.Viewer) (string, store.Viewer) {
-	if viewer.Admin && query.Has("caller") {
-		viewer = store.Viewer{Caller: query.Get("caller")}
-	}
-	return query.Get("id"), viewer
+	return query.Get("id"), viewer.Narrowed(query)
 }
 
 // StopURL returns where the page's button posts to.

@@ -183,6 +183,9 @@ func TestStopHoldsOnAnotherReplicaForItsOwnerOnly(t *testing.T) {
 	c.keep(r, "").say("Go on.").keep(c.next(t, two).makes(t, ping), "done").next(t, one).makes(t, ping)
 
 	two.stopRun(t, "job", bearer("ops-key")...).fails(t, http.StatusConflict)
+	bobs := one.fetch(t, "/tsugi/v1/runs/job/stop?caller=bob", "x", bearer("ops-key")...)
+	holds(t, "the stop of one caller's run", bobs.ok(t).raw, "an admin")
+	lacks(t, "what another key sees of it", one.fetch(t, "/tsugi/v1/runs/job?caller=bob", "", bearer("ada-key")...).ok(t).raw, "bob")
 	for args, want := range map[string]string{"job": "--caller", "other": "no run", "job --caller ada": "Stopped job."} {
 		out, _ := one.runs(t, strings.Fields("stop "+args)...)
 		holds(t, args, out, want)

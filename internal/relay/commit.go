@@ -24,7 +24,7 @@ type reply struct {
 	effects    []string // the tools of the effects among its calls
 	keyless    bool     // one of those would happen again if it were sent again
 	notice     bool     // it is tsugi's own
-	unsaved    bool     // a repeat of its request is to be answered anew
+	stopped    bool     // it is the notice of a stop, so a repeat of its request is to be answered anew
 	lastResort bool
 }
 
@@ -51,7 +51,7 @@ func (r *Relay) commit(ctx context.Context, d *dispatcher, reply reply) {
 	if len(end.Calls) == 0 && end.Stop != llm.StopLength && !reply.lastResort {
 		d.recordAnswer(ctx, message, reply.notice)
 	}
-	if !reply.unsaved {
+	if !reply.stopped {
 		if err := r.saved.saveUnderKey(ctx, req, whole); err != nil {
 			record.Note(NoteReplyUnsaved, err.Error())
 		}
@@ -59,10 +59,12 @@ func (r *Relay) commit(ctx context.Context, d *dispatcher, reply reply) {
 	if !req.Run.Named {
 		record.Mark = req.history.Mark([]llm.Message{message})
 	}
-	r.enqueueRecord(req, record, checkpoint)
+	if r.enqueueRecord(req, record, checkpoint); reply.stopped { // or another replica would take a retry for a new message
+		r.store.CatchUp(ctx)
+	}
 
 	gone := ctx.Err() != nil // asked first, since a client may hang up the moment that it has the last event
-	if err := send(d.client.sink, whole, rest); (gone || err != nil) && !reply.keyless && !reply.unsaved {
+	if err := send(d.client.sink, whole, rest); (gone || err != nil) && !reply.keyless && !reply.stopped {
 		if err := r.saved.saveDropped(ctx, req, whole); err != nil {
 			record.Note(NoteReplyUnsaved, err.Error())
 		}

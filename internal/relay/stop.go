@@ -67,8 +67,11 @@ func (r *Relay) standing(ctx context.Context, req *Request, record *store.Reques
 // atRest reports whether a run's last request has left its agent waiting for the user.
 func atRest(last *store.Request, stop *store.Stop, now time.Time) bool {
 	held := slices.ContainsFunc(last.Notes, func(note store.Note) bool { return note.Kind == NoteStopped })
-	if last.Failed() && !held {
-		return last.Time.After(stop.Time) // it was let past, and the agent is trying again
+	switch letPast := !held && last.Time.After(stop.Time); {
+	case letPast:
+		return last.Failed() // the agent is trying again; after one that was served, its next request is held
+	case last.Failed() && !held:
+		return false
 	}
 	return last.Stop != stopNames[llm.StopCalls] && now.Sub(last.Time) > last.Duration+promptRetry
 }
@@ -108,7 +111,7 @@ func (r *Relay) endTurn(ctx context.Context, d *dispatcher, stop *store.Stop) *l
 	}
 	// With no count of tokens, an agent does not compact ahead of that message, which would hide it.
 	reply := d.notice(text, 0)
-	reply.model, reply.unsaved = d.record.Model, true
+	reply.model, reply.stopped = d.record.Model, true
 	r.commit(ctx, d, reply)
 	return nil
 }

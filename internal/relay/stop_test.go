@@ -24,6 +24,7 @@ func TestAtRest(t *testing.T) {
 		"a fault before the stop":          {store.Request{Time: before, Error: failure}, false},
 		"a refusal":                        {store.Request{Time: after, Error: failure, Notes: held}, true},
 		"a refusal that may be retried":    {store.Request{Time: lately, Error: failure, Notes: held}, false},
+		"one that was let past and served": {store.Request{Time: after, Stop: "end"}, false},
 		"a fault of one that was let past": {store.Request{Time: lately, Error: failure}, true},
 	} {
 		if got := atRest(&c.last, stop, now); got != c.want {

@@ -102,7 +102,9 @@ func (p Prompt) Standing(past Past) Standing {
 		s.Passes = !past.Heard
 	case s.Side:
 		// An agent may compact first and keep the new message out of that. Nothing else wakes one that is at rest.
-		s.Lifts, s.Passes = isNew && asksForSummary, past.AtRest && (asksForSummary || len(p.req.Tools) == 0)
+		s.Passes = past.AtRest && (asksForSummary || p.id.Role == Side && len(p.req.Tools) == 0)
+		chats := past.AtRest && p.id.Role != Side && len(p.history) > 0 // it has only left its tools out
+		s.Lifts = isNew && (asksForSummary || chats)
 	case p.id.Turn != "":
 		s.Lifts = isNew
 	default:

@@ -52,6 +52,12 @@ func TestStandingInAStoppedRun(t *testing.T) {
 		"a picture":              {messages: history{task, answer, picture}, want: lifts},
 		"a plain chat":           {id: Identity{Role: Side}, messages: history{task, answer, user("New.")}, noTools: true, want: lifts},
 
+		"a slash command":             {messages: history{task, answer, user("<command-message>fix</command-message>")}, want: lifts},
+		"an agent's phrase, and more": {messages: history{task, answer, user("Continue from where you left off. Skip it.")}, want: lifts},
+		"a question on a tag":         {messages: history{task, answer, user("<push-notification> is broken")}, want: lifts},
+		"a chat that had tools":       {messages: history{task, answer, user("New.")}, noTools: true, past: Past{HadTools: true, AtRest: true}, want: Standing{true, true, true}},
+
+		"a program's aside":            {messages: history{user("Judge it.")}, noTools: true, past: Past{HadTools: true, AtRest: true}, want: refused},
 		"a title":                      {id: Identity{Role: Side}, messages: history{user("Name it.")}, noTools: true, past: Past{HadTools: true}, want: refused},
 		"an unmarked compaction":       {messages: history{task, call, result, sumUp}, want: refused},
 		"a compaction in the old turn": {id: Identity{Role: Side, Turn: "old"}, messages: history{task, sumUp}, past: Past{AtRest: true}, want: refused},

@@ -22,7 +22,8 @@ const (
 	summaryPrompt
 )
 
-// agentTexts has how the texts begin that agents send in their user's name, without a tag.
+// agentTexts has how the texts begin that agents send in their user's name, without a tag. One that ends as a
+// sentence does is the whole text, since a user may well begin with it.
 var agentTexts = []struct {
 	start string
 	kind  textKind
@@ -55,10 +56,10 @@ var agentTexts = []struct {
 }
 
 // agentTag matches the start of what an agent says in a tag of its own, such as <task-notification>, <turn_aborted> or
-// <task id="…">. Some agents put a tag around the user's words too.
+// <task id="…">. Some agents put a tag around the user's words or slash command too.
 var (
 	agentTag = regexp.MustCompile(`^<([a-z]+(?:[-_][a-z]+)+)[ >]|^<(task) id=`)
-	userTags = []string{"user_query", "user_message", "user_input"}
+	userTags = []string{"user_query", "user_message", "user_input", "command-message", "command-name"}
 )
 
 // A text is one block of a user's message, without an agent's notes.
@@ -102,13 +103,13 @@ func withoutTags(words string) string {
 		if tag == nil || slices.Contains(userTags, tag[1]) {
 			return words
 		}
-		if strings.HasSuffix(tag[1], "notification") { // advice may follow it
-			return ""
-		}
 		end := "</" + tag[1] + tag[2] + ">"
 		i := strings.LastIndex(words, end)
 		if i < 0 {
 			return words
+		}
+		if strings.HasSuffix(tag[1], "notification") { // advice may follow it
+			return ""
 		}
 		words = strings.TrimSpace(words[i+len(end):])
 	}
@@ -116,7 +117,7 @@ func withoutTags(words string) string {
 
 func kindOf(words string) textKind {
 	for _, row := range agentTexts {
-		if strings.HasPrefix(words, row.start) {
+		if rest, ok := strings.CutPrefix(words, row.start); ok && (rest == "" || !strings.ContainsAny(row.start[len(row.start)-1:], ".?")) {
 			return row.kind
 		}
 	}

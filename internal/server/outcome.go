@@ -19,7 +19,7 @@ func (s *Server) outcome(w http.ResponseWriter, r *http.Request, who caller, id 
 		reject(w, r, http.StatusBadRequest, err.Error()+`; send {"ok": true} or {"ok": false}`)
 		return
 	}
-	run, err := s.Store.SetOutcome(r.Context(), who.Viewer, id, outcome)
+	run, err := s.Store.SetOutcome(r.Context(), who.Narrowed(r.URL.Query()), id, outcome)
 	writeStored(w, r, &run, err)
 }
 

@@ -23,14 +23,14 @@ func (s *Server) runs(w http.ResponseWriter, r *http.Request, who caller) {
 			return
 		}
 	}
-	runs, err := s.Store.Runs(r.Context(), who.Viewer, limit)
+	runs, err := s.Store.Runs(r.Context(), who.Narrowed(r.URL.Query()), limit)
 	writeStored(w, r, struct {
 		Runs []store.Summary `json:"runs"`
 	}{runs}, err)
 }
 
 func (s *Server) run(w http.ResponseWriter, r *http.Request, who caller) {
-	run, err := s.Store.Run(r.Context(), who.Viewer, r.PathValue("id"))
+	run, err := s.Store.Run(r.Context(), who.Narrowed(r.URL.Query()), run.Printable(r.PathValue("id")))
 	writeStored(w, r, run, err)
 }
 
@@ -70,7 +70,7 @@ func writeStored(w http.ResponseWriter, r *http.Request, value any, err error) {
 	case errors.Is(err, store.ErrNotFound):
 		reject(w, r, http.StatusNotFound, "nothing that you may see has this id")
 	case errors.Is(err, store.ErrAmbiguous):
-		reject(w, r, http.StatusConflict, err.Error())
+		reject(w, r, http.StatusConflict, err.Error()+"; choose one with ?caller=NAME")
 	case err != nil:
 		reject(w, r, http.StatusServiceUnavailable, err.Error())
 	default:

@@ -70,7 +70,7 @@ func (s *Store) openAccounts(ctx context.Context, accounts []Account) error {
 		if _, open := s.opened.Load(account.Name); open || account.Since.IsZero() {
 			continue
 		}
-		s.catchUp(ctx)
+		s.CatchUp(ctx)
 		err := s.afterSettling(ctx, s.db.softTimeout(), func(t *tx) error {
 			var caller string
 			var usd, spent float64

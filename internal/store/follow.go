@@ -130,7 +130,7 @@ func (f *follower) replied(w walk) (v visit) {
 	if w.left == "" || len(w.rest) != len(f.history.Steps(len(before), f.history.Len())) {
 		return v
 	}
-	f.catchUp(f.ctx)
+	f.CatchUp(f.ctx)
 	f.read(`SELECT r.id, q.step FROM requests q JOIN runs r ON r.number = q.run
 		WHERE q.mark = $1 AND q.mark <> 0 ORDER BY q.step = $2 DESC, q.number DESC LIMIT 1`,
 		[]any{f.history.Mark(reply), w.Step}, func() { v.messages = len(before) }, &v.Run, &v.Step)

@@ -144,8 +144,8 @@ func (s *Store) writeBatches(ctx context.Context) {
 	}
 }
 
-// catchUp lets a read see what has been recorded. While that cannot be written, what is stored can still be read.
-func (s *Store) catchUp(ctx context.Context) {
+// CatchUp lets a read see what has been recorded. While that cannot be written, what is stored can still be read.
+func (s *Store) CatchUp(ctx context.Context) {
 	_ = s.flushBriefly(ctx) // writeBatches reports it
 }
 

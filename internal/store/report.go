@@ -152,7 +152,7 @@ type Report struct {
 
 // Report sums up the requests from the hour of since onwards, those of runs that have been removed too.
 func (s *Store) Report(ctx context.Context, viewer Viewer, since time.Time) (*Report, error) {
-	s.catchUp(ctx)
+	s.CatchUp(ctx)
 	report := &Report{Total: Tally{Name: "total"}, Hours: map[int64]*Tally{}}
 	models, routes, callers, days := tallies{}, tallies{}, tallies{}, tallies{}
 	var key totalKey

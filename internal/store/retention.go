@@ -21,7 +21,7 @@ const (
 // prune removes what retention no longer covers, oldest first, and whatever has expired. It keeps totals, and for a
 // while the effects that have not ended. An open store calls it every few minutes.
 func (s *Store) prune(ctx context.Context) error {
-	s.catchUp(ctx)
+	s.CatchUp(ctx)
 	if err := s.recount(ctx); err != nil {
 		return err
 	}

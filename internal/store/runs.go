@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"net/url"
 	"slices"
 	"time"
 
@@ -20,6 +21,14 @@ const ErrAmbiguous = plainError("more than one caller has a run with this id")
 type Viewer struct {
 	Caller string
 	Admin  bool
+}
+
+// Narrowed returns an admin's view of the one caller that a query names, if it does.
+func (v Viewer) Narrowed(query url.Values) Viewer {
+	if v.Admin && query.Has("caller") {
+		return Viewer{Caller: query.Get("caller")}
+	}
+	return v
 }
 
 // sees returns a condition on the column caller, for a query whose $1 is the viewer's. An admin's is spelt apart, since
@@ -84,7 +93,7 @@ func (s *Store) Runs(ctx context.Context, viewer Viewer, limit int) ([]Summary, 
 }
 
 func (s *Store) summaries(ctx context.Context, viewer Viewer, rest string, argument any) ([]Summary, error) {
-	s.catchUp(ctx)
+	s.CatchUp(ctx)
 	runs := []Summary{}
 	var r Summary
 	var started, updated int64
@@ -196,7 +205,7 @@ func (s *Store) Request(ctx context.Context, viewer Viewer, id string) (*Request
 
 // Latest returns the records of the viewer's latest requests, newest first.
 func (s *Store) Latest(ctx context.Context, viewer Viewer, limit int) (requests []*Request, err error) {
-	s.catchUp(ctx)
+	s.CatchUp(ctx)
 	visit := func(request *Request) { requests = append(requests, request) }
 	if viewer.Admin {
 		err = s.eachRequest(ctx, visit, `SELECT body FROM requests ORDER BY number DESC LIMIT $1`, limit)

@@ -152,7 +152,7 @@ func (s *Store) markStopped(ctx context.Context, runs []Summary) error {
 // Past returns what a run's requests so far say to one with that message. It leaves AtRest to be told from the last,
 // which is nil if there is none.
 func (s *Store) Past(ctx context.Context, identity run.Identity, message int64) (past run.Past, last *Request, err error) {
-	s.catchUp(ctx)
+	s.CatchUp(ctx)
 	ctx, cancel := s.db.readContext(ctx)
 	defer cancel()
 	id := idOf(identity)

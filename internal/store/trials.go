@@ -37,7 +37,7 @@ type Side struct {
 
 // Trials returns those that had a run from the day of since onwards.
 func (s *Store) Trials(ctx context.Context, viewer Viewer, since time.Time) ([]Trial, error) {
-	s.catchUp(ctx)
+	s.CatchUp(ctx)
 	if err := s.recount(ctx); err != nil {
 		return nil, err
 	}
