@@ -4,7 +4,7 @@
 # usage: scripts/real-models.sh [STEP...]     (default: bench claude servers)
 set -euo pipefail
 
-steps='bench tasks edit claude servers replicas table question'
+steps='bench tasks stuck edit claude servers replicas table question'
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=${WORK:-${XDG_CACHE_HOME:-$HOME/.cache}/tsugi-real-models}
 model=${MODEL:-1.7B-q4_K_M} # a size of SmolLM2, then optionally a quantisation
@@ -41,7 +41,7 @@ start_ollama() {
 	need ollama 'ollama=*=cpu*'
 	local log=$work/ollama.log
 	: >"$log"
-	HOME=$work OLLAMA_MODELS=$work/ollama OLLAMA_HOST=127.0.0.1:0 OLLAMA_NO_CLOUD=1 OLLAMA_MAX_LOADED_MODELS=1 \
+	HOME=$work OLLAMA_MODELS=$work/ollama OLLAMA_HOST=127.0.0.1:0 OLLAMA_NO_CLOUD=1 OLLAMA_MAX_LOADED_MODELS=2 \
 		OLLAMA_CONTEXT_LENGTH=8192 ollama serve >>"$log" 2>&1 &
 	ollama_pid=$!
 	trap 'kill "$ollama_pid" && wait "$ollama_pid"' EXIT
@@ -145,6 +145,12 @@ step_tasks() {
 	local setup names=()
 	for setup in $setups; do names+=(--model "$setup:latest"); done
 	"$work/tsugi" bench tasks --upstream "$OLLAMA_HOST" "${names[@]}" --task "${TASKS:-tuning,held-out}" --out "$results/tasks"
+}
+
+step_stuck() {
+	import_setups
+	"$work/tsugi" bench tasks --upstream "$OLLAMA_HOST" --model smol-plain:latest --model smol-native:latest \
+		--fallback granite-text:latest --path tsugi --max-steps 16 --task "${TASKS:-tuning,held-out}" --out "$results/stuck"
 }
 
 # Claude Code, cut down to two tools and a sentence, must change a file by calls that the model writes as text.
