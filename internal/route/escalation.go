@@ -55,14 +55,16 @@ func (r *ranking) escalate(all []candidate) {
 		r.step, r.escalations = progress.Stop, before
 		return
 	}
-	if len(next) == 0 {
-		return
+	if len(next) > 0 {
+		r.escalations = escalations
+		r.handOver(next, min(count, len(next))-1)
 	}
-	at := min(count, len(next)) - 1
-	escalations.Model = next[at].model.Name
-	r.escalations, r.escalatedFrom = escalations, r.ranked[0]
-	next[at].home = true
-	slices.Reverse(next[at:]) // should it fail, those after it are tried before any that has been stuck
+}
+
+// handOver puts one of the successors first. Should it fail, those after it are tried before any that has been stuck.
+func (r *ranking) handOver(next []*candidate, at int) {
+	r.escalations.Model, r.escalatedFrom, next[at].home = next[at].model.Name, r.ranked[0], true
+	slices.Reverse(next[at:])
 	for _, c := range next {
 		if slices.Contains(r.ranked, c) {
 			r.promote(c, "it has taken over the turn from a model that was stuck")
