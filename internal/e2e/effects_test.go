@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/script"
@@ -135,6 +136,29 @@ func TestNoEffectIsReleasedOnADeletedStore(t *testing.T) {
 	s := serve(t, "store: tsugi.db\n"+chain(scripted(t, "chat", script.Use("charge", `{"amount":"5"}`)))+effectRules)
 	must(t, os.Remove(filepath.Join(s.home, "tsugi.db")))
 	shopping("chat").send(t.Context(), s.url).fails(t, http.StatusServiceUnavailable, "deleted or moved")
+}
+
+func TestSummaryWaitsForTheStoreRatherThanEndTheTurn(t *testing.T) {
+	t.Parallel()
+	database, store := startPostgres(t)
+	charge := script.Use("charge", `{"amount":"5"}`)
+	s := serve(t, chain(scripted(t, "chat", charge, script.Say("Paid."), script.Say("Hello."), script.Say("A summary."), charge))+store+effectRules)
+	c := shopping("chat")
+	c.keep(c.next(t, s), "paid").next(t, s).is(t, "Paid.") // which is lost
+	summary := c.with().say("Summarise.")
+	summary.tools = nil
+
+	must(t, database.Crash())
+	summary.send(t.Context(), s.url).fails(t, http.StatusServiceUnavailable, "a summary has to wait")
+	talk("chat", "Hello.").next(t, s).is(t, "Hello.")
+	must(t, database.Up())
+	for tries := 0; summary.send(t.Context(), s.url).err != nil; tries++ { // the pool still has dead connections
+		if time.Sleep(100 * time.Millisecond); tries == 100 {
+			t.Fatal("the summary is never served")
+		}
+	}
+	c.history = nil
+	equal(t, "the calls after the summary", len(c.say("A summary. Go on.").next(t, s).calls), 0)
 }
 
 func TestFailingEffectLoopsThoughTheModelWritesNoKey(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -15,14 +16,17 @@ import (
 	"tsugi/internal/store"
 )
 
-// recordResults lets the ledger see the results in the history. Only the release of an effect depends on the ledger, so
-// where this cannot be written, the request goes on.
-func (d *dispatcher) recordResults(ctx context.Context) {
+// recordResults lets the ledger see the results in the history. Where this cannot be written the request goes on, unless
+// it asks for a summary that the ledger must know of.
+func (d *dispatcher) recordResults(ctx context.Context) *llm.Fault {
 	if d.req.rootErr != nil {
 		d.record.Note(NoteStateUnread, d.req.rootErr.Error())
-	} else if err := d.store.RecordResults(ctx, d.effects); err != nil {
+	} else if err := d.store.RecordResults(ctx, d.effects); errors.Is(err, store.ErrSummaryUnrecorded) {
+		return llm.AsFault(err, llm.Down)
+	} else if err != nil {
 		d.record.Note(NoteLedgerUnwritten, err.Error())
 	}
+	return nil
 }
 
 // adviseOnTools notes what the rules miss in a conversation's tools, as it opens. Later that is said of a tool that is called.

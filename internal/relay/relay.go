@@ -84,7 +84,9 @@ func (r *Relay) generate(ctx context.Context, req *Request, sink Sink, record *s
 	}
 	record.Route, record.Run.Role = d.plan.Route().Name, d.plan.Role()
 	d.effects = req.forLedger(d.plan.Config())
-	d.recordResults(ctx) // also if no model can take the request: its client is about to compact them away
+	if fault := d.recordResults(ctx); fault != nil { // also if no model can take the request: its client is about to compact them away
+		return fault
+	}
 	d.adviseOnTools()
 	d.noteProgress()
 

@@ -93,7 +93,7 @@ func (d *dispatcher) stopFault() *llm.Fault {
 // hold answers a request that came to a stopped run. Its history may have the result of an effect.
 func (r *Relay) hold(ctx context.Context, req *Request, sink Sink, record *store.Request, stop *store.Stop) *llm.Fault {
 	d := &dispatcher{req: req, store: r.store, client: client{sink: sink}, record: record, effects: req.forLedger(r.router.Config())}
-	d.recordResults(ctx)
+	_ = d.recordResults(ctx) // a summary is refused in any case
 	return r.endTurn(ctx, d, stop)
 }
 

@@ -198,6 +198,20 @@ func TestATurnEndsOnceItsAnswerHasArrived(t *testing.T) {
 	}
 }
 
+func TestALateRetrysAnswerEndsNoLaterTurn(t *testing.T) {
+	var log TurnLog
+	id, tools := Identity{ID: "r", Named: true}, []llm.Tool{{Name: "Bash"}}
+	first := &llm.Request{Messages: []llm.Message{user("go"), calling("1", `{}`), result("1", "ok")}, Tools: tools}
+	second := first.With(assistant("Done."), user("more"))
+	log.AddRequest(id, first) // whose answer could not be recorded
+	log.AddRequest(id, second)
+	log.AddRequest(id, first)
+	log.AddAnswer(id, first, "Done.", false)
+	if _, ended := log.AddRequest(id, second.With(calling("2", `{}`), result("2", "ok"))); ended {
+		t.Error("the second turn has ended in its middle")
+	}
+}
+
 func BenchmarkPrefixes(b *testing.B) {
 	req := sample()
 	for range 100 {

@@ -36,6 +36,13 @@ type Answer struct {
 // EndsByAnswer reports whether an answer to this request could end the root run's turn.
 func EndsByAnswer(id Identity, req *llm.Request) bool { return id.Turn == "" && inMainLoop(id, req) }
 
+// MayEraseCalls reports whether a request may ask for a summary of calls, after which only the log's note of it tells a
+// history that starts over from a new turn.
+func MayEraseCalls(id Identity, req *llm.Request) bool {
+	return id.Named && id.Turn == "" && !id.ofSubagent() && !inMainLoop(id, req) &&
+		slices.ContainsFunc(req.Messages, func(m llm.Message) bool { return m.Has(llm.BlockCall) })
+}
+
 // inMainLoop reports whether a request is one of the root run's own. Whatever its client says, a request without tools
 // is how a summary is asked for, unless all that it adds is results: some programs leave the tools out then.
 func inMainLoop(id Identity, req *llm.Request) bool {
@@ -81,6 +88,10 @@ func (t *TurnLog) AddRequest(id Identity, req *llm.Request) (origins []string, e
 // only a reply to it ends the turn.
 func (t *TurnLog) AddAnswer(id Identity, req *llm.Request, text string, refusal bool) {
 	if !EndsByAnswer(id, req) || t.IsPast(id, req) {
+		return
+	}
+	// The run has gone on since this request, so its answer could end a later turn, whose start the store has missed.
+	if i := slices.Index(t.Origins, Origin(id, req)); i >= 0 && i < len(t.Origins)-1 {
 		return
 	}
 	answer := Answer{Anchor: messageDigest(firstOfUser(req.Messages)), Text: textDigest(text)}

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"crypto/rand"
+	"errors"
+	"fmt"
 	"time"
 
 	"tsugi/internal/effect"
@@ -10,9 +12,20 @@ import (
 	"tsugi/internal/run"
 )
 
+// ErrSummaryUnrecorded says that a request must not be served: the next would pass for a new turn, and repeat its effects.
+var ErrSummaryUnrecorded = errors.New("a summary has to wait until the effects ledger can be written")
+
 // RecordResults records what a request's history shows: the results of effects, and the end of a turn.
 func (s *Store) RecordResults(ctx context.Context, req effect.Request) error {
-	return s.updateLedger(ctx, req, func(ledger *effect.Ledger) { ledger.AddRequest(req) })
+	answered := true // for all that is known, if the ledger cannot be read
+	err := s.updateLedger(ctx, req, func(ledger *effect.Ledger) {
+		answered = ledger.Turn.Answers != nil
+		ledger.AddRequest(req)
+	})
+	if err != nil && answered && run.MayEraseCalls(req.Run, req.Body) {
+		return fmt.Errorf("%w: %w", ErrSummaryUnrecorded, err)
+	}
+	return err
 }
 
 // RecordAnswer records a reply without a call, before the client sees it.
