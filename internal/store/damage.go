@@ -127,7 +127,8 @@ func livesInLog(path string) bool {
 	commits := 0
 	for _, err = io.ReadFull(log, header); err == nil && commits < 2; {
 		_, err = io.ReadFull(log, frame)
-		if ends, current := binary.BigEndian.Uint32(frame[4:]) != 0, bytes.Equal(frame[8:16], header[16:24]); err == nil && ends && current {
+		// A commit states the file's pages. Each start that formats the file anew leaves one of a single page, and no table.
+		if pages, current := binary.BigEndian.Uint32(frame[4:]), bytes.Equal(frame[8:16], header[16:24]); err == nil && pages > 1 && current {
 			commits++
 		}
 	}
@@ -168,8 +169,9 @@ func Check(ctx context.Context, location string) error {
 	}
 	d := &database{dialect: sqliteFile{}, name: path, reader: poolWith(path, 1, options), tables: sqliteTables}
 	defer d.reader.Close()
+	inLog := livesInLog(path) // first, as another process may be making the tables
 	version, err := d.version(ctx, d, math.MaxInt)
-	if err == nil && version == 0 && livesInLog(path) {
+	if err == nil && version == 0 && inLog {
 		return damaged(path, unreadableLog)
 	} else if err == nil {
 		err = d.readWhole(ctx)

@@ -102,6 +102,16 @@ func TestAStoreThatHadDataNeverOpensAsNew(t *testing.T) {
 	})
 }
 
+func TestAFileThatSeveralStartsHaveFormattedOpens(t *testing.T) {
+	path := files{"": ""}.write(t)
+	f := sqliteFile{path: path, writer: pool(path, 1)}
+	defer f.writer.Close()
+	for range 4 {
+		ok(t, f.format(t.Context()))
+	}
+	ok(t, tryOpen(t, path))
+}
+
 func TestWhatAKilledProcessLeavesOpens(t *testing.T) {
 	young, idle, busy := killed(t)
 	for name, test := range map[string]struct {
