@@ -59,7 +59,8 @@ func (r *Relay) commit(ctx context.Context, d *dispatcher, reply reply) {
 	if !req.Run.Named {
 		record.Mark = req.history.Mark([]llm.Message{message})
 	}
-	if r.enqueueRecord(req, record, checkpoint); reply.stopped { // or another replica would take a retry for a new message
+	r.enqueueRecord(req, record, checkpoint)
+	if reply.stopped { // or another replica would take a retry for a new message
 		r.store.CatchUp(ctx)
 	}
 

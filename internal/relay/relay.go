@@ -54,8 +54,8 @@ func (r *Relay) Serve(ctx context.Context, req *Request, sink Sink) (store.Reque
 	}
 	var saved *savedReply
 	var fault *llm.Fault
-	if stop, read := r.checkStops(ctx, req, record); stop != nil {
-		fault = r.hold(ctx, req, sink, record, stop)
+	if stop, side, read := r.checkStops(ctx, req, record); stop != nil {
+		fault = r.hold(ctx, req, sink, record, stop, side)
 	} else if saved, fault = r.saved.find(ctx, req); saved != nil {
 		r.resend(req, saved, sink, record)
 	} else if fault == nil {
@@ -93,7 +93,7 @@ func (r *Relay) generate(ctx context.Context, req *Request, sink Sink, record *s
 	reply, fault := d.loop(ctx)
 	record.Decision = d.plan.Finish(fault == nil)
 	if stop := d.stopped(); stop != nil && fault != nil {
-		return r.endTurn(ctx, d, stop)
+		return r.endTurn(ctx, d, stop, r.standing(ctx, req, record, stop).Side)
 	} else if fault != nil {
 		return d.budget.explain(fault)
 	}

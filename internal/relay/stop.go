@@ -18,15 +18,15 @@ const (
 	lateRetry = 10 * time.Minute
 )
 
-// checkStops returns the stop that holds for a request, if any, and lifts its family's at a new message from the user.
-// While the store cannot be read, requests are served.
-func (r *Relay) checkStops(ctx context.Context, req *Request, record *store.Request) (holds *store.Stop, read store.Stops) {
+// checkStops returns the stop that holds for a request, if any, and whether that is a side request. It lifts its family's
+// stops at a new message from the user. While the store cannot be read, requests are served.
+func (r *Relay) checkStops(ctx context.Context, req *Request, record *store.Request) (holds *store.Stop, side bool, read store.Stops) {
 	read, err := r.store.Stops(ctx, req.Run)
 	if err != nil {
 		record.Note(NoteStopUnread, err.Error())
 	}
 	if !read.Any() {
-		return nil, read
+		return nil, false, read
 	}
 	standing := r.standing(ctx, req, record, read.Own)
 	if standing.Lifts {
@@ -37,9 +37,9 @@ func (r *Relay) checkStops(ctx context.Context, req *Request, record *store.Requ
 		}
 	}
 	if standing.Passes || read.Own == nil || opensAnother(req, read.Own) {
-		return nil, read
+		return nil, false, read
 	}
-	return read.Own, read
+	return read.Own, standing.Side, read
 }
 
 // opensAnother reports whether a request opens a later conversation that only has the same words as the stopped one.
@@ -91,22 +91,22 @@ func (d *dispatcher) stopFault() *llm.Fault {
 }
 
 // hold answers a request that came to a stopped run. Its history may have the result of an effect.
-func (r *Relay) hold(ctx context.Context, req *Request, sink Sink, record *store.Request, stop *store.Stop) *llm.Fault {
+func (r *Relay) hold(ctx context.Context, req *Request, sink Sink, record *store.Request, stop *store.Stop, side bool) *llm.Fault {
 	d := &dispatcher{req: req, store: r.store, client: client{sink: sink}, record: record, effects: req.forLedger(r.router.Config())}
 	_ = d.recordResults(ctx) // a summary is refused in any case
-	return r.endTurn(ctx, d, stop)
+	return r.endTurn(ctx, d, stop, side)
 }
 
 // endTurn answers a request of a stopped run. A side request gets an error that agents do not retry, since they would
 // put any reply in the place of the user's history.
-func (r *Relay) endTurn(ctx context.Context, d *dispatcher, stop *store.Stop) *llm.Fault {
+func (r *Relay) endTurn(ctx context.Context, d *dispatcher, stop *store.Stop, side bool) *llm.Fault {
 	d.record.Note(NoteStopped, "by "+stop.By)
 	what := stop.Error() + " at " + stop.Time.Format("15:04:05 MST")
 	text := "tsugi: this run was " + what + ". Send a new message to go on."
 	if d.req.Run.Parent != "" {
 		text = "tsugi: this subagent was " + what + ", and its task is not finished. It can go on after a new message from the user."
 	}
-	if r.standing(ctx, d.req, d.record, stop).Side {
+	if side {
 		return llm.Faultf(llm.Invalid, "%s", text)
 	}
 	// With no count of tokens, an agent does not compact ahead of that message, which would hide it.
