@@ -49,7 +49,7 @@ func (s *Store) updateLedger(ctx context.Context, req effect.Request, change fun
 	readCtx, cancel := s.db.readContext(ctx)
 	defer cancel()
 	stored := s.ledgerOf(req, nil)
-	pending := s.pending.of(stored.ledgerID)
+	pending := s.pending.of(stored.runID)
 	if err := stored.load(readCtx, s.db, pending); err != nil {
 		return s.db.wrap(err)
 	}
@@ -60,7 +60,7 @@ func (s *Store) updateLedger(ctx context.Context, req effect.Request, change fun
 	}
 	err := s.writeLedger(ctx, stored, txOptions{timeout: s.db.softTimeout()}, change)
 	if err != nil {
-		s.pending.add(stored.ledgerID, results)
+		s.pending.add(stored.runID, results)
 	}
 	return err
 }
@@ -84,8 +84,8 @@ func (s *Store) ReleaseEffects(ctx context.Context, req effect.Request, calls []
 }
 
 func (s *Store) writeLedger(ctx context.Context, l *storedLedger, options txOptions, change func(*effect.Ledger)) error {
-	options.lock = l.lock()
-	results := s.pending.of(l.ledgerID)
+	options.lock = l.ledgerLock()
+	results := s.pending.of(l.runID)
 	err := s.db.update(ctx, options, func(t *tx) error {
 		if err := l.load(ctx, t, results); err != nil {
 			return err
@@ -96,7 +96,7 @@ func (s *Store) writeLedger(ctx context.Context, l *storedLedger, options txOpti
 		return nil
 	})
 	if err == nil {
-		s.pending.remove(l.ledgerID, results)
+		s.pending.remove(l.runID, results)
 	}
 	return err
 }

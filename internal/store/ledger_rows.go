@@ -19,7 +19,7 @@ const anyCall = "*"
 // A storedLedger is as much of a root run's ledger as one request touches: as it was read, and as it is now.
 type storedLedger struct {
 	effect.Ledger
-	ledgerID
+	runID
 	among      string
 	req        *effect.Request // nil for results that have waited in memory
 	calls      []llm.Call      // of the reply that is to be released
@@ -43,8 +43,8 @@ func rowOf(e *effect.Effect) effectRow {
 
 func (s *Store) ledgerOf(req effect.Request, calls []llm.Call) *storedLedger {
 	return &storedLedger{
-		ledgerID: ledgerID{safeName(req.Run.Caller), safeName(req.Run.Root)},
-		among:    s.db.among, req: &req, calls: calls, identities: req.Identities(calls),
+		runID: runID{safeName(req.Run.Caller), safeName(req.Run.Root)},
+		among: s.db.among, req: &req, calls: calls, identities: req.Identities(calls),
 	}
 }
 
@@ -53,7 +53,7 @@ func (l *storedLedger) load(ctx context.Context, q querier, pending []effect.Res
 	found, awaiting, err := l.loadHead(ctx, q)
 	read := func(content, condition string, args ...any) {
 		if found && err == nil {
-			err = eachEffect(ctx, q, l.add, content, condition, append([]any{l.caller, l.root}, args...)...)
+			err = eachEffect(ctx, q, l.add, content, condition, append([]any{l.caller, l.id}, args...)...)
 		}
 	}
 	if awaiting {
@@ -78,7 +78,7 @@ func (l *storedLedger) loadHead(ctx context.Context, q querier) (found, awaiting
 	var turn, summary []byte
 	found, err = q.query(ctx, `SELECT turn, summary,
 		EXISTS (SELECT 1 FROM effects WHERE caller = $1 AND root = $2 AND NOT ended AND awaited > '')
-		FROM ledgers WHERE caller = $1 AND run = $2`, l.caller, l.root).find(&turn, &summary, &awaiting)
+		FROM ledgers WHERE caller = $1 AND run = $2`, l.caller, l.id).find(&turn, &summary, &awaiting)
 	if err == nil && turn != nil {
 		err = json.Unmarshal(turn, &l.Turn)
 	}
@@ -114,7 +114,7 @@ func (l *storedLedger) loadAll(ctx context.Context, q querier) error {
 	if _, _, err := l.loadHead(ctx, q); err != nil {
 		return err
 	}
-	return eachEffect(ctx, q, l.add, withContent, "", l.caller, l.root)
+	return eachEffect(ctx, q, l.add, withContent, "", l.caller, l.id)
 }
 
 func (l *storedLedger) add(e *effect.Effect) {
@@ -168,11 +168,11 @@ func (l *storedLedger) save(t *tx) {
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (caller, root, id) DO UPDATE SET
 			identity = excluded.identity, ended = excluded.ended, awaited = excluded.awaited, rules = excluded.rules,
 			body = excluded.body, content = COALESCE(excluded.content, effects.content)`,
-			l.caller, l.root, e.ID, e.Identity, e.Ended, awaitedColumn(e), e.Indexed, []byte(row.body), blob(content))
+			l.caller, l.id, e.ID, e.Identity, e.Ended, awaitedColumn(e), e.Indexed, []byte(row.body), blob(content))
 	}
 	t.exec(`INSERT INTO ledgers (caller, run, parent, updated, turn, summary) VALUES ($1, $2, '', $3, $4, $5)
 		ON CONFLICT (caller, run) DO UPDATE SET updated = excluded.updated, turn = excluded.turn, summary = excluded.summary`,
-		l.caller, l.root, time.Now().UnixMicro(), encode(l.Turn), encode(l.Summary))
+		l.caller, l.id, time.Now().UnixMicro(), encode(l.Turn), encode(l.Summary))
 }
 
 func awaitedColumn(e *effect.Effect) string {

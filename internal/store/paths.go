@@ -85,7 +85,7 @@ func (f *follower) extend(w walk) (won bool) {
 }
 
 func (f *follower) forkLedger(t *tx, w walk) error {
-	left := &storedLedger{ledgerID: ledgerID{f.caller, w.left}}
+	left := &storedLedger{runID: runID{f.caller, w.left}}
 	if err := left.loadAll(t.ctx, t); err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (f *follower) forkLedger(t *tx, w walk) error {
 	ledger, moved := left.Fork(req, w.Step)
 	if ledger.Effects != nil {
 		left.save(t)
-		(&storedLedger{Ledger: ledger, ledgerID: ledgerID{f.caller, w.Run}}).save(t)
+		(&storedLedger{Ledger: ledger, runID: runID{f.caller, w.Run}}).save(t)
 	}
 	if moved && w.Step == f.from.Step { // a retry of the request that released it must find it
 		f.post(t, f.from.messages, w.Place)
@@ -109,7 +109,7 @@ func (f *follower) update(id string, work func(*tx) error) error {
 	if err := f.settle(f.ctx, f.db.softTimeout()); err != nil {
 		return err
 	}
-	return f.db.update(f.ctx, txOptions{lock: ledgerID{f.caller, id}.lock(), timeout: f.db.softTimeout()}, work)
+	return f.db.update(f.ctx, txOptions{lock: runID{f.caller, id}.ledgerLock(), timeout: f.db.softTimeout()}, work)
 }
 
 // post notes that the first n messages now stand at a place, without taking its path further.

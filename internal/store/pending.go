@@ -9,25 +9,23 @@ import (
 	"tsugi/internal/effect"
 )
 
-// A ledgerID names a root run.
-type ledgerID struct{ caller, root string }
-
-func (id ledgerID) lock() string { return "ledger/" + id.caller + "/" + id.root }
+// ledgerLock names the lock of the run's ledger.
+func (id runID) ledgerLock() string { return "ledger/" + id.caller + "/" + id.id }
 
 // pendingResults holds the results of effects that came while the store could not be written. Their client may compact them
 // away, and never send them again. No effect is released meanwhile, so there are only as many as were under way.
 type pendingResults struct {
 	mu       sync.Mutex
-	byLedger map[ledgerID][]effect.Result
+	byLedger map[runID][]effect.Result
 }
 
-func (p *pendingResults) of(id ledgerID) []effect.Result {
+func (p *pendingResults) of(id runID) []effect.Result {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.Clone(p.byLedger[id])
 }
 
-func (p *pendingResults) add(id ledgerID, results []effect.Result) {
+func (p *pendingResults) add(id runID, results []effect.Result) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, result := range results {
@@ -37,7 +35,7 @@ func (p *pendingResults) add(id ledgerID, results []effect.Result) {
 	}
 }
 
-func (p *pendingResults) remove(id ledgerID, written []effect.Result) {
+func (p *pendingResults) remove(id runID, written []effect.Result) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.byLedger[id] = slices.DeleteFunc(p.byLedger[id], func(o effect.Result) bool { return slices.Contains(written, o) })
@@ -52,7 +50,7 @@ func (s *Store) writePending(ctx context.Context) error {
 	ids := slices.Collect(maps.Keys(s.pending.byLedger))
 	s.pending.mu.Unlock()
 	for _, id := range ids {
-		err := s.writeLedger(ctx, &storedLedger{ledgerID: id, among: s.db.among}, txOptions{timeout: s.db.softTimeout()}, func(*effect.Ledger) {})
+		err := s.writeLedger(ctx, &storedLedger{runID: id, among: s.db.among}, txOptions{timeout: s.db.softTimeout()}, func(*effect.Ledger) {})
 		if err != nil {
 			return err
 		}

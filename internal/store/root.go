@@ -28,7 +28,7 @@ func (s *Store) Root(ctx context.Context, identity run.Identity) (string, error)
 		return root, s.db.wrap(err)
 	}
 	// Should this fail, the request's record names the parent too, and waits in the queue.
-	_ = s.db.update(ctx, txOptions{lock: ledgerID{id.caller, id.id}.lock(), timeout: s.db.softTimeout()}, func(t *tx) error {
+	_ = s.db.update(ctx, txOptions{lock: id.ledgerLock(), timeout: s.db.softTimeout()}, func(t *tx) error {
 		t.exec(`INSERT INTO ledgers (caller, run, parent, starter, updated) VALUES ($1, $2, $3, $4, $5)
 			ON CONFLICT (caller, run) DO UPDATE SET parent = $3, starter = $4`,
 			id.caller, id.id, root, safeName(identity.Starter), time.Now().UnixMicro())

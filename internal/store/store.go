@@ -50,7 +50,7 @@ func Open(ctx context.Context, location string, retention config.Retention, log 
 	}
 	s := &Store{db: db, retention: retention, log: log}
 	s.queue.wake, s.queue.full, s.queue.writing = make(chan struct{}, 1), make(chan struct{}, 1), make(chan struct{}, 1)
-	s.pending.byLedger = map[ledgerID][]effect.Result{}
+	s.pending.byLedger = map[runID][]effect.Result{}
 	s.watches.all, s.watches.wake = map[*watch]bool{}, make(chan struct{}, 1)
 	s.snapshots.reset()
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
