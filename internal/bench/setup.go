@@ -89,38 +89,39 @@ func (s *Setup) selectModels(cfg *config.Config, found discover.Result) error {
 	if len(s.Names) == 0 {
 		return errors.New("no route takes every model name, so name a model with --model")
 	}
+	names := s.Names
 	if s.Fallback != "" {
-		if err := s.addFallback(cfg, found); err != nil {
-			return err
-		}
+		names = append(slices.Clip(names), s.Fallback)
 	}
-	models, err := found.Select(cfg, s.Names)
+	models, err := found.Select(cfg, names)
+	if err == nil && s.Fallback != "" {
+		s.Fallback, models = models[len(models)-1].Name, Distinct(models)
+		err = s.checkFallback(models)
+	}
+	if err != nil {
+		return err
+	}
 	for _, m := range models {
 		if b := cfg.Backends[m.Backend]; b.MissingKey != "" {
 			return fmt.Errorf("%s cannot be called: %s", m.Name, b.LeftOut())
 		}
 		s.models = append(s.models, target{m, cfg.Backends[m.Backend], found.Listing(m)})
 	}
-	return err
+	return nil
 }
 
-func (s *Setup) addFallback(cfg *config.Config, found discover.Result) error {
-	models, err := found.Select(cfg, append(s.Names, s.Fallback))
-	if err != nil {
-		return err
-	}
-	s.Fallback, s.Names = models[len(models)-1].Name, nil
-	for _, m := range Distinct(models) {
-		s.Names = append(s.Names, m.Name)
-	}
+func (s *Setup) checkFallback(models []*config.Model) error {
 	switch {
 	case s.Source.Port != 0:
 		return errors.New("a running tsugi has routes of its own, so leave out --port or --fallback")
-	case len(s.Names) == 1:
+	case len(models) == 1:
 		return fmt.Errorf("%s cannot be its own fallback; name the model to put before it with --model", s.Fallback)
 	}
 	return nil
 }
+
+// Measured returns how many models are measured, the fallback included.
+func (s *Setup) Measured() int { return len(s.models) }
 
 // ViaFallback is the way through tsugi with the fallback behind the model.
 func (s *Setup) ViaFallback() string { return ViaTsugi + "+" + s.Fallback }

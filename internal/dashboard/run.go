@@ -54,11 +54,6 @@ func runQuery(caller, id string) url.Values {
 	return query
 }
 
-// namedRun reads what runQuery wrote: a run's id, and whose runs to look among.
-func namedRun(query url.Values, viewer store.Viewer) (string, store.Viewer) {
-	return query.Get("id"), viewer.Narrowed(query)
-}
-
 // StopURL returns where the page's button posts to.
 func (p *runPage) StopURL() string {
 	return "/dashboard/stop?" + runQuery(p.Run.Caller, p.Run.ID).Encode()
@@ -67,8 +62,8 @@ func (p *runPage) StopURL() string {
 // stop stops a run, and leads back to its page.
 func (d *Dashboard) stop(w http.ResponseWriter, r *http.Request, viewer store.Viewer) error {
 	query := r.URL.Query()
-	id, among := namedRun(query, viewer)
-	_, err := d.Store.Stop(r.Context(), among, id, viewer.Through("the dashboard"))
+	id := query.Get("id")
+	_, err := d.Store.Stop(r.Context(), viewer.Narrowed(query), id, viewer.Through("the dashboard"))
 	if err == nil {
 		http.Redirect(w, r, runURL(query.Get("caller"), id, ""), http.StatusSeeOther)
 	}
@@ -77,7 +72,7 @@ func (d *Dashboard) stop(w http.ResponseWriter, r *http.Request, viewer store.Vi
 
 func (d *Dashboard) run(r *http.Request, f frame) (*runPage, error) {
 	query := r.URL.Query()
-	id, viewer := namedRun(query, f.Viewer)
+	id, viewer := query.Get("id"), f.Viewer.Narrowed(query)
 	live := slices.DeleteFunc(d.Live(store.Viewer{Caller: viewer.Caller}), func(r store.Request) bool { return r.Run.ID != id })
 	run, err := d.Store.Page(r.Context(), viewer, id, query.Get("at"), pageSize)
 	if errors.Is(err, store.ErrNotFound) && len(live) > 0 { // the store learns of a run when its first request ends

@@ -98,13 +98,8 @@ func (p *Plan) Feasible() bool { return len(p.ranking.ranked) > 0 }
 // Progress returns where the run's turn stands, and the step that this request takes about it, if any.
 func (p *Plan) Progress() (progress.Status, progress.Step) { return p.req.Progress, p.ranking.step }
 
-// Tokens returns the size of the prompt, as the best model would count it.
-func (p *Plan) Tokens() int {
-	if !p.Feasible() {
-		return p.req.Tokens
-	}
-	return p.ranking.ranked[0].tokens
-}
+// Tokens returns the size of the prompt, as the best model of a feasible plan would count it.
+func (p *Plan) Tokens() int { return p.ranking.ranked[0].tokens }
 
 // Next returns the step that follows the outcomes so far. A Call counts as begun, and must be reported.
 func (p *Plan) Next(now time.Time) Step {

@@ -94,8 +94,9 @@ func TestEqualModelsGetAFalseVerdictAtMostOnceInTwenty(t *testing.T) {
 	}
 }
 
+func usual(finishes, usd float64) model { return model{finishes, 0.1, usd, 1} }
+
 func TestARealDifferenceIsFound(t *testing.T) {
-	usual := func(finishes, usd float64) model { return model{finishes, 0.1, usd, 1} }
 	for _, c := range []struct {
 		world
 		want   string
@@ -137,7 +138,6 @@ func TestACheapModelThatFinishesFewerIsNotBetter(t *testing.T) {
 }
 
 func TestTheRunsStillNeededAreAboutRight(t *testing.T) {
-	usual := func(finishes, usd float64) model { return model{finishes, 0.1, usd, 1} }
 	for _, c := range []struct {
 		world
 		after int

@@ -80,7 +80,7 @@ func (b *Benchmark) Cost(model *config.Model) string {
 	}
 	passes := len(b.vias(model.Name))
 	if model.Name == b.Fallback && slices.Contains(b.Via, bench.ViaTsugi) {
-		passes += len(b.Names) - 1
+		passes += b.Measured() - 1
 	}
 	return model.Name + " is paid: at most " + b.Estimate(model, slices.Repeat(prompts, passes))
 }
