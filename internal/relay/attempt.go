@@ -40,6 +40,7 @@ func (d *dispatcher) attempt(ctx context.Context, a route.Attempt) (_ result, le
 	}
 	j := d.judge(a, add.reprompt, &resp, cmp.Or(d.stopFault(), fault))
 	elapsed := time.Since(start)
+	d.keepReply(a, &resp, &j)
 
 	if j.fault != nil {
 		d.client.endReasoning()

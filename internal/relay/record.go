@@ -2,11 +2,14 @@ package relay
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/private"
+	"tsugi/internal/repair"
 	"tsugi/internal/route"
+	"tsugi/internal/run"
 	"tsugi/internal/store"
 )
 
@@ -65,6 +68,49 @@ func addAttempt(record *store.Request, a route.Attempt, resp *response, notes []
 			record.LeftOut = append(record.LeftOut, what)
 		}
 	}
+}
+
+// longestKept is more than a model writes in one reply, unless it has run away.
+const longestKept = 1 << 20
+
+// keepReply has the record keep a response that may have gone wrong, so that a case can be made of it.
+func (d *dispatcher) keepReply(a route.Attempt, resp *response, j *judgement) {
+	if d.record.NoContent || resp.prompt == nil || a.Kind == route.Question || resp.decoded {
+		return
+	}
+	became := d.became(resp, j)
+	if became == "" {
+		return
+	}
+	kept := store.KeptReply{
+		Attempt: len(d.results) + 1, Model: a.Model.Name, Became: became, Text: resp.written,
+		Cut: resp.unfinished || isCut(resp.end.End.Stop),
+	}
+	// The guard writes out the calls that it stops. Those that failed their check are written in the same way.
+	if calls := resp.end.End.Calls; len(calls) > 0 && j.fault != nil && !strings.HasSuffix(resp.written, "</tool_call>") {
+		kept.Text, kept.Native = kept.Text+repair.Enveloped(calls...), true
+	}
+	if len(kept.Text) <= longestKept {
+		d.record.Keep(kept, resp.conv)
+	}
+}
+
+// became says what was wrong with a response, or may have been. It returns "" for a good one, and where the backend failed.
+func (d *dispatcher) became(resp *response, j *judgement) string {
+	switch {
+	case j.fault != nil:
+		kind := j.fault.Kind
+		if kind == llm.Empty || kind == llm.Broken || kind == llm.SchemaMismatch || kind == llm.Cut && resp.written != "" {
+			return string(kind)
+		}
+	case j.unsure != nil:
+		return string(NoteUnsure)
+	case j.reply.path == PathRepaired:
+		return PathRepaired
+	case j.reply.path == PathText && d.plan.Role() != run.Side && (j.verdict == route.Announced || repair.NamesTool(resp.conv, resp.written)):
+		return PathText
+	}
+	return ""
 }
 
 // enqueueRecord queues a record for the store. That comes before the reply's end, which a client may answer at once.

@@ -60,7 +60,7 @@ func GuardCalls(conv Conversation, calls []llm.Call) Result {
 		b.add(parsedCall{name: call.Name, arguments: call.Arguments})
 	}
 	conv.weighUser([]block{b}, calls, &e)
-	result := Result{Verdict: Calls, Calls: calls, Source: enveloped(calls...), Reason: e.reason}
+	result := Result{Verdict: Calls, Calls: calls, Source: Enveloped(calls...), Reason: e.reason}
 	switch {
 	case e.stance == shown:
 		result.Verdict, result.Calls = Text, nil

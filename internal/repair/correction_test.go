@@ -105,7 +105,7 @@ func TestHeldAnswerIsNeverRawText(t *testing.T) {
 func TestCallThatWaitsForAResultIsHeldToTheFirst(t *testing.T) {
 	conv := Conversation{Tools: testTools(t)}
 	calls := []llm.Call{call("Read", `{"file_path":"a"}`), call("Write", `{"file_path":"b","content":"{Read_content}"}`)}
-	for _, got := range []Result{Read(conv, enveloped(calls...), false), GuardCalls(conv, calls)} {
+	for _, got := range []Result{Read(conv, Enveloped(calls...), false), GuardCalls(conv, calls)} {
 		if reprompt := Correction(conv, got.Reason, got.BrokenCalls, true); reprompt.tool != "Read" || reprompt.Check(calls[:1]) != nil {
 			t.Errorf("after %s, the correction is %q", describe(got), reprompt.Prompt)
 		}

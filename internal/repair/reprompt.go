@@ -38,7 +38,7 @@ func (p Reprompt) Reply(answer string) (reply string, constrained bool) {
 	case !p.WantsJSON() || body == nil, p.Schema == nil && containsAny(body[1], `"`+p.tool+`"`, `"name"`, `"arguments"`):
 		return answer, false
 	case p.tool != "": // asked in words too, a model may send the arguments alone
-		return enveloped(llm.Call{Name: p.tool, Arguments: []byte(body[1])}), p.Schema != nil
+		return Enveloped(llm.Call{Name: p.tool, Arguments: []byte(body[1])}), p.Schema != nil
 	}
 	literal, _ := wholeLiteral(body[1])
 	if v, err := rawjson.Parse(literal); err == nil && v.Get(answerKey).Kind() == rawjson.KindString && count(v) == 1 {
@@ -52,8 +52,8 @@ var jsonBody = lazy.Regexp(`(?s)^\s*(?:<think>.*?</think>\s*)?(?:` + "```\\w*" +
 
 const answerKey = "answer"
 
-// enveloped writes calls as a model would.
-func enveloped(calls ...llm.Call) (text string) {
+// Enveloped writes calls as a model would.
+func Enveloped(calls ...llm.Call) (text string) {
 	for _, call := range calls {
 		w := new(rawjson.Writer).Object().Key("name").Str(call.Name).Member("arguments", call.Arguments).EndObject()
 		text += "<tool_call>" + string(w.B) + "</tool_call>"

@@ -38,6 +38,8 @@ type Request struct {
 	Mark      int64     // of the reply, in an unnamed run; it is stored beside the record
 	Trace     run.Trace // likewise, in any run
 	NoContent bool      // under store_content: false; what may quote the caller is then left out of the store
+
+	toKeep, kept []jsontext.Value // each a KeptReply: on its way into the store, and as read from there
 }
 
 // Failed reports whether the client got an error.
@@ -140,6 +142,8 @@ type requestJSON struct {
 	Repair     *Repair        `json:"repair,omitzero"`
 	Effects    []string       `json:"effects,omitempty"`
 	Decision   route.Decision `json:"decision"`
+
+	Kept []jsontext.Value `json:"kept,omitempty"` // only stored
 }
 
 func (j *requestJSON) MarshalJSONTo(e *jsontext.Encoder) error {
@@ -151,7 +155,7 @@ func (j *requestJSON) MarshalJSONTo(e *jsontext.Encoder) error {
 func (r Request) MarshalJSON() ([]byte, error) {
 	options := withQuotes
 	if r.NoContent {
-		options, r.Repair, r.LeftOut = lenient, nil, nil
+		options, r.Repair, r.LeftOut, r.toKeep = lenient, nil, nil, nil
 	}
 	usage := r.Decision.Usage()
 	j := requestJSON{
@@ -161,7 +165,7 @@ func (r Request) MarshalJSON() ([]byte, error) {
 		CacheLong: usage.CacheLong, Output: usage.Output, Reasoning: usage.Reasoning, Estimated: r.Decision.Estimated(),
 		Switches: r.Decision.State.Switches, Recoveries: r.Decision.State.Recoveries,
 		FirstToken: float64(r.FirstToken.Microseconds()) / 1000, Duration: float64(r.Duration.Microseconds()) / 1000,
-		LeftOut: r.LeftOut, Notes: r.Notes, Repair: r.Repair, Effects: r.Effects, Decision: r.Decision,
+		LeftOut: r.LeftOut, Notes: r.Notes, Repair: r.Repair, Effects: r.Effects, Decision: r.Decision, Kept: r.toKeep,
 	}
 	if usage.CacheKnown {
 		j.CacheRead = new(usage.CacheRead)
@@ -172,14 +176,14 @@ func (r Request) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON implements json.Unmarshaler.
 func (r *Request) UnmarshalJSON(data []byte) error {
 	var j requestJSON
-	err := json.Unmarshal(data, &j)
+	err := json.Unmarshal(data, &j, lenient)
 	*r = Request{
 		ID: j.ID, Time: j.Time, Wire: j.Wire, Requested: j.Requested, Route: j.Route, Model: j.Model, Path: j.Path,
 		Run:  run.Identity{Caller: j.Caller, ID: j.Run, Parent: j.Parent, Role: j.Role, Turn: j.Turn},
 		Stop: j.Stop, Status: j.Status, Error: j.Error,
 		FirstToken: time.Duration(j.FirstToken * float64(time.Millisecond)).Round(time.Microsecond),
 		Duration:   time.Duration(j.Duration * float64(time.Millisecond)).Round(time.Microsecond),
-		LeftOut:    j.LeftOut, Notes: j.Notes, Repair: j.Repair, Effects: j.Effects, Decision: j.Decision,
+		LeftOut:    j.LeftOut, Notes: j.Notes, Repair: j.Repair, Effects: j.Effects, Decision: j.Decision, kept: j.Kept,
 	}
 	return err
 }
