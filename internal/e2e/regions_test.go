@@ -9,7 +9,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -21,17 +20,10 @@ import (
 const (
 	jpSonnet   = "jp.anthropic.claude-sonnet-4-6"
 	globalOpus = "global.anthropic.claude-opus-5"
-	teamKey    = "aiko-0123456789abcdef"
-	publicKey  = "public-0123456789abcdef"
 	noMetadata = "AWS_EC2_METADATA_DISABLED=true"
 )
 
-var recipeEnv = []string{
-	"AIKO_KEY=" + teamKey, "KENJI_KEY=kenji-0123456789abcdef", "PUBLIC_KEY=" + publicKey,
-	noMetadata, "AWS_ACCESS_KEY_ID=AKIDEXAMPLE", "AWS_SECRET_ACCESS_KEY=a-secret-of-the-test",
-}
-
-// A japanRecipe is the first config of docs/regions.md, with scripted servers in place of the real ones.
+// A japanRecipe is the recipe for a region, with its servers.
 type japanRecipe struct {
 	config        string
 	office, tokyo slot
@@ -40,7 +32,7 @@ type japanRecipe struct {
 	asked []string // the path of each request to Bedrock
 }
 
-func newRecipe(t *testing.T) *japanRecipe {
+func newJapanRecipe(t *testing.T) *japanRecipe {
 	t.Helper()
 	r := new(japanRecipe)
 	claude := script.Func(r.tokyo.answer)
@@ -57,16 +49,7 @@ func newRecipe(t *testing.T) *japanRecipe {
 	}))
 	t.Cleanup(bedrock.Close)
 
-	page, err := os.ReadFile("../../docs/regions.md")
-	must(t, err)
-	r.config = strings.NewReplacer(
-		"listen: 0.0.0.0:8088\n", "",
-		"http://gpu.internal:8000", answering(t, "chat", r.office.answer).server.URL,
-		"preset: bedrock,", fmt.Sprintf("preset: bedrock, url: %q,", bedrock.URL),
-	).Replace(regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(string(page))[1])
-	if strings.Count(r.config, "http://127.0.0.1") != strings.Count(r.config, "preset:") {
-		t.Fatalf("a backend is not scripted:\n%s", r.config)
-	}
+	r.config = recipeConfig(t, "A region", answering(t, "chat", r.office.answer).server, bedrock)
 	return r
 }
 
@@ -84,12 +67,10 @@ func tsugiSays(t *testing.T, home string, env []string, args ...string) string {
 	return strings.Join(strings.Fields(string(out)), " ")
 }
 
-func TestTheRecipeKeepsATeamsCodeInJapan(t *testing.T) {
-	t.Parallel()
+func regionRecipe(t *testing.T, _ string) {
 	each(t, clientWires, func(t *testing.T, client string) {
-		r := newRecipe(t)
-		home, path := newHome(t, r.config)
-		s := serveWith(t, home, recipeEnv, "--config", path)
+		r := newJapanRecipe(t)
+		s := serveRecipe(t, r.config)
 		ask := func(key, model, task string) reply {
 			c := talk(client, task).as(key)
 			c.model = model
@@ -107,7 +88,7 @@ func TestTheRecipeKeepsATeamsCodeInJapan(t *testing.T) {
 		if want := 1.1 * (1000*3 + 100*15) / 1e6; rescued.Model != "sonnet" || math.Abs(rescued.Cost-want) > 1e-9 {
 			t.Errorf("want sonnet at $%v, got %s", want, rescued.text)
 		}
-		holds(t, "the explanation", tsugiSays(t, home, nil, "explain", rescued.Request), "region jp", "opus it is in region global")
+		holds(t, "the explanation", s.printed(t, "explain", rescued.Request), "region jp", "opus it is in region global")
 
 		r.tokyo.set(script.Fail(http.StatusServiceUnavailable, "busy"))
 		ask(teamKey, "opus", "Third.").fails(t, http.StatusServiceUnavailable)
@@ -122,7 +103,7 @@ func TestTheRecipeKeepsATeamsCodeInJapan(t *testing.T) {
 
 func TestDoctorSignsInAndHeedsTheRegions(t *testing.T) {
 	t.Parallel()
-	r := newRecipe(t)
+	r := newJapanRecipe(t)
 	r.office.set(script.Say("ready"))
 	r.tokyo.set(script.Say("ready"))
 	home, _ := newHome(t, strings.Replace(r.config, "budget: {day: 10}", "policy: japan", 1))
@@ -130,7 +111,7 @@ func TestDoctorSignsInAndHeedsTheRegions(t *testing.T) {
 	t.Cleanup(idle.Close)
 	doctor := []string{"doctor", "--model", "sonnet", "--model", "opus", "--port", portOf(idle)}
 
-	holds(t, "doctor, signed out", tsugiSays(t, home, recipeEnv[:4], append(doctor, "--yes")...), "cannot sign in to AWS", "aws sso login")
+	holds(t, "doctor, signed out", tsugiSays(t, home, callerKeys, append(doctor, "--yes")...), "cannot sign in to AWS", "aws sso login")
 	said := tsugiSays(t, home, recipeEnv, doctor...)
 	holds(t, "doctor", said, "found credentials", "processed in jp", "from the catalogue: $3.3 input",
 		"no caller's policy lets it through: it is in region global")

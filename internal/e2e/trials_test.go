@@ -1,12 +1,8 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -97,32 +93,4 @@ func TestATrialEndsInAVerdict(t *testing.T) {
 	holds(t, "the report", s.printed(t, "report"), fmt.Sprintf("m2 (trial) m1 (incumbent) runs %d %d", tried, 24-tried),
 		"cost a run $0.0020 (", ") $0.0200 (", "stuck runs 0.0% (0.0%–", "p95", "Better: it finishes more tasks (100% against 0%).")
 	holds(t, "the JSON", s.printed(t, "report", "--json"), `"verdict": "better"`, `"more_runs": null`, `"cost_per_finished_task_usd": { "value": 0.002`)
-}
-
-var recipe = regexp.MustCompile("(?s)## Outcomes.*?```sh\n(.*?)```")
-
-func TestAgentInTheRecipeForCI(t *testing.T) {
-	eachAgent(t, func(t *testing.T, task task) {
-		s := serve(t, chain(answering(t, task.wires[0], steps(task.appendLine(), script.Say(finished))))+callers)
-		folder := filepath.Dir(task.notes)
-		must(t, os.WriteFile(filepath.Join(folder, "test.sh"), []byte("#!/bin/sh\ngrep -q 'one more' notes.txt\n"), 0o700))
-		must(t, os.Symlink(binary(t), filepath.Join(s.home, "tsugi")))
-		text := strings.NewReplacer(
-			"tsugi claude", "tsugi "+task.name, "-- -p", "-- "+strings.Join(task.args, " "), "http://127.0.0.1:8088", s.url,
-			"--config tsugi.yaml", strings.Join(append(portFlag(t, s.url), s.args...), " "),
-		).Replace(string(recipe.FindSubmatch(readFile(t, "../../docs/observing.md"))[1]))
-
-		ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
-		defer cancel()
-		cmd := command(ctx, t, s.home)
-		cmd.Path, cmd.Args, cmd.Dir = "/bin/sh", []string{"sh", "-ec", text}, folder
-		cmd.Env = append(cmd.Env, "PATH="+s.home+":"+task.bin+":"+os.Getenv("PATH"), "PWD="+folder, "npm_config_offline=true",
-			"JOB_ID=7", "TSUGI_KEY=ada-key")
-		if out, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("%v:\n%s", err, out)
-		}
-		runs := s.printed(t, "runs", "--json")
-		holds(t, "the runs", runs, `"run": "ci/7"`, `"outcome": { "ok": true }`)
-		equal(t, "how many there are", strings.Count(runs, `"run":`), 1)
-	})
 }
