@@ -1,4 +1,5 @@
 // Package cost is the one account of what calls of models cost. Budgets, ranking, reports, metrics and replay all use it.
+// The router books each attempt once, as an Amount, and everything else sums those.
 package cost
 
 import (

@@ -1,5 +1,8 @@
 // Package effect decides whether a call with a side effect may go out. It is pure: the store loads a Ledger under a
 // lock, calls one of its methods, and writes back what changed.
+//
+// A request reads only the effects that it touches. The ledger's own row sums up its turn and the work since the last
+// release, and an effect is looked up by its identity or by the call whose result it awaits.
 package effect
 
 import (

@@ -1,5 +1,9 @@
 // Package llm is the one form that every wire is translated to and from: a Request in, a stream of Events out, and a
-// Fault when that fails.
+// Fault when that fails. Backends are always asked to stream, and a whole reply is a folded stream.
+//
+// The code uses these words in one sense each. A response is what a backend sent in one attempt, a reply is what the
+// client gets, and an answer is a reply without a call. A call is a tool call, unless it is "of a model". Text is held
+// while it is kept back from the client. A reply is constrained if the backend forces it to fit a JSON schema.
 package llm
 
 import (
@@ -10,7 +14,8 @@ import (
 	"tsugi/internal/rawjson"
 )
 
-// A Request is one call of a model. Once decoded it is shared and never changed; whoever needs another copies it.
+// A Request is one call of a model. Once decoded it is shared and never changed; whoever needs another copies it. Its
+// messages may be those of the run's earlier requests, as the server does not decode a resent history again.
 //
 // Each Source, here and below, is that part as the client wrote it. A backend of the client's own wire is sent the
 // Source, which is how fields unknown to tsugi pass. Code that changes a message, block or tool clears its Source.

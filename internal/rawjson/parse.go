@@ -1,5 +1,8 @@
 // Package rawjson reads JSON without copying it. One pass checks the syntax and notes where each value lies, so that
-// a prompt's long strings stay slices of the body from decode to encode, and members keep their order.
+// a prompt's long strings stay slices of the body from decode to encode, and members keep their order. It is a
+// scanner of our own because that pass is most of what a large request costs.
+//
+// The server reuses a body's buffer once its request has ended, so whatever outlives the request copies what it keeps.
 package rawjson
 
 import (

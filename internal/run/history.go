@@ -11,7 +11,7 @@ import (
 )
 
 // A History is an unnamed conversation, as one request has it. It yields the hashes from which the store tells its run.
-// They are stored, so they must never change.
+// They are stored, as the run's path, so they must never change.
 type History struct {
 	caller   string
 	messages []llm.Message

@@ -1,4 +1,8 @@
-// Package wires lists the wires that tsugi speaks.
+// Package wires lists the wires that tsugi speaks. A wire is an API's format, and one wire.Spec says all there is to say
+// of it. No other package tests a wire's name, except preset, which says which wire a cloud serves where.
+//
+// Every rule that a backend has about a history is applied in one step, wire.Fit: pairing calls with results, ids, tool
+// names, signatures, the order of roles, schemas and cache marks. A wire's encoder only spells the result.
 package wires
 
 import (
