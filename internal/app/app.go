@@ -17,6 +17,7 @@ import (
 	"tsugi/internal/dashboard"
 	"tsugi/internal/relay"
 	"tsugi/internal/server"
+	"tsugi/internal/status"
 	"tsugi/internal/store"
 	"tsugi/internal/telemetry"
 )
@@ -95,7 +96,7 @@ func (a *App) open(ctx context.Context, cfg *config.Config) (err error) {
 
 // serve starts the parts that face clients and operators.
 func (a *App) serve(ctx context.Context, listener net.Listener, cfg func() *config.Config, ready func() error) {
-	s := &server.Server{Relay: a.relay, Store: a.Store, Version: a.Version, Config: cfg, Ready: ready}
+	s := &server.Server{Relay: a.relay, Store: a.Store, Launches: status.NewLaunches(), Version: a.Version, Config: cfg, Ready: ready}
 	pages := &dashboard.Dashboard{Store: a.Store, Version: a.Version, Config: cfg, Health: a.relay.Health, Live: s.Live}
 	s.Dashboard = pages.Serve
 	inFlight := func() int { return len(s.Live(store.Viewer{Admin: true})) }

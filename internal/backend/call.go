@@ -50,6 +50,9 @@ type Call struct {
 
 	// BeforeRead, if set, is called just before each wait for more of the reply: the moment to flush what came so far.
 	BeforeRead func()
+
+	// OnProgress, if set, is told what the call is doing, and about how many tokens the model has written.
+	OnProgress func(phase Phase, tokens int)
 }
 
 // Open waits its turn and makes one call of the model, with the backend's next key if one is rejected. A fault has
@@ -61,6 +64,7 @@ func (p *Pool) Open(ctx context.Context, call Call) (*Stream, *llm.Fault) {
 	if slot == nil {
 		slot = new(Slot)
 	}
+	call.report(Queued, 0)
 	if fault := slot.acquire(ctx, model, call.Last); fault != nil {
 		return nil, fault
 	}
@@ -76,6 +80,7 @@ func (p *Pool) Open(ctx context.Context, call Call) (*Stream, *llm.Fault) {
 	s := newStream(ctx, call, model, slot, origins, wire.Fit(call.Request, target, origins))
 	fault := wire.HostedToolFault(call.Request, target.Wire, target.Quirks) // with what is learnt, which routing does not know
 	if fault == nil {
+		s.reportSent()
 		fault = s.send(keys)
 	}
 	if keys.signer != nil { // its tokens are this call's keys

@@ -24,6 +24,7 @@ type size struct {
 	pending int           // the part of that since the last frame
 	events  int           // of those that have been passed on
 	latest  llm.EventKind // the kind of the last of them
+	prose   int           // the bytes of their text and reasoning
 	held    int           // in the request's room
 }
 
@@ -38,6 +39,9 @@ func (s *Stream) count(events []llm.Event) {
 		prose := event.Kind == llm.EventText || event.Kind == llm.EventReasoning
 		if prose || event.Kind == llm.EventSignature || event.Kind == llm.EventOpaque {
 			adds, says = true, says || event.Kind == llm.EventOpaque || strings.TrimSpace(event.Text) != ""
+		}
+		if prose {
+			s.size.prose += len(event.Text)
 		}
 		if s.size.events += textWeight*(len(event.Text)+len(event.Extra)) + parsedSize(event.Text); !prose || event.Kind != s.size.latest {
 			s.size.events += wire.PartSize + len(event.ID) // it is not folded into the one before
@@ -57,12 +61,17 @@ func (s *Stream) count(events []llm.Event) {
 
 // idleTimeout returns how long the backend may be silent from here on.
 func (s *Stream) idleTimeout() time.Duration {
-	target := &s.Prompt.Target
-	whole := target.Wire.Rules.WholeCalls || target.Quirks.Has(quirk.WholeCalls)
-	if s.tally.Calling || whole && len(s.call.Request.Tools) > 0 && !target.Quirks.Has(quirk.NoTools) {
+	if s.tally.Calling || s.tally.Thinking || s.holdsCalls() {
 		return s.call.Backend.CallTimeout()
 	}
 	return s.call.Backend.Timeouts.Idle
+}
+
+// holdsCalls reports whether the backend may be writing a call while it sends nothing.
+func (s *Stream) holdsCalls() bool {
+	target := &s.Prompt.Target
+	whole := target.Wire.Rules.WholeCalls || target.Quirks.Has(quirk.WholeCalls)
+	return whole && len(s.call.Request.Tools) > 0 && !target.Quirks.Has(quirk.NoTools)
 }
 
 // kept returns the size of all that the frames so far have brought.
@@ -102,6 +111,7 @@ func (s bodyReader) Read(p []byte) (int, error) {
 	}
 	if s.advanced {
 		s.watchdog.timer.Stop() // a slow client is not the backend's silence
+		s.reportProgress()
 	}
 	if s.call.BeforeRead != nil {
 		s.call.BeforeRead()

@@ -83,6 +83,7 @@ func rootCommand() *cobra.Command {
 		serveCommand(),
 		initCommand(),
 		doctorCommand(),
+		statusCommand(),
 		repairCommand(),
 		replayCommand(),
 		runsCommand(),

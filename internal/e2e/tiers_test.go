@@ -23,6 +23,7 @@ var tiers = [][]string{
 	{"backend", "store"},
 	{"discover"},
 	{"relay", "telemetry"},
+	{"status"},
 	{"server", "dashboard", "doctor", "launch"},
 	{"app"},
 	{"bench", "bench/corpus", "bench/replay", "bench/load"},

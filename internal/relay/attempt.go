@@ -33,6 +33,7 @@ func (d *dispatcher) attempt(ctx context.Context, a route.Attempt) (_ result, le
 	add := d.addition(a)
 	extra := slices.Concat(d.progressNote(), d.withheldCalls(), add.messages)
 	d.client.sink.SetModel(a.Model.Name, d.req.head(a))
+	d.activity.attempt(a)
 	reservation, fault := d.budget.reserve(ctx, a.Reserve)
 	start, resp := time.Now(), response{}
 	if fault == nil {
@@ -44,6 +45,7 @@ func (d *dispatcher) attempt(ctx context.Context, a route.Attempt) (_ result, le
 
 	if j.fault != nil {
 		d.client.endReasoning()
+		d.activity.failed(j.fault)
 	} else if j.verdict == route.Final {
 		j, ledgerFault = d.releaseEffects(ctx, j)
 	}
@@ -116,7 +118,8 @@ func (d *dispatcher) backendCall(a route.Attempt, reprompt repair.Reprompt, extr
 	call := backend.Call{
 		Backend: d.plan.Config().Backends[a.Model.Backend].For(a.Model), Model: a.Model, Request: &body,
 		Run: d.req.scoped(d.req.Run.Root), MaxTokens: a.MaxTokens, Quirks: a.Quirks, Slot: &d.slot, Filter: &d.filter,
-		Confined: d.req.confined(), Last: a.Last, Room: d.room, BeforeRead: func() { _ = sink.Flush() }, // a client that is gone also ends the context
+		Confined: d.req.confined(), Last: a.Last, Room: d.room, OnProgress: d.activity.progress,
+		BeforeRead: func() { _ = sink.Flush() }, // a client that is gone also ends the context
 	}
 	// A cache write costs extra, and nothing follows a side request. Between equal wires, nothing is added in vain.
 	if d.plan.Role() != run.Side && (call.Backend.Wire != body.Wire || a.Tokens >= leastCached) {

@@ -11,6 +11,7 @@ import (
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
+	"tsugi/internal/run"
 	"tsugi/internal/store"
 )
 
@@ -46,7 +47,7 @@ type budget struct {
 // readBudget finds what is left. Reservations do not count here: they are far above what calls cost, and would cut
 // replies short and move runs. A budget that cannot be read has nothing left, and free models go on.
 func readBudget(ctx context.Context, st *store.Store, req *Request, record *store.Request) budget {
-	b := budget{store: st, accounts: accountsOf(req), left: math.Inf(1), share: 1}
+	b := budget{store: st, accounts: Accounts(req.Policies, req.Run, req.Time), left: math.Inf(1), share: 1}
 	if len(b.accounts) == 0 {
 		return b
 	}
@@ -70,17 +71,17 @@ func readBudget(ctx context.Context, st *store.Store, req *Request, record *stor
 	return b
 }
 
-// accountsOf returns the accounts that a request draws on. Subagents draw on their root's.
-func accountsOf(req *Request) (accounts []store.Account) {
+// Accounts returns those that a run draws on at a time, under some policies. Subagents draw on their root's.
+func Accounts(policies []*config.Policy, id run.Identity, at time.Time) (accounts []store.Account) {
 	var runLimits []float64
-	for _, policy := range req.Policies {
-		accounts = append(accounts, PeriodAccounts(policy, req.Time)...)
+	for _, policy := range policies {
+		accounts = append(accounts, PeriodAccounts(policy, at)...)
 		if policy.Budget.Run != nil {
 			runLimits = append(runLimits, *policy.Budget.Run)
 		}
 	}
 	if runLimits != nil {
-		accounts = append(accounts, store.Account{Name: store.RunAccount(req.Run), Title: "the run's budget", Limit: slices.Min(runLimits)})
+		accounts = append(accounts, store.Account{Name: store.RunAccount(id), Title: "the run's budget", Limit: slices.Min(runLimits)})
 	}
 	return accounts
 }

@@ -14,15 +14,16 @@ import (
 
 // A dispatcher makes the attempts of one request.
 type dispatcher struct {
-	req     *Request
-	body    *llm.Request // the client's, as the plan's models can take it
-	plan    *route.Plan
-	pool    *backend.Pool
-	budget  budget
-	store   *store.Store
-	effects effect.Request // the request as the ledger sees it
-	client  client
-	record  *store.Request
+	req      *Request
+	body     *llm.Request // the client's, as the plan's models can take it
+	plan     *route.Plan
+	pool     *backend.Pool
+	budget   budget
+	store    *store.Store
+	effects  effect.Request // the request as the ledger sees it
+	client   client
+	record   *store.Request
+	activity activity
 
 	untilStop context.Context // for calls of models; the client's, ended by a stop too
 

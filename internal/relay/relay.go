@@ -50,7 +50,7 @@ func (r *Relay) Count(req *Request) int { return r.router.Count(req.forRouter())
 func (r *Relay) Serve(ctx context.Context, req *Request, sink Sink) (store.Request, *llm.Fault) {
 	record := &store.Request{
 		ID: req.ID, Time: req.Time, Run: req.Run, Wire: req.Body.Wire, Requested: req.Body.Model, Status: 200,
-		NoContent: req.private(), Trace: run.PromptOf(req.Run, req.Body).Trace(),
+		NoContent: req.private(), Trace: run.PromptOf(req.Run, req.Body).Trace(), Policies: req.budgetedPolicies(),
 	}
 	var saved *savedReply
 	var fault *llm.Fault
@@ -72,7 +72,8 @@ func (r *Relay) Serve(ctx context.Context, req *Request, sink Sink) (store.Reque
 // generate has models reply to a request.
 func (r *Relay) generate(ctx context.Context, req *Request, sink Sink, record *store.Request, stops store.Stops) *llm.Fault {
 	d := &dispatcher{req: req, pool: r.pool, store: r.store, client: client{sink: sink}, record: record}
-	untilStop, done := r.store.Watch(ctx, req.Run, stops)
+	d.activity.begin(req)
+	untilStop, done := r.store.Watch(ctx, req.Run, stops, d.activity.describe)
 	defer done()
 	d.untilStop = untilStop
 	d.room = r.pool.NewRoom(int64(r.router.Config().Limits.InFlight))

@@ -105,6 +105,16 @@ func (req *Request) private() bool {
 	return slices.ContainsFunc(req.Policies, func(policy *config.Policy) bool { return !policy.StoreContent })
 }
 
+// budgetedPolicies names the policies that have a budget, but for the default one.
+func (req *Request) budgetedPolicies() (names []string) {
+	for _, policy := range req.Policies {
+		if policy.Name != config.DefaultPolicy && policy.Budget != (config.Budget{}) {
+			names = append(names, policy.Name)
+		}
+	}
+	return names
+}
+
 // scoped makes one of the caller's ids unique among callers.
 func (req *Request) scoped(id string) string { return req.Run.Caller + "\n" + id }
 

@@ -9,6 +9,7 @@ import (
 
 	"tsugi/internal/llm"
 	"tsugi/internal/relay"
+	"tsugi/internal/status"
 	"tsugi/internal/store"
 	"tsugi/internal/wire"
 )
@@ -38,6 +39,7 @@ func (s *Server) generate(spec *wire.Spec) handler {
 		defer s.live.Delete(resp)
 		record, fault := s.Relay.Serve(r.Context(), req, resp)
 		s.Telemetry.Report(r, &record, s.Config(), prepared)
+		s.Launches.Count(s.Config(), r.Header.Get(status.LaunchHeader), &record)
 		if fault != nil {
 			resp.fail(fault)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"tsugi/internal/config"
 	"tsugi/internal/relay"
+	"tsugi/internal/status"
 	"tsugi/internal/store"
 	"tsugi/internal/telemetry"
 	"tsugi/internal/wire/wires"
@@ -21,6 +22,7 @@ type Server struct {
 	Relay     *relay.Relay
 	Store     *store.Store
 	Telemetry *telemetry.Reporter
+	Launches  *status.Launches
 	Version   string
 
 	// Config returns the config in force.
@@ -53,6 +55,8 @@ func (s *Server) Handler() http.Handler {
 		}
 	}
 	handle("GET /v1/models", s.models)
+	handle("GET /tsugi/v1/status", s.status)
+	handle("GET /tsugi/v1/summary", s.summary)
 	handle("GET /tsugi/v1/runs", s.runs)
 	handle("GET /tsugi/v1/runs/{id...}", s.run)
 	handle("POST /tsugi/v1/runs/{id...}", s.actOnRun)

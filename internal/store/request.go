@@ -22,6 +22,7 @@ type Request struct {
 	Wire       string
 	Requested  string // the model name that the client asked for
 	Route      string
+	Policies   []string // with a budget that it drew on, beside the default one
 	Model      string
 	Path       string
 	Stop       string
@@ -121,6 +122,7 @@ type requestJSON struct {
 	Wire       string         `json:"wire,omitzero"`
 	Requested  string         `json:"requested,omitzero"`
 	Route      string         `json:"route,omitzero"`
+	Policies   []string       `json:"policies,omitempty"`
 	Model      string         `json:"model"`
 	Path       string         `json:"path"`
 	Stop       string         `json:"stop,omitzero"`
@@ -166,6 +168,7 @@ func (r Request) MarshalJSON() ([]byte, error) {
 		Switches: r.Decision.State.Switches, Recoveries: r.Decision.State.Recoveries,
 		FirstToken: float64(r.FirstToken.Microseconds()) / 1000, Duration: float64(r.Duration.Microseconds()) / 1000,
 		LeftOut: r.LeftOut, Notes: r.Notes, Repair: r.Repair, Effects: r.Effects, Decision: r.Decision, Kept: r.toKeep,
+		Policies: r.Policies,
 	}
 	if usage.CacheKnown {
 		j.CacheRead = new(usage.CacheRead)
@@ -184,6 +187,7 @@ func (r *Request) UnmarshalJSON(data []byte) error {
 		FirstToken: time.Duration(j.FirstToken * float64(time.Millisecond)).Round(time.Microsecond),
 		Duration:   time.Duration(j.Duration * float64(time.Millisecond)).Round(time.Microsecond),
 		LeftOut:    j.LeftOut, Notes: j.Notes, Repair: j.Repair, Effects: j.Effects, Decision: j.Decision, kept: j.Kept,
+		Policies: j.Policies,
 	}
 	return err
 }

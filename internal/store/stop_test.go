@@ -22,7 +22,7 @@ func TestAStopOutlivesAnEarlierLiftAndGoesWithItsRun(t *testing.T) {
 		stop("the first")
 		read, err := other.Stops(ctx, id)
 		ok(t, err)
-		watched, done := other.Watch(ctx, id, read)
+		watched, done := other.Watch(ctx, id, read, noActivity)
 		defer done()
 
 		stop("the second")
@@ -64,7 +64,7 @@ func BenchmarkStopCheck(b *testing.B) {
 			for b.Loop() {
 				read, err := s.Stops(b.Context(), id)
 				ok(b, err)
-				_, done := s.Watch(b.Context(), id, read)
+				_, done := s.Watch(b.Context(), id, read, noActivity)
 				done()
 			}
 		})

@@ -8,6 +8,7 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -24,6 +25,7 @@ const ErrNotFound = plainError("not found")
 // A Store is safe for concurrent use.
 type Store struct {
 	db        *database
+	process   string // tells this one from others that share the store
 	retention config.Retention
 	log       *slog.Logger
 
@@ -48,7 +50,7 @@ func Open(ctx context.Context, location string, retention config.Retention, log 
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{db: db, retention: retention, log: log}
+	s := &Store{db: db, process: rand.Text(), retention: retention, log: log}
 	s.queue.wake, s.queue.full, s.queue.writing = make(chan struct{}, 1), make(chan struct{}, 1), make(chan struct{}, 1)
 	s.pending.byLedger = map[runID][]effect.Result{}
 	s.watches.all, s.watches.wake = map[*watch]bool{}, make(chan struct{}, 1)
@@ -56,6 +58,7 @@ func Open(ctx context.Context, location string, retention config.Retention, log 
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.workers.Go(func() { s.writeBatches(ctx) })
 	s.workers.Go(func() { s.watchStops(ctx) })
+	s.workers.Go(func() { s.publishActivity(ctx) })
 	s.workers.Go(func() { s.repeat(ctx, renewEvery, renewEvery, s.renew) })
 	s.workers.Go(func() { s.repeat(ctx, renewEvery, renewEvery, s.writePending) })
 	if retention != (config.Retention{}) {

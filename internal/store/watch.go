@@ -23,6 +23,7 @@ type watch struct {
 	passed   int64 // the time of the latest stop that it was let past
 	checked  int64 // that of the latest in the store, when it was last looked at
 	cancel   context.CancelCauseFunc
+	describe func() Activity
 }
 
 type watches struct {
@@ -37,9 +38,10 @@ func (w *watches) list() []*watch {
 	return slices.Collect(maps.Keys(w.all))
 }
 
-// Watch returns a context that ends when the run gets a stop beyond those that were read. That *Stop is its cause.
-func (s *Store) Watch(ctx context.Context, identity run.Identity, read Stops) (_ context.Context, done func()) {
-	w, all := &watch{identity: identity, passed: read.latest}, &s.watches
+// Watch lists a request among the Activities, for which any goroutine may call describe. It returns a context that ends
+// when the run gets a stop beyond those that were read. That *Stop is its cause.
+func (s *Store) Watch(ctx context.Context, identity run.Identity, read Stops, describe func() Activity) (_ context.Context, done func()) {
+	w, all := &watch{identity: identity, passed: read.latest, describe: describe}, &s.watches
 	ctx, w.cancel = context.WithCancelCause(ctx)
 	all.mu.Lock()
 	defer all.mu.Unlock()

@@ -88,10 +88,12 @@ type Reader interface {
 
 // A Tally is the part of a reply that a Reader keeps to itself until the end.
 type Tally struct {
-	Written int  // bytes that the model wrote: calls' names and arguments, and hidden reasoning. More of it is progress
-	Other   int  // about as many bytes as all else takes, such as ids and unknown members
-	Blanks  int  // how often Written has grown by nothing but white space, or by the end of reasoning that shows nothing
-	Calling bool // a call has begun, of the client's tool or of the provider's own, or the model reasons unseen
+	Written int // bytes that the model wrote: calls' names and arguments, and hidden reasoning. More of it is progress
+	Other   int // about as many bytes as all else takes, such as ids and unknown members
+	Blanks  int // how often Written has grown by nothing but white space, or by the end of reasoning that shows nothing
+
+	Calling  bool // a call has begun, of the client's tool or of the provider's own
+	Thinking bool // the model reasons unseen
 }
 
 // CountBlank takes in a piece of a call's arguments.

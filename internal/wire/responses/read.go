@@ -207,7 +207,8 @@ func (r *reader) Tally() wire.Tally {
 			tally.Blanks++
 		}
 		tally.Other += wire.PartSize + len(it.id) + len(it.callID) + len(it.namespace) + len(it.extra) + len(it.progress) + len(it.sent)
-		tally.Calling = tally.Calling || it.kind == callItem || it.kind == unknownItem || unseen && i == len(r.items)-1
+		tally.Calling = tally.Calling || it.kind == callItem || it.kind == unknownItem
+		tally.Thinking = unseen && i == len(r.items)-1
 	}
 	return tally
 }

@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/url"
+	"strings"
+	"time"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"tsugi/internal/app"
+	"tsugi/internal/status"
+)
+
+// A launched agent is what its summary needs to know of one.
+type launched struct {
+	source   app.Source
+	url, key string
+	id       string // of its X-Tsugi-Launch; empty if it has a server of its own
+	started  time.Time
+}
+
+// printSummary tells what an agent's requests have come to, once it has ended.
+func printSummary(ctx context.Context, w io.Writer, l launched) {
+	var summary status.Summary
+	if err := askTsugi(context.WithoutCancel(ctx), l.url, "/tsugi/v1/summary?launch="+url.QueryEscape(l.id), l.key, &summary); err != nil {
+		fmt.Fprintf(w, "tsugi: There is no summary, as %v. `tsugi runs` has the costs.\n", err)
+		return
+	}
+	lines := summary.Lines(suggestedFlags(l.source))
+	if l.id != "" && summary.Since.After(l.started) {
+		lines = append([]string{"The server was restarted, and this covers only the time since. `tsugi runs` has the whole."}, lines...)
+	}
+	for _, line := range lines {
+		fmt.Fprintln(w, "tsugi:", printable(line))
+	}
+}
+
+func suggestedFlags(source app.Source) status.Flags {
+	flag := func(name, value string) string {
+		quoted, err := syntax.Quote(value, syntax.LangPOSIX)
+		if value == "" || err != nil {
+			return ""
+		}
+		return " " + name + " " + quoted
+	}
+	if strings.ContainsAny(source.Upstream, "@?") { // it may hold a key
+		source.Upstream = "URL"
+	}
+	config := flag("--config", source.Config)
+	return status.Flags{Store: config, Models: config + flag("--upstream", source.Upstream)}
+}

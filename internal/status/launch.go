@@ -1,0 +1,124 @@
+package status
+
+import (
+	"crypto/sha256"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"tsugi/internal/config"
+	"tsugi/internal/progress"
+	"tsugi/internal/store"
+)
+
+// LaunchHeader marks the requests of one start of an agent. That is not a run: it may resume one, or begin several.
+const LaunchHeader = "X-Tsugi-Launch"
+
+const maxLaunches = 1024
+
+// A Summary is what one process has served for one launch.
+type Summary struct {
+	Since  time.Time  `json:"since"` // the process started
+	Totals Totals     `json:"totals"`
+	Stuck  int        `json:"stuck_turns"` // that were handed over or ended
+	Models []ModelUse `json:"models"`      // in the order that they came up
+
+	tally store.Tally
+}
+
+// ModelUse is one model's part in a launch.
+type ModelUse struct {
+	Name     string  `json:"name"`
+	Paid     bool    `json:"paid"`
+	Totals   Totals  `json:"totals"`       // the good replies that it gave, and the cost of all its calls
+	First    int     `json:"first_choice"` // the requests that were its to answer, side requests left out
+	Missed   int     `json:"missed"`       // those of them to which it gave no good reply
+	Calls    int     `json:"calls"`
+	Failures int     `json:"failures"`
+	Trouble  Trouble `json:"trouble"` // the latest
+}
+
+// Launches sums up the latest launches in memory, as a launcher talks to one process and asks it once. It is safe for
+// concurrent use.
+type Launches struct {
+	since time.Time
+	mu    sync.Mutex
+	all   *simplelru.LRU[launchKey, *Summary]
+}
+
+type launchKey struct {
+	caller string
+	id     [sha256.Size]byte
+}
+
+// NewLaunches returns one that has counted nothing.
+func NewLaunches() *Launches {
+	all, _ := simplelru.NewLRU[launchKey, *Summary](maxLaunches, nil) // it fails only for a size below 1
+	return &Launches{since: time.Now().UTC(), all: all}
+}
+
+// Count adds a request to its launch. A caller's requests with no id are one launch.
+func (l *Launches) Count(cfg *config.Config, id string, record *store.Request) {
+	key := launchKey{record.Run.Caller, sha256.Sum256([]byte(id))}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	summary, known := l.all.Get(key)
+	if !known {
+		summary = new(Summary)
+		l.all.Add(key, summary)
+	}
+	summary.count(cfg, record)
+}
+
+// Summary returns that of one of a caller's launches.
+func (l *Launches) Summary(caller, id string) *Summary {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	summary := Summary{Since: l.since}
+	if counted, known := l.all.Peek(launchKey{caller, sha256.Sum256([]byte(id))}); known {
+		summary.Totals, summary.Stuck, summary.Models = totalsOf(counted.tally), counted.Stuck, slices.Clone(counted.Models)
+	}
+	return &summary
+}
+
+func (s *Summary) count(cfg *config.Config, r *store.Request) {
+	s.tally.Count(r)
+	if step := r.Decision.Progress; step == progress.Escalation || step == progress.Stop {
+		s.Stuck++
+	}
+	replied := ""
+	for _, attempt := range r.Decision.Attempts {
+		use := s.use(attempt.Model)
+		use.Paid, use.Totals.Cost = use.Paid || attempt.Cost.USD > 0 || attempt.Cost.Unknown, use.Totals.Cost.Plus(attempt.Cost)
+		switch {
+		case failed(attempt):
+			use.Calls, use.Failures = use.Calls+1, use.Failures+1
+		case attempt.Fault == nil:
+			if use.Calls++; attempt.Model == r.Model && !r.Failed() {
+				replied = r.Model
+			}
+		}
+	}
+	if replied != "" {
+		s.use(replied).Totals.Requests++
+	}
+	first := firstChoice(cfg, r)
+	if first == "" || isSide(r) || escalated(r) || canceled(r) || r.Decision.Progress == progress.Stop {
+		return
+	}
+	use := s.use(first)
+	if use.First++; replied != first {
+		use.Missed++
+		use.Trouble.note(r)
+	}
+}
+
+func (s *Summary) use(model string) *ModelUse {
+	i := slices.IndexFunc(s.Models, func(use ModelUse) bool { return use.Name == model })
+	if i < 0 {
+		i, s.Models = len(s.Models), append(s.Models, ModelUse{Name: model, Trouble: Trouble{Model: model}})
+	}
+	return &s.Models[i]
+}
