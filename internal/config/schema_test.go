@@ -28,52 +28,80 @@ type schemaNode struct {
 	Additional  json.RawMessage `json:"additionalProperties"`
 }
 
-func TestSchemaAndManualKeepInStepWithTheStructs(t *testing.T) {
+func TestSchemaAndReferenceKeepInStepWithTheStructs(t *testing.T) {
 	var root schemaNode
 	if err := json.Unmarshal([]byte(Schema), &root); err != nil {
 		t.Fatal(err)
 	}
-	manual, err := os.ReadFile("../../docs/configuration.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	listed := referenceKeys(t)
 	enums := map[string][]string{
 		"preset": preset.Names(), "wire": wires.Names(), "inputs": kinds, "outputs": kinds, "tools": toolModes, "unsure": unsures,
 		"roles": roles, "rank": ranks, "default": efforts, "max": efforts, "repeat": repeats, "on_stuck": stuckSteps,
 	}
-	var compare func(key string, of reflect.Type, node schemaNode)
-	compare = func(key string, of reflect.Type, node schemaNode) {
+	var paths []string
+	var compare func(path, key string, of reflect.Type, node schemaNode)
+	compare = func(path, key string, of reflect.Type, node schemaNode) {
 		if node.Ref != "" {
 			node = root.Definitions[strings.TrimPrefix(node.Ref, "#/definitions/")]
 		}
 		switch kind := of.Kind(); {
 		case of == reflect.TypeFor[*regexp.Regexp](), of == reflect.TypeFor[Globs]():
 		case kind == reflect.Pointer:
-			compare(key, of.Elem(), node)
+			compare(path, key, of.Elem(), node)
+			return
 		case kind == reflect.Slice:
-			compare(key, of.Elem(), *node.Items)
+			compare(path+"[]", key, of.Elem(), *node.Items)
+			return
 		case kind == reflect.Map:
 			var entry schemaNode
 			if err := json.Unmarshal(node.Additional, &entry); err != nil {
-				t.Fatalf("%s: %v", key, err)
+				t.Fatalf("%s: %v", path, err)
 			}
-			compare(key, of.Elem(), entry)
+			compare(path+".*", key, of.Elem(), entry)
+			return
 		case kind == reflect.Struct:
 			fields := settings(of)
 			if !slices.Equal(names(fields), names(node.Properties)) || string(node.Additional) != "false" {
 				t.Fatalf("%s has %v, but the schema has %v", of, names(fields), names(node.Properties))
 			}
 			for name, field := range fields {
-				if !regexp.MustCompile("[`.]" + name + "[`.]").Match(manual) {
-					t.Errorf("the manual does not describe %s.%s", key, name)
-				}
-				compare(name, field.Type, node.Properties[name])
+				compare(path+"."+name, name, field.Type, node.Properties[name])
 			}
+			return
 		case !slices.Equal(node.Enum, enums[key]):
-			t.Errorf("%s is one of %v, but the schema has %v", key, enums[key], node.Enum)
+			t.Errorf("%s is one of %v, but the schema has %v", path, enums[key], node.Enum)
+		}
+		paths = append(paths, strings.Trim(path, ".*[]"))
+	}
+	compare("", "", reflect.TypeFor[Config](), root)
+
+	for _, path := range paths {
+		if !listed[path] {
+			t.Errorf("the reference has no row for %s", path)
+		}
+		delete(listed, path)
+	}
+	if len(listed) > 0 {
+		t.Errorf("the reference has rows for %v, which are no settings", names(listed))
+	}
+}
+
+// referenceKeys returns the paths in the first column of the reference's tables of settings.
+func referenceKeys(t *testing.T) map[string]bool {
+	t.Helper()
+	page, err := os.ReadFile("../../docs/reference.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, section, _ := strings.Cut(string(page), "\n## Config\n")
+	section, _, _ = strings.Cut(section, "\n## ")
+	keys := map[string]bool{}
+	for _, row := range regexp.MustCompile("(?m)^\\|`([^|]+)`\\|").FindAllStringSubmatch(section, -1) {
+		for key := range strings.SplitSeq(row[1], "`, `") {
+			keys[key] = true
 		}
 	}
-	compare("", reflect.TypeFor[Config](), root)
+	return keys
 }
 
 func TestEveryExampleInTheDocsLoadsAndFitsTheSchema(t *testing.T) {

@@ -21,11 +21,11 @@ func askFor(model string) *conversation {
 	return c
 }
 
-func TestTheManualsExampleGivesTheModelThatIsAskedFor(t *testing.T) {
+func TestTheReferencesExampleGivesTheModelThatIsAskedFor(t *testing.T) {
 	t.Parallel()
-	manual, err := os.ReadFile(moduleRoot + "/docs/configuration.md")
+	reference, err := os.ReadFile(moduleRoot + "/docs/reference.md")
 	must(t, err)
-	example := regexp.MustCompile("(?s)A fuller one:\n\n```yaml\n(.*?)```").FindSubmatch(manual)[1]
+	example := regexp.MustCompile("(?s)\n## Config\n.*?```yaml\n(.*?)```").FindSubmatch(reference)[1]
 	var qwen slot
 	qwen.set(script.Say("From qwen."))
 	local := answering(t, "ollama", qwen.answer)

@@ -32,12 +32,12 @@ func TestMetrics(t *testing.T) {
 		`tsugi_backend_in_flight{backend="b1"} 0`, "go_goroutines")
 	lacks(t, "the metrics", metrics, "chosen", `"ada`)
 
-	manual, err := os.ReadFile(moduleRoot + "/docs/observing.md")
+	reference, err := os.ReadFile(moduleRoot + "/docs/reference.md")
 	must(t, err)
 	for _, name := range regexp.MustCompile(`(?m)^# TYPE (tsugi_\w+)`).FindAllStringSubmatch(metrics, -1) {
-		holds(t, "the manual", string(manual), "`"+name[1]+"`")
+		holds(t, "the reference", string(reference), "`"+name[1]+"`")
 	}
-	for _, name := range regexp.MustCompile(`rate\((\w+)`).FindAllSubmatch(manual, -1) {
+	for _, name := range regexp.MustCompile(`rate\((\w+)`).FindAllSubmatch(reference, -1) {
 		holds(t, "the metrics", metrics, fmt.Sprintf("# TYPE %s counter", name[1]))
 	}
 }
