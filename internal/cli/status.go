@@ -82,6 +82,7 @@ func (o *statusOptions) read(cmd *cobra.Command) (*status.Status, error) {
 		return nil, err
 	}
 	defer st.Close()
+	time.Sleep(100 * time.Millisecond) // for a server to write the record of a reply that has just ended
 	now, err := status.Read(ctx, st, cfg, viewerOf(o.caller), run.Printable(o.run))
 	if errors.Is(err, store.ErrAmbiguous) {
 		err = fmt.Errorf("%w; choose one with --caller", err)

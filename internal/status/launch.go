@@ -6,9 +6,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"tsugi/internal/config"
+	"tsugi/internal/cost"
 	"tsugi/internal/progress"
 	"tsugi/internal/store"
 )
@@ -30,14 +32,26 @@ type Summary struct {
 
 // ModelUse is one model's part in a launch.
 type ModelUse struct {
-	Name     string  `json:"name"`
-	Paid     bool    `json:"paid"`
-	Totals   Totals  `json:"totals"`       // the good replies that it gave, and the cost of all its calls
-	First    int     `json:"first_choice"` // the requests that were its to answer, side requests left out
-	Missed   int     `json:"missed"`       // those of them to which it gave no good reply
-	Calls    int     `json:"calls"`
-	Failures int     `json:"failures"`
-	Trouble  Trouble `json:"trouble"` // the latest
+	Name     string      `json:"name"`
+	Replies  int         `json:"replies"`      // good ones
+	First    int         `json:"first_choice"` // the requests that were its to answer, side requests left out
+	Missed   int         `json:"missed"`       // those of them to which it gave no good reply
+	Calls    int         `json:"calls"`
+	Failures int         `json:"failures"`
+	Trouble  Trouble     `json:"trouble"` // the latest
+	Cost     cost.Amount `json:"-"`
+}
+
+type useMembers ModelUse
+
+// MarshalJSONTo implements json.MarshalerTo.
+func (use *ModelUse) MarshalJSONTo(e *jsontext.Encoder) error {
+	return cost.Marshal(e, (*useMembers)(use), use.Cost)
+}
+
+// UnmarshalJSONFrom implements json.UnmarshalerFrom.
+func (use *ModelUse) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	return cost.Unmarshal(d, (*useMembers)(use), &use.Cost)
 }
 
 // Launches sums up the latest launches in memory, as a launcher talks to one process and asks it once. It is safe for
@@ -91,7 +105,7 @@ func (s *Summary) count(cfg *config.Config, r *store.Request) {
 	replied := ""
 	for _, attempt := range r.Decision.Attempts {
 		use := s.use(attempt.Model)
-		use.Paid, use.Totals.Cost = use.Paid || attempt.Cost.USD > 0 || attempt.Cost.Unknown, use.Totals.Cost.Plus(attempt.Cost)
+		use.Cost = use.Cost.Plus(attempt.Cost)
 		switch {
 		case failed(attempt):
 			use.Calls, use.Failures = use.Calls+1, use.Failures+1
@@ -102,7 +116,7 @@ func (s *Summary) count(cfg *config.Config, r *store.Request) {
 		}
 	}
 	if replied != "" {
-		s.use(replied).Totals.Requests++
+		s.use(replied).Replies++
 	}
 	first := firstChoice(cfg, r)
 	if first == "" || isSide(r) || escalated(r) || canceled(r) || r.Decision.Progress == progress.Stop {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"tsugi/internal/cost"
 	"tsugi/internal/llm"
 )
 
@@ -23,17 +24,17 @@ func (s *Summary) Lines(flags Flags) []string {
 	}
 	var replies, spending, troubles []string
 	for _, use := range s.Models {
-		if use.Totals.Requests > 0 {
-			replies = append(replies, fmt.Sprintf("%s %d", use.Name, use.Totals.Requests))
+		if use.Replies > 0 {
+			replies = append(replies, fmt.Sprintf("%s %d", use.Name, use.Replies))
 		}
-		if use.Paid {
+		if use.Cost != (cost.Amount{}) {
 			spending = append(spending, use.spending())
 		}
 		if 2*use.Missed > use.First && use.Trouble.Kind != "" {
 			troubles = append(troubles, use.failure(), "Try: "+use.Trouble.advice(flags))
 		}
 	}
-	first := s.Totals.sentence() + "."
+	first := strings.Join(append([]string{s.Totals.spending()}, s.Totals.counts(false)...), ", ") + "."
 	if replies != nil {
 		first += " Replies: " + strings.Join(replies, ", ") + "."
 	}
@@ -48,10 +49,10 @@ func (s *Summary) Lines(flags Flags) []string {
 }
 
 func (use ModelUse) spending() string {
-	if amount := use.Totals.Cost; amount.Unknown && amount.USD == 0 {
+	if use.Cost.USD == 0 {
 		return use.Name + ", at an unknown cost, as the config has no `price` for it"
 	}
-	return use.Name + ", for " + Dollars(use.Totals.Cost)
+	return use.Name + ", for " + Dollars(use.Cost)
 }
 
 func (use ModelUse) failure() string {

@@ -4,6 +4,7 @@ package status
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"tsugi/internal/config"
@@ -39,6 +40,9 @@ func Read(ctx context.Context, st *store.Store, cfg *config.Config, viewer store
 	if err != nil {
 		return nil, err
 	}
+	inFlight = slices.DeleteFunc(inFlight, func(a store.Activity) bool { // another process is slower to take one off its list
+		return slices.ContainsFunc(latest, func(r *store.Request) bool { return r.ID == a.Request })
+	})
 	s.Today, s.Failing = totalsOf(today.Total), failing(latest, s.Time)
 
 	runs := reader{st, cfg, inFlight}

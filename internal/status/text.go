@@ -84,7 +84,7 @@ func (s *Status) Line() []string {
 	if len(s.Budgets) > 0 {
 		parts = append(parts, slices.MinFunc(s.Budgets, func(a, b Budget) int { return cmp.Compare(a.Left, b.Left) }).brief())
 	}
-	return append(parts, totals.counts()...)
+	return append(parts, totals.counts(false)...)
 }
 
 // lead returns the request in flight that the user is waiting for: the run's own, if it has one.
@@ -95,26 +95,24 @@ func (s *Status) lead() store.Activity {
 // model names the one that is working for the run, or else the last that did, with what the user should know of it.
 func (s *Status) model() string {
 	r := cmp.Or(s.Run, new(Run))
-	name, paid, instead, escalated := r.Model, r.Paid, r.InPlaceOf, r.Escalated
+	model, paid, instead, escalated := r.Model, r.Paid, r.InPlaceOf, r.Escalated
 	if len(s.Now) > 0 {
-		if now := s.lead(); now.Model != "" && now.Model != name && (now.Role == run.Main || name == "") {
-			if name, paid, instead, escalated = now.Model, now.Paid, nil, false; now.Failed != "" {
+		if now := s.lead(); now.Model != "" && now.Model != model && (now.Role == run.Main || model == "") {
+			if model, paid, instead, escalated = now.Model, now.Paid, nil, false; now.Failed != "" {
 				instead = &Trouble{Model: now.Failed, Failures: 1}
 			}
 		}
 	}
-	if name == "" {
+	if model == "" {
 		return "no reply yet"
 	}
-	if paid {
-		name += " (paid)"
-	}
+	name := marked(model, paid)
 	switch {
 	case escalated:
 		return name + ", which took over a stuck turn"
 	case instead != nil:
 		return name + " in place of " + instead.Model + instead.clause()
-	case slices.ContainsFunc(s.Failing, func(t Trouble) bool { return t.Model == r.Model && strings.HasPrefix(name, t.Model) && t.Failures > 1 }):
+	case slices.ContainsFunc(s.Failing, func(t Trouble) bool { return t.Model == model && t.Failures > 1 }):
 		return name + ", which is failing"
 	}
 	return name
@@ -140,12 +138,16 @@ func (r *Run) state() string {
 	return ""
 }
 
+func marked(model string, paid bool) string {
+	if paid {
+		return model + " (paid)"
+	}
+	return model
+}
+
 // subject names a request's model, and whom it works for.
 func subject(a store.Activity) string {
-	name := cmp.Or(a.Model, "tsugi")
-	if a.Paid {
-		name += " (paid)"
-	}
+	name := marked(cmp.Or(a.Model, "tsugi"), a.Paid)
 	switch a.Role {
 	case run.Subagent:
 		return name + ", for a subagent,"
@@ -188,19 +190,24 @@ func (t Totals) sentence() string {
 	if t.Requests == 0 {
 		return "no request has ended"
 	}
-	parts := append([]string{Dollars(t.Cost) + " for " + english.Plural(t.Requests, "request", "")}, t.counts()...)
-	return strings.Join(parts, ", ")
+	return strings.Join(append([]string{t.spending()}, t.counts(true)...), ", ")
 }
 
-// counts leaves out what is zero or unknown.
-func (t Totals) counts() (parts []string) {
+func (t Totals) spending() string {
+	return Dollars(t.Cost) + " for " + english.Plural(t.Requests, "request", "")
+}
+
+// counts leaves out what is zero or unknown, unless all are asked for.
+func (t Totals) counts(all bool) (parts []string) {
 	if t.CacheHitRate != nil {
 		parts = append(parts, fmt.Sprintf("%.0f%% cached", 100**t.CacheHitRate))
+	} else if all {
+		parts = append(parts, "cache hits unknown")
 	}
-	if t.Repairs > 0 {
+	if all || t.Repairs > 0 {
 		parts = append(parts, english.Plural(t.Repairs, "repair", ""))
 	}
-	if t.Rescues > 0 {
+	if all || t.Rescues > 0 {
 		parts = append(parts, english.Plural(t.Rescues, "rescue", ""))
 	}
 	if t.Failed > 0 {
