@@ -1,15 +1,20 @@
 // Package corpus embeds the public repair corpus, so that an installed binary can score itself.
 package corpus
 
-import "embed"
+import _ "embed"
 
-// The names of the files in Files.
+// The names of the files.
 const (
 	Cases    = "cases.jsonl"
 	Toolsets = "toolsets.json"
 )
 
-// Files holds the cases and the toolsets that they name.
+// CasesText holds the cases.
 //
-//go:embed cases.jsonl toolsets.json
-var Files embed.FS
+//go:embed cases.jsonl
+var CasesText []byte
+
+// ToolsetsText holds the toolsets that they name.
+//
+//go:embed toolsets.json
+var ToolsetsText []byte

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"tsugi/internal/backend"
 	"tsugi/internal/bench/jsonl"
@@ -68,10 +68,19 @@ func (j *Journal[E]) read() error {
 	if err != nil {
 		return err
 	}
-	whole := data[:bytes.LastIndexByte(data, '\n')+1]
-	err = jsonl.Read(j.file.Name(), bytes.NewReader(whole), func(_ int, line []byte) error {
+	text, err := io.ReadAll(jsonl.Text(bytes.NewReader(data)))
+	if err != nil {
+		return err
+	}
+	end := bytes.LastIndexByte(text, '\n') + 1
+	if jsontext.Value(text[end:]).IsValid() { // an editor has left out the last line's end
+		text = append(text, '\n')
+	} else { // it was cut off, and is measured again
+		text = text[:end]
+	}
+	err = jsonl.Read(j.file.Name(), bytes.NewReader(text), func(_ int, line []byte) error {
 		var e E
-		if err := json.Unmarshal(line, &e); err != nil {
+		if err := jsonl.Line(line, &e); err != nil {
 			return err
 		}
 		j.Entries = append(j.Entries, e)
@@ -80,7 +89,16 @@ func (j *Journal[E]) read() error {
 	if err != nil {
 		return err
 	}
-	return j.file.Truncate(int64(len(whole))) // a line with no end was cut off, and is measured again
+	// Lines are appended in UTF-8, so the file is made that, from the first byte that differs.
+	same := 0
+	for same < min(len(data), len(text)) && data[same] == text[same] {
+		same++
+	}
+	if err := j.file.Truncate(int64(same)); err != nil {
+		return err
+	}
+	_, err = j.file.Write(text[same:])
+	return err
 }
 
 // Close closes the file.

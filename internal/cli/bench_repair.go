@@ -64,4 +64,7 @@ func printCorpusScore(w io.Writer, score corpus.Report) {
 	if more := len(score.Misses) - most; more > 0 {
 		fmt.Fprintf(w, "and %d more, which --json lists\n", more)
 	}
+	if score.Unchecked > 0 {
+		fmt.Fprintf(w, "\nCases marked \"unchecked\": %d. Their labels are guesses, so a pass proves nothing.\n", score.Unchecked)
+	}
 }

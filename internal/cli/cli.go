@@ -49,7 +49,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return int(code)
 	}
 	if err != nil {
-		fmt.Fprintln(stderr, "tsugi:", err)
+		fmt.Fprintln(stderr, "tsugi:", inPlainWords(err))
 		return 1
 	}
 	return 0
@@ -75,7 +75,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.SetVersionTemplate("tsugi {{.Version}}\n")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+		return fmt.Errorf("%w; see %s --help", badFlag(err), cmd.CommandPath())
 	})
 	bench := &cobra.Command{Use: "bench", Short: "Score repair on a corpus, or real models through tsugi"}
 	bench.AddCommand(benchRepairCommand(), benchLiveCommand(), benchTasksCommand())

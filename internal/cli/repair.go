@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -30,20 +29,16 @@ func repairCommand() *cobra.Command {
 		Example: `  echo 'echo(message="hi")' | tsugi repair --tools tools.json --user "Say hi."`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			declared, err := os.ReadFile(toolsFile)
+			tools, err := corpus.LoadTools(toolsFile)
 			if err != nil {
 				return err
 			}
-			tools, err := corpus.ReadTools(declared)
-			if err != nil {
-				return fmt.Errorf("%s: %w", toolsFile, err)
-			}
-			reply, err := io.ReadAll(cmd.InOrStdin())
+			reply, err := io.ReadAll(jsonl.Text(cmd.InOrStdin()))
 			if err != nil {
 				return fmt.Errorf("reading the reply: %w", err)
 			}
 			conv := corpus.NewConversation(tools, user, results)
-			text := string(jsonl.TrimBOM(reply))
+			text := string(reply)
 			return printRepair(cmd.OutOrStdout(), text, repair.Read(conv, text, cut))
 		},
 	}
@@ -62,10 +57,7 @@ func printRepair(w io.Writer, reply string, result repair.Result) error {
 		Calls   []corpus.Call  `json:"calls"`
 		Text    string         `json:"text"`
 		Reason  string         `json:"reason"`
-	}{Verdict: result.Verdict, Text: reply, Reason: result.Reason}
-	for _, call := range result.Calls {
-		out.Calls = append(out.Calls, corpus.Call{Name: call.Name, Arguments: call.Arguments})
-	}
+	}{Verdict: result.Verdict, Calls: corpus.CallsOf(result.Calls), Text: reply, Reason: result.Reason}
 	if result.Verdict == repair.Calls {
 		out.Text = ""
 		for _, e := range result.Prose {

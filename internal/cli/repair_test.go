@@ -31,10 +31,10 @@ func TestRepairCommands(t *testing.T) {
 		{repair("--result", "say get(id=1)"), "get(id=1)", `{"verdict":"text"`, 0},
 		{repair("--cut"), "get(id=1)", `{"verdict":"broken","calls":[]`, 0},
 		{[]string{"repair"}, "", `"tools" not set`, 1},
-		{[]string{"repair", "--tools", cases}, "", "tools must be a JSON list", 1},
+		{[]string{"repair", "--tools", cases}, "", `cases.jsonl:1: "tools" must be a list`, 1},
 		{[]string{"bench", "repair"}, "", "FALSE POSITIVES", 0},
 		{[]string{"bench", "repair", "--json", cases}, "", `"false_positives": 1`, 1},
-		{[]string{"bench", "repair", "absent.jsonl"}, "", "absent.jsonl: ", 1},
+		{[]string{"bench", "repair", "absent.jsonl"}, "", "absent.jsonl", 1},
 	} {
 		var out strings.Builder
 		code := Run(t.Context(), c.args, strings.NewReader(c.stdin), &out, &out)

@@ -29,7 +29,7 @@ type runsOptions struct {
 func runsCommand() *cobra.Command {
 	var limit int
 	o := new(runsOptions)
-	list := o.command("runs", "List the latest runs; show, stop, export or delete one", cobra.NoArgs,
+	list := o.command("runs", "List the latest runs; show, stop, export or delete one; make a case of a bad reply", cobra.NoArgs,
 		func(cmd *cobra.Command, st *store.Store, _ string) error {
 			runs, err := st.Runs(cmd.Context(), viewerOf(o.caller), limit)
 			if err != nil {
@@ -64,7 +64,7 @@ func runsCommand() *cobra.Command {
 			}
 			return err
 		})
-	list.AddCommand(show, stop, o.exportCommand(), remove)
+	list.AddCommand(show, stop, o.exportCommand(), o.caseCommand(), remove)
 	return list
 }
 

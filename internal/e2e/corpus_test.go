@@ -3,7 +3,6 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
-	"io/fs"
 	"regexp"
 	"testing"
 
@@ -22,12 +21,8 @@ type corpusCase struct {
 }
 
 func readCorpus(t *testing.T) (cases []corpusCase, toolsets map[string][]tool) {
-	data, err := fs.ReadFile(corpus.Files, corpus.Toolsets)
-	must(t, err)
-	must(t, json.Unmarshal(data, &toolsets))
-	data, err = fs.ReadFile(corpus.Files, corpus.Cases)
-	must(t, err)
-	for line := range bytes.Lines(data) {
+	must(t, json.Unmarshal(corpus.ToolsetsText, &toolsets))
+	for line := range bytes.Lines(corpus.CasesText) {
 		var c corpusCase
 		must(t, json.Unmarshal(line, &c))
 		cases = append(cases, c)

@@ -13,25 +13,25 @@ import (
 var tiers = [][]string{
 	{"lazy"},
 	{"rawjson", "buffer", "quirk", "private", "secret", "httpjson", "region", "store/pgtest", "bench/jsonl"},
-	{"llm", "schema", "sse", "preset", "seam"},
+	{"llm", "schema", "sse", "preset", "seam", "redact"},
 	{"wire", "cost", "shell"},
 	wirePackages(),
 	{"wire/wires", "catalog", "stats"},
 	{"config", "run"},
 	{"progress", "cloud"},
 	{"repair", "route", "effect", "script"},
-	{"backend", "store"},
-	{"discover"},
+	{"bench/corpus", "backend", "store"},
+	{"badreply", "discover"},
 	{"relay", "telemetry"},
 	{"status"},
 	{"server", "dashboard", "doctor", "launch"},
 	{"app"},
-	{"bench", "bench/corpus", "bench/replay", "bench/load"},
+	{"bench", "bench/replay", "bench/load"},
 	{"bench/live", "bench/tasks", "demo"},
 	{"cli", "e2e"},
 }
 
-var pure = slices.Concat([]string{"lazy", "rawjson", "quirk", "private", "secret", "cost", "region", "catalog", "stats", "llm", "schema", "wire", "wire/wires", "repair", "route", "run", "progress", "effect", "shell", "seam"}, wirePackages())
+var pure = slices.Concat([]string{"lazy", "rawjson", "quirk", "private", "secret", "cost", "region", "catalog", "stats", "llm", "schema", "wire", "wire/wires", "repair", "route", "run", "progress", "effect", "shell", "seam", "redact"}, wirePackages())
 
 func wirePackages() (names []string) {
 	for _, name := range wires.Names() {

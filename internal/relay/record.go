@@ -10,6 +10,7 @@ import (
 	"tsugi/internal/repair"
 	"tsugi/internal/route"
 	"tsugi/internal/run"
+	"tsugi/internal/secret"
 	"tsugi/internal/store"
 )
 
@@ -91,7 +92,7 @@ func (d *dispatcher) keepReply(a route.Attempt, resp *response, j *judgement) {
 		kept.Text, kept.Native = kept.Text+repair.Enveloped(calls...), true
 	}
 	if len(kept.Text) <= longestKept {
-		d.record.Keep(kept, resp.conv)
+		d.record.Keep(kept, resp.conv, secret.Of(d.plan.Config().Secrets().Values...))
 	}
 }
 

@@ -82,10 +82,11 @@ func findName(text, tool string) (found, plainly bool) {
 			return found, false
 		}
 		before, after := text[:at+i], text[at+i+len(name):]
-		if at += i + len(name); before != "" && isNameByte(before[len(before)-1]) || after != "" && isNameByte(after[0]) {
-			continue
-		}
-		if found = true; asSyntax(before, after) || strings.HasPrefix(strings.TrimLeft(after, "`*"), " tool") {
+		at += i + len(name)
+		inWord := before != "" && isNameByte(before[len(before)-1]) || after != "" && isNameByte(after[0])
+		found = found || !inWord
+		if strings.HasSuffix(before, namespaces[0]) ||
+			!inWord && (asSyntax(before, after) || strings.HasPrefix(strings.TrimLeft(after, "`*"), " tool")) {
 			return true, true
 		}
 	}

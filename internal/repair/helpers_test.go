@@ -31,7 +31,7 @@ func toolsets(t testing.TB) map[string][]llm.Tool {
 		Name       string
 		Parameters json.RawMessage
 	}
-	decode(t, corpusFile(t, corpus.Toolsets), &declared)
+	decode(t, corpus.ToolsetsText, &declared)
 	sets := map[string][]llm.Tool{}
 	for name, tools := range declared {
 		for _, tool := range tools {
@@ -50,21 +50,13 @@ type sample struct {
 func samples(t testing.TB) []sample {
 	sets := toolsets(t)
 	var all []sample
-	for line := range bytes.Lines(corpusFile(t, corpus.Cases)) {
+	for line := range bytes.Lines(corpus.CasesText) {
 		var s sample
 		decode(t, line, &s)
 		s.conv = Conversation{Tools: sets[s.Tools], User: func() string { return s.User }}
 		all = append(all, s)
 	}
 	return all
-}
-
-func corpusFile(t testing.TB, name string) []byte {
-	data, err := corpus.Files.ReadFile(name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data
 }
 
 func decode(t testing.TB, data []byte, into any) {

@@ -61,6 +61,7 @@ func (s *Server) Handler() http.Handler {
 	handle("GET /tsugi/v1/runs/{id...}", s.run)
 	handle("POST /tsugi/v1/runs/{id...}", s.actOnRun)
 	handle("GET /tsugi/v1/requests/{id}", s.request)
+	handle("GET /tsugi/v1/requests/{id}/case", s.requestCase)
 	handle("GET /tsugi/v1/secret-variables", s.secretVariables)
 	handle("GET /tsugi/v1/wires", s.modelWires)
 	handle("GET /metrics", s.metrics)

@@ -5,6 +5,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"tsugi/internal/repair"
+	"tsugi/internal/secret"
 )
 
 // A KeptReply is a model's reply that was not plainly good, with what it takes to read it again.
@@ -16,6 +17,7 @@ type KeptReply struct {
 	Text    string         `json:"text"`
 	Native  bool           `json:"native,omitzero"` // the text ends with its structured calls, written out
 	Cut     bool           `json:"cut,omitzero"`
+	HadKey  bool           `json:"had_key,omitzero"` // one of the config's, for which secret.Mark stands
 
 	Tools      []KeptTool `json:"tools"`
 	Disallowed []string   `json:"disallowed,omitempty"`
@@ -32,7 +34,8 @@ type KeptTool struct {
 }
 
 // Keep has a reply stored with the record, beside as much of its conversation as repair needs. It copies what it keeps.
-func (r *Request) Keep(reply KeptReply, conv repair.Conversation) {
+// The keys are taken out now, since whoever asks for a case may do so in a shell that does not have them.
+func (r *Request) Keep(reply KeptReply, conv repair.Conversation, keys secret.Keys) {
 	conv, reply.Verdict = repair.Excerpt(conv, reply.Text, reply.Cut)
 	reply.Disallowed, reply.Forced, reply.Working, reply.User = conv.Disallowed, conv.Forced, conv.Working(), conv.User()
 	if conv.Results != nil {
@@ -41,7 +44,11 @@ func (r *Request) Keep(reply KeptReply, conv repair.Conversation) {
 	for _, tool := range conv.Tools {
 		reply.Tools = append(reply.Tools, KeptTool{tool.Name, tool.Schema})
 	}
-	if encoded, err := json.Marshal(reply, lenient); err == nil { // a schema may nest deeper than the encoder goes
+	encoded := encode(reply)
+	if reply.HadKey = keys.In(string(encoded)); reply.HadKey {
+		encoded = []byte(keys.Remove(string(encode(reply))))
+	}
+	if jsontext.Value(encoded).IsValid(lenient) { // or the whole record would be lost
 		r.toKeep = append(r.toKeep, encoded)
 	}
 }

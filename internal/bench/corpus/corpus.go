@@ -6,11 +6,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
+	"io"
+	"maps"
 	"path/filepath"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	builtin "tsugi/corpus"
@@ -19,17 +18,22 @@ import (
 	"tsugi/internal/repair"
 )
 
-// A Case is one labelled reply of a repair corpus.
+// A Case is one labelled reply of a repair corpus. corpus/README.md describes its fields.
 type Case struct {
-	ID      string         `json:"id"`
-	Class   string         `json:"class,omitzero"`
-	Tools   jsontext.Value `json:"tools"` // a toolset's name, or the tools themselves
-	User    string         `json:"user"`
-	Results []string       `json:"results,omitzero"`
-	Text    string         `json:"text"`
-	Finish  string         `json:"finish,omitzero"`
-	Expect  repair.Verdict `json:"expect"`
-	Calls   []Call         `json:"calls,omitzero"`
+	ID         string         `json:"id"`
+	Class      string         `json:"class,omitzero"`
+	Tools      jsontext.Value `json:"tools"` // a toolset's name, or the tools themselves
+	Disallowed []string       `json:"disallowed,omitempty"`
+	Forced     bool           `json:"forced,omitzero"`
+	Working    bool           `json:"working,omitzero"`
+	User       string         `json:"user"`
+	Results    []string       `json:"results,omitempty"`
+	Text       string         `json:"text"`
+	Finish     string         `json:"finish,omitzero"`
+	Expect     repair.Verdict `json:"expect"`
+	Calls      []Call         `json:"calls,omitempty"`
+	Unchecked  bool           `json:"unchecked,omitzero"` // the label is a guess, and may lack its calls
+	Why        string         `json:"why,omitzero"`
 
 	tools []llm.Tool
 }
@@ -40,10 +44,23 @@ type Call struct {
 	Arguments jsontext.Value `json:"arguments"`
 }
 
+// CallsOf returns calls in that form.
+func CallsOf(calls []llm.Call) (written []Call) {
+	for _, call := range calls {
+		written = append(written, Call{call.Name, call.Arguments})
+	}
+	return written
+}
+
 // Conversation returns the request that the case's reply answers.
 func (c *Case) Conversation() repair.Conversation {
-	return NewConversation(c.tools, c.User, c.Results)
+	conv := NewConversation(c.tools, c.User, c.Results)
+	conv.Disallowed, conv.Forced, conv.Working = append(conv.Disallowed, c.Disallowed...), c.Forced, func() bool { return c.Working }
+	return conv
 }
+
+// Read returns what repair makes of the case's reply.
+func (c *Case) Read() repair.Result { return repair.Read(c.Conversation(), c.Text, c.Cut()) }
 
 // Cut reports whether the reply ended on a token limit.
 func (c *Case) Cut() bool { return c.Finish == "length" }
@@ -52,10 +69,18 @@ func (c *Case) Cut() bool { return c.Finish == "length" }
 // toolsets.json beside it, then the built-in ones.
 func Load(paths ...string) (all []Case, _ error) {
 	if len(paths) == 0 {
-		return readFile(builtin.Files, builtin.Cases, builtin.Cases)
+		return readCases(builtin.Cases, bytes.NewReader(builtin.CasesText), nil)
 	}
 	for _, path := range paths {
-		cases, err := readFile(os.DirFS(filepath.Dir(path)), filepath.Base(path), path)
+		text, err := jsonl.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		own, err := loadToolsets(filepath.Join(filepath.Dir(path), builtin.Toolsets))
+		if err != nil {
+			return nil, err
+		}
+		cases, err := readCases(path, bytes.NewReader(text), own)
 		if err != nil {
 			return nil, err
 		}
@@ -64,60 +89,68 @@ func Load(paths ...string) (all []Case, _ error) {
 	return all, nil
 }
 
-func readFile(dir fs.FS, name, shownAs string) ([]Case, error) {
-	data, err := fs.ReadFile(dir, name)
+func readCases(name string, r io.Reader, own toolsets) (cases []Case, _ error) {
+	sets, err := readToolsets(builtin.Toolsets, builtin.ToolsetsText)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", shownAs, cmp.Or(errors.Unwrap(err), err))
+		return nil, err
 	}
-	toolsets, err := readToolsets(builtin.Files, dir)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", filepath.Join(filepath.Dir(shownAs), builtin.Toolsets), err)
-	}
-	var cases []Case
-	err = jsonl.Read(shownAs, bytes.NewReader(data), func(number int, line []byte) error {
-		c, err := readCase(line, toolsets)
-		c.ID = cmp.Or(c.ID, fmt.Sprintf("%s:%d", shownAs, number))
-		cases = append(cases, c)
+	maps.Copy(sets, own)
+	lines := map[string]int{}
+	err = jsonl.Read(name, r, func(number int, line []byte) error {
+		c, err := readCase(line, sets)
+		if c.ID = cmp.Or(c.ID, fmt.Sprintf("%s:%d", name, number)); err == nil && lines[c.ID] > 0 {
+			return fmt.Errorf("the id %q is already that of line %d", c.ID, lines[c.ID])
+		}
+		cases, lines[c.ID] = append(cases, c), number
 		return err
 	})
 	if err == nil && len(cases) == 0 {
-		err = fmt.Errorf("%s holds no cases", shownAs)
+		err = fmt.Errorf("%s holds no cases", name)
 	}
 	return cases, err
 }
 
-// readToolsets merges the toolsets of several folders. A later one wins.
-func readToolsets(dirs ...fs.FS) (map[string]jsontext.Value, error) {
-	toolsets := map[string]jsontext.Value{}
-	for _, dir := range dirs {
-		data, err := fs.ReadFile(dir, builtin.Toolsets)
-		if err == nil {
-			err = json.Unmarshal(jsonl.TrimBOM(data), &toolsets)
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-	}
-	return toolsets, nil
-}
+// Parse reads one case that lists its own tools.
+func Parse(line []byte) (Case, error) { return readCase(line, nil) }
 
-func readCase(line []byte, toolsets map[string]jsontext.Value) (c Case, err error) {
-	if err := json.Unmarshal(line, &c, jsontext.AllowInvalidUTF8(true)); err != nil {
+func readCase(line []byte, sets toolsets) (c Case, err error) {
+	if err := jsonl.Line(line, &c, "tools", "text", "expect"); err != nil {
 		return c, err
 	}
-	if c.Expect != repair.Calls && c.Expect != repair.Text && c.Expect != repair.Broken {
-		return c, fmt.Errorf(`"expect" must be calls, text or broken, not %q`, c.Expect)
+	if err := CheckLabel(c.Expect); err != nil {
+		return c, fmt.Errorf(`"expect" %w`, err)
 	}
-	if c.Expect == repair.Calls && len(c.Calls) == 0 {
+	if c.Finish != "" && c.Finish != "stop" && !c.Cut() {
+		return c, fmt.Errorf(`"finish" must be length or stop, not %q`, c.Finish)
+	}
+	if c.Expect == repair.Calls && len(c.Calls) == 0 && !c.Unchecked {
 		return c, errors.New(`a case that expects calls must list them under "calls"`)
 	}
-	tools := c.Tools
-	if name := ""; json.Unmarshal(tools, &name) == nil {
-		if tools = toolsets[name]; tools == nil {
-			return c, fmt.Errorf("there is no toolset %q in %s", name, builtin.Toolsets)
-		}
+	if err := CheckCalls(c.Calls); err != nil {
+		return c, err
 	}
 	c.Class = cmp.Or(c.Class, "none")
-	c.tools, err = ReadTools(tools)
+	c.tools, err = sets.find(c.Tools)
 	return c, err
+}
+
+// CheckLabel returns an error that lacks only its subject.
+func CheckLabel(label repair.Verdict) error {
+	if label != repair.Calls && label != repair.Text && label != repair.Broken {
+		return fmt.Errorf("must be calls, text or broken, not %q", label)
+	}
+	return nil
+}
+
+// CheckCalls checks the calls of a label.
+func CheckCalls(calls []Call) error {
+	for i, call := range calls {
+		if call.Name == "" {
+			return fmt.Errorf(`call %d has no "name"`, i+1)
+		}
+		if call.Arguments.Kind() != '{' {
+			return fmt.Errorf(`the "arguments" of call %d must be an object, or {} for none`, i+1)
+		}
+	}
+	return nil
 }

@@ -107,30 +107,41 @@ func TestScoreCountsEachFault(t *testing.T) {
 }
 
 func TestLoadNamesTheFault(t *testing.T) {
-	for content, want := range map[string]string{
-		"\n":                                  "holds no cases",
-		"\n{":                                 "cases.jsonl:2: ",
-		`{"tools":"simple","expect":"maybe"}`: `"expect" must be`,
-		`{"tools":"simple","expect":"calls"}`: "must list them",
-		`{"tools":"nope","expect":"text"}`:    `no toolset "nope"`,
-		`{"expect":"text"}`:                   "tools must be a JSON list",
-		`{"tools":[{}],"expect":"text"}`:      "tool 1 has no name",
+	const good = `{"id":"a","tools":"simple","text":"","expect":"text"}`
+	with := func(old, other string) string { return strings.Replace(good, old, other, 1) }
+	for _, c := range []struct{ cases, toolsets, want string }{
+		{"\n", "{}", "cases.jsonl holds no cases"},
+		{good + "\n\n" + good, "{}", `cases.jsonl:3: the id "a" is already that of line 1`},
+		{with(`"text":"",`, ""), "{}", `cases.jsonl:1: "text" is missing`},
+		{with(`"simple"`, "null"), "{}", `"tools" is missing`},
+		{with(`"text"}`, `"maybe"}`), "{}", `"expect" must be calls, text or broken, not "maybe"`},
+		{with(`"text"}`, `"calls"}`), "{}", "must list them"},
+		{with(`"text"}`, `"calls","calls":[{"name":"add","arguments":"{}"}]}`), "{}", `the "arguments" of call 1 must be an object`},
+		{with(`}`, `,"finish":"lenght"}`), "{}", `"finish" must be length or stop`},
+		{with("simple", "nope"), "{}", `no toolset "nope" in toolsets.json; there are `},
+		{with(`"simple"`, "3"), "{}", `"tools": this must be a list of tools`},
+		{with(`"simple"`, "[{}]"), "{}", "tool 1 has no name"},
+		{with(`"simple"`, `[{"name":"a"},{"name":"a"}]`), "{}", `the tool "a" is declared twice`},
+		{with(`"simple"`, `[{"name":"a","parameters":"x"}]`), "{}", "must be a JSON Schema"},
+		{good, "", "toolsets.json is empty"},
+		{good, "[]", "toolsets.json:1: the JSON must be an object, not a list"},
+		{good, "{\"a\": [],\n\"b\": [{\"name\": 1}]}", `toolsets.json:2: toolset "b": "name" of item 1 must be a string, not a number`},
 	} {
-		_, err := Load(writeFiles(t, map[string]string{"cases.jsonl": content}))
-		if err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got %v, want %q", content, err, want)
+		_, err := Load(writeFiles(t, map[string]string{"cases.jsonl": c.cases, "toolsets.json": c.toolsets}))
+		if err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %s", c.cases, err, c.want)
 		}
 	}
 }
 
-func TestReadToolsTakesEveryForm(t *testing.T) {
+func TestLoadToolsTakesEveryForm(t *testing.T) {
 	for _, form := range []string{
 		`[{"name":"a","parameters":{"type":"object"}}]`,
 		` [{"name":"a","input_schema":{"type":"object"}}]`,
 		"\ufeff" + `[{"type":"function","function":{"name":"a","parameters":{"type":"object"}}}]`,
 		`{"model":"m","tools":[{"name":"a","input_schema":{"type":"object"}}]}`,
 	} {
-		tools, err := ReadTools([]byte(form))
+		tools, err := LoadTools(writeFiles(t, map[string]string{"cases.jsonl": form}))
 		if err != nil || len(tools) != 1 || tools[0].Name != "a" || string(tools[0].Schema) != `{"type":"object"}` {
 			t.Errorf("%s: got %+v, %v", form, tools, err)
 		}

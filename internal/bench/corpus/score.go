@@ -14,6 +14,8 @@ type Report struct {
 	Total   ClassScore   `json:"total"`
 	Classes []ClassScore `json:"classes"` // the worst first
 	Misses  []Miss       `json:"misses"`  // the faults first
+
+	Unchecked int `json:"unchecked"` // cases whose label is only a guess
 }
 
 // A ClassScore counts the cases of one class by their label and their verdict.
@@ -58,8 +60,11 @@ func Score(cases []Case) Report {
 	classes := map[string]*ClassScore{}
 	for i := range cases {
 		c := &cases[i]
-		result := repair.Read(c.Conversation(), c.Text, c.Cut())
-		wrong := c.Expect == repair.Calls && len(result.Calls) > 0 && !slices.EqualFunc(c.Calls, result.Calls, sameCall)
+		result := c.Read()
+		wrong := c.Expect == repair.Calls && len(c.Calls) > 0 && len(result.Calls) > 0 && !slices.EqualFunc(c.Calls, result.Calls, sameCall)
+		if c.Unchecked {
+			score.Unchecked++
+		}
 		if classes[c.Class] == nil {
 			classes[c.Class] = &ClassScore{Class: c.Class}
 		}

@@ -110,6 +110,8 @@ func TestJournalReadsWhatARunLeft(t *testing.T) {
 	}{
 		{"cut off", line + "\n" + line[:30], "1", "", 1},
 		{"saved by an editor", "\ufeff" + line + "\r\n\r\n", "1", "", 1},
+		{"without its last line's end", line, "1", "", 1},
+		{"in UTF-16", "\xff\xfe" + strings.Join(strings.Split(line+"\n", ""), "\x00") + "\x00", "1", "", 1},
 		{"another version", line + "\n", "2", "another folder", 0},
 		{"damaged", line + "\nnonsense\n", "1", JournalFile + ":2", 0},
 		{"foreign", "{}\n", "1", "not a trial", 0},

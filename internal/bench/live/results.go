@@ -11,8 +11,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
 	"tsugi/internal/bench"
 	"tsugi/internal/bench/jsonl"
 	"tsugi/internal/lazy"
@@ -181,16 +179,16 @@ func ReadResults(path string) (*Results, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, ResultsFile)
 	}
-	data, err := os.ReadFile(path)
+	text, err := jsonl.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
 	r := new(Results)
-	if err = json.Unmarshal(jsonl.TrimBOM(data), r); err == nil && len(r.Cells) == 0 {
-		err = errors.New("it has no cells")
+	if err := jsonl.Document(path, text, r); err != nil {
+		return nil, err
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%s is not a result of tsugi bench live: %w", path, err)
+	if len(r.Cells) == 0 {
+		return nil, fmt.Errorf("%s is not a result of tsugi bench live: it has no cells", path)
 	}
 	return r, nil
 }

@@ -11,15 +11,9 @@ import (
 	"tsugi/internal/repair"
 )
 
-// A savedCase is a line of a corpus, with a note for whoever checks its label.
-type savedCase struct {
-	corpus.Case
-	Why string `json:"why"`
-}
-
 // unmended returns the texts of the requests that got no call through tsugi, once each. The direct reply is among them,
 // since tsugi may have asked again and passed on only the answer to that.
-func unmended(samples []Sample) (cases []savedCase) {
+func unmended(samples []Sample) (cases []corpus.Case) {
 	type request struct {
 		model string
 		Axes
@@ -40,6 +34,7 @@ func unmended(samples []Sample) (cases []savedCase) {
 		c := corpus.Case{
 			ID:    fmt.Sprintf("live-%.5x", sha256.Sum256([]byte(prompt.user+s.Text))),
 			Tools: declared, User: prompt.user, Text: s.Text, Expect: repair.Text,
+			Unchecked: true, Why: "Written by " + s.ID + ". Labelled by rule: check that before adding it.",
 		}
 		if s.Cut {
 			c.Finish = "length"
@@ -53,7 +48,7 @@ func unmended(samples []Sample) (cases []savedCase) {
 		}
 		if !seen[c.ID] {
 			seen[c.ID] = true
-			cases = append(cases, savedCase{c, "Written by " + s.ID + ". Labelled by rule: check that before adding it."})
+			cases = append(cases, c)
 		}
 	}
 	return cases

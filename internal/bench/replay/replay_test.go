@@ -85,12 +85,16 @@ func TestALoggedRescueIsOneRequest(t *testing.T) {
 
 func TestReadTraceNamesTheFault(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                     "t has no requests",
-		"a,b\n1,2\n":                           "t has no requests",
-		"{\"input_length\":1}\n{\"input_len":   "t:2: ",
-		`{"input_length":"many"}`:              "input_length",
-		`{"input_length":5,"block_size":-1}`:   "t:1: a count of tokens is negative",
-		"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00": "t: unexpected EOF",
+		"":                                   "t has no requests",
+		"a,b\n1,2\n":                         "t has no requests",
+		"{\"input_length\":1}\n{\"input_len": "t:2: the JSON is cut short",
+		`{"input_length":"many"}`:            `t:1: "input_length" must be a whole number, not a string`,
+		`{"input_length":5,"block_size":-1}`: "t:1: a count of tokens is negative",
+		`{"hash_ids":[1]}`:                   `t:1: "input_length" is missing`,
+		`[{"input_length":5}]`:               "t:1: this is a JSON list",
+		"{\"input_length\":1,\"timestamp\":5}\n{\"input_length\":1}": `t:2: "timestamp" is missing`,
+		"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00":                       "t starts as gzip does",
+		"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\x00":                   "t:1: the file is damaged or cut short",
 	} {
 		if _, err := ReadTrace("t", strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

@@ -12,9 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"tsugi/internal/bench/jsonl"
+	"tsugi/internal/lazy"
 	"tsugi/internal/run"
 )
 
@@ -62,7 +61,7 @@ func ReadTrace(name string, r io.Reader) (*Trace, error) {
 	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" { // a read error comes again with the first line
 		var err error
 		if r, err = gzip.NewReader(buffered); err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
+			return nil, fmt.Errorf("%s starts as gzip does, but is damaged or cut short", name)
 		}
 	}
 	trace := new(Trace)
@@ -77,12 +76,17 @@ func ReadTrace(name string, r io.Reader) (*Trace, error) {
 	return trace, nil
 }
 
+var startsAsJSON = lazy.Regexp(`^\x00?(\{|\[\s*(\{|$))`)
+
 func (t *Trace) add(_ int, text []byte) error {
 	var line traceLine
-	if text[0] == '{' { // a log also holds what else was written to stderr
-		if err := json.Unmarshal(text, &line); err != nil {
+	if startsAsJSON().Match(text) { // a log also holds what else was written to stderr
+		if err := jsonl.Line(text, &line); err != nil {
 			return err
 		}
+	}
+	if err := jsonl.Require(text, t.wanted(&line)...); err != nil {
+		return err
 	}
 	switch {
 	case min(line.InputLength, line.OutputLength, line.BlockSize, line.Input, line.Output, line.usage().CacheRead) < 0:
@@ -96,6 +100,26 @@ func (t *Trace) add(_ int, text []byte) error {
 		t.unplayed += line.amount().USD
 	}
 	return nil
+}
+
+// wanted names what a line has no value for, and may not leave out: its size, and what the request before it had.
+func (t *Trace) wanted(l *traceLine) (names []string) {
+	var last request
+	if len(t.requests) > 0 {
+		last = t.requests[len(t.requests)-1]
+	}
+	want := func(name string, lacks bool) {
+		if lacks {
+			names = append(names, name)
+		}
+	}
+	blocks := l.InputLength > 0 && last.history == nil
+	want("input_length", l.InputLength == 0 && (l.HashIDs != nil || l.OutputLength > 0))
+	want("timestamp", blocks && l.Timestamp == 0 && last.at.UnixMilli() > 0)
+	want("output_length", blocks && l.OutputLength == 0 && last.output > 0)
+	want("hash_ids", blocks && l.HashIDs == nil && len(last.prefixes) > 1)
+	want("time", l.Input > 0 && l.Time.IsZero() && last.at.UnixMilli() > 0)
+	return names
 }
 
 func (l *traceLine) blocks(n int) request {
