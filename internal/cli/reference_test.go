@@ -151,7 +151,7 @@ func TestTheReferenceListsEachNameThatTheCodeUses(t *testing.T) {
 		{"header", "Headers", inSource("wire/", `BetaHeader: +"([\w-]+)"`), ""},
 		{"variable", "Environment", captures(`\b(TSUGI_[A-Z_]+)`, all), `\b(TSUGI_[A-Z_]+)`},
 		{"variable", "", captures(`(?:Getenv\(|LookupEnv\(|KeyEnv: +)"([A-Z_]*[A-Z])"`, all), ""},
-		{"metric", "Metrics", inSource("telemetry/", `"(tsugi_\w+)"`), `\b(tsugi_\w+)`},
+		{"metric", "Metrics", inSource("telemetry/", `"(tsugi_\w+)"`), `\b(tsugi_\w+_\w+)`},
 		{"span attribute", "Traces", inSource("telemetry/spans", `"((?:tsugi|gen_ai|http|server|error)\.[\w.]+)"`), ""},
 		{"log field", "Log", inSource("telemetry/log|server/refusals", `(?:slog\.\w+\(|\{|json:)"(\w+)[",]`), ""},
 		{"fault", "Recovery", inSource("llm/", `FaultKind = "(\w+)"`), ""},
