@@ -196,8 +196,8 @@ type Route struct {
 
 	RankStated bool `yaml:"-"` // the file has rank
 
-	// Unchosen is set if the route leads with a paid model that only a backend's list names. Asking for it is then the
-	// only choice of it that the user makes.
+	// Unchosen is set if the route leads with a paid model that only a backend's list or a pick names. Asking for it is
+	// then the only choice of it that the user makes.
 	Unchosen bool `yaml:"-"`
 }
 

@@ -203,27 +203,3 @@ func (r *Route) Takes(caller, role string) bool {
 }
 
 func (r *Route) admits(caller string) bool { return r.Keys == nil || slices.Contains(r.Keys, caller) }
-
-// RouteFor returns the route of a caller's main requests for a name, or nil.
-func (c *Config) RouteFor(caller, name string) *Route {
-	for _, route := range c.Routes {
-		if route.Match.Match(name) && route.Takes(caller, "main") {
-			return route
-		}
-	}
-	return nil
-}
-
-// Offers reports whether a caller is told of a model. One that only other callers' routes have is theirs alone.
-func (c *Config) Offers(caller string, m *Model) bool {
-	others := false
-	for _, route := range c.Routes {
-		if slices.Contains(route.Models, m.Name) || route.Trial != nil && route.Trial.Model == m.Name {
-			if route.admits(caller) {
-				return true
-			}
-			others = true
-		}
-	}
-	return !others
-}

@@ -24,7 +24,8 @@ func TestARouteForSomeKeys(t *testing.T) {
 			c.with(role...).next(t, s).is(t, want)
 		}
 	}
-	holds(t, "Ada's models", s.fetch(t, "/v1/models", "", bearer("ada-key")...).raw, `"m1"`, `"m2"`)
+	holds(t, "Ada's models", s.fetch(t, "/v1/models", "", bearer("ada-key")...).raw, `"m1"`)
+	lacks(t, "Ada's models", s.fetch(t, "/v1/models", "", bearer("ada-key")...).raw, `"m2"`) // her own route takes every name
 	lacks(t, "Bob's models", s.fetch(t, "/v1/models", "", bearer("bob-key")...).raw, `"m1"`, "50000")
 	c := talk("chat", "Hello.").as("bob-key")
 	c.model = "m1"

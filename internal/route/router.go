@@ -10,6 +10,7 @@
 package route
 
 import (
+	"cmp"
 	"math"
 	"net/http"
 	"slices"
@@ -171,7 +172,7 @@ func (r *Router) match(req *Request) (*config.Route, placement) {
 	if state.Tools && run.LooksSide(req.Body) {
 		req.Role = run.Side
 	}
-	route := r.firstRoute(req, func(*config.Route) bool { return true })
+	route := r.config.Route(req.Caller, req.Role, req.Body.Model)
 	if route != nil && route.Unchosen && req.Role != run.Main {
 		route = r.withinChoice(route, req)
 	}
@@ -181,15 +182,6 @@ func (r *Router) match(req *Request) (*config.Route, placement) {
 	return route, r.placeOn(route, req, state)
 }
 
-func (r *Router) firstRoute(req *Request, fits func(*config.Route) bool) *config.Route {
-	for _, route := range r.config.Routes {
-		if route.Match.Match(req.Body.Model) && route.Takes(req.Caller, req.Role) && fits(route) {
-			return route
-		}
-	}
-	return nil
-}
-
 // withinChoice returns the route of a subagent or a side request, whose name for a model is the agent's or a model's
 // choice and not the user's. It gets that model only in place of a paid one that costs at least as much.
 func (r *Router) withinChoice(named *config.Route, req *Request) *config.Route {
@@ -197,10 +189,19 @@ func (r *Router) withinChoice(named *config.Route, req *Request) *config.Route {
 	if main == "" && req.MayBeMain {
 		return named
 	}
-	chosen := r.firstRoute(req, func(route *config.Route) bool { return !route.Unchosen })
-	if i := slices.IndexFunc(r.config.Routes, func(route *config.Route) bool { return route.Unchosen && route.Name == main }); i >= 0 {
-		chosen = r.config.Routes[i]
+	first := func(fits func(*config.Route) bool) *config.Route {
+		if i := slices.IndexFunc(r.config.Routes, fits); i >= 0 {
+			return r.config.Routes[i]
+		}
+		return nil
 	}
+	chosen := cmp.Or(
+		r.config.Picked(req.Caller, main),
+		first(func(route *config.Route) bool { return route.Unchosen && route.Name == main }),
+		first(func(route *config.Route) bool {
+			return !route.Unchosen && route.Match.Match(req.Body.Model) && route.Takes(req.Caller, req.Role)
+		}),
+	)
 	if chosen == nil {
 		return nil
 	}
@@ -214,8 +215,8 @@ func (r *Router) withinChoice(named *config.Route, req *Request) *config.Route {
 // candidates returns the route's models in its order, and any that the run has on trial.
 func (r *Router) candidates(req *Request, route *config.Route, place placement, now time.Time) []candidate {
 	names := route.Models
-	if place.trial && !slices.Contains(names, route.Trial.Model) {
-		names = slices.Concat(names, []string{route.Trial.Model})
+	if place.trial {
+		names = route.Answering()
 	}
 	all := make([]candidate, len(names))
 	for i, name := range names {
