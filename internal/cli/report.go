@@ -71,6 +71,13 @@ func readReport(cmd *cobra.Command, source app.Source, viewer store.Viewer, days
 		}
 	}
 	report.Trials, err = st.Trials(ctx, viewer, report.Since)
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := source.Inspect()
+	for i := 0; i < len(report.Trials) && err == nil; i++ {
+		report.Trials[i].NoteIfIdle(cfg.Routes)
+	}
 	return report, err
 }
 
@@ -89,8 +96,9 @@ func printReport(w io.Writer, report *totalsReport) {
 			rows = append(rows, tallyRow(tally))
 		}
 	}
-	part("MODEL", report.Models...)
-	part("ROUTE", report.Routes...)
+	unnamed := func(t *store.Tally) bool { return t.Name == "" }
+	part("MODEL", slices.DeleteFunc(slices.Clone(report.Models), unnamed)...)
+	part("ROUTE", slices.DeleteFunc(slices.Clone(report.Routes), unnamed)...)
 	if slices.ContainsFunc(report.Callers, func(t *store.Tally) bool { return t.Name != "" }) {
 		part("CALLER", report.Callers...)
 	}
@@ -101,6 +109,11 @@ func printReport(w io.Writer, report *totalsReport) {
 	}
 	fmt.Fprintf(w, "Since %s, UTC. Costs have cache reads and writes priced in.\n", since)
 	printTable(w, rows)
+	if i := slices.IndexFunc(report.Models, unnamed); i >= 0 {
+		own := report.Models[i]
+		fmt.Fprintf(w, "\nRequests that reached no model, and count under none: %d that tsugi answered with a stop, %d that failed.\n",
+			own.Requests-own.Errors, own.Errors)
+	}
 	var failed []string
 	for _, model := range report.Models {
 		if model.Attempts > 0 && model.Failures == model.Attempts && model.Errors == model.Requests {
@@ -126,7 +139,7 @@ func tallyRow(t *store.Tally) []string {
 		}
 		return fmt.Sprintf(format, scale**value)
 	}
-	row := []string{cmp.Or(t.Name, "(none)"), strconv.Itoa(t.Requests)}
+	row := []string{cmp.Or(t.Name, "(no key)"), strconv.Itoa(t.Requests)}
 	for _, path := range []string{relay.PathNative, relay.PathText, relay.PathRepaired, relay.PathRescued, relay.PathFailed} {
 		row = append(row, strconv.Itoa(t.Paths[path]))
 	}

@@ -50,10 +50,10 @@ func TestABadReplyBecomesACase(t *testing.T) {
 		ask("ada-key", "good", script.Say("There is an echo in here, and I have noted it."), rescue),
 		ask("shy-key", "shy", script.Say("<tool_call>"+payload+"</tool_call>"), rescue),
 	} {
+		equal(t, "the status", served(good, "ops-key").status, http.StatusNotFound)
 		stdout, stderr := tsugi("runs", "case", good, "--config", path)
 		equal(t, "the output", stdout, "")
 		holds(t, "the error", stderr, "no reply is kept", "store_content: false")
-		equal(t, "the status", served(good, "ops-key").status, http.StatusNotFound)
 	}
 
 	var corpus string

@@ -1,6 +1,9 @@
 package stats
 
-import "math"
+import (
+	"math"
+	"strings"
+)
 
 // The chance of a false verdict, one in twenty, is shared among the three things that can decide.
 const (
@@ -57,6 +60,14 @@ func (p *Pair) Verdict(share float64) Verdict {
 		v.MoreRuns = new(p.moreRuns(share))
 	}
 	v.Sentence = p.open(v.MoreRuns)
+	return v
+}
+
+// Idle returns the verdict of a trial that gets no new runs, which it is no use to ask for. why takes their place.
+func (v Verdict) Idle(why string) Verdict {
+	if need := strings.LastIndex(v.Sentence, "; "); v.Result == TooEarly && need >= 0 {
+		v.MoreRuns, v.Sentence = nil, "Undecided"+strings.TrimPrefix(v.Sentence[:need], "Too early")+"; "+why+"."
+	}
 	return v
 }
 

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"strconv"
 
+	"tsugi/internal/lazy"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 )
@@ -34,6 +36,21 @@ func Status(fault *llm.Fault) int {
 	return http.StatusBadGateway
 }
 
+// overflowWords are those with which the wires open the error of a prompt that is too long. The group has the window.
+var overflowWords = lazy.Regexp(`(?i)prompt is too long(?:: \d+ tokens > (\d+) maximum)?|This model's maximum context length is ` +
+	`(?:(\d+) tokens\. However, (?:your messages resulted in|you requested) \d+ tokens|exceeded)\.?`)
+
+// OverflowDetail returns a fault's message for the brackets after those words, without saying them again where a backend did.
+func OverflowDetail(fault *llm.Fault) string {
+	return overflowWords().ReplaceAllStringFunc(fault.Message.Reveal(), func(words string) string {
+		groups := overflowWords().FindStringSubmatch(words)
+		if window := groups[1] + groups[2]; window != "" && window != strconv.Itoa(fault.Window) {
+			return "it does not fit a window of " + window
+		}
+		return "it does not fit"
+	})
+}
+
 // EncodeOpenAIError appends the body of an HTTP error on the Chat and Responses wires.
 func EncodeOpenAIError(dst []byte, fault *llm.Fault) []byte {
 	w := rawjson.Writer{B: dst}
@@ -46,10 +63,11 @@ func OpenAIError(w *rawjson.Writer, fault *llm.Fault) *rawjson.Writer {
 	switch status := Status(fault); {
 	case fault.Kind == llm.TooLong:
 		kind, code = "invalid_request_error", "context_length_exceeded"
-		message = "This model's maximum context length is exceeded. (" + message + ")"
+		detail := OverflowDetail(fault)
+		message = "This model's maximum context length is exceeded. (" + detail + ")"
 		if fault.Window > 0 {
 			message = fmt.Sprintf("This model's maximum context length is %d tokens. However, your messages resulted "+
-				"in %d tokens. (%s)", fault.Window, fault.Tokens, fault.Message.Reveal())
+				"in %d tokens. (%s)", fault.Window, fault.Tokens, detail)
 		}
 	case status == http.StatusTooManyRequests:
 		kind, code = "rate_limit_error", "rate_limit_exceeded"

@@ -65,3 +65,12 @@ func TestReadError(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOverflowIsSaidOnce(t *testing.T) {
+	fault := llm.Faultf(llm.TooLong, "a: prompt is too long: 210 tokens > 200 maximum; "+
+		"b: This model's maximum context length is 100 tokens. However, you requested 210 tokens (200 in the messages)")
+	fault.Window = 200
+	if got := OverflowDetail(fault); got != "a: it does not fit; b: it does not fit a window of 100 (200 in the messages)" {
+		t.Error(got)
+	}
+}

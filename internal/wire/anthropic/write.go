@@ -37,9 +37,10 @@ func encodeError(dst []byte, fault *llm.Fault) []byte {
 func writeError(w *rawjson.Writer, fault *llm.Fault, status int) *rawjson.Writer {
 	message := fault.Message.Reveal()
 	if fault.Kind == llm.TooLong { // the words on which Claude Code compacts
-		message = "prompt is too long (" + message + ")"
+		detail := wire.OverflowDetail(fault)
+		message = "prompt is too long (" + detail + ")"
 		if fault.Window > 0 {
-			message = fmt.Sprintf("prompt is too long: %d tokens > %d maximum (%s)", fault.Tokens, fault.Window, message)
+			message = fmt.Sprintf("prompt is too long: %d tokens > %d maximum (%s)", fault.Tokens, fault.Window, detail)
 		}
 	}
 	w.Object().Key("type").Str("error").Key("error").Object()
