@@ -1,4 +1,4 @@
-# Builds the release archives into dist/. See "Releasing" in docs/operating.md.
+# Builds the release archives into dist/. See "Releasing" in docs/architecture.md.
 version: 2
 project_name: tsugi
 

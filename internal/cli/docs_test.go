@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,12 +18,17 @@ func eachPage(t *testing.T, visit func(path, text string)) {
 	t.Helper()
 	docs, _ := filepath.Glob("../../docs/*.md")
 	for _, path := range append(docs, "../../README.md", "../../corpus/README.md", "../../scripts/README.md") {
-		text, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		visit(path, string(text))
+		visit(path, readPage(t, path))
 	}
+}
+
+func readPage(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
 }
 
 var (
@@ -29,7 +36,9 @@ var (
 	commandLine = regexp.MustCompile("(?m)(?:^|^\\$ |\\| |`|\\./cmd/)tsugi ((?:[a-z]+|--version)[^`#|<>&\n]*)")
 	redirection = strings.NewReplacer(`\|`, "|", " 2>", " >") // the first is a pipe in a table
 	word        = regexp.MustCompile(`"[^"]*"|'[^']*'|\S+`)
-	link        = regexp.MustCompile(`\]\(([^):#]+)[)#]`)
+	link        = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	heading     = regexp.MustCompile("(?ms)^```.*?^```|^#+ ([^\n]+)")
+	punctuation = regexp.MustCompile(`[^\pL\pN _-]`)
 	code        = regexp.MustCompile("(?ms)^```(?:sh|console)\n.*?^```|^```.*?^```|`[^`]+`")
 )
 
@@ -81,12 +90,25 @@ func parseCommand(args []string, whole bool) error {
 	return nil
 }
 
-func TestEveryLinkInTheDocsLeadsToAFile(t *testing.T) {
-	eachPage(t, func(path, text string) {
+func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
+	check := func(path, text string) {
 		for _, target := range link.FindAllStringSubmatch(code.ReplaceAllString(text, ""), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), target[1])); err != nil {
+			file, anchor := filepath.Join(filepath.Dir(path), cmp.Or(target[1], filepath.Base(path))), target[2]
+			if _, err := os.Stat(file); err != nil {
 				t.Errorf("%s: %v", path, err)
+			} else if anchor != "" && !slices.Contains(anchors(readPage(t, file)), anchor) {
+				t.Errorf("%s: %s has no heading for #%s", path, file, anchor)
 			}
 		}
-	})
+	}
+	eachPage(t, check)
+	check("../../CHANGELOG.md", readPage(t, "../../CHANGELOG.md"))
+}
+
+// anchors returns the names that GitHub gives to a page's headings.
+func anchors(text string) (names []string) {
+	for _, match := range heading.FindAllStringSubmatch(text, -1) {
+		names = append(names, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+	}
+	return names
 }

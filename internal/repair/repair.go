@@ -4,7 +4,7 @@
 // A Scanner splits a reply into prose, reasoning and blocks. A block is a run of envelope markers and
 // calls; dialects.go lists the markers, and two readers (literal.go and raw.go) read what is inside them. The guard
 // then weighs each block's place (guard.go), the words before and after it (lead.go, tail.go) and the user's words
-// (user.go, copy.go). docs/repair.md has the rules.
+// (user.go, copy.go). "Repair" in docs/reference.md has the rules.
 package repair
 
 import (

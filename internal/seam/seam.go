@@ -1,6 +1,7 @@
 // Package seam joins a continuation to the text that a client already has. Its rule: what the continuation repeats is
 // dropped, if that is more than chance would repeat, and the rest is added as it is, but for the white space that a new
-// sentence or line lacks. docs/recovery.md has the cases that two texts cannot decide. A Cue makes them rare.
+// sentence or line lacks. Two texts cannot decide every case: a word or a line that was meant twice ("had had") comes
+// once, and a single repeated character stays. A Cue makes those cases rare.
 package seam
 
 import (
