@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +29,7 @@ func agentCommands() (commands []*cobra.Command) {
 			RunE:  func(cmd *cobra.Command, args []string) error { return runAgent(cmd, agent, source, args) },
 		}
 		serveFlags(cmd, &source)
-		cmd.Flags().Lookup("model").Usage = "the model name that the agent asks for"
+		cmd.Flags().Lookup("model").Usage = "the model that the agent starts with, or another name for it to ask for"
 		cmd.Flags().Lookup("port").Usage = "the port of a running tsugi, or the one to serve on (default: any free one)"
 		cmd.Flags().String("run", "", "a name for the agent's run, as for reporting its outcome")
 		cmd.Flags().SetInterspersed(false)
@@ -65,6 +67,7 @@ func runAgent(cmd *cobra.Command, agent launch.Agent, source app.Source, args []
 	if !elsewhere {
 		running = launch.Running(ctx, url)
 	}
+	summary := launched{source: source, started: time.Now()}
 	switch {
 	case running == "":
 		listener, log, err := prepareServer(cmd, source)
@@ -84,6 +87,7 @@ func runAgent(cmd *cobra.Command, agent launch.Agent, source app.Source, args []
 		return fmt.Errorf("a tsugi with its own backends is running at %s; leave out --upstream or --port", url)
 	default:
 		fmt.Fprintf(stderr, "Using the tsugi %s that is running at %s.\n", running, url)
+		summary.id = rand.Text()
 	}
 
 	key, admin := launch.ChooseKey(cfg.Keys)
@@ -91,17 +95,22 @@ func runAgent(cmd *cobra.Command, agent launch.Agent, source app.Source, args []
 	if err != nil {
 		return err
 	}
-	target.Run = name
+	target.Run, target.Launch = name, summary.id
 	advise(stderr, agent, target, admin)
 	if caveat := agent.Caveat(ctx, target, args); caveat != "" {
 		fmt.Fprintln(stderr, caveat)
 	}
 	releaseUnusedPages()
 	code, err := agent.Run(target, args)
-	if err == nil && code != 0 {
+	if err != nil {
+		return err
+	}
+	summary.url, summary.key = url, target.Key
+	printSummary(ctx, stderr, summary)
+	if code != 0 {
 		return exitCode(code)
 	}
-	return err
+	return nil
 }
 
 // advise says what the user should know before the agent takes the screen.

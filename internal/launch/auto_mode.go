@@ -3,12 +3,10 @@ package launch
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -56,44 +54,9 @@ func permissionMode(args []string, terminal bool) string {
 	if slices.Contains(args, "--dangerously-skip-permissions") {
 		return "bypassPermissions"
 	}
-	project := cmp.Or(defaultMode(".claude/settings.local.json"), defaultMode(".claude/settings.json"))
-	if project == autoMode {
-		project = "" // a project may choose any other
-	}
-	home, _ := os.UserHomeDir()
-	user := filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude")), "settings.json")
-	mode := cmp.Or(flagValue(args, "--permission-mode"), defaultMode(flagValue(args, "--settings")), project, defaultMode(user))
+	mode := cmp.Or(flagValue(args, "--permission-mode"), readClaudeSettings(args).defaultMode())
 	if mode == "" && terminal && !slices.Contains(args, "-p") && !slices.Contains(args, "--print") {
 		return autoMode
 	}
 	return mode
-}
-
-// defaultMode returns the mode in some settings, which are JSON or a file's name, or "".
-func defaultMode(source string) string {
-	data, err := os.ReadFile(source)
-	if err != nil {
-		data = []byte(source)
-	}
-	var settings struct {
-		Permissions struct {
-			DefaultMode string `json:"defaultMode"`
-		} `json:"permissions"`
-	}
-	_ = json.Unmarshal(data, &settings) // Claude Code reports what is wrong with them
-	return settings.Permissions.DefaultMode
-}
-
-// flagValue returns the last value of a flag, whether it follows a space or an equals sign.
-func flagValue(args []string, flag string) (value string) {
-	for i, arg := range args {
-		if joined, ok := strings.CutPrefix(arg, flag+"="); ok {
-			value = joined
-		} else if arg == flag && i+1 < len(args) {
-			value = args[i+1]
-		} else if arg == "--" {
-			break
-		}
-	}
-	return value
 }

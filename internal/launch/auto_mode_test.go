@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -36,10 +35,7 @@ func TestWhenClaudeCodeStartsInAutoMode(t *testing.T) {
 		t.Setenv("HOME", filepath.Join(folder, "home"))
 		t.Setenv("CLAUDE_CONFIG_DIR", "")
 		for path, mode := range c.modes {
-			_ = os.MkdirAll(filepath.Dir(path), 0o700) // the write fails if this does
-			if err := os.WriteFile(path, []byte(`{"permissions":{"defaultMode":"`+mode+`"}}`), 0o600); err != nil {
-				t.Fatal(err)
-			}
+			write(t, path, `{"permissions":{"defaultMode":"`+mode+`"}}`)
 		}
 		if mode := permissionMode(strings.Fields(c.args), c.terminal); (mode == autoMode) != c.auto {
 			t.Errorf("%+v: the mode is %q", c, mode)

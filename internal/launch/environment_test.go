@@ -28,9 +28,10 @@ func TestChooseKey(t *testing.T) {
 }
 
 func TestClaudeCodeIsNotLeftAWayPastTsugi(t *testing.T) {
-	_, env, err := prepareClaude(Target{}, t.TempDir())
+	t.Setenv("HOME", t.TempDir())
+	setup, err := prepareClaude(Target{}, t.TempDir(), nil)
 	for _, provider := range []string{"BEDROCK", "MANTLE", "ANTHROPIC_AWS", "VERTEX", "FOUNDRY"} {
-		if value, set := env["CLAUDE_CODE_USE_"+provider]; err != nil || !set || value != "" {
+		if value, set := setup.env["CLAUDE_CODE_USE_"+provider]; err != nil || !set || value != "" {
 			t.Errorf("%s is left on: %v", provider, err)
 		}
 	}

@@ -33,9 +33,9 @@ func TestWhatEachAgentIsGiven(t *testing.T) {
 			`"ANTHROPIC_BASE_URL":"http://127.0.0.1:1"`, `"ANTHROPIC_AUTH_TOKEN":"hunter2"`, "\nANTHROPIC_API_KEY=\n",
 			`"CLAUDE_CODE_MAX_CONTEXT_TOKENS":"59624"`, `"CLAUDE_CODE_MAX_OUTPUT_TOKENS":"32000"`, `"ANTHROPIC_MODEL":"日本 \"x\""`,
 		},
-		"codex": {`base_url="http://127.0.0.1:1/v1"`, "TSUGI_KEY=hunter2", "model_context_window=32768", `model="日本 \"x\""`},
+		"codex": {`base_url="http://127.0.0.1:1/v1"`, "model_context_window=32768", `model="日本 \"x\""`},
 		"opencode": {
-			`"baseURL":"http://127.0.0.1:1/v1"`, "TSUGI_KEY=hunter2", `"limit":{"context":32768,"input":32768,"output":32000}`,
+			`"baseURL":"http://127.0.0.1:1/v1"`, `"limit":{"context":32768,"input":32768,"output":32000}`,
 			`"model":"tsugi/日本 \"x\""`, `"theme":"mine"`, `"compaction":{"prune":false,"reserved":4096}`,
 		},
 	}
@@ -43,6 +43,8 @@ func TestWhatEachAgentIsGiven(t *testing.T) {
 		t.Run(agent.Command, func(t *testing.T) {
 			t.Setenv("TMPDIR", t.TempDir())
 			t.Setenv("ANTHROPIC_API_KEY", "the user's own")
+			t.Setenv("HOME", t.TempDir())
+			t.Setenv(RunVariable, "of a launcher further out")
 			t.Setenv("no_proxy", "intranet")
 			t.Setenv(opencodeVariable, `{"theme":"mine","model":"other/model","compaction":{"prune":false}}`)
 			seen := install(t, agent, `{ echo "$@"; env; [ "$1" = --settings ] && cat "$2"; } >"$SEEN"; exit 7`)
@@ -50,7 +52,7 @@ func TestWhatEachAgentIsGiven(t *testing.T) {
 				t.Fatalf("the exit code is %d (%v)", code, err)
 			}
 			data, _ := os.ReadFile(seen)
-			for _, want := range append(wants[agent.Command], "NO_PROXY=intranet,127.0.0.1") {
+			for _, want := range append(wants[agent.Command], "NO_PROXY=intranet,127.0.0.1", "TSUGI_KEY=hunter2", "TSUGI_URL="+target.URL, "TSUGI_RUN=\n") {
 				if !strings.Contains(string(data), want) {
 					t.Errorf("it was not given %s", want)
 				}
@@ -119,7 +121,8 @@ func TestTheManualsCodexConfigIsWhatCodexIsGiven(t *testing.T) {
 	}
 	_, rest, found := strings.Cut(string(manual), "```toml\n")
 	example, _, _ := strings.Cut(rest, "```")
-	args, _, err := prepareCodex(Target{URL: "http://127.0.0.1:8088", Model: anyModel, Window: 32768}, "")
+	setup, err := prepareCodex(Target{URL: "http://127.0.0.1:8088", Model: anyModel, Window: 32768}, "", nil)
+	args := setup.args
 	if !found || err != nil {
 		t.Fatalf("the manual has no example, or: %v", err)
 	}

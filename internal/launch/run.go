@@ -32,14 +32,17 @@ func (a Agent) Run(target Target, userArgs []string) (code int, err error) {
 		return 0, err
 	}
 	defer os.RemoveAll(folder)
-	args, env, err := a.prepare(target, folder)
+	conceal()
+	setup, err := a.prepare(target, folder, userArgs)
 	if err != nil {
 		return 0, err
 	}
-	agent := exec.Command(a.Command, append(args, userArgs...)...)
+	for _, saved := range setup.saves {
+		defer saved.guard(os.Stderr)()
+	}
+	agent := exec.Command(a.Command, setup.args...)
 	agent.Stdin, agent.Stdout, agent.Stderr = os.Stdin, os.Stdout, os.Stderr
-	agent.Env = target.environment(env)
-	conceal()
+	agent.Env = target.environment(setup.env)
 	return supervise(agent)
 }
 
