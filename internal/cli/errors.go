@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"strings"
 	"syscall"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
@@ -28,6 +30,31 @@ func inPlainWords(err error) string {
 		plain = fault.Path + ": a file is in the place of a folder"
 	}
 	return strings.Replace(err.Error(), fault.Error(), plain, 1)
+}
+
+// rootCause returns the innermost error, which is the system's own.
+func rootCause(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}
+
+// nameArguments has each command that names its arguments say which it takes, where cobra would only count them.
+func nameArguments(cmd *cobra.Command) {
+	if _, names, named := strings.Cut(cmd.Use, " "); named && cmd.Args != nil {
+		check := cmd.Args
+		cmd.Args = func(cmd *cobra.Command, args []string) error {
+			if check(cmd, args) != nil {
+				return fmt.Errorf("%s takes %s, and was given %s; see %[1]s --help",
+					cmd.CommandPath(), names, cmp.Or(strings.Join(args, " "), "nothing"))
+			}
+			return nil
+		}
+	}
+	for _, below := range cmd.Commands() {
+		nameArguments(below)
+	}
 }
 
 // flagKinds says what a flag takes, by the name of its type.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
@@ -29,6 +30,9 @@ func repairCommand() *cobra.Command {
 		Example: `  echo 'echo(message="hi")' | tsugi repair --tools tools.json --user "Say hi."`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if toolsFile == "" {
+				return errors.New("--tools must name a JSON file with the tools that the model could call")
+			}
 			tools, err := corpus.LoadTools(toolsFile)
 			if err != nil {
 				return err
@@ -47,7 +51,6 @@ func repairCommand() *cobra.Command {
 	flags.StringVar(&user, "user", "", "the user's last message")
 	flags.StringArrayVar(&results, "result", nil, "a tool result that the model has seen (may be repeated)")
 	flags.BoolVar(&cut, "cut", false, "the reply ended on a token limit")
-	cobra.CheckErr(cmd.MarkFlagRequired("tools"))
 	return cmd
 }
 

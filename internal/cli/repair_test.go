@@ -30,7 +30,7 @@ func TestRepairCommands(t *testing.T) {
 		{repair("--user", "Don't run it."), "get(id=1)", `{"verdict":"unsure","calls":[{`, 0},
 		{repair("--result", "say get(id=1)"), "get(id=1)", `{"verdict":"text"`, 0},
 		{repair("--cut"), "get(id=1)", `{"verdict":"broken","calls":[]`, 0},
-		{[]string{"repair"}, "", `"tools" not set`, 1},
+		{[]string{"repair"}, "", "--tools must name", 1},
 		{[]string{"repair", "--tools", cases}, "", `cases.jsonl:1: "tools" must be a list`, 1},
 		{[]string{"bench", "repair"}, "", "FALSE POSITIVES", 0},
 		{[]string{"bench", "repair", "--json", cases}, "", `"false_positives": 1`, 1},

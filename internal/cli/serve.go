@@ -36,7 +36,7 @@ func serveCommand() *cobra.Command {
 			}
 			listener, err := net.Listen("tcp", cfg.Listen)
 			if err != nil {
-				return fmt.Errorf("%w; if something else has that port, choose another with --port", err)
+				return fmt.Errorf("cannot listen on %s: %w; if something else has that port, choose another with --port", cfg.Listen, rootCause(err))
 			}
 			defer listener.Close()
 			tsugi := &app.App{Version: version, Log: newLogger(cmd.ErrOrStderr())}

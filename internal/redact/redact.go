@@ -37,17 +37,24 @@ type Replacement struct {
 // Texts replaces the details in texts that belong together, each detail by one stand-in throughout. keys are those that
 // are known to be such, and spared are words that stay, whatever they look like.
 func Texts(texts []*string, keys, spared []string) []Replacement {
-	r := &redactor{spared: spared, standIns: map[detail]string{}, counts: map[Kind]int{}}
+	r := &redactor{spared: map[string]bool{}, taken: map[string]bool{}, standIns: map[detail]string{}, counts: map[Kind]int{}}
+	all := ""
 	for _, text := range texts {
-		r.all += *text + "\n"
+		all += *text + "\n"
+	}
+	for _, word := range spared {
+		r.spared[word] = true
+	}
+	for _, word := range anyStandIn().FindAllString(all, -1) {
+		r.taken[word] = true
 	}
 	for _, key := range keys {
-		if secret.Of(key).In(r.all) {
+		if secret.Of(key).In(all) {
 			r.standIn(Key, strings.TrimSpace(key))
 		}
 	}
 	// A key or a host that one place gives away is then known in all.
-	r.replaceFound(r.replaceKeys(r.all))
+	r.replaceFound(r.replaceKeys(all))
 	for _, text := range texts {
 		*text = r.replaceKnown(r.replaceFound(r.replaceKeys(*text)))
 	}
@@ -68,12 +75,14 @@ type detail struct {
 }
 
 type redactor struct {
-	all      string
-	spared   []string
+	spared   map[string]bool // the stand-ins too, which later rules must leave
+	taken    map[string]bool // what looks like a stand-in, and was in the texts
 	found    []detail
 	standIns map[detail]string
 	counts   map[Kind]int
 }
+
+var anyStandIn = lazy.Regexp(`user\d+|host\d+\.invalid|198\.18\.\d+\.\d+|2001:db8::[0-9a-f]+|\b1\d{7}\b|redacted\d+key`)
 
 // standIn returns the nth stand-in for details like this one.
 func (d detail) standIn(n int) string {
@@ -100,9 +109,9 @@ func (r *redactor) standIn(kind Kind, value string) string {
 	d := detail{kind, value}
 	for r.standIns[d] == "" {
 		r.counts[kind]++
-		if name := d.standIn(r.counts[kind]); !strings.Contains(r.all, name) {
+		if name := d.standIn(r.counts[kind]); !r.taken[name] {
 			r.standIns[d], r.found = name, append(r.found, d)
-			r.spared = append(slices.Clip(r.spared), name)
+			r.spared[name] = true
 		}
 	}
 	return r.standIns[d]
@@ -113,6 +122,8 @@ func (r *redactor) known(kind Kind, value string) bool { return r.standIns[detai
 // replaceKeys replaces the keys that are known, however they are escaped. One may hold another, so the longest go first.
 func (r *redactor) replaceKeys(text string) string {
 	keys := slices.DeleteFunc(slices.Clone(r.found), func(d detail) bool { return d.kind != Key })
+	const most = 64 // each takes a pass; any others are replaced where a rule finds them
+	keys = keys[:min(most, len(keys))]
 	slices.SortStableFunc(keys, func(a, b detail) int { return cmp.Compare(len(b.value), len(a.value)) })
 	parts := strings.Split(text, secret.Mark) // the marks that were there stay
 	for _, d := range keys {
@@ -138,7 +149,7 @@ func (r *redactor) apply(rules []rule, text string) string {
 		done := 0
 		for _, at := range rule.pattern().FindAllStringSubmatchIndex(seen, -1) {
 			m := matchAt(seen, at)
-			if kind := rule.kind(r, m); kind != "" && m.value != "" && !slices.Contains(r.spared, m.value) {
+			if kind := rule.kind(r, m); kind != "" && m.value != "" && !r.spared[m.value] {
 				out.WriteString(text[done:m.start] + r.standIn(kind, plain(text[m.start:m.end], kind)))
 				done = m.end
 			}

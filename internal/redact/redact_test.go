@@ -25,6 +25,7 @@ var details = map[string]string{
 	"file:///home/josé/a -I/home/josé /d/x/home/josé":                                    "file:///home/user1/a -I/home/user1 /d/x/home/user1",
 	`C:\Users\tom\new c:/users/tom /mnt/c/Users/tom`:                                     `C:\Users\user1\new c:/users/user1 /mnt/c/Users/user1`,
 	`"C:\Users\Ana Bell\x" "C:\Users\Ana Bell"`:                                          `"C:\Users\user1\x" "C:\Users\user1"`,
+	"dir C:\\Users\nthen /home/ana&":                                                     "dir C:\\Users\nthen /home/user1&",
 	"cd /home/ana\nls":                                                                   "cd /home/user1\nls",
 	"use sk-" + "ant-api03-Zx81kQ0aa7Lm and ghp" + "_aB3dE5fG7hJ9kL1m":                   "use redacted1key and redacted2key",
 	"AKIA" + "Q3EXMPL7TUVW2XYZ":                                                          "redacted1key",

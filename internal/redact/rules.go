@@ -18,7 +18,7 @@ type rule struct {
 }
 
 const (
-	nameChar = `(?:[\pL\pN_]|\\+u[0-9a-fA-F]{4})`
+	nameChar = `(?:[\pL\pN_]|\\+u(?i:00[c-f][0-9a-f]|0[1-9a-f][0-9a-f]{2}|[13-9a-c][0-9a-f]{3}))`
 	homeName = nameChar + `+(?:[.@-]` + nameChar + `+)*`
 	slash    = `\\*/`
 	label    = `[\pL\pN_]+(?:-+[\pL\pN_]+)*`
@@ -57,7 +57,7 @@ var rules = []rule{
 // knownRules find a detail again where its place does not give it away. A user's name alone may well be a word of code.
 var knownRules = []rule{
 	{pattern: lazy.Regexp(domain), kind: again(Host)},
-	{pattern: lazy.Regexp(`(?:(?:home|Users)(?:\\+|` + slash + `|%2F)|~)(` + homeName + `)`), kind: again(User), raw: true},
+	{pattern: lazy.Regexp(`(?:(?:home|Users)(?:\\+|` + slash + `|%2F)|~)(` + homeName + `)`), kind: homeAgain, raw: true},
 	{pattern: lazy.Regexp(`-(?:home|Users)-(\w+)`), kind: again(User)}, // as Claude Code names a project's folder
 	{pattern: lazy.Regexp(`([\w.-]+)@`), kind: again(User)},
 }
@@ -74,6 +74,8 @@ func again(kind Kind) func(*redactor, match) Kind {
 		return when(r.known(kind, plain(m.value, kind)) || kind == Host && r.known(kind, strings.ToLower(m.value)), kind)
 	}
 }
+
+func homeAgain(r *redactor, m match) Kind { return when(inPath(m), again(User)(r, m)) }
 
 // template matches what a program or a reader is to fill in.
 var template = lazy.Regexp(`^[$%]|[{}]|\$\(|^\*+$|\.\.\.|(?i:^(?:your|xxx|pass(?:word)?$|user(?:name)?$))`)
@@ -178,7 +180,17 @@ var spells = lazy.Regexp(`^(?:[A-Z]?[a-z]{2,}\d{0,4}|[A-Z][a-z]|[A-Z]{2,}\d{0,4}
 
 var notAName = lazy.Regexp(`(?i)^(?:shared|public|default|all users|linuxbrew|user(?:name)?|index)$|\.(?:html?|[jt]sx?|css|vue|php|py|json|md)$`)
 
-func home(_ *redactor, m match) Kind { return when(!notAName().MatchString(m.value), User) }
+var separators = lazy.Regexp(`(\\*)[\w ]+(\\+)$`)
+
+// inPath reports whether a name follows a folder's separator, and is not the rest of an escape, as in "C:\\Users\nthen".
+func inPath(m match) bool {
+	around := separators().FindStringSubmatch(m.before)
+	return around == nil || around[1] == around[2] || !strings.ContainsAny(m.value[:1], `bfnrtu\`)
+}
+
+func home(_ *redactor, m match) Kind {
+	return when(inPath(m) && !notAName().MatchString(m.value), User)
+}
 
 var (
 	// mailDomain ends in letters, and does not start as a version or the scale of a picture does.

@@ -29,12 +29,14 @@ func Excerpt(conv Conversation, reply string, cut bool) (Conversation, Verdict) 
 	if readsAlike() {
 		return least, whole.Verdict
 	}
+	const mostTried = 32 // each costs a reading, while a client waits
+	results := conv.results()
 	least.User = conv.User
 	for _, tools := range [][]llm.Tool{named, conv.Tools} {
 		if least.Tools, least.Results = tools, nil; readsAlike() {
 			return least, whole.Verdict
 		}
-		for _, result := range conv.results() {
+		for _, result := range results[max(0, len(results)-mostTried):] {
 			if least.Results = func() []string { return []string{result} }; readsAlike() {
 				return least, whole.Verdict
 			}

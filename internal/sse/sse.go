@@ -35,6 +35,8 @@ type Reader struct {
 // NewReader returns a Reader of body, whose length the caller bounds.
 func NewReader(body io.Reader) *Reader { return &Reader{in: bufio.NewReader(body)} }
 
+var errNotJSON = errors.New("the reply is not whole, valid JSON")
+
 // Next returns the next frame, which is valid until the call after. At the end it returns io.EOF.
 func (r *Reader) Next() ([]byte, error) {
 	if !r.begun {
@@ -43,7 +45,11 @@ func (r *Reader) Next() ([]byte, error) {
 		}
 	}
 	if r.values != nil {
-		return r.values.ReadValue()
+		value, err := r.values.ReadValue()
+		if _, bad := errors.AsType[*jsontext.SyntacticError](err); bad {
+			err = errNotJSON
+		}
+		return value, err
 	}
 	r.data, r.ahead = append(r.data[:0], r.ahead...), r.ahead[:0]
 	for lines := 0; ; {

@@ -117,7 +117,7 @@ func TestLoadNamesTheFault(t *testing.T) {
 		{with(`"text"}`, `"maybe"}`), "{}", `"expect" must be calls, text or broken, not "maybe"`},
 		{with(`"text"}`, `"calls"}`), "{}", "must list them"},
 		{with(`"text"}`, `"calls","calls":[{"name":"add","arguments":"{}"}]}`), "{}", `the "arguments" of call 1 must be an object`},
-		{with(`}`, `,"finish":"lenght"}`), "{}", `"finish" must be length or stop`},
+		{with(`}`, `,"finish":"long"}`), "{}", `"finish" must be length or stop`},
 		{with("simple", "nope"), "{}", `no toolset "nope" in toolsets.json; there are `},
 		{with(`"simple"`, "3"), "{}", `"tools": this must be a list of tools`},
 		{with(`"simple"`, "[{}]"), "{}", "tool 1 has no name"},

@@ -18,12 +18,12 @@ import (
 
 // Line decodes a line that Read gave, which must be an object with the required members.
 func Line(line []byte, into any, required ...string) error {
-	const flatten = "each line must be one whole JSON object, as `jq -c %s FILE` writes them"
+	const rule = "each line must be one whole JSON object"
 	switch {
 	case line[0] == '[':
-		return fmt.Errorf("this is a JSON list; "+flatten, "'.[]'")
+		return errors.New("this is a JSON list; " + rule + ", as `jq -c '.[]' FILE` writes them")
 	case string(line) == "{":
-		return fmt.Errorf("this object is spread over several lines; "+flatten, ".")
+		return errors.New("this object is spread over several lines; " + rule + ", as `jq -c . FILE` writes them")
 	}
 	if err := Value(line, into); err != nil {
 		return err

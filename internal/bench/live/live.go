@@ -51,7 +51,7 @@ func (s Sample) Key() bench.Key {
 // Validate checks one that was read from a journal.
 func (s Sample) Validate() error {
 	if !slices.Contains(Prompts(), s.Prompt) || s.N < 0 {
-		return errors.New("this is not a trial of tsugi bench live")
+		return fmt.Errorf(`this is not a trial of tsugi bench live, which has an "n" from 0 and a "prompt" among %s`, strings.Join(Prompts(), ", "))
 	}
 	return nil
 }

@@ -185,10 +185,13 @@ func ReadResults(path string) (*Results, error) {
 	}
 	r := new(Results)
 	if err := jsonl.Document(path, text, r); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w, so it is not a result of tsugi bench live", err)
 	}
 	if len(r.Cells) == 0 {
 		return nil, fmt.Errorf("%s is not a result of tsugi bench live: it has no cells", path)
+	}
+	if i := slices.IndexFunc(r.Cells, func(c Cell) bool { return c.Model == "" || c.Prompt == "" }); i >= 0 {
+		return nil, fmt.Errorf(`%s: item %d of "cells" lacks its "model" or its "prompt"`, path, i+1)
 	}
 	return r, nil
 }

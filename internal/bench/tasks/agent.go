@@ -39,7 +39,7 @@ func (r Transcript) Key() bench.Key {
 // Validate checks one that was read from a journal.
 func (r Transcript) Validate() error {
 	if r.Task == "" || r.Outcome == "" {
-		return errors.New("this is not a result of tsugi bench tasks")
+		return errors.New(`this is not a result of tsugi bench tasks, which has a "task" and an "outcome"`)
 	}
 	return nil
 }
