@@ -70,6 +70,11 @@ func TestInitKeepsTheLocalModelFirst(t *testing.T) {
 
 func TestInitWritesACloudsBackend(t *testing.T) {
 	const sonnet, resource = "bedrock/jp.anthropic.claude-sonnet-4-6", "https://n.openai.azure.com"
+	const (
+		both    = "AZURE_OPENAI_ENDPOINT=" + resource + " AZURE_OPENAI_API_KEY=hunter2 ANTHROPIC_FOUNDRY_RESOURCE=c ANTHROPIC_FOUNDRY_API_KEY=hunter22"
+		openAI  = "{preset: azure, url: " + resource + `, key: "${AZURE_OPENAI_API_KEY}"}`
+		foundry = `{preset: azure, url: https://c.services.ai.azure.com, key: "${ANTHROPIC_FOUNDRY_API_KEY}"}`
+	)
 	for _, c := range []struct{ env, flags, backend, says string }{
 		{"", sonnet + " --region ap-northeast-1", "{preset: bedrock, region: ap-northeast-1}", "$3.3 input"},
 		{
@@ -87,6 +92,9 @@ func TestInitWritesACloudsBackend(t *testing.T) {
 			"ANTHROPIC_FOUNDRY_RESOURCE=n ANTHROPIC_FOUNDRY_API_KEY=hunter2", "azure/claude-sonnet-4-6",
 			`{preset: azure, url: https://n.services.ai.azure.com, key: "${ANTHROPIC_FOUNDRY_API_KEY}"}`, "$3.3 input",
 		},
+		{both, "azure/claude-opus-5", "azure: " + foundry, "$5.5 input"},
+		{both, "azure/gpt-5.4", "azure: " + openAI, "gpt-5.4"},
+		{both, "azure/gpt-5.4 --paid azure/claude-opus-5", "azure: " + openAI + "\n  azure-claude: " + foundry, "$5.5 input"},
 
 		{"", sonnet, "", "--region"},
 		{"", sonnet + " --region tokyo", "", "one of its own regions"},

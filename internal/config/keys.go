@@ -84,8 +84,18 @@ func (f *file) checkSomethingServes(c *Config) {
 		return
 	}
 	for name, b := range c.Backends {
-		f.require(hasKey(b), "backends."+name+".key", b.LeftOut())
+		f.require(hasKey(b), f.reading("backends."+name, b.MissingKey), b.LeftOut())
 	}
+}
+
+// reading returns the path of a backend's setting that lacks a variable. Unless one names it, that is the preset's key.
+func (f *file) reading(backend, variable string) string {
+	for _, path := range names(f.places) {
+		if strings.HasPrefix(path, backend+".") && f.places[path].unset == variable {
+			return path
+		}
+	}
+	return backend + ".key"
 }
 
 // secret returns a key without the space that copying leaves around it.

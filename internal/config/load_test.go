@@ -138,6 +138,8 @@ func TestMistakes(t *testing.T) {
 		{"backends:\n  a:\n", `backends.a.url: a backend needs a url, or a preset`},
 		{"backends: {a: {url: 'localhost:1'}}", `expected a URL such as`},
 		{"backends: {a: {url: 'http://me:hunter2@h'}}", `cannot hold a password`},
+		{"backends:\n  a:\n    wire: ollama\n    key: k\n    headers: {X-Org: '${NOT_SET_HERE}'}", `:5: backends.a.headers.X-Org: the environment variable NOT_SET_HERE is not set`},
+		{"backends: {a: {url: 'http://h?key=${NOT_SET_HERE}'}}", `backends.a.url: the environment variable NOT_SET_HERE is not set`},
 		{"backends: {a: {wire: ollama, key: '${NOT_SET_HERE}'}}", `:1: backends.a.key: the environment variable NOT_SET_HERE is not set`},
 		{"backends: {a: {wire: '${SECRET}'}}", `unknown wire "${SECRET}"`},
 		{"backends: {a: {concurrency: '${SECRET}'}}", `expected a whole number`},

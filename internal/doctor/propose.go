@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -87,28 +88,30 @@ func proposeBackends(found discover.Result, paid Paid) (text string) {
 		}
 	}
 	for _, provider := range preset.All {
-		if !paid.from(provider) && signOf(provider) == "" {
+		entries := map[string]string{}
+		for _, id := range paid.ids(provider) {
+			entries[paid.backend(provider, id)], _ = proposeProvider(provider, paid.Site, id) // Paid.model has checked the site
+		}
+		for _, name := range slices.Sorted(maps.Keys(entries)) {
+			text += "  " + name + ": " + entries[name] + "\n"
+		}
+		if len(entries) > 0 || signOf(provider) == "" {
 			continue
 		}
-		entry := fmt.Sprintf(`%s: {preset: %[1]s, key: "${%s}"}`, provider.Name, provider.KeyEnv)
-		if provider.Cloud {
-			site := paid.Site
-			if !paid.from(provider) {
-				site = Site{}
-			}
-			site, _, err := site.on(provider, "any")
-			if err != nil {
-				continue // CloudHints says what it lacks
-			}
-			entry = provider.Name + ": " + site.entry(provider)
-		}
-		if paid.from(provider) {
-			text += "  " + entry + "\n"
-		} else {
-			text += "  # " + entry + "  # paid: to use it, uncomment it, and add a model and a budget\n"
+		if entry, err := proposeProvider(provider, Site{}, "any"); err == nil { // or else CloudHints says what it lacks
+			text += "  # " + provider.Name + ": " + entry + "  # paid: to use it, uncomment it, and add a model and a budget\n"
 		}
 	}
 	return text
+}
+
+// proposeProvider returns a provider's backend for a model, as YAML.
+func proposeProvider(provider preset.Preset, site Site, id string) (string, error) {
+	if !provider.Cloud {
+		return fmt.Sprintf(`{preset: %s, key: "${%s}"}`, provider.Name, provider.KeyEnv), nil
+	}
+	site, _, err := site.on(provider, id)
+	return site.entry(provider, id), err
 }
 
 // KeysInEnv returns the variables in the environment that hold a key of a provider that is no cloud.

@@ -41,30 +41,45 @@ func signOf(provider preset.Preset) string {
 	return firstSet(slices.Concat(provider.KeyEnvs(), signs[provider.Name]))
 }
 
-// entry returns a cloud's backend as YAML.
-func (s Site) entry(cloud preset.Preset) string {
+// onFoundry reports whether a model is Claude on Azure, and the environment has a key for that alone. Its resource is
+// often not that of the other models.
+func onFoundry(cloud preset.Preset, id string) bool {
+	return cloud.Name == preset.Azure && firstSet([]string{preset.FoundryKeyEnv}) != "" &&
+		preset.Site{Cloud: preset.Azure}.Endpoint(id, "").Maker == preset.Anthropic
+}
+
+// entry returns a cloud's backend for a model, as YAML.
+func (s Site) entry(cloud preset.Preset, id string) string {
 	entry := "{preset: " + cloud.Name
 	for _, setting := range [][2]string{{"region", s.Region}, {"project", s.Project}, {"url", s.URL}} {
 		if setting[1] != "" {
 			entry += ", " + setting[0] + ": " + config.Quote(setting[1])
 		}
 	}
-	if key := firstSet(cloud.KeyEnvs()); key != "" {
+	key := firstSet(cloud.KeyEnvs())
+	if onFoundry(cloud, id) {
+		key = preset.FoundryKeyEnv
+	}
+	if key != "" {
 		entry += `, key: "${` + key + `}"`
 	}
 	return entry + "}"
 }
 
-func azureURL() string {
-	if variable := firstSet([]string{"AZURE_OPENAI_ENDPOINT", "ANTHROPIC_FOUNDRY_BASE_URL"}); strings.ContainsAny(os.Getenv(variable), "?@") {
+func azureURL(foundryFirst bool) string {
+	const openAI, foundry, resource = "AZURE_OPENAI_ENDPOINT", "ANTHROPIC_FOUNDRY_BASE_URL", "ANTHROPIC_FOUNDRY_RESOURCE"
+	variable := firstSet([]string{openAI, foundry, resource})
+	if foundryFirst {
+		variable = firstSet([]string{foundry, resource, openAI})
+	}
+	switch value := strings.TrimSpace(os.Getenv(variable)); {
+	case variable == resource:
+		return "https://" + value + ".services.ai.azure.com"
+	case strings.ContainsAny(value, "?@"):
 		return "${" + variable + "}" // it may hold a key
-	} else if variable != "" {
-		return strings.TrimSpace(os.Getenv(variable))
+	default:
+		return value
 	}
-	if resource := strings.TrimSpace(os.Getenv("ANTHROPIC_FOUNDRY_RESOURCE")); resource != "" {
-		return "https://" + resource + ".services.ai.azure.com"
-	}
-	return ""
 }
 
 var siteAdvice = map[string]string{
@@ -81,11 +96,11 @@ func (s Site) on(cloud preset.Preset, id string) (Site, *config.Model, error) {
 		if s.Region != "" {
 			return s, nil, errors.New("on azure, a deployment's type decides its region: leave out --region, and state `region` on the model in the file")
 		}
-		s = Site{URL: cmp.Or(s.URL, azureURL())}
+		s = Site{URL: cmp.Or(s.URL, azureURL(onFoundry(cloud, id)))}
 	case preset.Bedrock:
 		s.Project = ""
 	}
-	cfg, err := config.Parse("--paid", fmt.Appendf(nil, "backends: {%s: %s}\nmodels: {m: {id: %q}}", cloud.Name, s.entry(cloud), id))
+	cfg, err := config.Parse("--paid", fmt.Appendf(nil, "backends: {%s: %s}\nmodels: {m: {id: %q}}", cloud.Name, s.entry(cloud, id), id))
 	if err != nil && s.Region == "" && s.URL == "" {
 		return s, nil, fmt.Errorf("for %s, add %s", cloud.Name, siteAdvice[cloud.Name])
 	} else if err != nil {

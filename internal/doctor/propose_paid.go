@@ -47,7 +47,7 @@ func (p Paid) after(found []config.Model) ([]config.Model, error) {
 		models = append(models, m)
 	}
 	if len(found) == 0 && len(models) > 0 {
-		if first, _ := preset.Named(models[0].Backend); !first.Cloud && os.Getenv(first.KeyEnv) == "" {
+		if first, ok := preset.Named(models[0].Backend); ok && !first.Cloud && os.Getenv(first.KeyEnv) == "" {
 			return nil, fmt.Errorf("with no free model, --paid %s needs its key in %s", models[0].Name, first.KeyEnv)
 		}
 	}
@@ -81,7 +81,7 @@ func (p Paid) model(choice string) (config.Model, error) {
 		return config.Model{}, fmt.Errorf("--paid takes PROVIDER/MODEL, such as anthropic/claude-sonnet-4-6; the providers are %s",
 			strings.Join(hosted, ", "))
 	}
-	m := config.Model{Name: choice, Backend: name, ID: id, PriceSource: config.PriceNone}
+	m := config.Model{Name: choice, Backend: p.backend(provider, id), ID: id, PriceSource: config.PriceNone}
 	if provider.Cloud {
 		_, there, err := p.Site.on(provider, id)
 		if err != nil {
@@ -95,8 +95,23 @@ func (p Paid) model(choice string) (config.Model, error) {
 }
 
 // from reports whether one of the models is a provider's.
-func (p Paid) from(provider preset.Preset) bool {
-	return slices.ContainsFunc(p.Models, func(choice string) bool { return strings.HasPrefix(choice, provider.Name+"/") })
+func (p Paid) from(provider preset.Preset) bool { return p.ids(provider) != nil }
+
+func (p Paid) ids(provider preset.Preset) (ids []string) {
+	for _, choice := range p.Models {
+		if id, ok := strings.CutPrefix(choice, provider.Name+"/"); ok {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// backend returns the name of a model's backend. That is its provider's, unless it needs another key than the rest.
+func (p Paid) backend(provider preset.Preset, id string) string {
+	if onFoundry(provider, id) && slices.ContainsFunc(p.ids(provider), func(other string) bool { return !onFoundry(provider, other) }) {
+		return provider.Name + "-claude"
+	}
+	return provider.Name
 }
 
 // proposePrice writes only a price that the user gave. Any other would stay behind when the provider's changes.
