@@ -11,6 +11,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -119,12 +120,16 @@ func (k task) output(t *testing.T, home string, flags ...string) string {
 func (k task) ask(t *testing.T, home string, flags, args []string) (string, error) {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
 	defer cancel()
+	out, err := k.launcher(ctx, t, home, flags, args).CombinedOutput()
+	return string(out), err
+}
+
+func (k task) launcher(ctx context.Context, t *testing.T, home string, flags, args []string) *exec.Cmd {
 	cmd := command(ctx, t, home, k.name)
 	cmd.Args = slices.Concat(cmd.Args, flags, []string{"--"}, args)
 	cmd.Dir = filepath.Dir(k.notes)
 	cmd.Env = append(cmd.Env, "PATH="+k.bin+":"+os.Getenv("PATH"), "PWD="+cmd.Dir, "npm_config_offline=true")
-	out, err := cmd.CombinedOutput()
-	return string(out), err
+	return cmd
 }
 
 func (k task) content() string {
