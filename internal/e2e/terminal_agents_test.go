@@ -166,6 +166,7 @@ func TestCodexInATerminal(t *testing.T) {
 		without := s.free.request(t, s.free.asked()-1)
 		equal(t, "the instructions", with.Messages[0].Text[:15000], without.Messages[0].Text[:15000])
 		equal(t, "the effort", member(with.Body, "reasoning_effort"), member(without.Body, "reasoning_effort"))
+		equal(t, "that it has another model's tools", slices.Contains(with.Tools, "apply_patch"), false)
 		for _, tool := range without.Tools {
 			equal(t, "that the catalog keeps "+tool, slices.Contains(with.Tools, tool), true)
 		}

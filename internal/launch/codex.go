@@ -23,6 +23,7 @@ func prepareCodex(t Target, folder string, args []string) (setup, error) {
 	}
 	hasPicker := term.IsTerminal(int(os.Stdout.Fd())) && !slices.Contains(args, "exec")
 	if hasPicker && len(t.Choices) > 0 {
+		t.Model = cmp.Or(flagValue(args, "--model"), flagValue(args, "-m"), t.Model) // it needs an entry, for its window
 		if path, largest, err := t.writeCodexCatalog(folder); err != nil {
 			fmt.Fprintf(os.Stderr, "Codex's /model will not list tsugi's models, so choose one with --model: %v.\n", err)
 		} else {

@@ -71,8 +71,8 @@ func (t Target) writeCodexCatalog(folder string) (path string, largest int, err 
 		add(entry, t.Window)
 	}
 	choices := t.Choices
-	if t.Model != "" && !slices.ContainsFunc(choices, func(c Choice) bool { return c.Pick == t.Model }) {
-		choices = append(slices.Clip(choices), Choice{Name: t.Model, Pick: t.Model, Description: "As the config routes this name", Window: t.Window})
+	if t.Model != "" {
+		_, choices = t.start(t.Model)
 	}
 	for i, c := range choices {
 		entry := maps.Clone(known.entryFor(strings.TrimPrefix(c.Pick, config.PickPrefix), unknown))

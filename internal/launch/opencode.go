@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 )
 
@@ -23,13 +22,7 @@ func prepareOpencode(t Target, _ string, args []string) (setup, error) {
 	if json.Unmarshal([]byte(cmp.Or(os.Getenv(opencodeVariable), "{}")), &settings) != nil || settings == nil {
 		return setup{}, fmt.Errorf("%s is not a JSON object; correct it or unset it", opencodeVariable)
 	}
-	start, choices := Choice{Pick: cmp.Or(t.Model, anyModel), Window: t.Window}, t.Choices
-	if i := slices.IndexFunc(choices, func(c Choice) bool { return c.Pick == start.Pick }); i >= 0 {
-		start = choices[i]
-	} else {
-		start.Name = start.Pick
-		choices = append(slices.Clip(choices), start) // last, so that it keeps its name
-	}
+	start, choices := t.start(cmp.Or(t.Model, anyModel))
 	settings["model"] = literal("tsugi/" + start.Name)
 	settings["small_model"] = settings["model"]
 	settings.set("enabled_providers", []string{"tsugi"})

@@ -131,6 +131,15 @@ func (t *Target) choose(listed []Choice, name string) {
 	}
 }
 
+// start returns the choice for the name that an agent starts with, and all the choices. If it is a new one, it is last.
+func (t Target) start(name string) (Choice, []Choice) {
+	if i := slices.IndexFunc(t.Choices, func(c Choice) bool { return c.Pick == name }); i >= 0 {
+		return t.Choices[i], t.Choices
+	}
+	own := Choice{Name: name, Pick: name, Description: "As the config routes this name", Window: t.Window}
+	return own, append(slices.Clip(t.Choices), own)
+}
+
 func get(ctx context.Context, url, key string, into any) error {
 	noProxy := new(http.Transport)
 	resp, err := httpjson.Request{URL: url, Key: key, Timeout: 5 * time.Second, Transport: noProxy}.Do(ctx, into)
