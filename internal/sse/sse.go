@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -35,8 +36,6 @@ type Reader struct {
 // NewReader returns a Reader of body, whose length the caller bounds.
 func NewReader(body io.Reader) *Reader { return &Reader{in: bufio.NewReader(body)} }
 
-var errNotJSON = errors.New("the reply is not whole, valid JSON")
-
 // Next returns the next frame, which is valid until the call after. At the end it returns io.EOF.
 func (r *Reader) Next() ([]byte, error) {
 	if !r.begun {
@@ -47,7 +46,7 @@ func (r *Reader) Next() ([]byte, error) {
 	if r.values != nil {
 		value, err := r.values.ReadValue()
 		if _, bad := errors.AsType[*jsontext.SyntacticError](err); bad {
-			err = errNotJSON
+			err = fmt.Errorf("the reply is not whole, valid JSON%.0w", err) // it may wrap the reason why the body ended
 		}
 		return value, err
 	}
