@@ -11,9 +11,6 @@ func TestAnIdleServerStaysSmall(t *testing.T) {
 	for _, wire := range clientWires {
 		s.logged(t, talk(wire, "Hello.").next(t, s))
 	}
-	const limit = 35e6
-	resident := s.memory("VmRSS")
-	if t.Logf("%.1f MB are resident", float64(resident)/1e6); resident > limit {
-		t.Errorf("want under %.0f MB", limit/1e6)
-	}
+	// It lets go of its pages just after it has begun to serve, which a busy machine may put off.
+	eventually(t, "under 35 MB to be resident", func() bool { return s.memory("VmRSS") < 35e6 })
 }
