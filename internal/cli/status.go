@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"net/url"
 	"os"
 	"strconv"
@@ -19,7 +18,6 @@ import (
 
 	"tsugi/internal/app"
 	"tsugi/internal/config"
-	"tsugi/internal/httpjson"
 	"tsugi/internal/launch"
 	"tsugi/internal/run"
 	"tsugi/internal/status"
@@ -39,7 +37,7 @@ func statusCommand() *cobra.Command {
 		Short: "Say which model has the run, what it costs, and what is going on now",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if o.run = cmp.Or(o.run, os.Getenv("TSUGI_RUN")); o.line {
+			if o.run = cmp.Or(o.run, os.Getenv(launch.RunVariable)); o.line {
 				o.printLine(cmd)
 				return nil
 			}
@@ -65,7 +63,7 @@ func statusCommand() *cobra.Command {
 // read asks a tsugi if there is one to ask, as that has the freshest answer, and otherwise the store.
 func (o *statusOptions) read(cmd *cobra.Command) (*status.Status, error) {
 	ctx, key := cmd.Context(), strings.TrimSpace(os.Getenv(launch.KeyVariable))
-	if address := os.Getenv("TSUGI_URL"); address != "" && o.source == (app.Source{}) {
+	if address := os.Getenv(launch.URLVariable); address != "" && o.source == (app.Source{}) {
 		return o.ask(ctx, strings.TrimRight(address, "/"), key)
 	}
 	cfg, err := o.source.Inspect()
@@ -96,7 +94,7 @@ func (o *statusOptions) ask(ctx context.Context, address, key string) (*status.S
 		query.Set("caller", o.caller)
 	}
 	now := new(status.Status)
-	return now, askTsugi(ctx, address, "/tsugi/v1/status?"+query.Encode(), key, now)
+	return now, launch.Ask(ctx, address, "/tsugi/v1/status?"+query.Encode(), key, now)
 }
 
 // printLine also prints an error as the line, since Claude Code shows nothing for a command that fails.
@@ -131,32 +129,4 @@ func joinWithin(columns int, parts []string) string {
 		}
 	}
 	return strings.Join(lines, "\n")
-}
-
-// askTsugi reads one of a running tsugi's own routes.
-func askTsugi(ctx context.Context, address, path, key string, into any) error {
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.Host == "" {
-		return errors.New("TSUGI_URL must be an address such as http://127.0.0.1:8088")
-	}
-	request := httpjson.Request{URL: address + path, Key: key, Timeout: 10 * time.Second, Transport: new(http.Transport)} // with no proxy
-	resp, err := request.Do(ctx, new(struct{}))
-	var refusal struct {
-		Error struct {
-			Message string `json:"message"`
-		} `json:"error"`
-	}
-	switch _ = json.Unmarshal(resp.Body, &refusal); {
-	case resp.Status == 0:
-		return fmt.Errorf("no tsugi answers at %s", parsed.Host)
-	case resp.Status == http.StatusUnauthorized:
-		return fmt.Errorf("the tsugi at %s wants one of its keys; put that in %s", parsed.Host, launch.KeyVariable)
-	case resp.Status == http.StatusNotFound:
-		return fmt.Errorf("the server at %s is an older tsugi, or none; restart it with this version", parsed.Host)
-	case refusal.Error.Message != "":
-		return fmt.Errorf("the tsugi at %s: %s", parsed.Host, printable(refusal.Error.Message))
-	case err != nil || json.Unmarshal(resp.Body, into) != nil:
-		return fmt.Errorf("the server at %s does not answer as a tsugi does (HTTP %d)", parsed.Host, resp.Status)
-	}
-	return nil
 }

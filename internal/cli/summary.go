@@ -11,6 +11,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"tsugi/internal/app"
+	"tsugi/internal/launch"
 	"tsugi/internal/status"
 )
 
@@ -25,7 +26,7 @@ type launched struct {
 // printSummary tells what an agent's requests have come to, once it has ended.
 func printSummary(ctx context.Context, w io.Writer, l launched) {
 	var summary status.Summary
-	if err := askTsugi(context.WithoutCancel(ctx), l.url, "/tsugi/v1/summary?launch="+url.QueryEscape(l.id), l.key, &summary); err != nil {
+	if err := launch.Ask(context.WithoutCancel(ctx), l.url, "/tsugi/v1/summary?launch="+url.QueryEscape(l.id), l.key, &summary); err != nil {
 		fmt.Fprintf(w, "tsugi: There is no summary, as %v. `tsugi runs` has the costs.\n", err)
 		return
 	}

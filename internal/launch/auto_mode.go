@@ -41,7 +41,7 @@ func (t Target) modelsOnOtherWires(ctx context.Context, model, route string) []s
 	var answer struct {
 		Wires map[string]string `json:"wires"`
 	}
-	_ = get(ctx, t.URL+"/tsugi/v1/wires?model="+url.QueryEscape(model), t.Key, &answer) // a warning is not worth a failure
+	_ = Ask(ctx, t.URL, "/tsugi/v1/wires?model="+url.QueryEscape(model), t.Key, &answer) // a warning is not worth a failure
 	maps.DeleteFunc(answer.Wires, func(_, name string) bool {
 		spec := wires.Named(name)
 		return spec != nil && spec.Client != nil && spec.Client.Route == route

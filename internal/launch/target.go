@@ -4,17 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"tsugi/internal/config"
-	"tsugi/internal/httpjson"
 	"tsugi/internal/status"
 )
 
@@ -64,43 +60,20 @@ func (t Target) withHeaders(own map[string]string) map[string]string {
 	return headers
 }
 
-// URL returns where to reach, from this machine, a tsugi that listens on an address.
-func URL(listen string) string {
-	host, port, _ := net.SplitHostPort(listen) // the config has checked it
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host = "127.0.0.1"
-	}
-	return "http://" + net.JoinHostPort(host, port)
-}
-
-// Running returns the version of the tsugi at a URL, or "" if there is none. It sends no key, since anything may be
-// on that port.
-func Running(ctx context.Context, url string) string {
-	var health struct {
-		Status  string `json:"status"`
-		Version string `json:"version"`
-	}
-	if get(ctx, url+"/healthz", "", &health) != nil || health.Status == "" {
-		return ""
-	}
-	return health.Version
-}
-
 // Resolve asks a tsugi for its models, and for the secrets that it reads beside
 // those known here. The key and the name may be empty.
 func Resolve(ctx context.Context, url, key, model string, secrets config.Secrets) (Target, error) {
 	var list struct {
 		Data []Choice `json:"data"`
 	}
-	if err := get(ctx, url+"/v1/models", key, &list); err != nil {
-		return Target{}, fmt.Errorf("the tsugi at %s: %w", url, err)
+	if err := Ask(ctx, url, "/v1/models", key, &list); err != nil {
+		return Target{}, err
 	}
 	var read struct {
 		Variables []string `json:"variables"`
 	}
-	err := get(ctx, url+"/tsugi/v1/secret-variables", key, &read)
-	if err != nil && !errors.Is(err, httpjson.StatusError(http.StatusNotFound)) { // one that is older cannot say
-		return Target{}, fmt.Errorf("the tsugi at %s: %w", url, err)
+	if err := Ask(ctx, url, "/tsugi/v1/secret-variables", key, &read); err != nil && !errors.Is(err, errOlder) {
+		return Target{}, err
 	}
 	secrets.Variables = slices.Concat(secrets.Variables, read.Variables)
 	t := Target{URL: url, Key: cmp.Or(key, "unused"), Secrets: secrets} // agents insist on a key
@@ -138,13 +111,4 @@ func (t Target) start(name string) (Choice, []Choice) {
 	}
 	own := Choice{Name: name, Pick: name, Description: "As the config routes this name", Window: t.Window}
 	return own, append(slices.Clip(t.Choices), own)
-}
-
-func get(ctx context.Context, url, key string, into any) error {
-	noProxy := new(http.Transport)
-	resp, err := httpjson.Request{URL: url, Key: key, Timeout: 5 * time.Second, Transport: noProxy}.Do(ctx, into)
-	if resp.Status == http.StatusUnauthorized {
-		return errors.New("it wants one of its keys; put that in " + KeyVariable)
-	}
-	return err
 }

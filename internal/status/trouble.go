@@ -63,7 +63,8 @@ func failing(latest []*store.Request, now time.Time) []Trouble {
 	return slices.DeleteFunc(all, func(t Trouble) bool { return t.Failures == 0 || now.Sub(t.Time) > failingFor })
 }
 
-// failed reports whether a model was called, and is to blame for how that went.
+// failed reports whether a model was called in vain. That includes a window which is too small: it is no fault of the
+// model's health, but the user must hear of it.
 func failed(a route.AttemptRecord) bool {
 	return a.Failed() && a.Fault.Kind != llm.Canceled && a.Fault.Kind != llm.OverBudget
 }
