@@ -5,9 +5,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"tsugi/internal/buffer"
@@ -185,6 +188,9 @@ func classify(ctx context.Context, err error, otherwise llm.FaultKind) *llm.Faul
 	}
 	if cause != nil {
 		return llm.Faultf(llm.Canceled, "the client left")
+	}
+	if dial, ok := errors.AsType[*net.OpError](err); ok && errors.Is(err, syscall.ECONNREFUSED) {
+		err = fmt.Errorf("nothing is listening at %v", dial.Addr)
 	}
 	return llm.AsFault(err, otherwise)
 }

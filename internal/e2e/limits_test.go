@@ -301,6 +301,14 @@ func TestEndlessReplyGivesWayToTheNextModel(t *testing.T) {
 	}
 }
 
+func TestAServerThatIsGoneIsNamedInPlainWords(t *testing.T) {
+	t.Parallel()
+	gone := scripted(t, "chat")
+	s := serve(t, chain(gone, scripted(t, "chat", usePing)))
+	gone.server.Close()
+	holds(t, "the log line", s.logged(t, talk("chat", "Hello.").next(t, s)).text, "m1: down: nothing is listening at 127.0.0.1:"+portOf(gone.server))
+}
+
 func TestErrorThatStallsGivesWayToTheNextModel(t *testing.T) {
 	t.Parallel()
 	stalling := handMade(t, func(w http.ResponseWriter, r *http.Request) {
