@@ -47,7 +47,7 @@ func (a *App) Start(ctx context.Context, source Source, listener net.Listener) e
 		return err
 	}
 	w.start(a.relay.Configure)
-	a.serve(ctx, listener, w.config, w.ready)
+	a.serve(ctx, listener, w.config, w.ready, w.refused.Load)
 	return nil
 }
 
@@ -66,7 +66,7 @@ func (a *App) StartTemporary(ctx context.Context, cfg config.Config) error {
 	if err != nil {
 		return err
 	}
-	a.serve(ctx, listener, func() *config.Config { return &cfg }, func() error { return nil })
+	a.serve(ctx, listener, func() *config.Config { return &cfg }, func() error { return nil }, func() *dashboard.Refusal { return nil })
 	return nil
 }
 
@@ -95,13 +95,12 @@ func (a *App) open(ctx context.Context, cfg *config.Config) (err error) {
 }
 
 // serve starts the parts that face clients and operators.
-func (a *App) serve(ctx context.Context, listener net.Listener, cfg func() *config.Config, ready func() error) {
+func (a *App) serve(ctx context.Context, listener net.Listener, cfg func() *config.Config, ready func() error, refused func() *dashboard.Refusal) {
 	s := &server.Server{Relay: a.relay, Store: a.Store, Launches: status.NewLaunches(), Version: a.Version, Config: cfg, Ready: ready}
-	pages := &dashboard.Dashboard{Store: a.Store, Version: a.Version, Config: cfg, Health: a.relay.Health, Live: s.Live}
-	s.Dashboard = pages.Serve
-	inFlight := func() int { return len(s.Live(store.Viewer{Admin: true})) }
+	pages := &dashboard.Dashboard{Store: a.Store, Version: a.Version, Config: cfg, Health: a.relay.Health, Refused: refused}
+	s.Dashboard, s.SignInPage = pages.Serve, dashboard.SignIn
 	s.Telemetry = &telemetry.Reporter{
-		Version: a.Version, Log: a.Log, Metrics: telemetry.NewMetrics(a.Version, inFlight, a.relay.Health),
+		Version: a.Version, Log: a.Log, Metrics: telemetry.NewMetrics(a.Version, s.InFlight, a.relay.Health),
 	}
 	if !a.NoTraces {
 		var err error

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tsugi/internal/config"
+	"tsugi/internal/dashboard"
 )
 
 const (
@@ -45,6 +46,7 @@ func (w *watcher) poll() {
 	file, err := w.parse(text)
 	if err != nil {
 		w.text = text
+		w.refused.Store(&dashboard.Refusal{Time: time.Now(), Reason: err.Error()})
 		w.log.Error("the config was not reloaded, and the old one still serves: " + err.Error())
 		return
 	}
@@ -57,6 +59,7 @@ func (w *watcher) poll() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.text, w.file = text, file
+	w.refused.Store(nil)
 	w.refresh()
 	w.log.Info("reloaded " + w.path)
 }

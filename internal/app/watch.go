@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"tsugi/internal/config"
+	"tsugi/internal/dashboard"
 	"tsugi/internal/discover"
 )
 
@@ -35,7 +36,8 @@ type watcher struct {
 	log    *slog.Logger
 
 	current atomic.Pointer[snapshot]
-	due     atomic.Int64 // when to ask the servers again, in Unix milliseconds
+	refused atomic.Pointer[dashboard.Refusal] // nil while the file is in force
+	due     atomic.Int64                      // when to ask the servers again, in Unix milliseconds
 
 	mu       sync.Mutex // held during a refresh
 	file     *config.Config

@@ -1,193 +1,171 @@
 package dashboard
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"slices"
-	"strconv"
-	"strings"
+	"time"
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
-	"tsugi/internal/relay"
 	"tsugi/internal/route"
+	"tsugi/internal/status"
 	"tsugi/internal/store"
 )
 
 const (
-	defaultRuns, maxRuns = 15, 1000
-	shownRepairs         = 5
-	latestRequests       = 200 // that are searched for repairs and refusals
+	shownProblems, shownRuns, shownLive = 5, 8, 8
+
+	// lately is how long a failure or a stuck run stays beside the headline.
+	lately = 15 * time.Minute
 )
 
 type overview struct {
 	frame
 	Address string // of this server, as the browser knows it
-	Periods []period
-	Period  period
 
-	Total    store.Tally
-	Chart    chart
+	Health   health
+	Alerts   []alert
+	Today    *store.Report
 	Budgets  []budget
-	Backends []backend
-	Live     []store.Request
-	Repairs  []*store.Request
-	Runs     []store.Summary
-	MoreRuns int // how many to ask for next; 0 if there are no more
+	Live     []store.Activity // the oldest
+	InFlight int
+	Problems []request
+	Trials   []trial
+	Runs     runList
+	History  history
 }
 
-func (d *Dashboard) overview(r *http.Request, f frame) (*overview, error) {
-	ctx, cfg, query := r.Context(), d.Config(), r.URL.Query()
+func (d *Dashboard) overview(r *http.Request, f frame) (page *overview, err error) {
+	ctx, cfg := r.Context(), d.Config()
 	f.Title = "Overview"
-	page := &overview{
-		frame: f, Address: "http://" + r.Host, Periods: periods, Period: periodNamed(query.Get("period")),
-		Live: d.Live(f.Viewer),
+	page = &overview{frame: f, Address: "http://" + r.Host}
+	if page.Health, err = d.health(ctx, cfg, f); err != nil {
+		return nil, err
 	}
-	report, err := d.Store.Report(ctx, f.Viewer, page.Period.start(f.Now))
+	if page.Alerts, err = d.alerts(ctx, cfg, f); err != nil {
+		return nil, err
+	}
+	if page.Today, err = d.Store.Report(ctx, f.Viewer, today.start(f.Now)); err != nil {
+		return nil, err
+	}
+	budgets, err := status.Budgets(ctx, d.Store, cfg, f.Viewer, f.Now)
 	if err != nil {
 		return nil, err
 	}
-	page.Total, page.Chart = report.Total, newChart(report, page.Period, f.Now)
-	if page.Budgets, err = d.budgets(ctx, cfg, f); err != nil {
+	for _, b := range budgets {
+		page.Budgets = append(page.Budgets, newBudget(b, cfg))
+	}
+	if page.Live, err = d.Store.Activities(ctx, f.Viewer); err != nil {
 		return nil, err
 	}
-	latest, err := d.Store.Latest(ctx, f.Viewer, latestRequests)
-	if err != nil {
+	page.InFlight, page.Live = len(page.Live), page.Live[:min(len(page.Live), shownLive)]
+	if page.Problems, err = d.troubled(ctx, f.Viewer, filters[0].troubles, "", listSize); err != nil {
 		return nil, err
 	}
-	page.Backends = backends(cfg, d.Health(), refusals(latest), f.Viewer)
-	page.Repairs = repairs(latest)
-	limit, _ := strconv.Atoi(query.Get("runs"))
-	limit = min(max(limit, defaultRuns), maxRuns)
-	page.Runs, err = d.Store.Runs(ctx, f.Viewer, limit+1)
-	if len(page.Runs) > limit {
-		if page.Runs = page.Runs[:limit]; limit < maxRuns {
-			page.MoreRuns = 4 * limit
-		}
+	page.Problems = distinct(page.Problems)
+	if page.Trials, err = d.trials(ctx, cfg, f); err != nil {
+		return nil, err
 	}
+	if page.Runs, err = d.search(ctx, f.Viewer, store.Search{}, shownRuns); err != nil {
+		return nil, err
+	}
+	page.History, err = d.history(ctx, f, periodNamed(r.URL.Query().Get("period")))
 	return page, err
 }
 
-func repairs(latest []*store.Request) []*store.Request {
-	latest = slices.DeleteFunc(slices.Clone(latest), func(r *store.Request) bool {
-		return r.Path == relay.PathNative || r.Path == relay.PathText
-	})
-	return latest[:min(len(latest), shownRepairs)]
-}
-
-// refusals says why, for each model whose latest call was refused. The router holds no refusal against a model, so by
-// its statistics one that is not installed would look well.
-func refusals(latest []*store.Request) map[string]string {
-	why := map[string]string{}
-	for _, request := range slices.Backward(latest) {
-		for _, step := range request.Decision.Attempts {
-			if delete(why, step.Model); step.Failed() && step.Fault.Kind == llm.Refused {
-				why[step.Model] = step.Fault.Message.String()
-			}
+// distinct keeps the latest of each cause, or one model's habit would crowd out all else.
+func distinct(problems []request) (kept []request) {
+	for _, r := range problems {
+		if i := slices.IndexFunc(kept, func(k request) bool { return k.Cause().Text == r.Cause().Text }); i >= 0 {
+			kept[i].More++
+		} else if len(kept) < shownProblems {
+			kept = append(kept, r)
 		}
 	}
-	return why
+	return kept
 }
 
-type budget struct {
-	Policy, Period string
-	Spent, Limit   float64
+// An alert is something that has just gone wrong, though every model may be healthy.
+type alert struct {
+	Request *store.Request
+	Label   string
+	Cause   sentence
 }
 
-// Share is how much of the budget is gone, from 0 to 1.
-func (b budget) Share() float64 {
-	if b.Spent >= b.Limit {
-		return 1
-	}
-	return b.Spent / b.Limit
-}
-
-// budgets returns those that the viewer draws on, or for an admin all.
-func (d *Dashboard) budgets(ctx context.Context, cfg *config.Config, f frame) (budgets []budget, _ error) {
-	for _, policy := range cfg.PoliciesOf(f.Viewer.Caller, f.Viewer.Admin) {
-		accounts := relay.PeriodAccounts(policy, f.Now)
-		spent, err := d.Store.Spent(ctx, accounts)
+// alerts returns the latest failure, stuck run and model that a budget kept out, if they are recent.
+func (d *Dashboard) alerts(ctx context.Context, cfg *config.Config, f frame) (alerts []alert, _ error) {
+	const searched = 10
+	recent := func(r *store.Request) bool { return f.Now.Sub(r.Time.Add(r.Duration)) < lately }
+	interrupted := func(a route.AttemptRecord) bool { return a.Failed() && a.Fault.Kind == llm.Canceled }
+	for _, trouble := range []store.Trouble{store.Failed, store.Stuck} {
+		latest, err := d.troubled(ctx, f.Viewer, []store.Trouble{trouble}, "", searched)
 		if err != nil {
 			return nil, err
 		}
-		for i, account := range accounts {
-			period, _, _ := strings.Cut(account.Name, "/")
-			budgets = append(budgets, budget{policy.Name, period, spent[i], account.Limit})
+		i := slices.IndexFunc(latest, func(r request) bool { return !slices.ContainsFunc(r.Decision.Attempts, interrupted) })
+		if i >= 0 && recent(latest[i].Request) {
+			alerts = append(alerts, alert{latest[i].Request, string(trouble), latest[i].Cause()})
 		}
 	}
-	return budgets, nil
-}
-
-// A backend leaves out its URL, which may hold a key.
-type backend struct {
-	Name, Wire, Region string
-	InFlight, Queued   int
-	Models             []model
-	Others             int // models that it lists, and that are neither routed to nor in use
-}
-
-type model struct {
-	route.Health
-	Region  string // where its prompts are processed, if its backend's heading does not say so
-	Refusal string
-	Words   string // the backend's about the last fault, if the viewer may see them
-}
-
-// Name has its region, if there is one to show.
-func (m model) Name() string {
-	if m.Region == "" {
-		return m.Model
+	latest, err := d.Store.Latest(ctx, f.Viewer, searched)
+	for _, r := range latest {
+		for _, out := range r.Decision.RuledOut {
+			if m := cfg.Models[out.Model]; out.Kind == llm.OverBudget && m != nil && !m.Unpriced() && recent(r) && !r.Failed() {
+				return append(alerts, alert{r, "budget", say("A budget ruled out %s", out.Model).quoting(out.Reason)}), nil
+			}
+		}
 	}
-	return m.Model + " · " + m.Region
+	return alerts, err
 }
 
-// Class is the class that colours the model.
-func (m model) Class() string {
+// Empty reports whether the viewer has yet to make a request.
+func (o *overview) Empty() bool {
+	return len(o.Runs.Rows) == 0 && len(o.Live) == 0 && o.History.Report.Total.Requests == 0
+}
+
+type budget struct {
+	status.Budget
+	Gone bool // it is spent
+}
+
+// newBudget takes a budget for spent once it covers no paid model's reply. Calls stop there, just short of the limit.
+func newBudget(b status.Budget, cfg *config.Config) budget {
+	paid, covered := false, false
+	for _, m := range cfg.Models {
+		if m.Paid() && !m.Unpriced() {
+			paid, covered = true, covered || m.Cost(llm.Usage{Output: route.LeastReply}).USD <= b.Left
+		}
+	}
+	return budget{b, b.UsedUp() || paid && !covered && b.Spent > 0}
+}
+
+// nearlySpent is the share of a budget that is gone when it is marked.
+const nearlySpent = 0.9
+
+// Tone colours its bar.
+func (b budget) Tone() tone {
 	switch {
-	case m.GoodCalls == 0:
-		return "failed"
-	case 10*m.GoodCalls < 7*m.Calls:
-		return "repaired"
+	case b.Gone:
+		return bad
+	case b.Spent >= nearlySpent*b.Limit:
+		return warning
 	}
-	return "good"
+	return good
 }
 
-// regionOf takes a nil model, which a reload has just removed.
-func (b backend) regionOf(m *config.Model, configured *config.Backend) string {
-	if m == nil || m.Where(configured) == b.Region && m.Place.Unknown == "" {
-		return ""
+// Widths returns how much of its bar is spent, and how much is spent or reserved, as percentages.
+func (b budget) Widths() [2]float64 {
+	if b.Limit <= b.Spent {
+		return [2]float64{100, 100}
 	}
-	return cmp.Or(m.Where(configured), "region unknown")
+	return [2]float64{100 * b.Spent / b.Limit, min(100, 100*(b.Spent+b.Reserved)/b.Limit)}
 }
 
-func backends(cfg *config.Config, health []route.Health, refused map[string]string, viewer store.Viewer) (all []backend) {
-	routed := map[string]bool{}
-	for _, r := range cfg.Routes {
-		for _, name := range r.Models {
-			routed[name] = routed[name] || len(r.Models) > 1 || !cfg.Models[name].Discovered
-		}
+// When names its period.
+func (b budget) When() string {
+	if b.Period == "day" {
+		return "today"
 	}
-	for _, configured := range cfg.OrderedBackends() {
-		b := backend{Name: configured.Name, Wire: configured.Wire, Region: configured.Region}
-		if configured.Site.Cloud != "" {
-			b.Region = "" // only its host is there
-		}
-		if configured.Cloud() {
-			b.Wire = configured.Preset // each model has a wire of its own
-		}
-		for _, row := range health {
-			if row.Backend != b.Name {
-				continue
-			}
-			b.InFlight, b.Queued = row.InFlight, row.Queued
-			if routed[row.Model] || row.Calls > 0 || refused[row.Model] != "" || len(b.Models) < 3 {
-				b.Models = append(b.Models, model{row, b.regionOf(cfg.Models[row.Model], configured), refused[row.Model], row.LastWords.For(viewer.Caller, viewer.Admin)})
-			} else {
-				b.Others++
-			}
-		}
-		all = append(all, b)
-	}
-	return all
+	return "this month"
 }

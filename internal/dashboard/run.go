@@ -12,51 +12,53 @@ import (
 	"tsugi/internal/store"
 )
 
-// pageSize is how many requests of a run one page shows.
-const pageSize = 100
+const (
+	pageSize       = 100 // requests of a run
+	shownSubagents = 10
+)
 
 type runPage struct {
 	frame
 	*store.Page
-	First, Last int // the places of its requests in the run, from 1
-	Lanes       []lane
-	Live        []store.Request
+	Requests  []request
+	Changes   []request
+	Live      []store.Activity // of it and its subagents
+	Children  runList
+	Chart     chart
+	Lanes     []lane
+	Troubles  []troubleCount
+	LastPage  bool
+	PageLinks []pageLink
 }
 
-// A lane is one model's part in the requests of a page.
-type lane struct {
-	Model string
-	Marks []mark
-}
+// A pageLink leads to a request.
+type pageLink struct{ Label, URL string }
 
-// A mark is one call of a model, or a request that no model took.
-type mark struct {
-	Request string
-	X       string // a percentage of the lane
-	Kind    string // the request's path, or "fault" if this call did not give its reply
+// A troubleCount is how many of a run's requests had a trouble.
+type troubleCount struct {
+	Trouble store.Trouble
+	Count   int
+	Latest  string // the request
 }
 
 // runURL returns the address of a run's page: that which holds the request, if one is given. The run's id is in the
 // query, since a client may choose one such as "..".
 func runURL(caller, id, request string) string {
-	query := runQuery(caller, id)
-	if request != "" {
-		query.Set("at", request)
+	address := link("/dashboard/run", url.Values{"id": {id}, "caller": {caller}, "at": {request}})
+	if request == "" {
+		return address
 	}
-	return (&url.URL{Path: "/dashboard/run", RawQuery: query.Encode(), Fragment: request}).String()
-}
-
-func runQuery(caller, id string) url.Values {
-	query := url.Values{"id": {id}}
-	if caller != "" {
-		query.Set("caller", caller)
-	}
-	return query
+	return address + (&url.URL{Fragment: request}).String()
 }
 
 // StopURL returns where the page's button posts to.
 func (p *runPage) StopURL() string {
-	return "/dashboard/stop?" + runQuery(p.Run.Caller, p.Run.ID).Encode()
+	return link("/dashboard/stop", url.Values{"id": {p.ID}, "caller": {p.Caller}})
+}
+
+// SubagentsURL returns the address of the list of them all.
+func (p *runPage) SubagentsURL() string {
+	return link("/dashboard/runs", url.Values{"parent": {p.ID}, "caller": {p.Caller}})
 }
 
 // stop stops a run, and leads back to its page.
@@ -71,42 +73,116 @@ func (d *Dashboard) stop(w http.ResponseWriter, r *http.Request, viewer store.Vi
 }
 
 func (d *Dashboard) run(r *http.Request, f frame) (*runPage, error) {
-	query := r.URL.Query()
+	ctx, query := r.Context(), r.URL.Query()
 	id, viewer := query.Get("id"), f.Viewer.Narrowed(query)
-	live := slices.DeleteFunc(d.Live(store.Viewer{Caller: viewer.Caller}), func(r store.Request) bool { return r.Run.ID != id })
-	run, err := d.Store.Page(r.Context(), viewer, id, query.Get("at"), pageSize)
+	live, err := d.Store.Activities(ctx, viewer)
+	if err != nil {
+		return nil, err
+	}
+	live = slices.DeleteFunc(live, func(a store.Activity) bool { return a.Run != id && a.Root != id })
+	stored, err := d.Store.Page(ctx, viewer, id, query.Get("at"), pageSize)
 	if errors.Is(err, store.ErrNotFound) && len(live) > 0 { // the store learns of a run when its first request ends
-		run = &store.Page{Run: &store.Run{Summary: store.Summary{ID: id, Caller: viewer.Caller, Started: live[0].Time}}}
+		stored = &store.Page{Task: new(store.Task), Run: new(store.Run)}
+		stored.Summary = store.Summary{ID: id, Caller: live[0].Caller, Started: live[0].Started}
 	} else if err != nil {
 		return nil, err
 	}
-	f.Title = "Run " + run.ID
-	page := &runPage{frame: f, Page: run, First: run.Skipped + 1, Last: run.Skipped + len(run.Requests), Lanes: lanes(run.Requests)}
-	if run.Later == "" {
-		page.Live = live
-	}
-	return page, nil
+	f.Title, f.Section = "Run "+stored.ID, "/dashboard/runs"
+	page := &runPage{frame: f, Page: stored}
+	page.Live = slices.DeleteFunc(live, func(a store.Activity) bool { return a.Caller != stored.Caller })
+	page.Live = slices.DeleteFunc(page.Live, func(a store.Activity) bool { // it ended between the two reads
+		return slices.ContainsFunc(stored.Steps, func(s store.Step) bool { return s.Request == a.Request })
+	})
+	page.tell()
+	page.paginate()
+	page.Children, err = d.search(ctx, store.Viewer{Caller: stored.Caller}, store.Search{Parent: stored.ID}, shownSubagents)
+	return page, err
 }
 
-func lanes(requests []store.Request) (all []lane) {
-	for i, request := range requests {
+// tell numbers the page's requests, and sums up those of the whole run.
+func (p *runPage) tell() {
+	numbers := map[string]int{}
+	for i, step := range p.Steps {
+		if numbers[step.Request] = i + 1; step.Trouble == "" {
+			continue
+		}
+		n := slices.IndexFunc(p.Troubles, func(t troubleCount) bool { return t.Trouble == step.Trouble })
+		if n < 0 {
+			n, p.Troubles = len(p.Troubles), append(p.Troubles, troubleCount{Trouble: step.Trouble})
+		}
+		p.Troubles[n].Count++
+		p.Troubles[n].Latest = step.Request
+	}
+	for i := range p.Run.Requests {
+		record := &p.Run.Requests[i]
+		p.Requests = append(p.Requests, request{Request: record, Number: numbers[record.ID]})
+	}
+	for _, record := range p.Page.Changes {
+		p.Changes = append(p.Changes, request{Request: record, Number: numbers[record.ID]})
+	}
+	slices.SortFunc(p.Requests, func(a, b request) int { return a.Number - b.Number })
+	var before []route.RuledOut
+	for i, r := range p.Requests {
+		out := r.Decision.RuledOut
+		p.Requests[i].NewOut = r.Failed() || !slices.EqualFunc(before, out, func(a, b route.RuledOut) bool { return a.Model == b.Model && a.Kind == b.Kind })
+		before = out
+	}
+	p.Chart, p.Lanes = runChart(p.Summary, p.Steps), lanes(p.Requests)
+}
+
+// paginate also has the script stay with this page, which the run's last may soon no longer be.
+func (p *runPage) paginate() {
+	first := store.FirstPage
+	if p.Skipped > 0 {
+		first = p.Steps[p.Skipped].Request
+	}
+	p.Refresh = link("/dashboard/run", url.Values{"id": {p.ID}, "caller": {p.Caller}, "at": {first}})
+	p.LastPage = p.Skipped+pageSize >= len(p.Steps)
+	add := func(label string, place int) {
+		if place >= 0 && place < len(p.Steps) {
+			p.PageLinks = append(p.PageLinks, pageLink{label, runURL(p.Caller, p.ID, p.Steps[place].Request)})
+		}
+	}
+	add("First request", 0)
+	add("Earlier requests", p.Skipped-1)
+	add("Later requests", p.Skipped+pageSize)
+	add("Last request", len(p.Steps)-1)
+}
+
+// Range says which requests the page has.
+func (p *runPage) Range() string {
+	return fmt.Sprintf("%s to %s of %s", count(p.Skipped+1), count(p.Skipped+len(p.Requests)), count(len(p.Steps)))
+}
+
+// A lane is one model's part in the requests of a page.
+type lane struct {
+	Model string
+	Marks []mark
+}
+
+// A mark is one call of a model, or a request that no model took.
+type mark struct {
+	Request string
+	X       string // a percentage of the lane
+	Kind    string // the request's label, or "fault" if this call went wrong
+}
+
+func lanes(requests []request) (all []lane) {
+	for i, r := range requests {
 		x := fmt.Sprintf("%.2f%%", 100*(float64(i)+0.5)/float64(len(requests)))
 		add := func(model, kind string) {
 			n := slices.IndexFunc(all, func(l lane) bool { return l.Model == model })
 			if n < 0 {
 				n, all = len(all), append(all, lane{Model: model})
 			}
-			all[n].Marks = append(all[n].Marks, mark{request.ID, x, kind})
+			all[n].Marks = append(all[n].Marks, mark{r.ID, x, kind})
 		}
-		for _, step := range faults(request.Decision) {
-			add(step.Model, "fault")
+		for _, attempt := range r.Decision.Attempts {
+			if attempt.Failed() {
+				add(attempt.Model, "fault")
+			}
 		}
-		add(cmp.Or(request.Model, "no model"), request.Path)
+		add(r.Who(), cmp.Or(r.Label(), "answered"))
 	}
 	return all
-}
-
-// faults returns the attempts that went wrong.
-func faults(d route.Decision) []route.AttemptRecord {
-	return slices.DeleteFunc(slices.Clone(d.Attempts), func(step route.AttemptRecord) bool { return !step.Failed() })
 }

@@ -159,7 +159,7 @@ func (c *canaries) look(s *server) (records string) {
 	}
 	for i, viewer := range canaryCallers[:3] {
 		other := canaryCallers[(i+2)%len(canaryCallers)]
-		for _, path := range []string{"/", "/tsugi/v1/runs?limit=1000", "/v1/models", "/tsugi/v1/secret-variables"} {
+		for _, path := range []string{"/", "/dashboard/problems", "/dashboard/runs", "/tsugi/v1/runs?limit=1000", "/v1/models", "/tsugi/v1/secret-variables"} {
 			get("overviews", viewer, path, viewer)
 		}
 		for _, run := range c.models {

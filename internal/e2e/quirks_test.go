@@ -50,7 +50,7 @@ func TestALearntQuirkIsShown(t *testing.T) {
 
 	page := s.fetch(t, "/dashboard/run?id="+first.header.Get("X-Tsugi-Run"), "").raw
 	holds(t, "the run's page", page, "working around no_sampling")
-	lacks(t, "the run's page", page, `<span class="fault">`)
+	lacks(t, "the run's page", page, `class="fault"`, "note bad")
 	holds(t, "the metrics", s.fetch(t, "/metrics", "").raw, `tsugi_attempts_total{model="m1",outcome="quirk"} 1`)
 
 	address, err := url.Parse(s.url)

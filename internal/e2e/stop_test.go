@@ -217,7 +217,7 @@ func TestStopButtonInChromium(t *testing.T) {
 	page := b.value(`document.querySelector("#live a").getAttribute("href")`)
 	b.do(chromedp.Navigate(s.url + page))
 	b.photograph("running")
-	action := b.value(`document.querySelector("form").getAttribute("action")`)
+	action := b.value(`document.querySelector("#stopper").getAttribute("action")`)
 
 	s.fetch(t, action, "", bearer("ada-key")...).fails(t, http.StatusNotFound)
 	s.fetch(t, action, "x", bearer("bob-key")...).fails(t, http.StatusNotFound)

@@ -5,9 +5,16 @@ import (
 	"slices"
 
 	"tsugi/internal/llm"
+	"tsugi/internal/private"
 	"tsugi/internal/run"
 	"tsugi/internal/store"
 	"tsugi/internal/wire"
+)
+
+// The notes that say what became of a reply's calls.
+const (
+	NoteStayedText store.NoteKind = "stayed text"
+	NoteInPlace    store.NoteKind = "the client got a notice in place of the withheld call"
 )
 
 // A reply is what the client is still to get of a message: all that has not been streamed, and the calls. The zero
@@ -20,7 +27,9 @@ type reply struct {
 	end    llm.End
 	extra  []byte // of the last event
 
-	repair     *store.Repair
+	source     *string  // the text that its calls were made of, if they were repaired
+	whyText    string   // why what looks like a call in it is not one
+	withheld   bool     // it stands in for calls that would have repeated an effect
 	effects    []string // the tools of the effects among its calls
 	keyless    bool     // one of those would happen again if it were sent again
 	notice     bool     // it is tsugi's own
@@ -43,7 +52,7 @@ func (r *Relay) commit(ctx context.Context, d *dispatcher, reply reply) {
 	message := llm.ReplyMessage(whole.Events)
 
 	record.Model, record.Path, record.Stop = reply.model, reply.path, stopNames[end.Stop]
-	record.Repair, record.Effects = reply.repair, reply.effects
+	d.explain(reply)
 	var checkpoint *store.Checkpoint
 	if record.Run.Role != run.Side || req.Body.Keep {
 		checkpoint = &store.Checkpoint{Request: req.Body, Hashes: req.prefix.Messages, Reply: message, Keep: req.Body.Keep}
@@ -69,6 +78,20 @@ func (r *Relay) commit(ctx context.Context, d *dispatcher, reply reply) {
 		if err := r.saved.saveDropped(ctx, req, whole); err != nil {
 			record.Note(NoteReplyUnsaved, err.Error())
 		}
+	}
+}
+
+// explain tells the record what became of the reply's calls.
+func (d *dispatcher) explain(reply reply) {
+	record := d.record
+	if record.Effects = reply.effects; reply.source != nil {
+		record.Repair = store.NewRepair(*reply.source, reply.end.Calls) // as they go out, with any key that the ledger gave them
+	}
+	if reply.whyText != "" && len(reply.end.Calls) == 0 {
+		record.Notes = append(record.Notes, store.Note{Kind: NoteStayedText, Detail: private.Quote(reply.whyText)})
+	}
+	if reply.withheld {
+		record.Note(NoteInPlace, "")
 	}
 }
 

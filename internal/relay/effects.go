@@ -91,11 +91,12 @@ func (d *dispatcher) withhold(j judgement, withheld []effect.Withheld, told []st
 	calls := j.reply.end.Calls
 	j.verdict, j.reply = route.Insisted, reply{
 		model: j.reply.model, head: j.reply.head, path: PathText, events: slices.Clip(j.reply.events),
-		end: llm.End{Usage: j.reply.end.Usage}, notice: true,
+		end: llm.End{Usage: j.reply.end.Usage}, notice: true, withheld: true,
 	}
 	reasons := map[string]string{}
 	for _, w := range withheld {
-		j, reasons[w.Call.ID] = j.noting(NoteWithheld, private.Quote(w.Call.Name)), strings.TrimSpace(reasons[w.Call.ID]+"\n\n"+w.Told)
+		j = j.noting(NoteWithheld, private.Quote(w.Call.Name+", as "+w.Why))
+		reasons[w.Call.ID] = strings.TrimSpace(reasons[w.Call.ID] + "\n\n" + w.Told)
 		if !d.client.sent.empty() || len(j.reply.events) > 0 {
 			w.Refusal = "\n\n" + w.Refusal
 		}

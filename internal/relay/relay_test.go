@@ -178,7 +178,7 @@ func TestAttempts(t *testing.T) {
 			attempts: "A first, A question", told: "Nothing has been run", client: "Anei:\n\nKa pai.|" + readCall, path: PathRepaired,
 			noting: "unsure"},
 		{name: "question, no", a: replies{script.Say(unsureText), script.Say("NO")},
-			attempts: "A first, A question", client: unsureText + "|", path: PathText, noting: "unsure"},
+			attempts: "A first, A question", client: unsureText + "|", path: PathText, noting: "unsure; stayed text"},
 		{name: "reminder, a call", a: replies{script.Say(announced), {Text: "Sorry.", Calls: read.Calls}},
 			attempts: "A first, A reminder", told: "ended without a tool call", client: announced + "|" + readCall, path: PathNative,
 			noting: "reminder"},

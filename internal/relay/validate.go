@@ -15,7 +15,6 @@ import (
 	"tsugi/internal/route"
 	"tsugi/internal/schema"
 	"tsugi/internal/seam"
-	"tsugi/internal/store"
 	"tsugi/internal/wire"
 )
 
@@ -130,12 +129,17 @@ func (v validator) written(found repair.Result, cut bool) judgement {
 		return judgement{fault: llm.Faultf(llm.Broken, "%s", found.Reason), broken: found.BrokenCalls, schemaCannotFix: cut}
 	case repair.Unsure:
 		j := judgement{reply: v.reply(PathText, v.resp.prose.ending(found.Held), nil), unsure: &found}
+		j.reply.whyText = cmp.Or(found.Reason, "the words before it may announce an example")
 		if v.attempt.Model.Unsure != config.UnsureText && !tooMany {
 			j.verdict, j.confirmed = route.Unsure, v.repaired(found)
 		}
 		return j
 	}
-	return v.text(v.resp.prose.ending(found.Held))
+	j := v.text(v.resp.prose.ending(found.Held))
+	if found.Shown {
+		j.reply.whyText = found.Reason
+	}
+	return j
 }
 
 // text validates a reply that makes no call.
@@ -188,7 +192,7 @@ func (v validator) repaired(found repair.Result) reply {
 		calls[i].ID, calls[i].Name = wire.NewCallID(), v.resp.prompt.ClientName(calls[i].Name)
 	}
 	reply := v.reply(PathRepaired, v.resp.prose.ending(found.Prose), calls)
-	reply.repair = store.NewRepair(found.Source, calls)
+	reply.source = &found.Source
 	return reply
 }
 

@@ -63,7 +63,7 @@ func GuardCalls(conv Conversation, calls []llm.Call) Result {
 	result := Result{Verdict: Calls, Calls: calls, Source: Enveloped(calls...), Reason: e.reason}
 	switch {
 	case e.stance == shown:
-		result.Verdict, result.Calls = Text, nil
+		result.Verdict, result.Calls, result.Shown = Text, nil, true
 	case slot != nil:
 		return Result{Verdict: Broken, Source: result.Source, BrokenCalls: toCorrect(all, slot), Reason: slot.Error()}
 	case e.stance == doubted:

@@ -69,6 +69,7 @@ type Result struct {
 	Held        []llm.Event  // to send if no call is made: the text byte for byte, and reasoning as reasoning
 	Source      string       // the text that the calls came from
 	Doubted     bool         // for Unsure: something speaks against the calls, where otherwise nothing speaks for them
+	Shown       bool         // for Text: it holds what looks like a call, and Reason says why that is not made
 	BrokenCalls []BrokenCall // for Broken: every call that it tries to make
 	Reason      string       // for Broken, in words that the model can act on
 }

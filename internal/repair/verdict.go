@@ -25,7 +25,7 @@ var (
 // judge decides intent before validity: a malformed example is text, and only a call that is meant can be broken.
 func (s *Scanner) judge(cut bool) Result {
 	if len(s.blocks) == 0 {
-		return Result{Verdict: Text, Reason: cmp.Or(s.shown, "the reply holds no call")}
+		return Result{Verdict: Text, Shown: s.shown != "", Reason: cmp.Or(s.shown, "the reply holds no call")}
 	}
 	e := s.readReply()
 	var doubts evidence // that the readers have, which are no sign that a call is only shown
@@ -45,7 +45,7 @@ func (s *Scanner) judge(cut bool) Result {
 	e.raise(doubts.stance, doubts.reason)
 	switch {
 	case e.stance == shown, err != nil && !broken:
-		return Result{Verdict: Text, Reason: cmp.Or(e.reason, "the payload is faulty, and is not plainly a call")}
+		return Result{Verdict: Text, Shown: true, Reason: cmp.Or(e.reason, "the payload is faulty, and is not plainly a call")}
 	case broken:
 		return Result{Verdict: Broken, BrokenCalls: toCorrect(s.brokenCalls(), err), Reason: err.Error()}
 	case e.stance == made, e.stance == open && s.conv.Forced:

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"tsugi/internal/llm"
 	"tsugi/internal/private"
 )
 
@@ -18,6 +19,8 @@ type Health struct {
 	Until      time.Time     `json:"until,omitzero"`
 	LastFault  string        `json:"last_fault,omitempty"` // the kind and the status of what rested it
 	LastWords  private.Owned `json:"-"`                    // the backend's own
+	RestKind   llm.FaultKind `json:"-"`                    // of that fault
+	RestShared bool          `json:"-"`                    // it is the backend that rests, with all its models
 	InFlight   int           `json:"in_flight"`            // on the whole backend, the queue included
 	Queued     int           `json:"queued"`
 	P95        time.Duration `json:"-"`
@@ -26,6 +29,16 @@ type Health struct {
 	GoodCalls  int           `json:"recent_good_calls"`
 	CacheTrust float64       `json:"cache_trust"` // the share of expected cache hits that came true
 	TokenRatio float64       `json:"token_ratio"` // reported tokens for each estimated one
+}
+
+// Blamed reports whether the attempt went wrong in a way that counts against its model's health.
+func (a AttemptRecord) Blamed() bool {
+	return a.Failed() && !a.Fault.Unsent && tellsOfModel(a.Fault.Kind)
+}
+
+// tellsOfModel is false for an end that was the client's doing or a policy's.
+func tellsOfModel(kind llm.FaultKind) bool {
+	return !slices.Contains([]llm.FaultKind{llm.Canceled, llm.OverBudget, llm.NotAllowed, llm.TooLong}, kind)
 }
 
 // Health returns a row for each model, by backend and name.
@@ -45,18 +58,19 @@ func (r *Router) Health(now time.Time) []Health {
 		if limit := r.config.Backends[backendName].Concurrency; limit > 0 {
 			row.Queued = max(0, row.InFlight-limit)
 		}
-		restsUntil := func(until time.Time, why sharedFault) {
+		restsUntil := func(until time.Time, why sharedFault, shared bool) {
 			if row.Resting = true; until.After(row.Until) {
 				row.Until, row.LastFault, row.LastWords = until, why.String(), why.words
+				row.RestKind, row.RestShared = why.kind, shared
 			}
 		}
 		for _, rest := range m.rests() {
 			if rest.holds(now) {
-				restsUntil(rest.until, rest.why)
+				restsUntil(rest.until, rest.why, rest == &m.backend.rest)
 			}
 		}
 		if m.rateLimit(now) != nil {
-			restsUntil(m.limitUntil, m.limit)
+			restsUntil(m.limitUntil, m.limit, false)
 		}
 		rows = append(rows, row)
 	}

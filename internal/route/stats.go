@@ -167,10 +167,9 @@ func partOf(d time.Duration, some, all int) time.Duration {
 // blend moves a running mean a tenth of the way to a sample.
 func blend(mean *float64, sample float64) { *mean += (sample - *mean) / 10 }
 
-// count notes how a call went, unless that was the client's doing or a policy's.
+// count notes how a call went.
 func (m *modelStats) count(kind llm.FaultKind) {
-	switch kind {
-	case llm.Canceled, llm.OverBudget, llm.NotAllowed, llm.TooLong:
+	if !tellsOfModel(kind) {
 		return
 	}
 	m.calls, m.failures = min(m.calls+1, recentCalls), m.failures<<1%(1<<recentCalls)

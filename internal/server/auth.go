@@ -45,11 +45,21 @@ func (s *Server) authenticate(next handler) http.Handler {
 			next(w, r, who)
 			return
 		}
-		if r.Method == http.MethodGet || strings.HasPrefix(r.URL.Path, "/dashboard/") {
+		// A challenge opens the browser's own dialog, which must not interrupt a reader or stand in front of the form.
+		if _, err := r.Cookie(sessionCookie); err != nil && forBrowsers(r) && r.Header.Get("X-Tsugi-Refresh") == "" {
 			w.Header().Set("WWW-Authenticate", `Basic realm="tsugi: any user name, and a key as the password"`)
 		}
-		s.turnAway(w, r, http.StatusUnauthorized,
-			"this needs one of the keys in tsugi's config, as a bearer token or in x-api-key")
+		const reason = "this needs one of the keys in tsugi's config, as a bearer token or in x-api-key"
+		if !forBrowsers(r) || !strings.Contains(r.Header.Get("Accept"), "text/html") {
+			s.turnAway(w, r, http.StatusUnauthorized, reason)
+			return
+		}
+		s.logRefusal(r, http.StatusUnauthorized, reason)
+		back := "/"
+		if r.Method == http.MethodGet {
+			back = r.URL.RequestURI()
+		}
+		s.SignInPage(w, back, false)
 	})
 }
 
@@ -59,15 +69,31 @@ func identify(keys []config.Key, r *http.Request) (who caller, ok bool) {
 	}
 	_, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	_, password, _ := r.BasicAuth()
-	for _, given := range []string{r.Header.Get("X-Api-Key"), password, bearer} {
+	session, err := r.Cookie(sessionCookie)
+	if err == nil {
+		password = "" // see signedOut
+	}
+	if who, ok = byKey(keys, r.Header.Get("X-Api-Key"), password, bearer); ok || err != nil {
+		return who, ok
+	}
+	return bySession(keys, session.Value, r)
+}
+
+// byKey returns the caller of the last that is a key.
+func byKey(keys []config.Key, all ...string) (who caller, ok bool) {
+	for _, given := range all {
 		sum := sha256.Sum256([]byte(given)) // of one length, so that the time taken does not tell a key's
 		for _, key := range keys {
 			if want := sha256.Sum256([]byte(key.Key)); subtle.ConstantTimeCompare(sum[:], want[:]) == 1 && given != "" {
-				who, ok = caller{store.Viewer{Caller: key.Name, Admin: key.Admin}, key}, true
+				who, ok = callerOf(key), true
 			}
 		}
 	}
 	return who, ok
+}
+
+func callerOf(key config.Key) caller {
+	return caller{store.Viewer{Caller: key.Name, Admin: key.Admin}, key}
 }
 
 // policies returns those that apply: the default, the key's, any that the request adds, and the key's own budget.

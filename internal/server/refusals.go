@@ -31,9 +31,13 @@ type refusalLog struct {
 
 // turnAway refuses a request that may not come in, and logs that. The reason must be tsugi's own words.
 func (s *Server) turnAway(w http.ResponseWriter, r *http.Request, status int, reason string) {
+	s.logRefusal(r, status, reason)
+	reject(w, r, status, reason)
+}
+
+func (s *Server) logRefusal(r *http.Request, status int, reason string) {
 	peer, _, _ := net.SplitHostPort(r.RemoteAddr) // the listener wrote it
 	s.refusals.add(s.Telemetry.Log, refusal{status, peer}, reason)
-	reject(w, r, status, reason)
 }
 
 // Close logs the refusals that are not yet summed up.

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"tsugi/internal/buffer"
@@ -29,12 +28,9 @@ type response struct {
 	client *wire.Client
 	req    *relay.Request
 
-	// Live reads these without the lock, which a slow client may hold for long.
-	model      atomic.Pointer[string]
-	firstToken atomic.Int64
-
 	mu       sync.Mutex // the keep-alive timer writes too
 	timer    *time.Timer
+	model    string
 	head     wire.Head
 	writer   wire.Writer // nil until the response has opened
 	pending  []byte
@@ -46,7 +42,6 @@ type response struct {
 
 func newResponse(w http.ResponseWriter, client *wire.Client, req *relay.Request) *response {
 	r := &response{w: w, client: client, req: req, pending: buffer.Get(0)}
-	r.model.Store(new(""))
 	if req.Body.Stream {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -59,15 +54,11 @@ func newResponse(w http.ResponseWriter, client *wire.Client, req *relay.Request)
 func (r *response) SetModel(model string, head wire.Head) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.model.Store(&model)
-	r.head = head
+	r.model, r.head = model, head
 }
 
 // Send implements relay.Sink.
 func (r *response) Send(events ...llm.Event) {
-	if r.firstToken.Load() == 0 {
-		r.firstToken.Store(int64(time.Since(r.req.Time)))
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.open()
@@ -96,7 +87,7 @@ func (r *response) open() {
 	}
 	r.writer = r.client.NewWriter(r.req.Body, r.head)
 	header := r.w.Header()
-	header["X-Tsugi-Model"], header["Content-Type"] = []string{*r.model.Load()}, []string{"application/json"}
+	header["X-Tsugi-Model"], header["Content-Type"] = []string{r.model}, []string{"application/json"}
 	if r.req.Body.Stream {
 		header["Content-Type"], header["Cache-Control"] = []string{"text/event-stream"}, []string{"no-cache"}
 	}
@@ -122,7 +113,7 @@ func (r *response) keepAlive() {
 	if r.ended || r.err != nil {
 		return
 	}
-	if time.Since(r.written) >= keepAlive && *r.model.Load() != "" {
+	if time.Since(r.written) >= keepAlive && r.model != "" {
 		r.open()
 		r.pending = r.writer.KeepAlive(r.pending)
 		r.flush()

@@ -3,10 +3,8 @@ package server
 import (
 	"errors"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"tsugi/internal/run"
 	"tsugi/internal/store"
@@ -48,21 +46,6 @@ func (s *Server) actOnRun(w http.ResponseWriter, r *http.Request, who caller) {
 func (s *Server) request(w http.ResponseWriter, r *http.Request, who caller) {
 	request, err := s.Store.Request(r.Context(), who.Viewer, r.PathValue("id"))
 	writeStored(w, r, request, err)
-}
-
-// Live returns the records so far of the viewer's requests that this server is working on, oldest first.
-func (s *Server) Live(viewer store.Viewer) (live []store.Request) {
-	for key := range s.live.Range {
-		resp := key.(*response)
-		if req := resp.req; viewer.Admin || req.Run.Caller == viewer.Caller {
-			live = append(live, store.Request{
-				ID: req.ID, Time: req.Time, Run: req.Run, Model: *resp.model.Load(),
-				FirstToken: time.Duration(resp.firstToken.Load()), Duration: time.Since(req.Time),
-			})
-		}
-	}
-	slices.SortFunc(live, func(a, b store.Request) int { return a.Time.Compare(b.Time) })
-	return live
 }
 
 func writeStored(w http.ResponseWriter, r *http.Request, value any, err error) {

@@ -3,7 +3,6 @@ package server
 
 import (
 	"net/http"
-	"sync"
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
@@ -31,13 +30,18 @@ type Server struct {
 	Ready func() error
 	// Dashboard serves the pages for a browser.
 	Dashboard func(http.ResponseWriter, *http.Request, store.Viewer)
+	// SignInPage answers a browser that has no key, or has just given a wrong one, with a form that leads on to an address.
+	SignInPage func(w http.ResponseWriter, next string, wrongKey bool)
 
 	bodyBytes atomic.Int64 // of the request bodies in flight
 	reading   atomic.Int32 // bodies that are still coming
 	bodies    bodyCache
 	refusals  refusalLog
-	live      sync.Map // its keys are the *responses under way
+	inFlight  atomic.Int32 // requests for a reply
 }
+
+// InFlight returns how many replies this server is working on.
+func (s *Server) InFlight() int { return int(s.inFlight.Load()) }
 
 // A handler serves a request that has been let in.
 type handler func(http.ResponseWriter, *http.Request, caller)
@@ -68,6 +72,8 @@ func (s *Server) Handler() http.Handler {
 	handle("GET /{$}", s.dashboard)
 	handle("GET /dashboard/", s.dashboard)
 	handle("POST /dashboard/stop", s.dashboard)
+	mux.HandleFunc("POST /dashboard/sign-in", s.signIn)
+	mux.HandleFunc("POST /dashboard/sign-out", signOut)
 	mux.HandleFunc("GET /healthz", s.health)
 	mux.HandleFunc("POST /v1/responses/compact", noCompaction)
 	mux.HandleFunc("/", noRoute)

@@ -19,6 +19,7 @@ const batchLock = "runs"
 type batch struct {
 	runs     map[runID]*runRow
 	totals   map[totalKey]*Tally
+	health   healthNews
 	requests []requestRow
 	size     int
 	buffers  [][]byte // to be given back once it is written
@@ -71,6 +72,7 @@ type requestRow struct {
 	step          int
 	mark          int64
 	trace         run.Trace
+	outline       outline
 }
 
 type totalKey struct {
@@ -97,6 +99,7 @@ func (b *batch) add(id runID, request *Request) *runRow {
 	for _, attempt := range request.Decision.Attempts {
 		b.total(request, attempt.Model).countAttempt(attempt)
 	}
+	b.health.add(request)
 
 	r := b.runs[id]
 	if r == nil {
@@ -112,7 +115,9 @@ func (b *batch) add(id runID, request *Request) *runRow {
 	}
 	r.usage.Add(request.Decision.Usage())
 	r.cost = r.cost.Plus(request.Decision.Cost)
-	r.model = cmp.Or(safeName(request.Model), r.model)
+	if !request.Failed() {
+		r.model = cmp.Or(safeName(request.Model), r.model)
+	}
 	if state := request.Decision.State; state.Version > 0 && state.Version >= r.state.Version {
 		r.state = state
 	}
@@ -155,9 +160,10 @@ func (b *batch) write(t *tx) error {
 	}
 	for _, row := range b.requests {
 		row.run.grown += (len(row.body) + len(row.pointer) + rowOverhead) * int(t.exec(
-			`INSERT INTO requests (id, run, body, checkpoint, step, mark, message, bare)
-				VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING`,
-			row.id, row.run.number, row.body, blob(row.pointer), row.step, row.mark, row.trace.Message, row.trace.Bare))
+			`INSERT INTO requests (id, run, body, checkpoint, step, mark, message, bare,
+					trouble, owner, prompt_tokens, known_tokens, cached_tokens, price_usd, unpriced, changed_model)
+				VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) ON CONFLICT DO NOTHING`,
+			row.outline.after(row.id, row.run.number, row.body, blob(row.pointer), row.step, row.mark, row.trace.Message, row.trace.Bare)...))
 	}
 	cohorts, toolsets := newCohortChanges(), map[*toolset]bool{}
 	var replaced [][]byte // sets of tools
@@ -181,6 +187,7 @@ func (b *batch) write(t *tx) error {
 		sum.Runs = started[sum]
 		writeTotal(t, key, sum)
 	}
+	b.health.write(t)
 	return nil
 }
 

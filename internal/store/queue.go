@@ -52,7 +52,9 @@ func (s *Store) Record(request Request, checkpoint *Checkpoint) {
 		return
 	}
 	id := idOf(request.Run)
-	row := requestRow{id: safeName(request.ID), body: body, step: request.Run.Step, mark: request.Mark, trace: request.Trace}
+	row := requestRow{
+		id: safeName(request.ID), body: body, step: request.Run.Step, mark: request.Mark, trace: request.Trace, outline: outlineOf(&request),
+	}
 	var copied *snapshot
 	if checkpoint != nil && !request.NoContent {
 		copied = s.snapshots.take(id, checkpoint)
@@ -61,7 +63,7 @@ func (s *Store) Record(request Request, checkpoint *Checkpoint) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.open == nil {
-		q.open = &batch{runs: map[runID]*runRow{}, totals: map[totalKey]*Tally{}}
+		q.open = &batch{runs: map[runID]*runRow{}, totals: map[totalKey]*Tally{}, health: healthNews{}}
 		notify(q.wake)
 	}
 	if q.open.size > queueLimit {

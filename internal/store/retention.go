@@ -38,6 +38,9 @@ func (s *Store) prune(ctx context.Context) error {
 			return err
 		}
 	}
+	if _, err := s.Outline(ctx, pruneEvery); err != nil {
+		return err
+	}
 	return s.db.wrap(s.db.shrink(ctx))
 }
 

@@ -33,11 +33,14 @@ func (v Viewer) Narrowed(query url.Values) Viewer {
 
 // sees returns a condition on the column caller, for a query whose $1 is the viewer's. An admin's is spelt apart, since
 // one condition for both could use no index.
-func (v Viewer) sees() string {
+func (v Viewer) sees() string { return v.seesBy("caller") }
+
+// seesBy is sees for another column.
+func (v Viewer) seesBy(column string) string {
 	if v.Admin {
 		return `CAST($1 AS TEXT) IS NOT NULL`
 	}
-	return `caller = $1`
+	return column + ` = $1`
 }
 
 // A Summary is a run and its totals.
@@ -92,7 +95,7 @@ func (s *Store) Runs(ctx context.Context, viewer Viewer, limit int) ([]Summary, 
 	return s.summaries(ctx, viewer, `ORDER BY updated DESC LIMIT $2`, limit)
 }
 
-func (s *Store) summaries(ctx context.Context, viewer Viewer, rest string, argument any) ([]Summary, error) {
+func (s *Store) summaries(ctx context.Context, viewer Viewer, rest string, arguments ...any) ([]Summary, error) {
 	s.CatchUp(ctx)
 	runs := []Summary{}
 	var r Summary
@@ -100,7 +103,7 @@ func (s *Store) summaries(ctx context.Context, viewer Viewer, rest string, argum
 	var outcome []byte
 	err := s.db.query(ctx, `SELECT number, id, caller, parent, started, updated, model, requests, input_tokens,
 		cache_read_tokens, output_tokens, cost_usd, cost_unknown, switches, recoveries, outcome FROM runs WHERE `+viewer.sees()+" "+rest,
-		safeName(viewer.Caller), argument).each(func() error {
+		append([]any{safeName(viewer.Caller)}, arguments...)...).each(func() error {
 		r.Started, r.Updated = time.UnixMicro(started).UTC(), time.UnixMicro(updated).UTC()
 		r.Outcome = readOutcome(outcome).said()
 		runs = append(runs, r)
@@ -141,36 +144,6 @@ func (s *Store) Run(ctx context.Context, viewer Viewer, id string) (*Run, error)
 		return nil, err
 	}
 	return s.readRun(ctx, found, 0, math.MaxInt32)
-}
-
-// A Page is a run with only some of its requests.
-type Page struct {
-	*Run
-	Skipped        int    // how many come before them
-	Earlier, Later string // the requests just before and after them, if there are any
-}
-
-// Page returns the page of a run that holds a request, or else its last. Requests fill pages in the order in which they ended.
-func (s *Store) Page(ctx context.Context, viewer Viewer, id, request string, size int) (*Page, error) {
-	found, err := s.find(ctx, viewer, id)
-	if err != nil {
-		return nil, err
-	}
-	place := found.Count - 1
-	_, err = s.db.query(ctx, `SELECT (SELECT COUNT(*) FROM requests WHERE run = $1 AND number < q.number)
-		FROM requests q WHERE id = $2 AND run = $1`, found.number, safeName(request)).find(&place)
-	page := &Page{Skipped: place - place%size}
-	for offset, neighbour := range map[int]*string{page.Skipped - 1: &page.Earlier, page.Skipped + size: &page.Later} {
-		if err == nil && offset >= 0 && offset < found.Count {
-			_, err = s.db.query(ctx, `SELECT id FROM requests WHERE run = $1 ORDER BY number LIMIT 1 OFFSET $2`, found.number, offset).
-				find(neighbour)
-		}
-	}
-	if err != nil {
-		return nil, s.db.wrap(err)
-	}
-	page.Run, err = s.readRun(ctx, found, page.Skipped, size)
-	return page, err
 }
 
 func (s *Store) readRun(ctx context.Context, found Summary, skip, limit int) (*Run, error) {

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"modernc.org/sqlite"
 
 	"tsugi/internal/config"
+	"tsugi/internal/llm"
 	"tsugi/internal/run"
 )
 
@@ -41,7 +43,7 @@ func fill(t testing.TB, location string, runs, turns int) *filled {
 		for range turns {
 			a.turn(f.Store, "ok")
 		}
-		if i%100 == 99 {
+		if f.Record(a.rescued(llm.Empty), nil); i%100 == 99 {
 			ok(t, f.flush(t.Context()))
 		}
 	}
@@ -112,6 +114,19 @@ var jobs = []struct {
 	{"busy latest", func(ctx context.Context, f *filled) error { return errorOf(f.Latest(ctx, Viewer{Caller: "busy"}, 5)) }},
 	{"show", func(ctx context.Context, f *filled) error { return errorOf(f.Run(ctx, admin, "q")) }},
 	{"page", func(ctx context.Context, f *filled) error { return errorOf(f.Page(ctx, quiet, "q", f.request, 5)) }},
+	{"problems", func(ctx context.Context, f *filled) error {
+		return errorOf(f.Troubled(ctx, admin, []Trouble{Failed, Rescued}, "", 5))
+	}},
+	{"own problems", func(ctx context.Context, f *filled) error {
+		return errorOf(f.Troubled(ctx, quiet, []Trouble{Failed, Rescued}, "", 5))
+	}},
+	{"health", func(ctx context.Context, f *filled) error {
+		return errors.Join(errorOf(f.Outline(ctx, 0)), errorOf(f.Health(ctx)))
+	}},
+	{"list of runs", func(ctx context.Context, f *filled) error { return errorOf(f.Search(ctx, admin, Search{}, 5)) }},
+	{"subagents", func(ctx context.Context, f *filled) error {
+		return errorOf(f.Search(ctx, Viewer{Caller: "busy"}, Search{Parent: "run 51"}, 5))
+	}},
 	{"explain", func(ctx context.Context, f *filled) error { return errorOf(f.Request(ctx, quiet, f.request)) }},
 	{"export", func(ctx context.Context, f *filled) error { return errorOf(f.Export(ctx, quiet, "q")) }},
 	{"previous response", func(ctx context.Context, f *filled) error { return errorOf(f.Conversation(ctx, "quiet", f.request)) }},

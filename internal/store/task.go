@@ -3,6 +3,10 @@ package store
 import (
 	"cmp"
 	"context"
+
+	"github.com/go-json-experiment/json"
+
+	"tsugi/internal/route"
 )
 
 // A Task is a run with the sums of its requests. Only a root has those of subagents, at any depth.
@@ -10,6 +14,8 @@ type Task struct {
 	Summary
 	Root                  string // its own id, unless it is a subagent
 	Own, Subagents, Total Tally
+	Stuck                 int // of its own requests
+	State                 route.State
 }
 
 // Task returns one run. It reads none of its records, so a long run takes no longer.
@@ -18,9 +24,15 @@ func (s *Store) Task(ctx context.Context, viewer Viewer, id string) (*Task, erro
 	if err != nil {
 		return nil, err
 	}
-	var body []byte
+	return s.task(ctx, found)
+}
+
+func (s *Store) task(ctx context.Context, found Summary) (*Task, error) {
+	var body, routed []byte
 	var counted bool
-	err = s.db.query(ctx, `SELECT share, counted = requests FROM runs WHERE number = $1`, found.number).one(&body, &counted)
+	var state route.State
+	err := s.db.query(ctx, `SELECT share, state, counted = requests FROM runs WHERE number = $1`, found.number).one(&body, &routed, &counted)
+	_ = json.Unmarshal(routed, &state) // a run that was never routed has none
 	share := readShare(body)
 	if err == nil && !counted { // until the next recount
 		share.Own = sums{}
@@ -30,7 +42,7 @@ func (s *Store) Task(ctx context.Context, viewer Viewer, id string) (*Task, erro
 	total.add(&share.Own, 1)
 	total.add(&share.Subagents, 1)
 	return &Task{
-		Summary: found, Root: cmp.Or(share.Root, found.Parent, found.ID),
+		Summary: found, Root: cmp.Or(share.Root, found.Parent, found.ID), Stuck: share.Own.Stuck, State: state,
 		Own: share.Own.tally(found.ID), Subagents: share.Subagents.tally(found.ID), Total: total.tally(found.ID),
 	}, s.db.wrap(err)
 }
