@@ -64,7 +64,8 @@ func (c *Config) Picked(caller, name string) *Route {
 func (c *Config) Names(caller, name string) bool {
 	route := c.firstRoute(caller, mainRole, name)
 	return route != nil && slices.ContainsFunc(route.Match, func(pattern string) bool {
-		return !strings.HasPrefix(pattern, "*") && matchGlob(pattern, name)
+		incidental := pattern == "*" || strings.HasPrefix(pattern, "*") && strings.HasPrefix(name, PickPrefix) // *sonnet* is not about picks
+		return !incidental && matchGlob(pattern, name)
 	})
 }
 
