@@ -7,6 +7,7 @@ RUN go mod download
 COPY cmd cmd
 COPY corpus corpus
 COPY internal internal
+# --build-arg VERSION=0.1.0 sets what tsugi --version prints.
 ARG TARGETOS TARGETARCH VERSION
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
       -ldflags "-s -w ${VERSION:+-X tsugi/internal/cli.version=$VERSION}" -o /image/bin/tsugi ./cmd/tsugi \
