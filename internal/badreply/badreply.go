@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,6 +39,7 @@ type Made struct {
 	Line []byte // the case as a line of a corpus
 
 	request  string
+	guessed  bool // its user gave no label
 	reply    store.KeptReply
 	others   []store.KeptReply
 	replaced []redact.Replacement
@@ -50,7 +52,7 @@ func Case(record *store.Request, keys []string, o Options) (*Made, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Made{request: record.ID}
+	m := &Made{request: record.ID, guessed: label == ""}
 	if m.reply, m.others, err = choose(record, o.Attempt); err != nil {
 		return nil, err
 	}
@@ -128,7 +130,7 @@ func choose(record *store.Request, attempt int) (chosen store.KeptReply, others 
 	}
 	if len(replies) == 0 {
 		return chosen, nil, fmt.Errorf("%w for request %s. tsugi keeps one that was repaired, unsure, broken, empty or cut, or that "+
-			"stayed text and names a tool. It keeps none under store_content: false, and earlier releases kept none", ErrNotKept, record.ID)
+			"stayed text and has a tool's name as more than a word of a sentence. It keeps none under store_content: false, and earlier releases kept none", ErrNotKept, record.ID)
 	}
 	i := slices.IndexFunc(replies, func(r store.KeptReply) bool { return attempt == 0 || r.Attempt == attempt })
 	if i < 0 {
@@ -174,7 +176,8 @@ func redactCase(c *corpus.Case, model *string, tools []store.KeptTool, keys []st
 	for i, value := range values {
 		written[i], texts = string(*value), append(texts, &written[i])
 	}
-	replaced := redact.Texts(texts, keys, names)
+	home, _ := os.UserHomeDir() // without one, the usual places are still known
+	replaced := redact.Texts(texts, redact.Known{Keys: keys, Home: home, Spared: names})
 	for i, value := range values {
 		*value = jsontext.Value(written[i])
 	}

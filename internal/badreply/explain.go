@@ -87,7 +87,7 @@ func (m *Made) verdicts() string {
 }
 
 func (m *Made) steps() (steps []string) {
-	if m.Case.Unchecked {
+	if m.guessed {
 		steps = append(steps, "Say what the reply should have been: --expect calls, text or broken.")
 	}
 	if m.Case.Unchecked && m.Case.Expect == repair.Calls {
@@ -98,6 +98,6 @@ func (m *Made) steps() (steps []string) {
 	}
 	return append(steps,
 		"Read it all. Names, code and other private words are not replaced, and a key of an unusual form may be missed.",
-		"Save it and score it: tsugi runs case "+m.request+" > case.jsonl; tsugi bench repair case.jsonl",
+		"Save it with tsugi runs case "+m.request+" > case.jsonl, keeping any flags, and score it with tsugi bench repair case.jsonl",
 		"To send it in, put that line in an issue or a pull request, as corpus/README.md in tsugi's repository says.")
 }

@@ -34,21 +34,28 @@ type Replacement struct {
 	StandIn string
 }
 
-// Texts replaces the details in texts that belong together, each detail by one stand-in throughout. keys are those that
-// are known to be such, and spared are words that stay, whatever they look like.
-func Texts(texts []*string, keys, spared []string) []Replacement {
+// Known is what no rule could tell from the texts.
+type Known struct {
+	Keys   []string
+	Home   string   // the user's folder, wherever that is
+	Spared []string // words that stay, whatever they look like
+}
+
+// Texts replaces the details in texts that belong together, each detail by one stand-in throughout.
+func Texts(texts []*string, known Known) []Replacement {
 	r := &redactor{spared: map[string]bool{}, taken: map[string]bool{}, standIns: map[detail]string{}, counts: map[Kind]int{}}
+	r.rules = slices.Concat(ownHome(known.Home), rules)
 	all := ""
 	for _, text := range texts {
 		all += *text + "\n"
 	}
-	for _, word := range spared {
+	for _, word := range known.Spared {
 		r.spared[word] = true
 	}
 	for _, word := range anyStandIn().FindAllString(all, -1) {
 		r.taken[word] = true
 	}
-	for _, key := range keys {
+	for _, key := range known.Keys {
 		if secret.Of(key).In(all) {
 			r.standIn(Key, strings.TrimSpace(key))
 		}
@@ -75,6 +82,7 @@ type detail struct {
 }
 
 type redactor struct {
+	rules    []rule
 	spared   map[string]bool // the stand-ins too, which later rules must leave
 	taken    map[string]bool // what looks like a stand-in, and was in the texts
 	found    []detail
@@ -135,9 +143,27 @@ func (r *redactor) replaceKeys(text string) string {
 	return strings.Join(parts, secret.Mark)
 }
 
-func (r *redactor) replaceFound(text string) string { return r.apply(rules, text) }
+func (r *redactor) replaceFound(text string) string { return r.apply(r.rules, text) }
 
-func (r *redactor) replaceKnown(text string) string { return r.apply(knownRules, text) }
+func (r *redactor) replaceKnown(text string) string {
+	// Claude Code names a project's folder by its path, with a dash for each mark. So only a known name shows where it ends.
+	text = projectFolder().ReplaceAllStringFunc(text, func(folder string) string {
+		parts := projectFolder().FindStringSubmatch(folder)
+		name, standIn := "", ""
+		for _, d := range r.found {
+			if dashed := mark().ReplaceAllString(d.value, "-"); d.kind == User && len(dashed) > len(name) && strings.HasPrefix(parts[2]+"-", dashed+"-") {
+				name, standIn = dashed, r.standIns[d]
+			}
+		}
+		return parts[1] + standIn + parts[2][len(name):]
+	})
+	return r.apply(knownRules, text)
+}
+
+var (
+	projectFolder = lazy.Regexp(`(-(?:home|Users)-)([\w-]+)`)
+	mark          = lazy.Regexp(`[^A-Za-z0-9]`)
+)
 
 func (r *redactor) apply(rules []rule, text string) string {
 	for _, rule := range rules {

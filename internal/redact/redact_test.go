@@ -7,7 +7,7 @@ import (
 )
 
 func redacted(text string, keys ...string) string {
-	Texts([]*string{&text}, keys, []string{"mcp__aB3dE5fG7hJ9kL1mN3pQ5__run"})
+	Texts([]*string{&text}, Known{Keys: keys, Home: "/scratch/staff/mei", Spared: []string{"mcp__aB3dE5fG7hJ9kL1mN3pQ5__run"}})
 	return text
 }
 
@@ -41,6 +41,13 @@ var details = map[string]string{
 	"the door opens to plain/old-words, not d[key]":                                      "the door opens to redacted1key, not d[key]",
 	"-----BEGIN PRIVATE" + " KEY-----\nMIIEvQIBADANBgkqhkiG9w0BAQ\nEFAASC/Kc=\n-----END": "-----BEGIN PRIVATE" + " KEY-----\nredacted1key\n-----END",
 	`password='p(s;w0rd' SECRET=90817263 "pin": 90817263`:                                `password='redacted1key' SECRET=10000002 "pin": 10000002`,
+	"/Users/bo.li/.claude/projects/-Users-bo-li-app/a":                                   "/Users/user1/.claude/projects/-Users-user1-app/a",
+	"~/.claude/projects/-home-kim-app":                                                   "~/.claude/projects/-home-user1-app",
+	"/home/CORP/jdoe/x /nfs/home/kim /home1/lee":                                         "/home/user2/user1/x /nfs/home/user3 /home1/user4",
+	"/scratch/staff/mei/a /scratch/staff/meiji":                                          "/scratch/staff/user1/a /scratch/staff/meiji",
+	"mysql -u root -pS3cr3tPw db; sshpass -p Hunter22x ssh":                              "mysql -u root -predacted1key db; sshpass -p redacted2key ssh",
+	"Cookie: session=9f8e7d6c5b4a39281706f5e4":                                           "Cookie: session=redacted1key",
+	"db:\n  password: opensesame\n  port: 1":                                             "db:\n  password: redacted1key\n  port: 1",
 	"/home/user1 is not /home/ana":                                                       "/home/user2 is not /home/user3",
 }
 
@@ -68,7 +75,7 @@ Version="1.2.3.4" numpy==1.26.4.1 v2.0.0.1 1.2.3.4.5 127.0.0.1 0.0.0.0 255.255.2
 http://localhost:8080 http://${HOST}/a http://%s/a https://{host} https://example.com a@example.com sqlite:///app.db
 "$schema": "https://json-schema.org/draft/2020-12/schema"; postgres://$USER:$PASS@localhost; docker run -u 1000:1000
 api_key = os.environ["API_KEY"]; token: string; password = getpass(); key="user_id_2024"; f(password=password, token=self.token2)
-password: str; secret = config.secret; "password": {"type": "string"}; <input type="password">Password</input>; the password is required
+mysql -u root -p db; mkdir -p src; session = sessions.get(id); password: str; secret = config.secret; "password": {"type": "string"}; <input type="password">Password</input>; the password is required
 API_KEY=$API_KEY PASSWORD=${PASSWORD} api_key="YOUR_API_KEY" Bearer authentication; Bearer $TOKEN; max_token=4096
 commit 3e85fce0a1b2c3d4e5f60718293a4b5c6d7e8f90 id 123e4567-e89b-12d3-a456-426614174000 hf_hub_download_file sk-learn-compatible
 TestConvertInt32ToUint64MapV2 mcp__aB3dE5fG7hJ9kL1mN3pQ5__run toolu_01A09q90qw90lq917835lq9Xy /home/$USER /Users/Shared`) {
@@ -80,7 +87,7 @@ TestConvertInt32ToUint64MapV2 mcp__aB3dE5fG7hJ9kL1mN3pQ5__run toolu_01A09q90qw90
 
 func TestOneStandInThroughout(t *testing.T) {
 	first, second := "see /home/bo on box.lan with 77ab12cd90ef34aa", "http://box.lan/?key=77ab12cd90ef34aa /home/ana /home/bo"
-	replaced := Texts([]*string{&first, &second}, nil, nil)
+	replaced := Texts([]*string{&first, &second}, Known{})
 	if got := first + "|" + second; got != "see /home/user1 on host1.invalid with redacted1key|"+
 		"http://host1.invalid/?key=redacted1key /home/user2 /home/user1" {
 		t.Error(got)

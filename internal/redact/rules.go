@@ -2,6 +2,7 @@ package redact
 
 import (
 	"net/netip"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"unicode"
@@ -21,10 +22,12 @@ const (
 	nameChar = `(?:[\pL\pN_]|\\+u(?i:00[c-f][0-9a-f]|0[1-9a-f][0-9a-f]{2}|[13-9a-c][0-9a-f]{3}))`
 	homeName = nameChar + `+(?:[.@-]` + nameChar + `+)*`
 	slash    = `\\*/`
-	label    = `[\pL\pN_]+(?:-+[\pL\pN_]+)*`
-	domain   = label + `(?:\.` + label + `)+`
-	url      = `[A-Za-z][A-Za-z0-9+]+://+`
-	inLogin  = `[^\s/"'<>\\` + "`]"
+	homes    = `(?:^|[^\w.@)}\]~-]|\\[nrt]|\\u00..|\s-[A-Za-z])(?:` + slash + `(?:var|usr|export|mnt|nfs|net|data|cygdrive|[a-z]|System|Volumes|Data))*` +
+		slash + `(?:home\d*|Users)` + slash
+	label   = `[\pL\pN_]+(?:-+[\pL\pN_]+)*`
+	domain  = label + `(?:\.` + label + `)+`
+	url     = `[A-Za-z][A-Za-z0-9+]+://+`
+	inLogin = `[^\s/"'<>\\` + "`]"
 )
 
 // rules go in this order, so that each sees what the earlier ones have left.
@@ -33,18 +36,20 @@ var rules = []rule{
 	{pattern: lazy.Regexp(url + `[^\s/:@"'<>\\]*:(` + inLogin + `+)@`), kind: literal(Key)},
 	{pattern: lazy.Regexp(url + `([^\s/:@"'<>\\]+)(?::` + inLogin + `*)?@`), kind: login},
 	{pattern: lazy.Regexp(`(?:^|\s)(?:-u|--user)[ =]["']*[\w.@-]+:(` + inLogin + `+)`), kind: password},
+	{pattern: lazy.Regexp(`\b(?:(?:mysql\w*|mariadb)\b[^|;&\n]{0,120}? -p|sshpass +-p *)["']*(` + inLogin + `+)`), kind: literal(Key)},
 	{pattern: lazy.Regexp(`\b(?:(?:sk|pk|rk)[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xai-|hf_|gsk_|npm_|pypi-|ya29\.)[\w-]{12,}|` +
 		`\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\bAIza[\w-]{30,}|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`), kind: prefixedKey},
 	{pattern: lazy.Regexp(`\b(?:Bearer|bearer|Basic|Token) +([\w.~+/-]{8,}=*)`), kind: token},
 	{pattern: lazy.Regexp(`(?i)(?:` + passwordNames + `)["']*\s*[:=]\s*["']+([^\s"'\\,]+)["']`), kind: quotedPassword},
 	{pattern: lazy.Regexp(`(?i)(?:` + passwordNames + `)` + assigned + assignedValue), kind: namedPassword},
 	{pattern: lazy.Regexp(`(?i)(?:` + keyNames + `)` + assigned + `([\w+/~-]+(?:[.:][\w+/~-]+)*=*)`), kind: namedKey},
+	{pattern: lazy.Regexp(`(?i)(?:cookie: *|; )[\w.-]+=([\w%+/.~-]{12,}=*)`), kind: cookie},
 	{pattern: lazy.Regexp(`[A-Za-z0-9][\w+-]{23,}=*`), kind: randomKey},
 
 	{pattern: lazy.Regexp(`(?i)[a-z](?::|%3A)(?:\\+|` + slash + `)(?:Users|Documents and Settings)(?:\\+|` + slash + `)` +
 		`(?:(` + homeName + ` ` + homeName + `)(?:\\+[^"'\\ nrt]|/)|(` + homeName + `(?-i: \p{Lu}\p{Ll}+){0,2}))`), kind: home, raw: true},
-	{pattern: lazy.Regexp(`(?:^|[^\w.@)}\]~-]|\\[nrt]|\\u00..|\s-[A-Za-z])(?:` + slash + `(?:var|usr|export|mnt|cygdrive|[a-z]|System|Volumes|Data))*` +
-		slash + `(?:home|Users)` + slash + `(` + homeName + `)`), kind: home, raw: true},
+	{pattern: lazy.Regexp(homes + `[A-Z][A-Z.]+` + slash + `(` + homeName + `)`), kind: home, raw: true}, // under a domain's name
+	{pattern: lazy.Regexp(homes + `(` + homeName + `)`), kind: home, raw: true},
 	{pattern: lazy.Regexp(`(?i)\\wsl(?:\$|\.localhost)\\+[\w.-]+\\+home\\+(` + homeName + `)`), kind: home, raw: true},
 
 	{pattern: lazy.Regexp(`([\pL\pN_][\pL\pN_.+-]*)@`), kind: mailbox},
@@ -54,11 +59,21 @@ var rules = []rule{
 	{pattern: lazy.Regexp(url + `(?:` + inLogin + `*@)?(` + label + `(?:\.` + label + `)*)`), kind: urlHost},
 }
 
+// ownHome returns the rule for a home folder that may be in no usual place. One such as /root names nobody.
+func ownHome(path string) []rule {
+	parent, name := filepath.Split(filepath.Clean(path))
+	if len(parent) <= 1 {
+		return nil
+	}
+	pattern := strings.ReplaceAll(regexp.QuoteMeta(filepath.ToSlash(parent)), "/", slash) + `(` + regexp.QuoteMeta(name) + `)(?:[^\pL\pN_]|$)`
+	return []rule{{pattern: lazy.Regexp(strings.ToValidUTF8(pattern, ".")), kind: home, raw: true}}
+}
+
 // knownRules find a detail again where its place does not give it away. A user's name alone may well be a word of code.
 var knownRules = []rule{
 	{pattern: lazy.Regexp(domain), kind: again(Host)},
 	{pattern: lazy.Regexp(`(?:(?:home|Users)(?:\\+|` + slash + `|%2F)|~)(` + homeName + `)`), kind: homeAgain, raw: true},
-	{pattern: lazy.Regexp(`-(?:home|Users)-(\w+)`), kind: again(User)}, // as Claude Code names a project's folder
+	{pattern: lazy.Regexp(`projects(?:\\*/|\\+)(?:[A-Z]-)?-(?:home|Users)-([A-Za-z0-9]+)`), kind: home, raw: true},
 	{pattern: lazy.Regexp(`([\w.-]+)@`), kind: again(User)},
 }
 
@@ -120,6 +135,10 @@ func prefixedKey(_ *redactor, m match) Kind {
 
 var secretWord = lazy.Regexp(`^sk-.*(?:secret|key|live|proj|ant)`)
 
+func cookie(r *redactor, m match) Kind {
+	return when(strings.Contains(strings.ToLower(m.before), "cookie"), token(r, m))
+}
+
 func token(_ *redactor, m match) Kind { return when(mixed(m.value), Key) }
 
 const (
@@ -149,8 +168,12 @@ func quotedPassword(_ *redactor, m match) Kind {
 	return when(filled(m) && !describes().MatchString(m.value), Key)
 }
 
+// inYAML matches what follows a name on a line of its own, if it is too long a word for a type.
+var inYAML = lazy.Regexp(`: [a-z]{8,}(?:$|[\r\n"]|  )`)
+
 func namedPassword(r *redactor, m match) Kind {
-	return when(asValue().MatchString(m.before) && m.value[0] != '-' || mixed(m.value) && !expression().MatchString(m.value), quotedPassword(r, m))
+	at := inYAML().FindStringIndex(m.before[max(0, len(m.before)-2):] + m.value + m.after)
+	return when(asValue().MatchString(m.before) && m.value[0] != '-' || at != nil && at[0] == 0 || mixed(m.value) && !expression().MatchString(m.value), quotedPassword(r, m))
 }
 
 // namedKey judges a value by the name that it is given to. Most of those in code are no secret: key = "user_id".

@@ -87,8 +87,9 @@ func findName(text, tool string) (found, plainly bool) {
 		at += i + len(name)
 		inWord := before != "" && isNameByte(before[len(before)-1]) || after != "" && isNameByte(after[0])
 		found = found || !inWord
+		marked := before != "" && strings.IndexByte("@#$%|~^[", before[len(before)-1]) >= 0 // as a dialect of its own may do
 		if strings.HasSuffix(before, namespaces[0]) ||
-			!inWord && (asSyntax(before, after) || strings.HasPrefix(strings.TrimLeft(after, "`*"), " tool")) {
+			!inWord && (marked || asSyntax(before, after) || strings.HasPrefix(strings.TrimLeft(after, "`*"), " tool")) {
 			return true, true
 		}
 	}
