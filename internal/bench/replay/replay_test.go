@@ -93,6 +93,8 @@ func TestReadTraceNamesTheFault(t *testing.T) {
 		`{"hash_ids":[1]}`:                   `t:1: "input_length" is missing`,
 		`[{"input_length":5}]`:               "t:1: this is a JSON list",
 		"{\"input_length\":1,\"timestamp\":5}\n{\"input_length\":1}": `t:2: "timestamp" is missing`,
+		"{\"input_length\":1,\"timestamp\":0}\n{\"input_length\":1}": `t:2: "timestamp" is missing`,
+		"{\"input_length\":1}\n\"input_length\":1}":                  "t:2: ",
 		"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00":                       "t starts as gzip does",
 		"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\x00":                   "t:1: the file is damaged or cut short",
 	} {

@@ -22,6 +22,7 @@ type Trace struct {
 	Skipped  int // lines that tell of no prompt that a model read
 	requests []request
 	unplayed float64 // USD, on those lines
+	timed    bool    // a line has had a timestamp, be it 0
 }
 
 type request struct {
@@ -76,11 +77,11 @@ func ReadTrace(name string, r io.Reader) (*Trace, error) {
 	return trace, nil
 }
 
-var startsAsJSON = lazy.Regexp(`^\x00?(\{|\[\s*(\{|$))`)
+var meantAsJSON = lazy.Regexp(`^\x00?(\{|\[\s*(\{|$))|"input_(length|tokens)" *:`)
 
 func (t *Trace) add(_ int, text []byte) error {
 	var line traceLine
-	if startsAsJSON().Match(text) { // a log also holds what else was written to stderr
+	if meantAsJSON().Match(text) { // a log also holds what else was written to stderr
 		if err := jsonl.Line(text, &line); err != nil {
 			return err
 		}
@@ -92,6 +93,7 @@ func (t *Trace) add(_ int, text []byte) error {
 	case min(line.InputLength, line.OutputLength, line.BlockSize, line.Input, line.Output, line.usage().CacheRead) < 0:
 		return errors.New("a count of tokens is negative")
 	case line.InputLength > 0:
+		t.timed = t.timed || jsonl.Require(text, "timestamp") == nil
 		t.requests = append(t.requests, line.blocks(len(t.requests)))
 	case line.Input > 0:
 		t.requests = append(t.requests, line.logged())
@@ -115,7 +117,7 @@ func (t *Trace) wanted(l *traceLine) (names []string) {
 	}
 	blocks := l.InputLength > 0 && last.history == nil
 	want("input_length", l.InputLength == 0 && (l.HashIDs != nil || l.OutputLength > 0))
-	want("timestamp", blocks && l.Timestamp == 0 && last.at.UnixMilli() > 0)
+	want("timestamp", blocks && l.Timestamp == 0 && t.timed)
 	want("output_length", blocks && l.OutputLength == 0 && last.output > 0)
 	want("hash_ids", blocks && l.HashIDs == nil && len(last.prefixes) > 1)
 	want("time", l.Input > 0 && l.Time.IsZero() && last.at.UnixMilli() > 0)
