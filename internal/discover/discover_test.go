@@ -133,7 +133,10 @@ models:
   alias: {backend: l}
   missing: {backend: o}`, serve(t, ollama), serve(t, llamaCpp))
 	before := parse(t, "%s", text)
-	cfg, _ := FromConfig(t.Context(), before)
+	cfg, found := FromConfig(t.Context(), before)
+	if said := found.String(); strings.Count(said, "does not list") != 1 || !strings.Contains(said, `o does not list "missing"`) {
+		t.Errorf("the start says: %s", said)
+	}
 	want := "stated 1000 none [text]; small 100000 native [text]; windowless 0 native [text]; " +
 		"alias 4096 prompt [text image]; missing 0"
 	if got := summary(cfg); got != want || cfg.Backends["compatible"].Wire != "chat" {

@@ -58,7 +58,10 @@ func (r Result) Select(cfg *config.Config, names []string) ([]*config.Model, err
 // Listing returns what a model's server lists of it, or a zero listing.
 func (r Result) Listing(m *config.Model) Listing { return r.Server(m.Backend).Find(m.ID) }
 
-const pullHint = "ollama pull qwen2.5-coder:7b"
+const (
+	pullHint   = "ollama pull qwen2.5-coder:7b"
+	nameAModel = " Name one with --model or under `models`, or it is sent the name that the agent asks for."
+)
 
 // String is the start-up message.
 func (r Result) String() string {
@@ -74,13 +77,18 @@ func (r Result) String() string {
 	var lines []string
 	for _, server := range r.Servers {
 		if server.Backend.MissingKey == "" { // the config's warnings name the others
-			lines = append(lines, server.String())
+			line := server.String()
+			if r.stated != nil && len(r.stated.Models) > 0 {
+				line = strings.TrimSuffix(line, nameAModel)
+			}
+			lines = append(lines, line)
 		}
 	}
 	mayServe := func(s Server) bool { return len(s.Models) == 0 || s.Find(r.chosen).ID != "" }
 	if r.chosen != "" && !slices.ContainsFunc(r.Servers, mayServe) {
 		lines = append(lines, fmt.Sprintf("No server lists %q: check the name, or get that model.", r.chosen))
 	}
+	lines = append(lines, r.unlisted()...)
 	if len(r.Default) > 0 {
 		line := "Unless it names another model"
 		if r.narrowed {
@@ -93,6 +101,20 @@ func (r Result) String() string {
 		lines = append(lines, line+".")
 	}
 	return strings.Join(lines, "\n")
+}
+
+// unlisted names the config's models that their servers lack. Only these kinds answer to no id but those that they list.
+func (r Result) unlisted() (lines []string) {
+	if r.stated == nil {
+		return nil
+	}
+	for _, m := range r.stated.OrderedModels() {
+		s := r.Server(m.Backend)
+		if len(s.Models) > 0 && slices.Contains([]string{preset.Ollama, preset.VLLM}, s.Backend.Preset) && s.Find(m.ID).ID == "" {
+			lines = append(lines, fmt.Sprintf("%s does not list %q: check the `id` of the model %s, or get that model.", m.Backend, m.ID, m.Name))
+		}
+	}
+	return lines
 }
 
 // String says what the server has, or what to do about it.
@@ -108,8 +130,7 @@ func (s Server) String() string {
 	case b.Cloud():
 		return fmt.Sprintf("Using %s, which is first called for a request.", where)
 	case s.Unlisted:
-		return fmt.Sprintf("Found %s. It lists no models: name one with --model or under `models`, "+
-			"or it is sent the name that the agent asks for.", where)
+		return fmt.Sprintf("Found %s. It lists no models.", where) + nameAModel
 	case len(s.Models) == 0:
 		return fmt.Sprintf("Found %s, with no chat model. %s", where, s.Advice())
 	default:
