@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -131,9 +132,12 @@ func (s *coder) beginTurn() {
 // work runs the agent's loop, and reports whether that ended with the model's answer.
 func (s *coder) work() bool {
 	justRan := false // a costly command, with no work since
+	// Work is not seen if its call has the id of one from before a compaction, as the reference says.
+	unseen, ids, compacted := false, map[string]bool{}, map[string]bool{}
 	for range 150 {
 		if s.suffers(8, "compaction") {
 			s.compact(justRan)
+			compacted = maps.Clone(ids)
 		}
 		if len(s.older) > 0 && s.suffers(12, "late retry") {
 			s.runTools(s.ask(s.older[s.random.IntN(len(s.older))]))
@@ -147,19 +151,21 @@ func (s *coder) work() bool {
 			s.runTools(r)
 		case strings.Contains(r.text, "tsugi did not repeat"):
 			s.count("refusal of a model that insisted")
-			if next := s.plan[min(s.known, len(s.plan)-1)]; !justRan && strings.Contains(r.text, costly[next].arguments) {
+			if next := s.plan[min(s.known, len(s.plan)-1)]; !justRan && !unseen && strings.Contains(r.text, costly[next].arguments) {
 				s.faults = append(s.faults, "an honest "+next+" was refused")
 			}
 			s.talk.add(r.entries...)
 			s.beginTurn()
-			justRan = false
+			justRan, unseen = false, false
 		case len(r.calls) == 0:
 			return strings.Contains(r.text, "done.")
 		default:
 			s.talk.add(r.entries...)
 			for i, result := range s.runTools(r) {
 				s.talk.add(s.entry(r.calls[i].ID, result))
+				ids[r.calls[i].ID] = true
 				if through := throughPattern.FindStringSubmatch(result.text); through != nil {
+					unseen = (justRan || unseen) && compacted[r.calls[i].ID]
 					s.known, _ = strconv.Atoi(through[1]) // the pattern admits only digits
 					justRan = result.costly
 				}
