@@ -95,8 +95,8 @@ func codex(header func(string) string, req *llm.Request) Identity {
 	id.Turn = metadata.Get("turn_id").Str()
 	window := header("X-Codex-Window-Id")
 	id.Compacted = strings.Contains(window, ":") && !strings.HasSuffix(window, ":0")
-	kind := metadata.Get("request_kind").Str()
-	id.Role = role(kind == "compaction" || kind != "turn" && len(req.Tools) == 0,
+	kind, title := metadata.Get("request_kind").Str(), metadata.Get("thread_source").Str() == "thread_title"
+	id.Role = role(kind == "compaction" || title || kind != "turn" && len(req.Tools) == 0,
 		id.Parent != "" || header("X-Openai-Subagent") != "")
 	return id
 }

@@ -116,6 +116,7 @@ func TestIdentify(t *testing.T) {
 		{sample(), []string{"thread-id", "s", "x-codex-window-id", "s:0", "x-codex-turn-metadata", `{"turn_id":"t"}`}, "s|s||main|t|false"},
 		{sample(), []string{"thread-id", "s", "x-codex-window-id", "s:1", "x-codex-turn-metadata", `[`}, "s|s||main||true"},
 		{toolless, []string{"thread-id", "s", "x-codex-turn-metadata", `{"request_kind":"compaction"}`}, "s|s||side||false"},
+		{toolless, []string{"thread-id", "s", "x-codex-turn-metadata", `{"request_kind":"turn","thread_source":"thread_title"}`}, "s|s||side||false"},
 		{sample(), []string{"thread-id", "c", "x-codex-parent-thread-id", "b", "session-id", "a"}, "c|a|b|subagent||false"},
 		{sample(), []string{"x-session-id", "c", "x-parent-session-id", "b"}, "c|b|b|subagent||false"},
 		{toolless, []string{"x-session-id", "s"}, "s|s||side||false"},
