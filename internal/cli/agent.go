@@ -67,7 +67,7 @@ func runAgent(cmd *cobra.Command, agent launch.Agent, source app.Source, args []
 	if !elsewhere {
 		running = launch.Running(ctx, url)
 	}
-	summary := launched{source: source, started: time.Now()}
+	summary := launched{agent: agent, source: source, started: time.Now()}
 	switch {
 	case running == "":
 		listener, log, err := prepareServer(cmd, source)
@@ -95,7 +95,7 @@ func runAgent(cmd *cobra.Command, agent launch.Agent, source app.Source, args []
 	if err != nil {
 		return err
 	}
-	target.Run, target.Launch = name, summary.id
+	target.Run, target.Launch, target.RoutesClaude = name, summary.id, cfg.StatesRouteFor("claude")
 	advise(stderr, agent, target, admin)
 	if caveat := agent.Caveat(ctx, target, args); caveat != "" {
 		fmt.Fprintln(stderr, caveat)

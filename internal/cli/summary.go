@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"os"
 	"strings"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 
 // A launched agent is what its summary needs to know of one.
 type launched struct {
+	agent    launch.Agent
 	source   app.Source
 	url, key string
 	id       string // of its X-Tsugi-Launch; empty if it has a server of its own
@@ -30,7 +32,14 @@ func printSummary(ctx context.Context, w io.Writer, l launched) {
 		fmt.Fprintf(w, "tsugi: There is no summary, as %v. `tsugi runs` has the costs.\n", err)
 		return
 	}
-	lines := summary.Lines(suggestedFlags(l.source))
+	flags := suggestedFlags(l.source)
+	lines := summary.Lines(flags)
+	if summary.Totals.Requests > 0 && isTerminal(os.Stdin) { // the command that the agent has just printed goes past tsugi
+		if l.source.Port != 0 {
+			flags.Models += fmt.Sprint(" --port ", l.source.Port)
+		}
+		lines = append(lines, fmt.Sprintf("To resume through tsugi: tsugi %s%s -- %s", l.agent.Command, flags.Models, l.agent.Resume))
+	}
 	if l.id != "" && summary.Since.After(l.started) {
 		lines = append([]string{"The server was restarted, and this covers only the time since. `tsugi runs` has the whole."}, lines...)
 	}

@@ -69,6 +69,16 @@ func (c *Config) Names(caller, name string) bool {
 	})
 }
 
+// StatesRouteFor reports whether the file has a route, other than a catch-all, that may match a name with some start.
+func (c *Config) StatesRouteFor(start string) bool {
+	return slices.ContainsFunc(c.statedRoutes, func(route *Route) bool {
+		return slices.ContainsFunc(route.Match, func(pattern string) bool {
+			fixed, _, open := strings.Cut(pattern, "*")
+			return pattern != "*" && (strings.HasPrefix(fixed, start) || open && strings.HasPrefix(start, fixed))
+		})
+	})
+}
+
 // routeWith returns a route of the caller's that has a model: the one for its name, or else the first that an earlier
 // route does not hide.
 func (c *Config) routeWith(caller, model string) *Route {

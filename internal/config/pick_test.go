@@ -16,3 +16,11 @@ func TestWhichNamesARouteIsThereFor(t *testing.T) {
 		}
 	}
 }
+
+func TestWhichRoutesMayBeForClaudesIDs(t *testing.T) {
+	for pattern, want := range map[string]bool{"*": false, "sonnet": false, "gpt-*": false, "c": false, "claude-opus-5": true, "c*": true, "*haiku*": true} {
+		if cfg := (Config{statedRoutes: []*Route{NewRoute(pattern)}}); cfg.StatesRouteFor("claude") != want {
+			t.Errorf("%s: want %t", pattern, want)
+		}
+	}
+}

@@ -16,6 +16,7 @@ type Agent struct {
 	Command         string
 	Title           string
 	Package         string // on npm
+	Resume          string // its arguments for going on with the latest conversation
 	SmallWindowHint string // ends a sentence with a way to make its first request smaller, if it has one
 
 	// prepare returns what points the agent at a target. It may write in a folder that is private to this run.
@@ -33,9 +34,9 @@ type setup struct {
 
 // Agents is the table of them.
 var Agents = []Agent{
-	{"claude", "Claude Code", "@anthropic-ai/claude-code", ", or add `-- --bare --tools Bash,Read,Edit`", prepareClaude, autoModeCaveat},
-	{"codex", "Codex", "@openai/codex", "", prepareCodex, nil},
-	{"opencode", "opencode", "opencode-ai", "", prepareOpencode, nil},
+	{"claude", "Claude Code", "@anthropic-ai/claude-code", "--continue", ", or add `-- --bare --tools Bash,Read,Edit`", prepareClaude, autoModeCaveat},
+	{"codex", "Codex", "@openai/codex", "resume --last", "", prepareCodex, nil},
+	{"opencode", "opencode", "opencode-ai", "--continue", "", prepareOpencode, nil},
 }
 
 // Caveat says what will not work when the agent is started with the user's arguments, or returns "".

@@ -38,7 +38,7 @@ func prepareClaude(t Target, folder string, args []string) (setup, error) {
 	return setup{
 		args:  append([]string{"--settings", path}, rest...),
 		env:   env,
-		saves: []savedModel{{claudeUserSettings(), jsonFormat, []string{"model"}}},
+		saves: []savedModel{{claudeUserSettings(), jsonFormat, []string{"model"}, t.Choices}},
 	}, os.WriteFile(path, []byte(encode(settings)), 0o600)
 }
 
@@ -62,6 +62,13 @@ func (t Target) claudeEnv(own claudeSettings) map[string]string {
 	if t.Model != "" {
 		env["ANTHROPIC_MODEL"] = t.Model
 		env["ANTHROPIC_DEFAULT_MODEL"] = t.Model // the picker's first row would name one of Anthropic's
+	}
+	// Claude Code turns these two names into ids of its own. It uses haiku unasked, so that stays as it is.
+	for _, c := range t.Choices {
+		variable := "ANTHROPIC_DEFAULT_" + strings.ToUpper(c.Name) + "_MODEL"
+		if (c.Name == "sonnet" || c.Name == "opus") && !t.RoutesClaude && os.Getenv(variable) == "" {
+			env[variable] = c.Pick
+		}
 	}
 	if t.Window > 0 {
 		env["CLAUDE_CODE_MAX_CONTEXT_TOKENS"] = strconv.Itoa(claudeWindow(t.Window))

@@ -117,3 +117,14 @@ func TestClaudeCodeIsToldEachWindowThatItCanTake(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestClaudeCodesAliasesReachTheModelsOfThoseNames(t *testing.T) {
+	inProject(t, nil)
+	t.Setenv("ANTHROPIC_DEFAULT_SONNET_MODEL", "")
+	for routed, want := range map[bool]string{false: "tsugi/sonnet", true: ""} {
+		target := Target{RoutesClaude: routed, Choices: []Choice{{Name: "sonnet", Pick: "tsugi/sonnet"}, {Name: "haiku", Pick: "tsugi/haiku"}}}
+		if env := target.claudeEnv(nil); env["ANTHROPIC_DEFAULT_SONNET_MODEL"] != want || env["ANTHROPIC_DEFAULT_HAIKU_MODEL"] != "" {
+			t.Errorf("with routes for its ids: %t, it gets %v", routed, env)
+		}
+	}
+}

@@ -38,7 +38,7 @@ func prepareCodex(t Target, folder string, args []string) (setup, error) {
 	if profile := cmp.Or(flagValue(args, "--profile"), flagValue(args, "-p")); profile != "" {
 		file = profile + "." + file
 	}
-	saved := savedModel{filepath.Join(agentFolder("CODEX_HOME", ".codex"), file), tomlFormat, []string{"model", "model_reasoning_effort"}}
+	saved := savedModel{filepath.Join(agentFolder("CODEX_HOME", ".codex"), file), tomlFormat, []string{"model", "model_reasoning_effort"}, nil}
 	return setup{args: append(codexFlags(settings), args...), env: t.variables(), saves: []savedModel{saved}}, nil
 }
 

@@ -17,15 +17,17 @@ import (
 // A savedModel is where an agent's picker saves the user's default. No setting stops that, and one of tsugi's names would
 // break the agent when it is next started without tsugi. So the launcher puts back what was there.
 type savedModel struct {
-	path   string
-	format format
-	keys   []string // that a pick writes; the first is the model's
+	path    string
+	format  format
+	keys    []string // that a pick writes; the first is the model's
+	choices []Choice // whose plain names a user may type
 }
 
 // A format finds and changes one top-level setting, and leaves the rest of a file's text as it is.
 type format struct {
 	find    func(text []byte, key string) (start, end int) // of the key with its value; equal if it is absent
 	without func(text []byte, start, end int) []byte
+	with    func(text, setting []byte) []byte // nil if no pick removes the setting; it returns nil for half a file
 }
 
 // guard undoes each pick as it is saved, since the user may start the agent elsewhere meanwhile, or kill this process.
@@ -60,9 +62,27 @@ func (s savedModel) undoPick(before []byte) ([]byte, error) {
 	if len(now) == 0 { // it may be in the middle of a write
 		return before, nil
 	}
-	if !s.holdsPick(now) || s.holdsPick(before) { // a user may point the agent at tsugi by hand
+	own, saved := s.setting(before, s.keys[0]), s.setting(now, s.keys[0])
+	switch {
+	case tsugisName().Match(own): // a user may point the agent at tsugi by hand
+		return now, nil
+	case len(own) > 0 && len(saved) == 0 && s.format.with != nil: // the row "Default" removes it
+		if now = s.format.with(now, own); now == nil {
+			return before, nil
+		}
+	case s.isPick(saved) && !bytes.Equal(saved, own):
+		now = s.restore(now, before)
+	default:
 		return now, nil
 	}
+	if err := replaceFile(s.path, now); err != nil {
+		return before, err
+	}
+	return now, nil
+}
+
+// restore gives the settings that a pick writes their earlier values.
+func (s savedModel) restore(now, before []byte) []byte {
 	for _, key := range s.keys {
 		start, end := s.format.find(now, key)
 		if old := s.setting(before, key); start < end && len(old) > 0 {
@@ -71,10 +91,7 @@ func (s savedModel) undoPick(before []byte) ([]byte, error) {
 			now = s.format.without(now, start, end)
 		}
 	}
-	if err := replaceFile(s.path, now); err != nil {
-		return before, err
-	}
-	return now, nil
+	return now
 }
 
 func (s savedModel) setting(text []byte, key string) []byte {
@@ -84,8 +101,9 @@ func (s savedModel) setting(text []byte, key string) []byte {
 
 var tsugisName = lazy.Regexp(`^[^:=]+[:=]\s*["'](` + anyModel + `["'\[]|` + config.PickPrefix + `)`)
 
-func (s savedModel) holdsPick(text []byte) bool {
-	return tsugisName().Match(s.setting(text, s.keys[0]))
+func (s savedModel) isPick(setting []byte) bool {
+	named := func(c Choice) bool { return bytes.HasSuffix(setting, []byte(encode(c.Name))) }
+	return tsugisName().Match(setting) || slices.ContainsFunc(s.choices, named)
 }
 
 // replaceFile lets no reader see half a file. A link to it stays a link.
@@ -128,6 +146,17 @@ var jsonFormat = format{
 			return slices.Concat(text[:start], bytes.TrimLeft(tail, space))
 		}
 		return slices.Concat(bytes.TrimRight(text[:start], space), bytes.TrimLeft(text[end:], space))
+	},
+	with: func(text, setting []byte) []byte {
+		var members object
+		if json.Unmarshal(text, &members) != nil || members == nil {
+			return nil
+		}
+		_, rest, _ := bytes.Cut(text, []byte("{"))
+		if len(members) == 0 {
+			return slices.Concat([]byte("{\n  "), setting, []byte("\n"), rest)
+		}
+		return slices.Concat([]byte("{\n  "), setting, []byte(","), rest)
 	},
 }
 

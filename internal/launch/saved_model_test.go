@@ -16,7 +16,7 @@ func write(t *testing.T, path, text string) {
 }
 
 func TestOnlyAPickIsTakenOutOfTheUsersSettings(t *testing.T) {
-	claude := savedModel{format: jsonFormat, keys: []string{"model"}}
+	claude := savedModel{format: jsonFormat, keys: []string{"model"}, choices: []Choice{{Name: "qwen"}}}
 	codex := savedModel{format: tomlFormat, keys: []string{"model", "model_reasoning_effort"}}
 	const untouched = ""
 	for _, c := range []struct {
@@ -27,6 +27,10 @@ func TestOnlyAPickIsTakenOutOfTheUsersSettings(t *testing.T) {
 		{claude, `{"a": 1}`, "{\n  \"a\": 2,\n  \"model\": \"tsugi\"\n}", "{\n  \"a\": 2\n}"},
 		{claude, `{"a": 1}`, "{\n  \"model\": \"tsugi\",\n  \"a\": 1\n}", "{\n  \"a\": 1\n}"},
 		{claude, "\ufeff{\"model\": \"opus\"}", `{"a": {"model": "x"}, "model": "tsugi/a"}`, `{"a": {"model": "x"}, "model": "opus"}`},
+		{claude, `{"model": "opus"}`, `{"model": "qwen"}`, `{"model": "opus"}`},
+		{claude, `{"model": "opus"}`, "{}\n", "{\n  \"model\": \"opus\"\n}\n"},
+		{claude, `{"model": "opus", "a": 1}`, "{\n  \"a\": 1\n}", "{\n  \"model\": \"opus\",\n  \"a\": 1\n}"},
+		{claude, `{"a": 1, "model": "opus"}`, `{"a": 1, "mod`, untouched},
 		{claude, `{"model": "opus"}`, `{"model": "haiku"}`, untouched},
 		{claude, `{"model": "opus"}`, `{"model": "tsugihara"}`, untouched},
 		{claude, `{}`, `{"a": {"model": "tsugi/a"}}`, untouched},

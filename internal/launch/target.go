@@ -26,8 +26,9 @@ type Target struct {
 	Run    string // the name for its run; empty to leave it its own
 	Launch string // marks its requests on a tsugi that serves others too
 
-	Choices []Choice       // for its model picker
-	Secrets config.Secrets // which the agent is not given
+	RoutesClaude bool           // the config has routes for the ids that Claude Code asks for by itself
+	Choices      []Choice       // for its model picker
+	Secrets      config.Secrets // which the agent is not given
 }
 
 // A Choice is one entry of a tsugi's list of models.
