@@ -166,7 +166,7 @@ func runRows(runs ...store.Summary) [][]string {
 			cached = strconv.Itoa(*r.CacheRead)
 		}
 		row := []string{
-			r.ID, cmp.Or(r.Caller, "-"), r.Updated.Local().Format(time.DateTime), r.Model, strconv.Itoa(r.Count),
+			r.ID, cmp.Or(r.Caller, "-"), r.Updated.Local().Format(time.DateTime), cmp.Or(r.AnsweredBy, r.Model), strconv.Itoa(r.Count),
 			strconv.Itoa(r.Input), cached, strconv.Itoa(r.Output), r.Cost.String(),
 			strconv.Itoa(r.Switches), strconv.Itoa(r.Recoveries), r.Outcome.String(),
 		}

@@ -203,3 +203,6 @@ func (r *Route) Takes(caller, role string) bool {
 }
 
 func (r *Route) admits(caller string) bool { return r.Keys == nil || slices.Contains(r.Keys, caller) }
+
+// Target names what the model is, whatever the config calls it.
+func (m *Model) Target() string { return m.Backend + "/" + m.ID }

@@ -234,7 +234,7 @@ func TestTodayIsTheUTCDay(t *testing.T) {
 		r.Time = at
 		s.Store.Record(r, nil)
 	}
-	s.get(ada, "/?period=week").says("since 00:00 UTC, as budgets count it Cost $1.00 Requests 1", "$21.00 for 2 requests")
+	s.get(ada, "/?period=week").says("since 00:00 UTC Cost $1.00 Requests 1", "$21.00 for 2 requests")
 }
 
 func TestChartHoldsEveryHourOfItsPeriod(t *testing.T) {
@@ -269,14 +269,53 @@ func TestBudgets(t *testing.T) {
 	s.get(ada, "/").says("$2.00 left", "$1.00 spent of $3.00, and $2.00 reserved for calls in flight").lacks("is spent", "$11.00")
 
 	r := s.request("ada", "r", answer("small"))
-	r.Decision.RuledOut = []route.RuledOut{{Model: "large", Kind: llm.OverBudget, Reason: private.Plain("the call may cost $2.50")}}
+	r.Decision.RuledOut = []route.RuledOut{{Model: "large", Kind: llm.OverBudget, Reason: private.Plain("the call may cost $2.50"), NeedsUSD: 2.5}}
 	s.Store.Record(r, nil)
-	s.get(ada, "/").says("A budget ruled out large: the call may cost $2.50")
+	s.get(ada, "/").says("A budget ruled out large: the call may cost $2.50", "A budget has too little left for large", "$2.00 left, too little for large")
+	s.get(admin, "/").says("too little for large", "$11.00 left $0.00 spent")
+	s.record("ada", "short", answer("large"))
+	s.get(ada, "/").lacks("too little")
 
-	s.Store.Settle(held, 1.99) // which leaves too little for any call
-	s.get(ada, "/").says("for today is spent").lacks("reserved for", " left")
+	s.Store.Settle(held, 2)
+	s.get(ada, "/").says("A budget is spent", "for today is spent").lacks("reserved for", " left")
 	s.get(bob, "/").says("$11.00 left").lacks("is spent", "$3.00", "ruled out")
 	s.get(admin, "/").says("is spent", "$11.00 left")
+}
+
+func TestARunShowsTheModelThatAnswered(t *testing.T) {
+	s := newSite(t, testConfig+"policies: {default: {budget: {run: 2}}}")
+	r := s.request("ada", "r", fault("small", llm.Empty, ""), route.AttemptRecord{Model: "large", Estimated: true})
+	r.Decision.State.Home = "small"
+	s.Store.Record(r, nil)
+	title := s.request("ada", "r", answer("odd"))
+	title.Decision.Side, title.Decision.State.Home = true, "small"
+	s.Store.Record(title, nil)
+	s.get(ada, runURL("ada", "r", "")).says("Model large in place of small", "$2.00 left of the run's budget", "partly estimates")
+	s.get(ada, "/dashboard/runs?q=large").says("1 rescued large")
+}
+
+func TestANameThatIsGivenToAnotherModelLosesItsHealth(t *testing.T) {
+	s := newSite(t, testConfig)
+	earlier, now := fault("small", llm.Empty, ""), answer("small")
+	earlier.Target, now.Target = "box/tiny", s.Config().Models["small"].Target()
+	s.record("ada", "r", earlier)
+	s.get(ada, "/").says("small not called yet")
+	s.record("ada", "r", now)
+	s.get(ada, "/").says("small healthy box 0 bad of its last 1 call")
+}
+
+func TestOneCauseHidesNoOther(t *testing.T) {
+	s := newSite(t, testConfig)
+	s.record("ada", "r", fault("small", llm.Empty, ""), answer("large"))
+	for i := range listSize + 2 {
+		r := s.request("ada", "r", fault("large", llm.OverBudget, "no money"))
+		r.Decision.Attempts, r.Decision.RuledOut = nil, []route.RuledOut{{Model: "large", Kind: llm.OverBudget}}
+		if i == listSize {
+			r.Error, r.Decision.RuledOut[0].Kind = private.Plain("wrong region"), llm.NotAllowed
+		}
+		s.Store.Record(r, nil)
+	}
+	s.get(ada, "/").says("at least 48 more like it", "wrong region", "large answered after small")
 }
 
 func TestARefusedConfigShowsOnEveryPage(t *testing.T) {
@@ -346,6 +385,9 @@ func TestStories(t *testing.T) {
 			fault("small", llm.Broken, ""), answer("large")),
 		"The run switched from small to large, as it ranks first by cost, by enough to leave small": {Decision: route.Decision{
 			Result: route.Switched, Rank: "cost", Home: "small", State: route.State{Home: "large"}, Why: "it ranks first, by enough to leave the home",
+		}},
+		"The run switched from small to large, as it ranks first by the route's order among the available models": {Decision: route.Decision{
+			Result: route.Switched, Rank: "order", Home: "small", State: route.State{Home: "large"}, Why: "it ranks first", Ranked: ranked,
 		}},
 		"The run was stuck, so the rest of the turn was escalated to large: it kept calling Bash": {
 			Decision: route.Decision{Progress: progress.Escalation, Ranked: ranked}, Notes: []store.Note{{Kind: relay.NoteLoop, Detail: private.Plain("Bash")}},

@@ -127,11 +127,15 @@ func (d *Dashboard) health(ctx context.Context, cfg *config.Config, f frame) (h 
 		if configured == nil { // a reload has just removed it
 			continue
 		}
-		if listed[here.Backend]++; place[here.Model] == 0 && stored[here.Model].Calls == nil && listed[here.Backend] > shownUnused {
+		known := stored[here.Model]
+		if !known.IsOf(configured.Target()) {
+			known = store.Health{}
+		}
+		if listed[here.Backend]++; place[here.Model] == 0 && known.Calls == nil && listed[here.Backend] > shownUnused {
 			h.Unused++
 			continue
 		}
-		m := newModel(configured, cfg.Backends[configured.Backend], here, stored[here.Model])
+		m := newModel(configured, cfg.Backends[configured.Backend], here, known)
 		m.judge(f.Now)
 		if err := d.readFault(ctx, m, f.Viewer); err != nil {
 			return h, err

@@ -6,10 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"tsugi/internal/config"
 	"tsugi/internal/llm"
 	"tsugi/internal/route"
-	"tsugi/internal/status"
 	"tsugi/internal/store"
 )
 
@@ -43,27 +41,26 @@ func (d *Dashboard) overview(r *http.Request, f frame) (page *overview, err erro
 	if page.Health, err = d.health(ctx, cfg, f); err != nil {
 		return nil, err
 	}
-	if page.Alerts, err = d.alerts(ctx, cfg, f); err != nil {
+	latest, err := d.Store.Latest(ctx, f.Viewer, listSize)
+	if err != nil {
+		return nil, err
+	}
+	if page.Alerts, err = d.alerts(ctx, f, latest); err != nil {
 		return nil, err
 	}
 	if page.Today, err = d.Store.Report(ctx, f.Viewer, today.start(f.Now)); err != nil {
 		return nil, err
 	}
-	budgets, err := status.Budgets(ctx, d.Store, cfg, f.Viewer, f.Now)
-	if err != nil {
+	if page.Budgets, err = d.budgets(ctx, cfg, f, latest); err != nil {
 		return nil, err
-	}
-	for _, b := range budgets {
-		page.Budgets = append(page.Budgets, newBudget(b, cfg))
 	}
 	if page.Live, err = d.Store.Activities(ctx, f.Viewer); err != nil {
 		return nil, err
 	}
 	page.InFlight, page.Live = len(page.Live), page.Live[:min(len(page.Live), shownLive)]
-	if page.Problems, err = d.troubled(ctx, f.Viewer, filters[0].troubles, "", listSize); err != nil {
+	if page.Problems, err = d.distinctProblems(ctx, f.Viewer); err != nil {
 		return nil, err
 	}
-	page.Problems = distinct(page.Problems)
 	if page.Trials, err = d.trials(ctx, cfg, f); err != nil {
 		return nil, err
 	}
@@ -74,17 +71,41 @@ func (d *Dashboard) overview(r *http.Request, f frame) (page *overview, err erro
 	return page, err
 }
 
-// distinct keeps the latest of each cause, or one model's habit would crowd out all else.
-func distinct(problems []request) (kept []request) {
-	for _, r := range problems {
-		if i := slices.IndexFunc(kept, func(k request) bool { return k.Cause().Text == r.Cause().Text }); i >= 0 {
-			kept[i].More++
-		} else if len(kept) < shownProblems {
-			kept = append(kept, r)
+// Headline is that of the models' health, unless they are well and a budget stops their calls.
+func (o *overview) Headline() headline {
+	h := o.Health.Headline()
+	if i := slices.IndexFunc(o.Budgets, func(b budget) bool { return b.Problem() != "" }); i >= 0 && h.Tone != bad {
+		return headline{bad, "A budget " + o.Budgets[i].Problem()}
+	}
+	return h
+}
+
+// distinctProblems keeps the latest of each cause, and reads each trouble apart, or one flood would crowd out all else.
+func (d *Dashboard) distinctProblems(ctx context.Context, viewer store.Viewer) (kept []request, _ error) {
+	for _, trouble := range filters[0].troubles {
+		problems, err := d.troubled(ctx, viewer, []store.Trouble{trouble}, "", listSize)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range problems {
+			if i := slices.IndexFunc(kept, r.like); i >= 0 {
+				kept[i].More, kept[i].AtLeast = kept[i].More+1, len(problems) == listSize
+			} else {
+				kept = append(kept, r)
+			}
 		}
 	}
-	return kept
+	slices.SortStableFunc(kept, func(a, b request) int { return b.Time.Compare(a.Time) })
+	return kept[:min(len(kept), shownProblems)], nil
 }
+
+// like reports whether two requests went wrong in the same way.
+func (r request) like(other request) bool {
+	return r.Status == other.Status && r.Cause().Text == other.Cause().Text &&
+		(!r.Failed() || slices.EqualFunc(r.Decision.RuledOut, other.Decision.RuledOut, ruledOutAlike))
+}
+
+func ruledOutAlike(a, b route.RuledOut) bool { return a.Model == b.Model && a.Kind == b.Kind }
 
 // An alert is something that has just gone wrong, though every model may be healthy.
 type alert struct {
@@ -94,7 +115,7 @@ type alert struct {
 }
 
 // alerts returns the latest failure, stuck run and model that a budget kept out, if they are recent.
-func (d *Dashboard) alerts(ctx context.Context, cfg *config.Config, f frame) (alerts []alert, _ error) {
+func (d *Dashboard) alerts(ctx context.Context, f frame, all []*store.Request) (alerts []alert, _ error) {
 	const searched = 10
 	recent := func(r *store.Request) bool { return f.Now.Sub(r.Time.Add(r.Duration)) < lately }
 	interrupted := func(a route.AttemptRecord) bool { return a.Failed() && a.Fault.Kind == llm.Canceled }
@@ -108,64 +129,17 @@ func (d *Dashboard) alerts(ctx context.Context, cfg *config.Config, f frame) (al
 			alerts = append(alerts, alert{latest[i].Request, string(trouble), latest[i].Cause()})
 		}
 	}
-	latest, err := d.Store.Latest(ctx, f.Viewer, searched)
-	for _, r := range latest {
+	for _, r := range all[:min(len(all), searched)] {
 		for _, out := range r.Decision.RuledOut {
-			if m := cfg.Models[out.Model]; out.Kind == llm.OverBudget && m != nil && !m.Unpriced() && recent(r) && !r.Failed() {
+			if out.NeedsUSD > 0 && recent(r) && !r.Failed() {
 				return append(alerts, alert{r, "budget", say("A budget ruled out %s", out.Model).quoting(out.Reason)}), nil
 			}
 		}
 	}
-	return alerts, err
+	return alerts, nil
 }
 
 // Empty reports whether the viewer has yet to make a request.
 func (o *overview) Empty() bool {
 	return len(o.Runs.Rows) == 0 && len(o.Live) == 0 && o.History.Report.Total.Requests == 0
-}
-
-type budget struct {
-	status.Budget
-	Gone bool // it is spent
-}
-
-// newBudget takes a budget for spent once it covers no paid model's reply. Calls stop there, just short of the limit.
-func newBudget(b status.Budget, cfg *config.Config) budget {
-	paid, covered := false, false
-	for _, m := range cfg.Models {
-		if m.Paid() && !m.Unpriced() {
-			paid, covered = true, covered || m.Cost(llm.Usage{Output: route.LeastReply}).USD <= b.Left
-		}
-	}
-	return budget{b, b.UsedUp() || paid && !covered && b.Spent > 0}
-}
-
-// nearlySpent is the share of a budget that is gone when it is marked.
-const nearlySpent = 0.9
-
-// Tone colours its bar.
-func (b budget) Tone() tone {
-	switch {
-	case b.Gone:
-		return bad
-	case b.Spent >= nearlySpent*b.Limit:
-		return warning
-	}
-	return good
-}
-
-// Widths returns how much of its bar is spent, and how much is spent or reserved, as percentages.
-func (b budget) Widths() [2]float64 {
-	if b.Limit <= b.Spent {
-		return [2]float64{100, 100}
-	}
-	return [2]float64{100 * b.Spent / b.Limit, min(100, 100*(b.Spent+b.Reserved)/b.Limit)}
-}
-
-// When names its period.
-func (b budget) When() string {
-	if b.Period == "day" {
-		return "today"
-	}
-	return "this month"
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"tsugi/internal/route"
+	"tsugi/internal/run"
+	"tsugi/internal/status"
 	"tsugi/internal/store"
 )
 
@@ -24,6 +26,8 @@ type runPage struct {
 	Changes   []request
 	Live      []store.Activity // of it and its subagents
 	Children  runList
+	Budget    *status.Budget // its own, if it has one
+	Estimated bool           // the counts of one of Requests are
 	Chart     chart
 	Lanes     []lane
 	Troubles  []troubleCount
@@ -95,6 +99,12 @@ func (d *Dashboard) run(r *http.Request, f frame) (*runPage, error) {
 	})
 	page.tell()
 	page.paginate()
+	if n := len(page.Requests); n > 0 {
+		id := run.Identity{Caller: stored.Caller, Root: stored.Root}
+		if page.Budget, err = status.RunBudget(ctx, d.Store, d.Config(), id, page.Requests[n-1].Request); err != nil {
+			return nil, err
+		}
+	}
 	page.Children, err = d.search(ctx, store.Viewer{Caller: stored.Caller}, store.Search{Parent: stored.ID}, shownSubagents)
 	return page, err
 }
@@ -116,6 +126,7 @@ func (p *runPage) tell() {
 	for i := range p.Run.Requests {
 		record := &p.Run.Requests[i]
 		p.Requests = append(p.Requests, request{Request: record, Number: numbers[record.ID]})
+		p.Estimated = p.Estimated || record.Decision.Estimated()
 	}
 	for _, record := range p.Page.Changes {
 		p.Changes = append(p.Changes, request{Request: record, Number: numbers[record.ID]})
@@ -124,7 +135,7 @@ func (p *runPage) tell() {
 	var before []route.RuledOut
 	for i, r := range p.Requests {
 		out := r.Decision.RuledOut
-		p.Requests[i].NewOut = r.Failed() || !slices.EqualFunc(before, out, func(a, b route.RuledOut) bool { return a.Model == b.Model && a.Kind == b.Kind })
+		p.Requests[i].NewOut = r.Failed() || !slices.EqualFunc(before, out, ruledOutAlike)
 		before = out
 	}
 	p.Chart, p.Lanes = runChart(p.Summary, p.Steps), lanes(p.Requests)

@@ -16,15 +16,18 @@ const trialsShownFor = 30 * 24 * time.Hour
 
 type trial struct {
 	store.Trial
-	Ended bool // the config no longer has it
+	Ended   bool // the config no longer has it
+	Partial bool // it has only the viewer's runs
 }
 
 func (d *Dashboard) trials(ctx context.Context, cfg *config.Config, f frame) (all []trial, _ error) {
 	stored, err := d.Store.Trials(ctx, f.Viewer, f.Now.Add(-trialsShownFor))
 	for _, t := range stored {
-		all = append(all, trial{t, !slices.ContainsFunc(cfg.Routes, func(r *config.Route) bool {
+		ended := !slices.ContainsFunc(cfg.Routes, func(r *config.Route) bool {
 			return r.Name == t.Route && r.Trial != nil && r.Trial.Model == t.Trial.Name
-		})})
+		})
+		t.NoteIfIdle(cfg.Routes)
+		all = append(all, trial{t, ended, !f.Viewer.Admin})
 	}
 	return all, err
 }

@@ -76,9 +76,10 @@ func faultQuote(fault *llm.Fault) string {
 // A request is a record as the pages tell it.
 type request struct {
 	*store.Request
-	Number int  // in its run, from 1
-	More   int  // how many others a list has that are like it
-	NewOut bool // other models are ruled out than in the request before, or for other reasons
+	Number  int  // in its run, from 1
+	More    int  // how many others a list has that are like it
+	AtLeast bool // there may be more than those
+	NewOut  bool // other models are ruled out than in the request before, or for other reasons
 }
 
 // Label is the word for what became of it, which is also its class.
@@ -298,9 +299,11 @@ var rankings = map[string]string{"order": "by the route's order", "cost": "by co
 // why gives the router's reason for its first choice, without the router's word for a run's model.
 func (r request) why() string {
 	d := &r.Decision
-	return strings.NewReplacer(
-		"it is the home", "it is the run's model", "the home", d.Home, "it ranks first", "it ranks first "+rankings[d.Rank],
-	).Replace(d.Why)
+	first := "it ranks first " + rankings[d.Rank]
+	if d.RuledOut != nil || slices.ContainsFunc(d.Ranked, func(s route.Score) bool { return s.Resting }) {
+		first += " among the available models"
+	}
+	return strings.NewReplacer("it is the home", "it is the run's model", "the home", d.Home, "it ranks first", first).Replace(d.Why)
 }
 
 // Choice tells how its models were chosen, which is seldom unusual.

@@ -78,7 +78,7 @@ func regionRecipe(t *testing.T, _ string) {
 		}
 		r.office.set(script.Say("Local."))
 		r.tokyo.set(script.Reply{Text: "Claude.", Usage: script.Usage{Input: 1000, Output: 100}})
-		for _, name := range []string{"auto", "opus", globalOpus} {
+		for _, name := range []string{"auto", "opus", "tsugi/opus", globalOpus} {
 			ask(teamKey, name, "First, as "+name).is(t, "Local.")
 		}
 		equal(t, "Bedrock was asked", r.reached(""), false)
@@ -96,7 +96,7 @@ func regionRecipe(t *testing.T, _ string) {
 		equal(t, "the profiles reached", [2]bool{r.reached(jpSonnet), r.reached(globalOpus)}, [2]bool{true, false})
 
 		r.tokyo.set(script.Say("Anywhere."))
-		ask(publicKey, "opus", "Fifth.").is(t, "Anywhere.")
+		ask(publicKey, "tsugi/opus", "Fifth.").is(t, "Anywhere.")
 		equal(t, "the public key reached the global profile", r.reached(globalOpus), true)
 	})
 }

@@ -224,3 +224,15 @@ func TestOnlyACallThatWasTakenOnIsBilled(t *testing.T) {
 		})
 	}
 }
+
+func TestNoMoneyGoesOnTheFormOfATitle(t *testing.T) {
+	t.Parallel()
+	const schema = `{"type":"object","properties":{"title":{"type":"string"}},"required":["title"]}`
+	for class, want := range map[string]string{"auxiliary": "A title", "main": `{"title":"A title"}`} {
+		free, dear := answering(t, "chat", steps(script.Say("A title"))), scripted(t, "chat", script.Say(`{"title":"A title"}`)).withModel(paid)
+		c := inFormat(talk("anthropic", "Name this."), "anthropic", schema).
+			with("X-Claude-Code-Session-Id", "session", "X-Claude-Code-Request-Class", class)
+		c.next(t, serve(t, chain(free, dear))).is(t, want)
+		equal(t, "that the paid model was called for "+class, dear.asked() > 0, class == "main")
+	}
+}

@@ -87,3 +87,13 @@ func TestStatusSaysWhatARequestIsWaitingFor(t *testing.T) {
 		})
 	}
 }
+
+func TestStatusPassesOverTheRunOfCodexsTitle(t *testing.T) {
+	t.Parallel()
+	s := serve(t, chain(answering(t, "chat", steps(script.Say("Hello.")))))
+	for _, thread := range [][2]string{{"the-work", "user"}, {"its-title", "thread_title"}} {
+		metadata := `{"request_kind":"turn","thread_source":"` + thread[1] + `"}`
+		s.logged(t, talk("responses", "Hi.").with("X-Tsugi-Run", "", "Thread-Id", thread[0], "X-Codex-Turn-Metadata", metadata).next(t, s))
+	}
+	holds(t, "the status", s.fetch(t, "/tsugi/v1/status", "").ok(t).raw, `"id":"the-work"`)
+}

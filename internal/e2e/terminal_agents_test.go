@@ -70,6 +70,7 @@ func (s *session) finish(t *testing.T, command string) {
 	s.submit(command)
 	s.await("tsugi: A paid model was used: m2")
 	lacks(t, "the summary", s.await("tsugi: $", "m1", "m2"), "in place of", "failed")
+	s.await("tsugi: To resume through tsugi: tsugi ")
 	must(t, receive(t, s.ended))
 	s.server.await(t, `"run":"mine"`, `"model":"m2"`)
 	for _, b := range []*backend{s.free, s.paid} {

@@ -83,7 +83,9 @@ effects: [{tools: [write_note]}]
 			c.keep(r, "the same")
 		}
 	}
-	for _, bad := range []script.Reply{{}, script.Say(brokenCall), script.Fail(http.StatusUnauthorized, "invalid key")} {
+	for _, bad := range []script.Reply{
+		{}, script.Say(brokenCall), script.Fail(http.StatusNotFound, "no such model"), script.Fail(http.StatusUnauthorized, "invalid key"),
+	} {
 		next.set(bad)
 		ask(askFor("small"))
 	}

@@ -47,6 +47,7 @@ type Fault struct {
 	Quirks     quirk.Set     `json:"quirks,omitempty"` // for Refused and TooLong: what to assume in a retry
 	Tokens     int           `json:"tokens,omitempty"` // for TooLong: the prompt's size, if known
 	Window     int           `json:"window,omitempty"` // for TooLong: what fits, if known
+	NeedsUSD   float64       `json:"-"`                // for OverBudget: what the call may cost, if that is known
 	Suspects   []quirk.Set   `json:"-"`                // what a backend's words point to, the likeliest first
 	Lacks      []BlockKind   `json:"-"`                // for Refused: the kind of input that the model says it cannot read, then those that go with it
 	RetryAfter time.Duration `json:"-"`

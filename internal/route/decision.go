@@ -42,9 +42,10 @@ type Decision struct {
 
 // RuledOut says why a model could not take the request.
 type RuledOut struct {
-	Model  string        `json:"model"`
-	Kind   llm.FaultKind `json:"kind"`
-	Reason private.Text  `json:"reason"`
+	Model    string        `json:"model"`
+	Kind     llm.FaultKind `json:"kind"`
+	Reason   private.Text  `json:"reason"`
+	NeedsUSD float64       `json:"needs_usd,omitzero"` // what the budget did not cover
 }
 
 // A Score is what was expected of a model. The lowest Total is best.
@@ -70,6 +71,7 @@ type Score struct {
 // An AttemptRecord is what is kept of an attempt and its outcome.
 type AttemptRecord struct {
 	Model        string         `json:"model"`
+	Target       string         `json:"-"`              // what that name stood for, as config.Model.Target says
 	Kind         Kind           `json:"kind,omitempty"` // empty in the records of the first release
 	Why          Reason         `json:"why"`
 	Quirks       []quirk.Learnt `json:"quirks,omitempty"` // the learnt ones that it was made with

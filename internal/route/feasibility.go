@@ -14,11 +14,10 @@ import (
 
 // Layer 1, feasibility: which models may take a request, and how long a reply they may give.
 
-// LeastReply is the shortest reply, in tokens, for which a budget pays, unless the client asks for a shorter one.
-const LeastReply = 1024
-
 const (
-	leastRoom     = 256   // a call is worth making if the window leaves room for a reply of this many tokens
+	// A call is worth making if the window, and the budget, leave room for a reply of this many tokens.
+	leastRoom     = 256
+	leastPaidFor  = 1024
 	unstatedLimit = 16384 // under a budget every reply needs a limit, for the reservation to hold
 )
 
@@ -52,8 +51,10 @@ func (f *feasibility) ruleOut(c *candidate, now time.Time) *llm.Fault {
 
 // unavailable holds the reasons that can arise between two attempts.
 func (f *feasibility) unavailable(c *candidate, now time.Time) *llm.Fault {
-	if need := f.mostCost(c, least(f.req.Body.MaxTokens, c.model.MaxOutput, LeastReply)); need > f.budgetLeft() {
-		return ruledOut(llm.OverBudget, "the call may cost $%.4f, and the budget has $%.4f left", need, f.budgetLeft())
+	if need := f.mostCost(c, least(f.req.Body.MaxTokens, c.model.MaxOutput, leastPaidFor)); need > f.budgetLeft() {
+		fault := ruledOut(llm.OverBudget, "the call may cost $%.4f, and the budget has $%.4f left", need, f.budgetLeft())
+		fault.NeedsUSD = need
+		return fault
 	}
 	if f.wouldBeCut(c) {
 		return ruledOut(llm.Refused, "a call was cut at the limit on the reply, and would be paid for again under that limit")

@@ -120,7 +120,7 @@ func (p *Plan) Next(now time.Time) Step {
 		}
 		o.wouldBeCut = o.wouldBeCut || p.feasibility.wouldBeCut(c)
 		o.models[i] = option{
-			model: c.model, available: fault == nil && !p.dismissedBy(c.backend), resting: c.resting(now),
+			model: c.model, available: fault == nil && !p.dismissedBy(c.backend) && !p.notWorthPaying(c.model), resting: c.resting(now),
 			canConstrain: p.req.Body.Format == nil && c.backend.Quirks.Has(quirk.Constrains),
 		}
 	}
@@ -132,6 +132,13 @@ func (p *Plan) Next(now time.Time) Step {
 		})
 	}
 	return p.last
+}
+
+// notWorthPaying reports whether a paid model would only be asked to put a side request's reply, such as a title, in its
+// format. The reply can go out as it is, and agents do without a title.
+func (p *Plan) notWorthPaying(m *config.Model) bool {
+	return p.req.Role == run.Side && p.req.Body.Format != nil && m.Paid() &&
+		p.done.has(func(o Outcome) bool { return o.LastResort && kindOf(o.Fault) == llm.Broken })
 }
 
 // dismissedBy reports whether the request has left the queue of a backend that is down, and would only wait there again.
@@ -208,7 +215,7 @@ func (p *Plan) Report(o Outcome, now time.Time) cost.Amount {
 		p.feasibility.cuts = append(p.feasibility.cuts, o)
 	}
 	p.attempts = append(p.attempts, AttemptRecord{
-		Model: c.model.Name, Kind: o.Kind, Why: o.Why, Quirks: o.Learnt, Effort: o.Effort.String(), MaxTokens: o.MaxTokens,
+		Model: c.model.Name, Target: c.model.Target(), Kind: o.Kind, Why: o.Why, Quirks: o.Learnt, Effort: o.Effort.String(), MaxTokens: o.MaxTokens,
 		Fault: o.Fault, Usage: booked.usage, Cost: booked.cost, ListUSD: c.model.Price.Of(booked.usage), Estimated: booked.estimated,
 		FirstTokenMS: o.FirstToken.Milliseconds(), ElapsedMS: o.Elapsed.Milliseconds(),
 	})
@@ -264,7 +271,7 @@ func (p *Plan) Finish(replied bool) Decision {
 	}
 	for i := range p.candidates {
 		if c := &p.candidates[i]; c.calls == 0 && c.fault != nil {
-			d.RuledOut = append(d.RuledOut, RuledOut{c.model.Name, c.fault.Kind, c.fault.Message})
+			d.RuledOut = append(d.RuledOut, RuledOut{c.model.Name, c.fault.Kind, c.fault.Message, c.fault.NeedsUSD})
 		}
 	}
 	for _, attempt := range p.attempts {

@@ -3,6 +3,7 @@ package status
 import (
 	"crypto/sha256"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,8 +25,9 @@ const maxLaunches = 1024
 type Summary struct {
 	Since  time.Time  `json:"since"` // the process started
 	Totals Totals     `json:"totals"`
-	Stuck  int        `json:"stuck_turns"` // that were handed over or ended
-	Models []ModelUse `json:"models"`      // in the order that they came up
+	Stuck  int        `json:"stuck_turns"`    // that were handed over or ended
+	Error  string     `json:"error,omitzero"` // the latest that the agent got
+	Models []ModelUse `json:"models"`         // in the order that they came up
 
 	tally store.Tally
 }
@@ -40,6 +42,8 @@ type ModelUse struct {
 	Failures int         `json:"failures"`
 	Trouble  Trouble     `json:"trouble"` // the latest
 	Cost     cost.Amount `json:"-"`
+
+	troubleInWork bool
 }
 
 type useMembers ModelUse
@@ -92,7 +96,8 @@ func (l *Launches) Summary(caller, id string) *Summary {
 	defer l.mu.Unlock()
 	summary := Summary{Since: l.since}
 	if counted, known := l.all.Peek(launchKey{caller, sha256.Sum256([]byte(id))}); known {
-		summary.Totals, summary.Stuck, summary.Models = totalsOf(counted.tally), counted.Stuck, slices.Clone(counted.Models)
+		summary.Totals, summary.Stuck, summary.Error = totalsOf(counted.tally), counted.Stuck, counted.Error
+		summary.Models = slices.Clone(counted.Models)
 	}
 	return &summary
 }
@@ -101,6 +106,9 @@ func (s *Summary) count(cfg *config.Config, r *store.Request) {
 	s.tally.Count(r)
 	if step := r.Decision.Progress; step == progress.Escalation || step == progress.Stop {
 		s.Stuck++
+	}
+	if r.Failed() && !canceled(r) && !isSide(r) {
+		s.Error = strings.Clone(clip(r.Error.Reveal(), 400))
 	}
 	replied := ""
 	for _, attempt := range r.Decision.Attempts {
@@ -119,13 +127,23 @@ func (s *Summary) count(cfg *config.Config, r *store.Request) {
 		s.use(replied).Replies++
 	}
 	first := firstChoice(cfg, r)
-	if first == "" || isSide(r) || escalated(r) || canceled(r) || r.Decision.Progress == progress.Stop {
+	if first == "" || escalated(r) || canceled(r) || r.Decision.Progress == progress.Stop {
 		return
 	}
 	use := s.use(first)
-	if use.First++; replied != first {
+	if !isSide(r) {
+		use.First++
+	}
+	if replied == first {
+		return
+	}
+	if !isSide(r) {
 		use.Missed++
+	}
+	// A title may be the only request to meet a fault, after which the model rests. Otherwise it tells less than the work.
+	if work := !isSide(r) && (r.Failed() || r.Decision.State.Tools); work || !use.troubleInWork {
 		use.Trouble.note(r)
+		use.troubleInWork = work && use.Trouble.Request == r.ID || use.troubleInWork
 	}
 }
 

@@ -45,6 +45,9 @@ func (s *Summary) Lines(flags Flags) []string {
 	if s.Stuck > 0 {
 		lines = append(lines, fmt.Sprintf("A model went round in circles, and tsugi stepped in %s.", english.Plural(s.Stuck, "time", "")))
 	}
+	if s.Error != "" {
+		lines = append(lines, "The last error that the agent got: "+s.Error)
+	}
 	return append(lines, troubles...)
 }
 

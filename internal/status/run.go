@@ -44,16 +44,20 @@ type reader struct {
 	inFlight []store.Activity
 }
 
-// lastActive returns a root run, or nil if there is none.
+// lastActive returns a root run, or nil if there is none. Side requests count last, as Codex makes a run of each title.
 func (rd reader) lastActive(ctx context.Context, latest []*store.Request) (*Run, error) {
-	if n := len(rd.inFlight); n > 0 {
-		return rd.named(ctx, store.Viewer{Caller: rd.inFlight[n-1].Caller}, rd.inFlight[n-1].Root)
+	worked := slices.IndexFunc(latest, func(r *store.Request) bool { return !isSide(r) })
+	for _, a := range slices.Backward(rd.inFlight) {
+		if a.Role != run.Side || worked < 0 {
+			return rd.named(ctx, store.Viewer{Caller: a.Caller}, a.Root)
+		}
 	}
 	if len(latest) == 0 {
 		return nil, nil
 	}
-	owner := store.Viewer{Caller: latest[0].Run.Caller}
-	found, err := rd.named(ctx, owner, latest[0].Run.ID)
+	last := latest[max(0, worked)]
+	owner := store.Viewer{Caller: last.Run.Caller}
+	found, err := rd.named(ctx, owner, last.Run.ID)
 	if found != nil && found.identity.Root != found.ID {
 		if root, err := rd.named(ctx, owner, found.identity.Root); root != nil || err != nil {
 			return root, err
@@ -100,11 +104,7 @@ func (r *Run) describe(cfg *config.Config, records []*store.Request) {
 		return
 	}
 	last := records[0]
-	for _, name := range last.Policies {
-		if policy := cfg.Policies[name]; policy != nil && !slices.Contains(r.policies, policy) {
-			r.policies = append(r.policies, policy) // a header has asked for it
-		}
-	}
+	r.policies = PoliciesOf(cfg, last)
 	if r.Stuck = last.Decision.Progress != "" && last.Decision.Progress != progress.Escalation; !canceled(last) {
 		r.Error = last.Error.Reveal()
 	}

@@ -66,8 +66,10 @@ func with(all []*store.Request, changeLast func(*store.Request)) []*store.Reques
 	return all
 }
 
+func side(r *store.Request) { r.Run.Role = run.Side }
+func work(r *store.Request) { r.Decision.State.Tools = true }
+
 func TestTheLineNamesTheModelThatIsWorking(t *testing.T) {
-	side := func(r *store.Request) { r.Run.Role = run.Side }
 	for _, test := range []struct {
 		routes   string
 		requests []*store.Request
@@ -124,7 +126,9 @@ func TestTheSummaryTellsOfPaidModelsAndOfAFirstThatMostlyFailed(t *testing.T) {
 			"$0.75 for 3 requests", "sonnet, for $0.75", "qwen, the first model, answered 0 of 3 requests, and failed 1 of 1 call. Last: it was down",
 			"server is running, with `tsugi doctor --upstream U`",
 		}},
-		{records("qwen:broken qwen:broken"), []string{"1 failed", "failed 2 of 2 calls", "`tsugi runs case req --config C`"}},
+		{records("qwen:broken qwen:broken"), []string{"1 failed", "The last error that the agent got: it was broken", "failed 2 of 2 calls", "`tsugi runs case req --config C`"}},
+		{append(with(records("qwen:down sonnet"), side), record("sonnet")), []string{"2 requests", "paid", "answered 0 of 1 request", "server is running"}},
+		{append(with(records("qwen:empty sonnet"), work), record("qwen:broken sonnet")), []string{"2 requests", "paid", "Last: it was empty", "runs case"}},
 		{records("-qwen:too_long unpriced"), []string{"unknown for 1 request", "unpriced, at an unknown cost", "It was ruled out: it was too_long", "larger window"}},
 	} {
 		launches, cfg := NewLaunches(), parse(t, inOrder)

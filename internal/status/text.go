@@ -175,8 +175,10 @@ func (t Trouble) clause() string {
 func (t Trouble) reason() string { return cmp.Or(brief(t.Message), string(t.Kind)) }
 
 // brief keeps a backend's long error, or its page of HTML, to a line.
-func brief(text string) string {
-	return runewidth.Truncate(strings.Join(strings.Fields(text), " "), 200, "…")
+func brief(text string) string { return clip(text, 200) }
+
+func clip(text string, width int) string {
+	return runewidth.Truncate(strings.Join(strings.Fields(text), " "), width, "…")
 }
 
 func ago(then, now time.Time) string {
@@ -231,6 +233,9 @@ func (b Budget) sentence() string {
 	text := b.brief() + ", of " + usd(b.Limit)
 	if b.Policy != "" && b.Policy != config.DefaultPolicy {
 		text += " for " + b.Policy
+	}
+	if b.Unsettled > 0 {
+		text += "; " + usd(b.Unsettled) + " is counted for calls whose process was killed"
 	}
 	if b.Reserved > 0 {
 		text += "; calls in flight may take up to " + usd(b.Reserved)

@@ -40,6 +40,7 @@ type runRow struct {
 	usage            llm.Usage
 	cost             cost.Amount
 	model            string
+	answeredBy       string // side requests aside
 	state            route.State
 	sums             sums
 	entries          entries
@@ -117,6 +118,9 @@ func (b *batch) add(id runID, request *Request) *runRow {
 	r.cost = r.cost.Plus(request.Decision.Cost)
 	if !request.Failed() {
 		r.model = cmp.Or(safeName(request.Model), r.model)
+	}
+	if !request.Failed() && !request.Decision.Side {
+		r.answeredBy = cmp.Or(safeName(request.Model), r.answeredBy)
 	}
 	if state := request.Decision.State; state.Version > 0 && state.Version >= r.state.Version {
 		r.state = state
@@ -210,12 +214,12 @@ func (r *runRow) tools() []byte {
 // write adds the row to its run, or starts the run. It reports whether the run has a new checkpoint.
 func (r *runRow) write(t *tx, was storedRun, cohorts *cohortChanges) (advanced bool) {
 	var state, pointer []byte
-	home := cmp.Or(safeName(r.state.Home), r.model)
+	home, answeredBy := cmp.Or(safeName(r.state.Home), r.model), r.answeredBy
 	share := readShare(was.share)
 	cohorts.leave(share)
 	late := r.state.Version < was.version // replicas may write a run's requests out of order
 	if late {
-		home = ""
+		home, answeredBy = "", ""
 	} else if r.state.Version > 0 {
 		state = encode(&r.state)
 	}
@@ -239,12 +243,13 @@ func (r *runRow) write(t *tx, was storedRun, cohorts *cohortChanges) (advanced b
 	values := []any{
 		r.number, updated, r.requests, r.usage.Input, sql.NullInt64{Int64: int64(r.usage.CacheRead), Valid: r.usage.CacheKnown},
 		r.usage.Output, r.cost.USD, r.state.Switches, r.state.Recoveries, home, max(r.state.Version, was.version), blob(state),
-		blob(pointer), blob(r.tools()), r.cost.Unknown, cohorts.join(share, r.caller, was.started, updated), counted,
+		blob(pointer), blob(r.tools()), r.cost.Unknown, cohorts.join(share, r.caller, was.started, updated), counted, answeredBy,
 	}
 	if !was.found {
 		t.exec(`INSERT INTO runs (number, updated, requests, input_tokens, cache_read_tokens, output_tokens, cost_usd, switches,
-				recoveries, model, state_version, state, checkpoint, tools, cost_unknown, share, counted, id, caller, parent, started)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)`,
+				recoveries, model, state_version, state, checkpoint, tools, cost_unknown, share, counted, answered_by,
+				id, caller, parent, started)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)`,
 			append(values, r.id, r.caller, r.parent, r.started)...)
 		return pointer != nil
 	}
@@ -254,6 +259,7 @@ func (r *runRow) write(t *tx, was storedRun, cohorts *cohortChanges) (advanced b
 			switches = CASE WHEN switches < $8 THEN $8 ELSE switches END,
 			recoveries = CASE WHEN recoveries < $9 THEN $9 ELSE recoveries END,
 			model = COALESCE(NULLIF($10, ''), model), state_version = $11, state = COALESCE($12, state),
+			answered_by = COALESCE(NULLIF($18, ''), answered_by),
 			checkpoint = COALESCE($13, checkpoint), tools = CASE WHEN $13 IS NULL THEN tools ELSE $14 END, share = $16
 		WHERE number = $1`, values...)
 	return pointer != nil

@@ -40,18 +40,9 @@ type settlement struct {
 	usd   float64
 }
 
-// Spent returns what each account has spent or has reserved, as Reserve counts it.
-func (s *Store) Spent(ctx context.Context, accounts []Account) ([]float64, error) {
-	return s.balances(ctx, accounts, math.MaxInt64)
-}
-
 // Settled returns what each account has spent on calls that have ended. One whose process died counts at its whole
 // reservation, since the provider bills it and nobody knows for how much.
 func (s *Store) Settled(ctx context.Context, accounts []Account) ([]float64, error) {
-	return s.balances(ctx, accounts, time.Now().UnixMicro())
-}
-
-func (s *Store) balances(ctx context.Context, accounts []Account, until int64) ([]float64, error) {
 	if len(accounts) == 0 {
 		return nil, nil
 	}
@@ -60,8 +51,35 @@ func (s *Store) balances(ctx context.Context, accounts []Account, until int64) (
 	}
 	ctx, cancel := s.db.readContext(ctx)
 	defer cancel()
-	spent, err := spending(ctx, s.db, accounts, until)
+	spent, err := spending(ctx, s.db, accounts, time.Now().UnixMicro())
 	return spent, s.db.wrap(err)
+}
+
+// A Balance is where an account's money has gone.
+type Balance struct {
+	Spent     float64 // as Settled counts it
+	Unsettled float64 // the part of that for calls whose process died, of which there is no record
+	Reserved  float64 // for calls in flight
+}
+
+// Balances returns that of each account.
+func (s *Store) Balances(ctx context.Context, accounts []Account) ([]Balance, error) {
+	if _, err := s.Settled(ctx, accounts); err != nil { // which brings them up to date
+		return nil, err
+	}
+	all := make([]Balance, len(accounts))
+	for i, account := range accounts {
+		b := &all[i]
+		err := s.db.query(ctx, `SELECT (SELECT COALESCE(SUM(spent), 0) FROM accounts WHERE name = $1),
+			(SELECT COALESCE(SUM(usd), 0) FROM reservations WHERE account = $1 AND expires <= $2),
+			(SELECT COALESCE(SUM(usd), 0) FROM reservations WHERE account = $1 AND expires > $2)`,
+			safeName(account.Name), time.Now().UnixMicro()).one(&b.Spent, &b.Unsettled, &b.Reserved)
+		if err != nil {
+			return nil, s.db.wrap(err)
+		}
+		b.Spent += b.Unsettled
+	}
+	return all, nil
 }
 
 // openAccounts makes the row of each period's account that has none.

@@ -21,6 +21,9 @@ func TestALapsedReservationIsSpent(t *testing.T) {
 
 		execute(t, s, `UPDATE reservations SET expires = 1`) // as if its process had died
 		wantSettled(0.75)
+		if got, err := s.Balances(ctx, accounts); err != nil || got[0] != (Balance{Spent: 0.75, Unsettled: 0.75}) {
+			t.Errorf("the balances are %+v, %v", got, err)
+		}
 		if _, err := s.Reserve(ctx, accounts, 0.5); !errors.Is(err, ErrOverBudget) {
 			t.Errorf("the money was given out again: %v", err)
 		}
@@ -36,7 +39,7 @@ func TestALapsedReservationLastsAsLongAsItsAccount(t *testing.T) {
 			t.Helper()
 			later := time.Now().Add(wait)
 			ok(t, s.expire(ctx, later, later))
-			if got, err := s.Spent(ctx, accounts); err != nil || got[0] != want {
+			if got, err := s.Balances(ctx, accounts); err != nil || got[0].Spent+got[0].Reserved != want {
 				t.Errorf("after %v: spent %v, %v; want %v", wait, got, err, want)
 			}
 		}

@@ -119,8 +119,12 @@ func TestBudgetHoldsAcrossReplicas(t *testing.T) {
 		accounts := []Account{{Name: "month", Limit: 100}, {Name: "day", Limit: 1}}
 		wantSpent := func(s *Store, want float64) {
 			t.Helper()
-			if got, err := s.Spent(ctx, accounts); err != nil || fmt.Sprintf("%.2f", got) != fmt.Sprintf("[%.2f %.2[1]f]", want) {
-				t.Errorf("spent %v, %v; want %v", got, err, want)
+			balances, err := s.Balances(ctx, accounts)
+			ok(t, err)
+			for _, b := range balances {
+				if fmt.Sprintf("%.2f", b.Spent+b.Reserved) != fmt.Sprintf("%.2f", want) {
+					t.Errorf("got %+v, want %v in all", b, want)
+				}
 			}
 		}
 		held := make([]*Reservation, 30)

@@ -16,8 +16,9 @@ const recentCalls = 20
 
 // Health is how a model's latest calls went, whoever made them on whichever replica.
 type Health struct {
-	Calls []ModelCall  `json:"calls"`          // oldest first
-	Fault *LatestFault `json:"fault,omitzero"` // however long ago
+	Target string       `json:"target,omitzero"` // that the model's name stood for; empty if unknown
+	Calls  []ModelCall  `json:"calls"`           // oldest first
+	Fault  *LatestFault `json:"fault,omitzero"`  // however long ago
 }
 
 // A ModelCall is one attempt that says something of its model.
@@ -44,8 +45,15 @@ func readHealth(body []byte) *Health {
 	return h
 }
 
+// IsOf reports whether it speaks for a target. A config may give a model's name to another.
+func (h *Health) IsOf(target string) bool { return h.Target == "" || h.Target == target }
+
 // merge goes by time, since replicas and outlines bring calls in any order.
 func (h *Health) merge(other *Health) {
+	if other.Target != "" && !h.IsOf(other.Target) {
+		*h = Health{}
+	}
+	h.Target = cmp.Or(other.Target, h.Target)
 	h.Calls = append(h.Calls, other.Calls...)
 	slices.SortStableFunc(h.Calls, func(a, b ModelCall) int { return cmp.Compare(a.Ended, b.Ended) })
 	h.Calls = h.Calls[max(0, len(h.Calls)-recentCalls):]
@@ -65,7 +73,7 @@ func (news healthNews) add(r *Request) {
 			continue
 		}
 		repaired := r.Path == string(Repaired) && i == len(r.Decision.Attempts)-1
-		one := Health{Calls: []ModelCall{{ended.UnixMicro(), attempt.Blamed(), repaired}}}
+		one := Health{Target: attempt.Target, Calls: []ModelCall{{ended.UnixMicro(), attempt.Blamed(), repaired}}}
 		if attempt.Blamed() {
 			one.Fault = &LatestFault{ended.UnixMicro(), attempt.Fault.Kind, attempt.Fault.Status, r.ID}
 		}

@@ -37,7 +37,7 @@ func (t *Task) Cursor() string { return fmt.Sprint(t.Updated.UnixMicro(), "/", t
 
 // A Search picks runs. The zero value picks all.
 type Search struct {
-	Words  string // a part of a run's id, caller or model, in either case; or the id of one of its requests
+	Words  string // a part of a run's id, caller, home or latest model, in either case; or the id of one of its requests
 	Parent string // the run that started them
 	After  string // a Cursor
 }
@@ -53,7 +53,7 @@ func (s *Store) Search(ctx context.Context, viewer Viewer, search Search, limit 
 	}
 	var rest string
 	if words := safeName(search.Words); words != "" {
-		rest += fmt.Sprintf(`AND (lower(id || ' ' || caller || ' ' || model) LIKE lower(%s) ESCAPE '\'
+		rest += fmt.Sprintf(`AND (lower(id || ' ' || caller || ' ' || model || ' ' || answered_by) LIKE lower(%s) ESCAPE '\'
 			OR number = (SELECT run FROM requests WHERE id = %s)) `, param("%"+likeEscapes.Replace(words)+"%"), param(words))
 	}
 	if search.Parent != "" {
@@ -87,7 +87,7 @@ type Page struct {
 	Run     *Run
 	Steps   []Step     // in the order in which they ended, which is how requests fill pages
 	Skipped int        // those before this page's
-	Changes []*Request // the latest that gave the run or its turn to another model, oldest first
+	Changes []*Request // the latest that gave the run or its turn to another model, or ended a stuck turn, oldest first
 }
 
 // A Step is what a chart shows of a request.

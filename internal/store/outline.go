@@ -80,7 +80,7 @@ type outline struct {
 
 func outlineOf(r *Request) outline {
 	d := &r.Decision
-	changed := d.Result == route.Switched || d.Result == route.Moved || d.Progress == progress.Escalation
+	changed := d.Result == route.Switched || d.Result == route.Moved || d.Progress == progress.Escalation || d.Progress == progress.Stop
 	return outline{r.Trouble(), safeName(r.Run.Caller), changed, r.Use()}
 }
 

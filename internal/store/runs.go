@@ -50,7 +50,8 @@ type Summary struct {
 	Parent     string      `json:"parent,omitzero"`
 	Started    time.Time   `json:"started"`
 	Updated    time.Time   `json:"updated"`
-	Model      string      `json:"model"` // its home
+	Model      string      `json:"model"`                // its home
+	AnsweredBy string      `json:"answered_by,omitzero"` // the model that gave its latest reply
 	Count      int         `json:"request_count"`
 	Input      int         `json:"input_tokens"`
 	CacheRead  *int        `json:"cache_read_tokens"` // nil if no backend said
@@ -101,14 +102,14 @@ func (s *Store) summaries(ctx context.Context, viewer Viewer, rest string, argum
 	var r Summary
 	var started, updated int64
 	var outcome []byte
-	err := s.db.query(ctx, `SELECT number, id, caller, parent, started, updated, model, requests, input_tokens,
+	err := s.db.query(ctx, `SELECT number, id, caller, parent, started, updated, model, answered_by, requests, input_tokens,
 		cache_read_tokens, output_tokens, cost_usd, cost_unknown, switches, recoveries, outcome FROM runs WHERE `+viewer.sees()+" "+rest,
 		append([]any{safeName(viewer.Caller)}, arguments...)...).each(func() error {
 		r.Started, r.Updated = time.UnixMicro(started).UTC(), time.UnixMicro(updated).UTC()
 		r.Outcome = readOutcome(outcome).said()
 		runs = append(runs, r)
 		return nil
-	}, &r.number, &r.ID, &r.Caller, &r.Parent, &started, &updated, &r.Model, &r.Count, &r.Input,
+	}, &r.number, &r.ID, &r.Caller, &r.Parent, &started, &updated, &r.Model, &r.AnsweredBy, &r.Count, &r.Input,
 		&r.CacheRead, &r.Output, &r.Cost.USD, &r.Cost.Unknown, &r.Switches, &r.Recoveries, &outcome)
 	if err == nil {
 		err = s.markStopped(ctx, runs)

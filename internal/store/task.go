@@ -32,7 +32,8 @@ func (s *Store) task(ctx context.Context, found Summary) (*Task, error) {
 	var counted bool
 	var state route.State
 	err := s.db.query(ctx, `SELECT share, state, counted = requests FROM runs WHERE number = $1`, found.number).one(&body, &routed, &counted)
-	_ = json.Unmarshal(routed, &state) // a run that was never routed has none
+	_ = json.Unmarshal(routed, &state)                      // a run that was never routed has none
+	found.AnsweredBy = cmp.Or(found.AnsweredBy, state.Home) // the first release kept only the home
 	share := readShare(body)
 	if err == nil && !counted { // until the next recount
 		share.Own = sums{}
