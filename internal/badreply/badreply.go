@@ -130,7 +130,8 @@ func choose(record *store.Request, attempt int) (chosen store.KeptReply, others 
 	}
 	if len(replies) == 0 {
 		return chosen, nil, fmt.Errorf("%w for request %s. tsugi keeps one that was repaired, unsure, broken, empty or cut, or that "+
-			"stayed text and has a tool's name as more than a word of a sentence. It keeps none under store_content: false, and earlier releases kept none", ErrNotKept, record.ID)
+			"stayed text and has a tool's name as more than a word of a sentence. "+
+			"It keeps none under store_content: false, and earlier releases kept none", ErrNotKept, record.ID)
 	}
 	i := slices.IndexFunc(replies, func(r store.KeptReply) bool { return attempt == 0 || r.Attempt == attempt })
 	if i < 0 {

@@ -71,7 +71,7 @@ func (d *Dashboard) overview(r *http.Request, f frame) (page *overview, err erro
 	return page, err
 }
 
-// Headline is that of the models' health, unless they are well and a budget stops their calls.
+// Headline is that of the models' health, unless none is failing and a budget stops calls.
 func (o *overview) Headline() headline {
 	h := o.Health.Headline()
 	if i := slices.IndexFunc(o.Budgets, func(b budget) bool { return b.Problem() != "" }); i >= 0 && h.Tone != bad {
