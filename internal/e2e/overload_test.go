@@ -83,7 +83,8 @@ func TestEndlessRepliesFailWhileOthersGoOn(t *testing.T) {
 		begun <- struct{}{}
 		flood(w, chatEvent(`"content":"`+strings.Repeat("word ", 200)+`"`))
 	})
-	file := script.Call{Name: ping.Name, Arguments: `{"message":"` + strings.Repeat("word ", 400_000) + `"}`}
+	// Well under a sixteenth of the room, or it may itself be among the largest when the others grow evenly.
+	file := script.Call{Name: ping.Name, Arguments: `{"message":"` + strings.Repeat("word ", 100_000) + `"}`}
 	honest := scripted(t, "chat", script.Reply{Calls: []script.Call{file}})
 	s := serve(t, models(endless, honest)+"routes: [{match: [m1], models: [m1], repair: false}, {models: [m2]}]\n")
 	together(replies+1, func(i int) {
