@@ -111,10 +111,7 @@ func (d *Dashboard) health(ctx context.Context, cfg *config.Config, f frame) (h 
 	}
 	place := map[string]int{} // in the routes, from 1
 	for _, r := range cfg.Routes {
-		names := r.Models
-		if r.Trial != nil {
-			names = append(slices.Clip(names), r.Trial.Model)
-		}
+		names := r.Answering()
 		for _, name := range names {
 			if m := cfg.Models[name]; m != nil && place[name] == 0 && (len(names) > 1 || !m.Discovered) {
 				place[name] = len(place) + 1

@@ -48,9 +48,6 @@ func (d *Dashboard) overview(r *http.Request, f frame) (page *overview, err erro
 	if page.Alerts, err = d.alerts(ctx, f, latest); err != nil {
 		return nil, err
 	}
-	if page.Today, err = d.Store.Report(ctx, f.Viewer, today.start(f.Now)); err != nil {
-		return nil, err
-	}
 	if page.Budgets, err = d.budgets(ctx, cfg, f, latest); err != nil {
 		return nil, err
 	}
@@ -67,7 +64,12 @@ func (d *Dashboard) overview(r *http.Request, f frame) (page *overview, err erro
 	if page.Runs, err = d.search(ctx, f.Viewer, store.Search{}, shownRuns); err != nil {
 		return nil, err
 	}
-	page.History, err = d.history(ctx, f, periodNamed(r.URL.Query().Get("period")))
+	if page.History, err = d.history(ctx, f, periodNamed(r.URL.Query().Get("period"))); err != nil {
+		return nil, err
+	}
+	if page.Today = page.History.Report; page.History.Period != today {
+		page.Today, err = d.Store.Report(ctx, f.Viewer, today.start(f.Now))
+	}
 	return page, err
 }
 

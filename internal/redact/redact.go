@@ -151,7 +151,10 @@ func (r *redactor) replaceKnown(text string) string {
 		parts := projectFolder().FindStringSubmatch(folder)
 		name, standIn := "", ""
 		for _, d := range r.found {
-			if dashed := mark().ReplaceAllString(d.value, "-"); d.kind == User && len(dashed) > len(name) && strings.HasPrefix(parts[2]+"-", dashed+"-") {
+			if d.kind != User {
+				continue
+			}
+			if dashed := mark().ReplaceAllString(d.value, "-"); len(dashed) > len(name) && strings.HasPrefix(parts[2]+"-", dashed+"-") {
 				name, standIn = dashed, r.standIns[d]
 			}
 		}

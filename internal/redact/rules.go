@@ -169,11 +169,11 @@ func quotedPassword(_ *redactor, m match) Kind {
 }
 
 // inYAML matches what follows a name on a line of its own, if it is too long a word for a type.
-var inYAML = lazy.Regexp(`: [a-z]{8,}(?:$|[\r\n"]|  )`)
+var inYAML = lazy.Regexp(`^: [a-z]{8,}(?:$|[\r\n"]|  )`)
 
 func namedPassword(r *redactor, m match) Kind {
-	at := inYAML().FindStringIndex(m.before[max(0, len(m.before)-2):] + m.value + m.after)
-	return when(asValue().MatchString(m.before) && m.value[0] != '-' || at != nil && at[0] == 0 || mixed(m.value) && !expression().MatchString(m.value), quotedPassword(r, m))
+	alone := inYAML().MatchString(m.before[max(0, len(m.before)-2):] + m.value + m.after)
+	return when(asValue().MatchString(m.before) && m.value[0] != '-' || alone || mixed(m.value) && !expression().MatchString(m.value), quotedPassword(r, m))
 }
 
 // namedKey judges a value by the name that it is given to. Most of those in code are no secret: key = "user_id".

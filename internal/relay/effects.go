@@ -95,7 +95,7 @@ func (d *dispatcher) withhold(j judgement, withheld []effect.Withheld, told []st
 	}
 	reasons := map[string]string{}
 	for _, w := range withheld {
-		j = j.noting(NoteWithheld, private.Quote(w.Call.Name+", as "+w.Why))
+		j = j.noting(store.NoteWithheld, private.Quote(w.Call.Name+", as "+w.Why))
 		reasons[w.Call.ID] = strings.TrimSpace(reasons[w.Call.ID] + "\n\n" + w.Told)
 		if !d.client.sent.empty() || len(j.reply.events) > 0 {
 			w.Refusal = "\n\n" + w.Refusal

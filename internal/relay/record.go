@@ -28,7 +28,6 @@ const (
 	NoteUnsure     store.NoteKind = "unsure"
 	NoteReminder   store.NoteKind = "reminder"
 	NoteLoop       store.NoteKind = "loop"
-	NoteWithheld                  = store.NoteWithheld
 	NoteEffectRule store.NoteKind = "check `effects`"
 	NoteLastResort store.NoteKind = "no model did better, so this reply goes out as it was"
 	NoteCut        store.NoteKind = "a call was cut at the limit, and is not paid for again"

@@ -46,9 +46,7 @@ func (s *Store) Settled(ctx context.Context, accounts []Account) ([]float64, err
 	if len(accounts) == 0 {
 		return nil, nil
 	}
-	if err := cmp.Or(s.openAccounts(ctx, accounts), s.settle(ctx, s.db.softTimeout())); err != nil {
-		s.log.Debug("the accounts are not up to date", "error", err)
-	}
+	s.updateAccounts(ctx, accounts)
 	ctx, cancel := s.db.readContext(ctx)
 	defer cancel()
 	spent, err := spending(ctx, s.db, accounts, time.Now().UnixMicro())
@@ -64,9 +62,12 @@ type Balance struct {
 
 // Balances returns that of each account.
 func (s *Store) Balances(ctx context.Context, accounts []Account) ([]Balance, error) {
-	if _, err := s.Settled(ctx, accounts); err != nil { // which brings them up to date
-		return nil, err
+	if len(accounts) == 0 {
+		return nil, nil
 	}
+	s.updateAccounts(ctx, accounts)
+	ctx, cancel := s.db.readContext(ctx)
+	defer cancel()
 	all := make([]Balance, len(accounts))
 	for i, account := range accounts {
 		b := &all[i]
@@ -80,6 +81,13 @@ func (s *Store) Balances(ctx context.Context, accounts []Account) ([]Balance, er
 		b.Spent += b.Unsettled
 	}
 	return all, nil
+}
+
+// updateAccounts goes before a read, which a store that cannot be written can still answer.
+func (s *Store) updateAccounts(ctx context.Context, accounts []Account) {
+	if err := cmp.Or(s.openAccounts(ctx, accounts), s.settle(ctx, s.db.softTimeout())); err != nil {
+		s.log.Debug("the accounts are not up to date", "error", err)
+	}
 }
 
 // openAccounts makes the row of each period's account that has none.
