@@ -22,7 +22,6 @@ type batch struct {
 	health   healthNews
 	requests []requestRow
 	size     int
-	buffers  [][]byte // to be given back once it is written
 
 	tried    bool // a write has failed, though perhaps only its answer was lost
 	orphaned bool // it continues a conversation that has been deleted
@@ -142,7 +141,7 @@ func (b *batch) addSnapshot(r *runRow, s *snapshot) {
 		}
 		r.openings[string(s.opening.hash)] = s.opening.body
 	}
-	b.size, b.buffers = b.size+s.size, append(b.buffers, s.bodies)
+	b.size += s.size
 	for _, m := range s.marks {
 		s.seen.add(m)
 	}
@@ -271,8 +270,8 @@ func (b *batch) writeMessages(t *tx, r *runRow, known bool) (grown int) {
 		b.orphaned = true
 	}
 	insert := func(m messageRow) {
-		grown += (len(m.body) + rowOverhead) * int(t.exec(`INSERT INTO messages (run, hash, parent, body) VALUES ($1, $2, $3, $4)
-			ON CONFLICT (run, hash) DO NOTHING`, r.number, m.hash, blob(m.parent), m.body))
+		grown += (len(m.body) + rowOverhead) * int(t.exec(`INSERT INTO messages (run, hash, parent, body, packed) VALUES ($1, $2, $3, $4, $5)
+			ON CONFLICT (run, hash) DO NOTHING`, r.number, m.hash, blob(m.parent), m.body, m.packed))
 	}
 	for hash, body := range r.openings {
 		if known {

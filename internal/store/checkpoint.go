@@ -119,27 +119,3 @@ func (s *Store) restore(ctx context.Context, number int64, pointer []byte) (*llm
 	req.Messages = append(req.Messages, reply...)
 	return req, err
 }
-
-// walk visits the rows from a root of the run's tree down to one key.
-func (s *Store) walk(ctx context.Context, number int64, last []byte, visit func(rawjson.Value)) error {
-	if len(last) == 0 {
-		return nil
-	}
-	var parent, body []byte
-	rooted := false
-	err := s.db.query(ctx, `WITH RECURSIVE chain (hash, parent, depth) AS (
-			SELECT hash, parent, 0 FROM messages WHERE run = $1 AND hash = $2
-			UNION ALL
-			SELECT m.hash, m.parent, depth + 1 FROM chain c JOIN messages m ON m.run = $1 AND m.hash = c.parent)
-		SELECT c.parent, m.body FROM chain c JOIN messages m ON m.run = $1 AND m.hash = c.hash ORDER BY depth DESC`,
-		number, last).each(func() error {
-		if rooted = rooted || parent == nil; !rooted {
-			return ErrNoCheckpoint
-		}
-		return read(body, visit)
-	}, &parent, &body)
-	if err == nil && !rooted {
-		return ErrNoCheckpoint
-	}
-	return err
-}

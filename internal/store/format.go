@@ -99,9 +99,13 @@ func read(body []byte, reader func(rawjson.Value)) error {
 		err = root.Err()
 	}
 	if err != nil {
-		return plainError("a stored checkpoint cannot be read: " + err.Error())
+		return unreadable(err)
 	}
 	return nil
+}
+
+func unreadable(cause error) error {
+	return plainError("a stored checkpoint cannot be read: " + cause.Error())
 }
 
 func readMessage(v rawjson.Value) llm.Message {

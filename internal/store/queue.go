@@ -7,7 +7,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"tsugi/internal/buffer"
 	"tsugi/internal/route"
 	"tsugi/internal/run"
 )
@@ -198,9 +197,6 @@ func (s *Store) writeSealed(ctx context.Context) error {
 	}
 	if b.orphaned {
 		s.snapshots.reset()
-	}
-	for _, bodies := range b.buffers {
-		buffer.Put(bodies)
 	}
 	s.queue.mu.Lock()
 	defer s.queue.mu.Unlock()

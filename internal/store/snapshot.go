@@ -9,7 +9,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"tsugi/internal/buffer"
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/run"
@@ -23,17 +22,10 @@ type Checkpoint struct {
 	Keep    bool // Conversation may be asked for it
 }
 
-// A key names a row of messages within its run. Half of a hash is enough there: only the run's own caller could gain
-// from a collision.
-type key [16]byte
-
-func keyOf(hash run.Hash) key { return key(hash[:len(key{})]) }
-
 // A snapshot is what a checkpoint adds to the store. It shares no memory with the request.
 type snapshot struct {
 	base     []byte // the message that it continues from, which should be stored already; nil for none
 	messages []messageRow
-	bodies   []byte      // the buffer that they lie in
 	opening  *messageRow // the system text, if that has changed
 	tools    *toolset
 	pointer  []byte // for runs.checkpoint
@@ -41,10 +33,6 @@ type snapshot struct {
 
 	seen  *seenSet
 	marks []mark // to be made in seen, once the snapshot is queued
-}
-
-type messageRow struct {
-	hash, parent, body []byte
 }
 
 type toolset struct {
@@ -180,21 +168,13 @@ func (s *snapshot) copyMessages(salt uint64, messages []llm.Message, hashes []ru
 		base := keyOf(hashes[first-1])
 		s.base = base[:]
 	}
-	size := 0
-	for i := first; i < len(messages); i++ {
-		size += len(messages[i].Source.Raw())
-	}
-	w := &rawjson.Writer{B: buffer.Get(size + size/16)}
 	for i, parent := first, s.base; i < len(messages); i++ {
-		if k := keyOf(hashes[i]); !bytes.Equal(k[:], parent) { // a message that hashes to nothing is not kept
-			start := len(w.B)
-			s.messages = append(s.messages, messageRow{k[:], parent, writeMessage(w, messages[i]).B[start:]})
-			s.marks, parent = append(s.marks, markOf(i)), k[:]
-			w.B = append(w.B, '\n') // or the next would begin with a comma
+		if k := keyOf(hashes[i]); endsRow(k, len(messages)-1-i) {
+			row := newMessageRow(k, parent, messages[first:i+1])
+			s.messages, s.marks, s.size = append(s.messages, row), append(s.marks, markOf(i)), s.size+len(row.body)+rowOverhead
+			first, parent = i+1, row.hash
 		}
 	}
-	s.bodies = w.B
-	s.size += len(w.B) + len(s.messages)*rowOverhead
 }
 
 // toolset encodes tools, unless they are among the last few sets: an agent sends the same ones with every request.
