@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
 	"tsugi/internal/run"
 	"tsugi/internal/shell"
 )
@@ -26,6 +27,7 @@ type call struct {
 
 // roundsOf returns those since the model last answered, or the user last spoke. asked says whether it was the user.
 func roundsOf(messages []llm.Message) (rounds []round, asked bool) {
+	parser := new(rawjson.Parser)
 	for {
 		before, reply, after := run.LastReply(messages)
 		words := run.Asked(after)
@@ -34,7 +36,7 @@ func roundsOf(messages []llm.Message) (rounds []round, asked bool) {
 		}
 		var r round
 		for i := range reply {
-			r.calls = appendCalls(r.calls, &reply[i], after)
+			r.calls = appendCalls(r.calls, &reply[i], after, parser)
 		}
 		if words != "" || r.calls == nil || len(after) > mostCalls || len(r.calls) > mostCalls {
 			slices.Reverse(rounds)

@@ -19,12 +19,12 @@ var seed = maphash.MakeSeed()
 // callIDs has one for each block of a message.
 type callIDs []uint64
 
-func appendCalls(calls []call, message *llm.Message, after []llm.Message) []call {
+func appendCalls(calls []call, message *llm.Message, after []llm.Message, parser *rawjson.Parser) []call {
 	ids := rawjson.Once(message.Source, func(rawjson.Value) callIDs {
 		ids := make(callIDs, len(message.Blocks))
 		for i := range message.Blocks {
 			if b := &message.Blocks[i]; b.Kind == llm.BlockCall {
-				ids[i] = callID(b)
+				ids[i] = callID(b, parser)
 			}
 		}
 		return ids
@@ -43,8 +43,8 @@ func isComment(tool string, argument rawjson.String) bool {
 		(shell.IsTool(tool) || tool == "Agent" || strings.EqualFold(tool, "task"))
 }
 
-func callID(b *llm.Block) uint64 {
-	arguments, _ := rawjson.Parse(b.Arguments) // a history's are valid
+func callID(b *llm.Block, parser *rawjson.Parser) uint64 {
+	arguments, _ := parser.Parse(b.Arguments) // a history's are valid
 	id := maphash.String(seed, b.Name)
 	for name, value := range arguments.Members() {
 		if !isComment(b.Name, name) {

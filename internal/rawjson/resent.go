@@ -4,9 +4,9 @@ import "bytes"
 
 // An agent sends its whole conversation with every turn. A Parser that still has the turn before reads only the rest.
 
-// Shared returns how many bytes at the start of src the Parser has read already, or 0 if it has no room for src.
+// Shared returns how many bytes at the start of src the Parser has read already.
 func (p *Parser) Shared(src []byte) (n int) {
-	if len(p.nodes) == 0 || len(src) > cap(p.src) {
+	if len(p.nodes) == 0 {
 		return 0
 	}
 	limit := min(len(src), len(p.src))
@@ -19,7 +19,7 @@ func (p *Parser) Shared(src []byte) (n int) {
 }
 
 // Continue is Parse for a source of which Shared has returned n, above 0. It copies the rest over the Parser's own
-// source, and does not refer to src. The values that end within those n bytes stay valid.
+// source, which must have room for it, and does not refer to src. The values that end within those n bytes stay valid.
 func (p *Parser) Continue(src []byte, n int) (Value, error) {
 	if p.notes == nil {
 		p.notes = map[uint32][]any{}

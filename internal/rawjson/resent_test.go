@@ -9,7 +9,7 @@ import (
 
 // continued parses a source as the server does.
 func continued(p *Parser, src string) (Value, error) {
-	if n := p.Shared([]byte(src)); n > 0 {
+	if n := p.Shared([]byte(src)); n > 0 && len(src) <= cap(p.Source()) {
 		return p.Continue([]byte(src), n)
 	}
 	return p.Parse(append(make([]byte, 0, 2*len(src)+64), src...))

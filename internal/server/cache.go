@@ -36,7 +36,8 @@ type cachedBody struct {
 	bytes  int
 }
 
-// take removes a body of which src repeats at least half, and returns it with the length of that part.
+// take removes a body of which src repeats at least half, and returns it with the length of that part. If src has
+// outgrown its buffer, it is of no more use.
 func (c *bodyCache) take(key cacheKey, src []byte) (parser *rawjson.Parser, shared int) {
 	if len(src) < minCachedBody {
 		return nil, 0
@@ -49,7 +50,11 @@ func (c *bodyCache) take(key cacheKey, src []byte) (parser *rawjson.Parser, shar
 		}
 		if shared = item.parser.Shared(src); shared > len(item.parser.Source())/2 {
 			c.items, c.bytes = slices.Delete(c.items, i, i+1), c.bytes-item.bytes
-			return item.parser, shared
+			if len(src) <= cap(item.parser.Source()) {
+				return item.parser, shared
+			}
+			buffer.Put(item.parser.Source())
+			break
 		}
 	}
 	return nil, 0

@@ -53,3 +53,11 @@ func TestCacheIsBounded(t *testing.T) {
 		}
 	}
 }
+
+func TestCacheDropsABodyThatItsConversationHasOutgrown(t *testing.T) {
+	var c bodyCache
+	putParsed(t, &c, cacheKey{}, longBody("a", minCachedBody))
+	if parser, _ := c.take(cacheKey{}, longBody("a", 8*minCachedBody)); parser != nil || len(c.items) != 0 || c.bytes != 0 {
+		t.Errorf("found is %v, and %d bodies of %d bytes are left", parser != nil, len(c.items), c.bytes)
+	}
+}

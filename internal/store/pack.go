@@ -2,8 +2,9 @@ package store
 
 import (
 	"bytes"
-	"compress/zlib"
 	"io"
+
+	"github.com/klauspost/compress/zlib" // which packs a record in half the time of the standard one
 )
 
 // recordDictionary is what most records have in common. A record is some 1.5 KB, nearly all of it these names, and would
@@ -31,7 +32,7 @@ type packer struct {
 
 func (p *packer) pack(record []byte) []byte {
 	if p.zlib == nil {
-		const level = 2 // the fastest that uses a dictionary
+		const level = 3 // higher ones save next to nothing
 		p.zlib, _ = zlib.NewWriterLevelDict(nil, level, []byte(recordDictionary))
 	}
 	p.out.Reset()
