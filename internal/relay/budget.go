@@ -51,8 +51,8 @@ func readBudget(ctx context.Context, st *store.Store, req *Request, record *stor
 	if len(b.accounts) == 0 {
 		return b
 	}
-	var spent []float64
-	spent, b.err = st.Settled(ctx, b.accounts)
+	var balances []store.Balance
+	balances, b.err = st.Balances(ctx, b.accounts)
 	if slices.ContainsFunc(req.Policies, func(policy *config.Policy) bool { return policy.Budget.Run != nil }) {
 		b.err = cmp.Or(b.err, req.rootErr)
 	}
@@ -62,7 +62,7 @@ func readBudget(ctx context.Context, st *store.Store, req *Request, record *stor
 		return b
 	}
 	for i, account := range b.accounts {
-		if left := max(0, account.Limit-spent[i]); left < b.left {
+		if left := max(0, account.Limit-balances[i].Spent); left < b.left {
 			if b.left, b.share, b.tightest = left, 0, account; left > 0 {
 				b.share = left / account.Limit
 			}

@@ -214,7 +214,7 @@ func (r *runRow) tools() []byte {
 func (r *runRow) write(t *tx, was storedRun, cohorts *cohortChanges) (advanced bool) {
 	var state, pointer []byte
 	home, answeredBy := cmp.Or(safeName(r.state.Home), r.model), r.answeredBy
-	share := readShare(was.share)
+	share := decode[share](was.share)
 	cohorts.leave(share)
 	late := r.state.Version < was.version // replicas may write a run's requests out of order
 	if late {

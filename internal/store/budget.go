@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -40,23 +39,10 @@ type settlement struct {
 	usd   float64
 }
 
-// Settled returns what each account has spent on calls that have ended. One whose process died counts at its whole
-// reservation, since the provider bills it and nobody knows for how much.
-func (s *Store) Settled(ctx context.Context, accounts []Account) ([]float64, error) {
-	if len(accounts) == 0 {
-		return nil, nil
-	}
-	s.updateAccounts(ctx, accounts)
-	ctx, cancel := s.db.readContext(ctx)
-	defer cancel()
-	spent, err := spending(ctx, s.db, accounts, time.Now().UnixMicro())
-	return spent, s.db.wrap(err)
-}
-
 // A Balance is where an account's money has gone.
 type Balance struct {
-	Spent     float64 // as Settled counts it
-	Unsettled float64 // the part of that for calls whose process died, of which there is no record
+	Spent     float64 // on calls that have ended
+	Unsettled float64 // of that, the reservations of calls whose process died: they are billed, and nobody knows how much
 	Reserved  float64 // for calls in flight
 }
 
@@ -65,29 +51,29 @@ func (s *Store) Balances(ctx context.Context, accounts []Account) ([]Balance, er
 	if len(accounts) == 0 {
 		return nil, nil
 	}
-	s.updateAccounts(ctx, accounts)
+	if err := cmp.Or(s.openAccounts(ctx, accounts), s.settle(ctx, s.db.softTimeout())); err != nil {
+		s.log.Debug("the accounts are not up to date", "error", err) // a store that cannot be written can still be read
+	}
 	ctx, cancel := s.db.readContext(ctx)
 	defer cancel()
+	all, err := balances(ctx, s.db, accounts)
+	return all, s.db.wrap(err)
+}
+
+func balances(ctx context.Context, q querier, accounts []Account) ([]Balance, error) {
 	all := make([]Balance, len(accounts))
 	for i, account := range accounts {
 		b := &all[i]
-		err := s.db.query(ctx, `SELECT (SELECT COALESCE(SUM(spent), 0) FROM accounts WHERE name = $1),
+		err := q.query(ctx, `SELECT (SELECT COALESCE(SUM(spent), 0) FROM accounts WHERE name = $1),
 			(SELECT COALESCE(SUM(usd), 0) FROM reservations WHERE account = $1 AND expires <= $2),
 			(SELECT COALESCE(SUM(usd), 0) FROM reservations WHERE account = $1 AND expires > $2)`,
 			safeName(account.Name), time.Now().UnixMicro()).one(&b.Spent, &b.Unsettled, &b.Reserved)
 		if err != nil {
-			return nil, s.db.wrap(err)
+			return nil, err
 		}
 		b.Spent += b.Unsettled
 	}
 	return all, nil
-}
-
-// updateAccounts goes before a read, which a store that cannot be written can still answer.
-func (s *Store) updateAccounts(ctx context.Context, accounts []Account) {
-	if err := cmp.Or(s.openAccounts(ctx, accounts), s.settle(ctx, s.db.softTimeout())); err != nil {
-		s.log.Debug("the accounts are not up to date", "error", err)
-	}
 }
 
 // openAccounts makes the row of each period's account that has none.
@@ -119,20 +105,6 @@ func (s *Store) openAccounts(ctx context.Context, accounts []Account) error {
 	return nil
 }
 
-// spending adds to each account's spend the reservations that expire by a time.
-func spending(ctx context.Context, q querier, accounts []Account, until int64) ([]float64, error) {
-	spent := make([]float64, len(accounts))
-	for i, account := range accounts {
-		err := q.query(ctx, `SELECT (SELECT COALESCE(SUM(spent), 0) FROM accounts WHERE name = $1) +
-			(SELECT COALESCE(SUM(usd), 0) FROM reservations WHERE account = $1 AND expires <= $2)`,
-			safeName(account.Name), until).one(&spent[i])
-		if err != nil {
-			return nil, err
-		}
-	}
-	return spent, nil
-}
-
 // Reserve sets usd aside in every account or in none. With no accounts, the reservation is nil.
 func (s *Store) Reserve(ctx context.Context, accounts []Account, usd float64) (*Reservation, error) {
 	if len(accounts) == 0 {
@@ -144,14 +116,14 @@ func (s *Store) Reserve(ctx context.Context, accounts []Account, usd float64) (*
 	const rounding = 1e-9
 	id, now := rand.Text(), time.Now()
 	err := s.afterSettling(ctx, writeTimeout, func(t *tx) error {
-		spent, err := spending(ctx, t, accounts, math.MaxInt64)
+		all, err := balances(ctx, t, accounts)
 		if err != nil {
 			return err
 		}
 		for i, account := range accounts {
-			if usd > 0 && spent[i]+usd > account.Limit+rounding {
+			if taken := all[i].Spent + all[i].Reserved; usd > 0 && taken+usd > account.Limit+rounding {
 				return fmt.Errorf("%w: %s has $%.4f of $%g left, and this request may cost $%.4f",
-					ErrOverBudget, account.Name, max(0, account.Limit-spent[i]), account.Limit, usd)
+					ErrOverBudget, account.Name, max(0, account.Limit-taken), account.Limit, usd)
 			}
 			t.exec(`INSERT INTO reservations (lease, account, usd, expires) VALUES ($1, $2, $3, $4)
 				ON CONFLICT DO NOTHING`, id, safeName(account.Name), usd, time.Now().Add(leaseTime).UnixMicro())

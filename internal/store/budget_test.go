@@ -11,7 +11,7 @@ func TestALapsedReservationIsSpent(t *testing.T) {
 		s, ctx, accounts := open(t, location), t.Context(), []Account{{Name: "day", Limit: 1}}
 		wantSettled := func(want float64) {
 			t.Helper()
-			if got, err := s.Settled(ctx, accounts); err != nil || got[0] != want {
+			if got, err := s.Balances(ctx, accounts); err != nil || got[0].Spent != want {
 				t.Errorf("settled %v, %v; want %v", got, err, want)
 			}
 		}

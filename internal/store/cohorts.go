@@ -6,8 +6,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"tsugi/internal/stats"
 )
 
@@ -49,15 +47,6 @@ func (s *cohortSums) add(other *cohortSums, sign int) {
 type cohortRow struct {
 	cohort
 	cohortSums
-}
-
-// readCohort is as readShare.
-func readCohort(body []byte) *cohortRow {
-	c := new(cohortRow)
-	if body != nil && json.Unmarshal(body, c) != nil {
-		return new(cohortRow)
-	}
-	return c
 }
 
 // cohortChanges are those of one transaction, which has batchLock.
@@ -147,7 +136,7 @@ func (c *cohortChanges) edit(t *tx, id runID, change func(*share)) {
 	found, t.err = t.query(t.ctx, `SELECT number, started, updated, share FROM runs WHERE id = $1 AND caller = $2`, id.id, id.caller).
 		find(&number, &started, &updated, &body)
 	if found {
-		s := readShare(body)
+		s := decode[share](body)
 		c.leave(s)
 		change(s)
 		t.exec(`UPDATE runs SET share = $2 WHERE number = $1`, number, c.join(s, id.caller, started, updated))
@@ -169,7 +158,7 @@ func (c *cohortChanges) write(t *tx) {
 		var body []byte
 		id, earliest := key.id(), change.earliest
 		_, t.err = t.query(t.ctx, `SELECT earliest, body FROM cohorts WHERE id = $1`, id).find(&earliest, &body)
-		all := cohortRow{key, readCohort(body).cohortSums}
+		all := cohortRow{key, decode[cohortRow](body).cohortSums}
 		all.add(&change.in, 1)
 		all.add(&change.out, -1)
 		if all.Runs <= 0 {

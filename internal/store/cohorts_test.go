@@ -67,7 +67,7 @@ func cohortsOf(t *testing.T, s *Store) map[cohort]string {
 	var body []byte
 	ok(t, s.db.query(t.Context(), `SELECT body FROM cohorts`).
 		each(func() error {
-			c := readCohort(body)
+			c := decode[cohortRow](body)
 			all[c.cohort] = fraction.ReplaceAllStringFunc(fmt.Sprint(c.cohortSums), rounded)
 			return nil
 		}, &body))

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"tsugi/internal/llm"
 )
 
@@ -34,15 +32,6 @@ type LatestFault struct {
 	Kind    llm.FaultKind `json:"kind"`
 	Status  int           `json:"status,omitzero"`
 	Request string        `json:"request"`
-}
-
-// readHealth takes a damaged one for none, since it must not keep requests from being written.
-func readHealth(body []byte) *Health {
-	h := new(Health)
-	if body != nil && json.Unmarshal(body, h) != nil {
-		return new(Health)
-	}
-	return h
 }
 
 // IsOf reports whether it speaks for a target. A config may give a model's name to another.
@@ -89,7 +78,7 @@ func (news healthNews) write(t *tx) {
 	for model, more := range news {
 		var body []byte
 		_, t.err = t.query(t.ctx, `SELECT body FROM health WHERE model = $1`, safeName(model)).find(&body)
-		h := readHealth(body)
+		h := decode[Health](body)
 		h.merge(more)
 		t.exec(`INSERT INTO health (model, body) VALUES ($1, $2) ON CONFLICT (model) DO UPDATE SET body = $2`, safeName(model), encode(h))
 	}
@@ -101,7 +90,7 @@ func (s *Store) Health(ctx context.Context) (map[string]Health, error) {
 	all := map[string]Health{}
 	var model string
 	var body []byte
-	err := s.db.query(ctx, `SELECT model, body FROM health`).each(func() error { all[model] = *readHealth(body); return nil }, &model, &body)
+	err := s.db.query(ctx, `SELECT model, body FROM health`).each(func() error { all[model] = *decode[Health](body); return nil }, &model, &body)
 	return all, s.db.wrap(err)
 }
 

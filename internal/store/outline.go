@@ -62,13 +62,7 @@ func (u Use) Plus(v Use) Use {
 func (t *Tally) Use() Use { return Use{t.Input, t.KnownInput, t.CacheRead, t.Cost} }
 
 // Use returns that of all the request's attempts.
-func (r *Request) Use() Use {
-	var t Tally
-	for _, attempt := range r.Decision.Attempts {
-		t.countAttempt(attempt)
-	}
-	return t.Use()
-}
+func (r *Request) Use() Use { return tallyOf(r).Use() }
 
 // An outline is what a request's row has beside its record.
 type outline struct {

@@ -59,7 +59,7 @@ func (r *remover) runs(rest string, args ...any) (runs []heldRun) {
 	var held heldRun
 	var body []byte
 	r.err = r.query(r.ctx, `SELECT number, caller, id, updated, tools, share FROM runs `+rest, args...).each(func() error {
-		held.share = readShare(body)
+		held.share = decode[share](body)
 		runs = append(runs, held)
 		return nil
 	}, &held.number, &held.caller, &held.id, &held.updated, &held.tools, &body)

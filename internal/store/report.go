@@ -47,6 +47,18 @@ func (t *Tally) MarshalJSONTo(e *jsontext.Encoder) error {
 	return cost.Marshal(e, (*members)(t), t.Cost)
 }
 
+// Count adds a request, with all its attempts.
+func (t *Tally) Count(request *Request) { t.add(request.Path, tallyOf(request)) }
+
+func tallyOf(request *Request) *Tally {
+	t := new(Tally)
+	t.countRequest(request)
+	for _, attempt := range request.Decision.Attempts {
+		t.countAttempt(attempt)
+	}
+	return t
+}
+
 // countRequest adds a request, without its attempts, to the sums that are stored.
 func (t *Tally) countRequest(request *Request) {
 	t.Requests++

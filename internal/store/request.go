@@ -202,3 +202,12 @@ func encode(value any) []byte {
 	data, _ := json.Marshal(value, lenient)
 	return data
 }
+
+// decode takes a damaged value for none, since it must not keep requests from being written.
+func decode[T any](body []byte) *T {
+	value := new(T)
+	if body != nil && json.Unmarshal(body, value) != nil {
+		return new(T)
+	}
+	return value
+}

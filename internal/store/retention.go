@@ -184,7 +184,7 @@ func (s *Store) removeLarge(ctx context.Context, limit int64) (removed bool, err
 		left, rows := size, 0
 		err = s.db.query(ctx, oldestOfAll, n, KeptUnderKey.Microseconds()).each(func() error {
 			rows++
-			bytes := row.size + int64(readShare(row.share).Bytes)
+			bytes := row.size + int64(decode[share](row.share).Bytes)
 			if left <= limit || row.newest && bytes <= limit-limit/20 { // the tables need some room too
 				return nil
 			}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/go-json-experiment/json"
-
 	"tsugi/internal/route"
 )
 
@@ -21,15 +19,6 @@ type share struct {
 	Root      string   `json:"root,omitzero"` // the run that has Own among its Subagents
 	Entries   entries  `json:"entries,omitempty"`
 	Outcome   *Outcome `json:"outcome,omitzero"`
-}
-
-// readShare takes a damaged one for none, since it must not keep requests from being written.
-func readShare(body []byte) *share {
-	s := new(share)
-	if body != nil && json.Unmarshal(body, s) != nil {
-		return new(share)
-	}
-	return s
 }
 
 // cohorts yields each cohort that the run is in, and what it adds to that.

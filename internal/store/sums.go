@@ -77,12 +77,7 @@ func oneIf(yes bool) int {
 
 // count adds a request, with all its attempts.
 func (s *sums) count(request *Request) {
-	var t Tally
-	d := &request.Decision
-	t.countRequest(request)
-	for _, attempt := range d.Attempts {
-		t.countAttempt(attempt)
-	}
+	t, d := tallyOf(request), &request.Decision
 	s.add(&sums{
 		Paths: map[string]int{request.Path: 1}, Attempts: t.Attempts, Failures: t.Failures, Input: t.Input, KnownInput: t.KnownInput,
 		CacheRead: t.CacheRead, Output: t.Output, USD: t.Cost.USD, Switches: t.Switches, Recoveries: t.Recoveries,

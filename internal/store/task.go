@@ -34,7 +34,7 @@ func (s *Store) task(ctx context.Context, found Summary) (*Task, error) {
 	err := s.db.query(ctx, `SELECT share, state, counted = requests FROM runs WHERE number = $1`, found.number).one(&body, &routed, &counted)
 	_ = json.Unmarshal(routed, &state)                      // a run that was never routed has none
 	found.AnsweredBy = cmp.Or(found.AnsweredBy, state.Home) // the first release kept only the home
-	share := readShare(body)
+	share := decode[share](body)
 	if err == nil && !counted { // until the next recount
 		share.Own = sums{}
 		err = s.eachRequest(ctx, share.Own.count, `SELECT body FROM requests WHERE run = $1`, found.number)
@@ -53,14 +53,4 @@ func (s *Store) Recent(ctx context.Context, task *Task, limit int) (requests []*
 	err = s.eachRequest(ctx, func(request *Request) { requests = append(requests, request) },
 		`SELECT body FROM requests WHERE run = $1 ORDER BY number DESC LIMIT $2`, task.number, limit)
 	return requests, s.db.wrap(err)
-}
-
-// Count adds a request, with all its attempts.
-func (t *Tally) Count(request *Request) {
-	var one Tally
-	one.countRequest(request)
-	for _, attempt := range request.Decision.Attempts {
-		one.countAttempt(attempt)
-	}
-	t.add(request.Path, &one)
 }

@@ -44,7 +44,7 @@ func (s *Store) Trials(ctx context.Context, viewer Viewer, since time.Time) ([]T
 	var cohorts []*cohortRow
 	var body []byte
 	err := s.db.query(ctx, `SELECT body FROM cohorts WHERE `+viewer.sees()+` ORDER BY earliest`, safeName(viewer.Caller)).
-		each(func() error { cohorts = append(cohorts, readCohort(body)); return nil }, &body)
+		each(func() error { cohorts = append(cohorts, decode[cohortRow](body)); return nil }, &body)
 
 	var trials []Trial
 	day := max(retired+1, since.UnixMicro()/dayMicros)
