@@ -27,6 +27,7 @@ type State struct {
 	Trial      string `json:"trial,omitempty"` // the model whose trial it is in
 	Draw       Draw   `json:"draw,omitzero"`   // the latest
 	Last       Prompt `json:"last,omitzero"`
+	Habits     Habits `json:"habits,omitzero"`
 
 	Escalations Escalations `json:"escalations,omitzero"`
 }
@@ -93,6 +94,7 @@ func (p *Plan) updateRun(state *State) string {
 		state.Escalations.Answered = p.served() == nil || !p.done[p.last.Reply].Calls
 	}
 	state.Requests, state.Tools = state.Requests+1, len(p.req.Body.Tools) > 0
+	state.Habits = p.ranking.ahead.habits
 	if p.place.trial {
 		state.Trial = p.route.Trial.Model
 	}

@@ -262,7 +262,7 @@ func (p *Plan) learn(c *candidate, o Outcome, now time.Time) {
 func (p *Plan) Finish(replied bool) Decision {
 	d := Decision{
 		Route: p.route.Name, Rank: p.route.Rank, Side: p.req.Role == run.Side, Home: p.place.home, Trial: p.place.trial,
-		Why: p.ranking.why, Horizon: p.ranking.horizon, Ranked: make([]Score, len(p.ranking.ranked)),
+		Why: p.ranking.why, Horizon: 1 + p.ranking.ahead.further, Ranked: make([]Score, len(p.ranking.ranked)),
 		Attempts: p.attempts, Result: Failed, Progress: p.ranking.step,
 	}
 	for i, c := range p.ranking.ranked {

@@ -16,8 +16,12 @@ import (
 // How much better than the home another model must score. Scores are guesses, and a p95 is a rougher one than a price.
 const (
 	costMargin = 0.1
+	coldMargin = 0.02 // for cost, when the run has no cache to lose
 	timeMargin = 0.3
 )
+
+// maxTimed is the most further requests that a speed or a queue is taken to last for. A price lasts for the whole run.
+const maxTimed = 20
 
 // A ranking orders the feasible models of one request.
 type ranking struct {
@@ -30,7 +34,8 @@ type ranking struct {
 	ranked    []*candidate // best first
 	why       string       // the first is first
 	switching bool         // the first is not the home, by choice
-	horizon   float64      // the requests that the scores reckon with
+	ahead     forecast
+	horizon   float64 // the requests that times are reckoned for
 	peers     peers
 
 	step          progress.Step // that is taken, if the run is stuck
@@ -40,10 +45,11 @@ type ranking struct {
 
 // rank scores the models and sorts them. Then the servers' load, a trial and the run's home each have their say.
 func (r *ranking) rank(now time.Time) {
-	forecast, effort := r.forecast(), r.wantedEffort()
-	r.horizon = 1 + forecast.further
+	r.ahead = r.forecast(now)
+	r.horizon = 1 + min(r.ahead.further, maxTimed)
+	effort := r.wantedEffort()
 	for _, c := range r.ranked {
-		r.score(c, forecast, effort, now)
+		r.score(c, r.ahead, effort, now)
 	}
 	r.total()
 	slices.SortStableFunc(r.ranked, r.compare)
@@ -199,6 +205,8 @@ func (r *ranking) worthLeaving(home, best *candidate) bool {
 		return r.crowded(home) && b.RunUSD <= h.RunUSD && home.stats.prefill(home.warm-best.warm) <= r.horizon*(h.Queue-b.Queue)
 	case r.route.Rank == config.RankOrder:
 		return b.Total < h.Total
+	case r.route.Rank == config.RankCost && !home.savesByCache():
+		return b.Total < (1-coldMargin)*h.Total
 	case r.route.Rank == config.RankCost:
 		return b.Total < (1-costMargin)*h.Total
 	}

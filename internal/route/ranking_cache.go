@@ -83,15 +83,27 @@ func (r *ranking) warmTokens(c *candidate, effort llm.Effort, now time.Time) int
 		if !h.sameCache(own) || cache.TTL > 0 && now.UnixMilli()-h.at > cache.TTL.Milliseconds() {
 			continue
 		}
-		if h.tokens == 0 {
-			h.tokens = int32(r.prefixTokens(h.depth))
-		}
-		if tokens := min(int(h.tokens), r.req.Tokens) * c.tokens / max(1, r.req.Tokens); tokens >= cache.MinTokens {
+		if tokens := r.hitTokens(h) * c.tokens / max(1, r.req.Tokens); tokens >= cache.MinTokens {
 			return tokens
 		}
 		break
 	}
 	return 0
+}
+
+// freshTokens returns how much of the prompt no model was sent before, however long ago.
+func (r *ranking) freshTokens() int {
+	if len(r.hits) == 0 {
+		return r.req.Tokens
+	}
+	return r.req.Tokens - r.hitTokens(r.hits[0])
+}
+
+func (r *ranking) hitTokens(h hit) int {
+	if h.tokens == 0 {
+		h.tokens = int32(r.prefixTokens(h.depth))
+	}
+	return min(int(h.tokens), r.req.Tokens)
 }
 
 // cacheEffort is the effort as a part of the cache's identity: none, for a model that is never told one.

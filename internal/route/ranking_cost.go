@@ -6,33 +6,7 @@ import (
 
 	"tsugi/internal/cost"
 	"tsugi/internal/llm"
-	"tsugi/internal/run"
 )
-
-// A forecast is a guess at the rest of a run.
-type forecast struct {
-	further float64       // requests after this one
-	growth  float64       // tokens that each adds to the prompt
-	gap     time.Duration // between two of them
-	output  float64       // tokens in each reply
-}
-
-const (
-	loopLength    = 20
-	typicalOutput = 400 // until replies have been seen
-)
-
-// forecast tells an agent's loop, which is long, from a chat, which is likelier to go on the longer it has lasted.
-func (r *ranking) forecast() forecast {
-	output := min(r.typicalOutput, float64(least(r.req.Body.MaxTokens, unstatedLimit)))
-	switch {
-	case r.req.Role == run.Side:
-		return forecast{output: output}
-	case len(r.req.Body.Tools) > 0:
-		return forecast{further: loopLength, growth: 1000, gap: 20 * time.Second, output: output}
-	}
-	return forecast{further: min(loopLength, float64(r.place.state.Requests)/2), growth: output, gap: time.Minute, output: output}
-}
 
 // effectiveCost returns the USD for this request, and for it and the rest of the run together.
 func (c *candidate) effectiveCost(f forecast, warm int, effort llm.Effort) (first, all float64) {
@@ -49,13 +23,18 @@ func (c *candidate) effectiveCost(f forecast, warm int, effort llm.Effort) (firs
 		cached *= c.stats.trust
 		return (cached*price.CacheRead + (tokens-cached)*price.CacheWrite + output*price.Output) / cost.Million
 	}
-	kept := 1.0 // the chance that the next request comes before the cache expires
-	if cache.TTL > 0 {
-		kept = cache.TTL.Seconds() / (cache.TTL + f.gap).Seconds()
-	}
 	first = call(float64(c.tokens), float64(warm))
+	if f.further == 0 {
+		return first, first
+	}
 	later := float64(c.tokens) + f.growth*(f.further+1)/2 // the mean size of the prompts to come
-	return first, first + f.further*call(later, kept*(later-f.growth))
+	return first, first + f.further*call(later, f.inTime(cache.TTL)*f.repeated()*later)
+}
+
+// savesByCache reports whether most of the prompt is cached on a model, and is cheaper for that.
+func (c *candidate) savesByCache() bool {
+	price := c.model.Price.At(c.tokens)
+	return 2*c.warm >= c.tokens && price.CacheRead < price.CacheWrite
 }
 
 // wantedEffort is the client's effort, else the route's default, under the route's cap.
