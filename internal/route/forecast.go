@@ -1,6 +1,8 @@
 package route
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -25,8 +27,12 @@ var (
 	subagentOutlook = outlook{further: 15, growth: 1000, fresh: 0.02, gap: 2 * time.Second, weight: 40}
 )
 
-// chatOutlook is that of a run without tools, which is likelier to go on the longer it has lasted.
+// chatOutlook is that of a run without tools, which is likelier to go on the longer it has lasted. Most are a
+// single question, and one that does come back can switch then.
 func chatOutlook(requests int, output float64) outlook {
+	if requests == 0 {
+		return outlook{}
+	}
 	return outlook{further: min(20, float64(requests+1)/2), growth: output, fresh: 0.1, gap: time.Minute, weight: 2}
 }
 
@@ -38,9 +44,10 @@ var gapLimits = [...]time.Duration{time.Minute, 5 * time.Minute, 10 * time.Minut
 
 // Habits are what a run's requests after its first have shown of how it uses a cache.
 type Habits struct {
-	Gaps  [len(gapLimits) + 1]uint16 `json:"gaps"`  // how many came after a gap of each class
-	Sent  int                        `json:"sent"`  // the tokens in their prompts
-	Fresh int                        `json:"fresh"` // those of them that no model had been sent
+	Gaps  [len(gapLimits) + 1]uint16 `json:"gaps"`    // how many came after a gap of each class
+	Pace  int                        `json:"pace_ms"` // the usual gap: a fading geometric mean, which one pause does not upset
+	Sent  int                        `json:"sent"`    // the tokens in their prompts
+	Fresh int                        `json:"fresh"`   // those of them that no model had been sent
 }
 
 // habitsSpan is the count of requests at which habits are halved, so that a long run can change them.
@@ -53,6 +60,10 @@ func (h *Habits) requests() (n int) {
 	return n
 }
 
+func (h *Habits) pace() time.Duration {
+	return cmp.Or(time.Duration(h.Pace)*time.Millisecond, agentOutlook.gap)
+}
+
 func (h *Habits) add(gap time.Duration, tokens, fresh int) {
 	if h.requests() >= habitsSpan {
 		for i := range h.Gaps {
@@ -60,6 +71,9 @@ func (h *Habits) add(gap time.Duration, tokens, fresh int) {
 		}
 		h.Sent, h.Fresh = h.Sent/2, h.Fresh/2
 	}
+	logPace := math.Log(float64(h.pace().Milliseconds()))
+	blend(&logPace, math.Log(float64(max(gap, time.Second).Milliseconds())))
+	h.Pace = int(math.Round(math.Exp(logPace)))
 	class, _ := slices.BinarySearch(gapLimits[:], gap)
 	h.Gaps[class]++
 	h.Sent, h.Fresh = h.Sent+tokens, h.Fresh+fresh

@@ -77,9 +77,9 @@ func TestTheMarginIsSmallWithNoCacheToLose(t *testing.T) {
 		pause time.Duration
 		want  string
 	}{
-		{"input: 2.85, cache_read: 0.285, output: 9.5", time.Minute, "B"},
-		{"input: 2.85, cache_read: 0.285, output: 9.5", time.Hour, "A"},
-		{"input: 2.97, cache_read: 0.297, output: 9.9", time.Hour, "B"},
+		{"input: 2.76, cache_read: 0.276, output: 9.2", time.Minute, "B"},
+		{"input: 2.76, cache_read: 0.276, output: 9.2", time.Hour, "A"},
+		{"input: 2.91, cache_read: 0.291, output: 9.7", time.Hour, "B"},
 	} {
 		w := newWorld(t, `
 models:
@@ -119,8 +119,15 @@ func TestOldHabitsFade(t *testing.T) {
 	for range 3 * habitsSpan / 2 {
 		h.add(2*time.Hour, 10, 0)
 	}
-	if want := (Habits{Gaps: [6]uint16{0: 16, 5: 112}, Sent: 1280, Fresh: 160}); h != want {
+	if want := (Habits{Gaps: [6]uint16{0: 16, 5: 112}, Sent: 1280, Fresh: 160}); h.Gaps != want.Gaps || h.Sent != want.Sent || h.Fresh != want.Fresh {
 		t.Errorf("got %+v, want %+v", h, want)
+	}
+}
+
+func TestOnePauseDoesNotUpsetThePace(t *testing.T) {
+	h := Habits{Pace: 10_000}
+	if h.add(1024*10*time.Second, 0, 0); h.pace() != 20*time.Second {
+		t.Errorf("the pace is %v", h.pace())
 	}
 }
 
@@ -135,7 +142,7 @@ func TestHabitsComeBackFromTheStore(t *testing.T) {
 		t.Fatal(err, string(text))
 	}
 	w.Router = New(w.Config())
-	if got, want := w.send(req).State.Habits, (Habits{Gaps: [6]uint16{0: 1, 2: 1}, Sent: 43000, Fresh: 2000}); got != want {
+	if got, want := w.send(req).State.Habits, (Habits{Gaps: [6]uint16{0: 1, 2: 1}, Pace: 19_495, Sent: 43000, Fresh: 2000}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -19,6 +19,7 @@ type State struct {
 	Route      string `json:"route,omitempty"`
 	Home       string `json:"home,omitempty"`
 	Switches   int    `json:"switches"`          // changes of home by choice
+	Hops       int    `json:"hops,omitempty"`    // those of them that only left a cramped server
 	Recoveries int    `json:"recoveries"`        // rescues, and moves of the home that a fault forced
 	Rescues    int    `json:"rescues,omitempty"` // in a row
 	Requests   int    `json:"requests"`          // answered ones, side requests left out
@@ -31,6 +32,9 @@ type State struct {
 
 	Escalations Escalations `json:"escalations,omitzero"`
 }
+
+// maySwitch leaves hops out of the count, since the limit is on changes of model.
+func (s *State) maySwitch(route *config.Route) bool { return s.Switches-s.Hops < route.MaxSwitches }
 
 // Prompt is the latest prompt that a run's home answered.
 type Prompt struct {
@@ -80,6 +84,9 @@ func (p *Plan) updateRun(state *State) string {
 	switch result {
 	case Switched:
 		state.Switches++
+		if p.ranking.hopping {
+			state.Hops++
+		}
 	case Rescued, Moved:
 		state.Recoveries++
 	}
@@ -138,7 +145,7 @@ func (p *Plan) result(state *State) (result, home string) {
 		return result, home
 	case p.ranking.escalatedFrom != nil:
 		return Escalated, home
-	case p.ranking.switching && served == best.model.Name && state.Switches < p.route.MaxSwitches:
+	case p.ranking.switching && served == best.model.Name && state.maySwitch(p.route):
 		return Switched, served
 	case p.place.home == "" && !p.last.Rescued:
 		return result, served

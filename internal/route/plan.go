@@ -45,6 +45,7 @@ type candidate struct {
 	warm    int // tokens that should be cached
 	effort  llm.Effort
 	demoted bool // it is on trial for other runs, or cannot be ranked by its price
+	gain    int  // of a peer: its warm tokens, less what a full cache takes from this run and from others
 	peer    bool // it is a server of the best model
 	score   Score
 
@@ -52,6 +53,9 @@ type candidate struct {
 	calls        int
 	reported     int // the size of the prompt by its own count
 	refusedMedia bool
+
+	returned bool // the run was still among its tenants
+	after    int  // the tokens that other runs had sent it since
 }
 
 // resting lets a run try its home after a single fault of another's, or one stray 529 would cost every run its cache.
@@ -180,6 +184,9 @@ func (p *Plan) begin(a Attempt, now time.Time) Attempt {
 	if a.Why != WithQuirk {
 		c.calls++
 		c.stats.load, c.stats.loadAt = c.stats.loadBy(now)+1, now
+		if p.req.Role != run.Side {
+			c.after, c.returned = c.stats.room.enter(tenant{p.req.Run, c.tokens, now, p.ranking.ahead.habits.pace()})
+		}
 	}
 	p.call = activeCall{to: c, start: now, inFlight: true}
 	c.stats.backend.inFlight++
@@ -252,6 +259,9 @@ func (p *Plan) learn(c *candidate, o Outcome, now time.Time) {
 	}
 	learnSize(o.Usage.Input)
 	c.reported = o.Usage.Input
+	if c.returned && tellsOfCache(warm, c.tokens, o.Usage) {
+		c.stats.room.learn(warm*o.Usage.Input/c.tokens, c.after, o.Usage.CacheRead, now)
+	}
 	if uncached := c.stats.learnCache(warm, c.tokens, o.Usage); o.Fault == nil {
 		c.stats.learnSpeed(o, uncached)
 		blend(&p.router.output, float64(max(0, o.Usage.Output-o.Usage.Reasoning)))

@@ -16,7 +16,7 @@ import (
 // How much better than the home another model must score. Scores are guesses, and a p95 is a rougher one than a price.
 const (
 	costMargin = 0.1
-	coldMargin = 0.02 // for cost, when the run has no cache to lose
+	coldMargin = 0.05 // for cost, when the run has no cache to lose
 	timeMargin = 0.3
 )
 
@@ -34,6 +34,7 @@ type ranking struct {
 	ranked    []*candidate // best first
 	why       string       // the first is first
 	switching bool         // the first is not the home, by choice
+	hopping   bool         // and it is the same model, on a server with more room
 	ahead     forecast
 	horizon   float64 // the requests that times are reckoned for
 	peers     peers
@@ -49,7 +50,7 @@ func (r *ranking) rank(now time.Time) {
 	r.horizon = 1 + min(r.ahead.further, maxTimed)
 	effort := r.wantedEffort()
 	for _, c := range r.ranked {
-		r.score(c, r.ahead, effort, now)
+		r.score(c, effort, now)
 	}
 	r.total()
 	slices.SortStableFunc(r.ranked, r.compare)
@@ -59,7 +60,7 @@ func (r *ranking) rank(now time.Time) {
 	case named != nil:
 		r.promote(named, "the request names it")
 	case !r.strict():
-		r.balanceLoad()
+		r.balanceLoad(now)
 	}
 	if r.place.trial {
 		if c := r.find(r.route.Trial.Model); c != nil && !c.score.Resting {
@@ -69,16 +70,16 @@ func (r *ranking) rank(now time.Time) {
 	r.keepHome()
 }
 
-func (r *ranking) score(c *candidate, f forecast, effort llm.Effort, now time.Time) {
+func (r *ranking) score(c *candidate, effort llm.Effort, now time.Time) {
 	c.effort, c.warm = effort, r.warmTokens(c, effort, now)
-	r.lowerEffort(c, f, now)
+	r.lowerEffort(c, now)
 	m := c.stats
 	c.score = Score{
 		Model: c.model.Name, Resting: c.resting(now), Tokens: c.tokens, Effort: c.effort.String(),
 		Cached: int(float64(c.warm) * m.trust), PriceUnknown: c.model.Unpriced(),
 		P95: m.paces.p95.Seconds(), InFlight: m.backend.inFlight, Load: m.loadBy(now), Good: m.good,
 	}
-	c.score.RequestUSD, c.score.RunUSD = c.effectiveCost(f, c.warm, c.effort)
+	c.score.RequestUSD, c.score.RunUSD = c.effectiveCost(&r.ahead, c.warm, c.effort)
 	c.score.Prefill = m.prefill(c.tokens - c.score.Cached)
 	if slots := c.backend.Concurrency; slots > 0 && m.backend.inFlight >= slots {
 		c.score.Queue = cmp.Or(c.score.P95, 1) * float64(m.backend.inFlight+1-slots) / float64(slots)
@@ -180,11 +181,15 @@ func (r *ranking) keepHome() {
 		r.why = "it is the home"
 	case home.score.Resting && !best.score.Resting:
 		r.why = "the home is resting"
+	case r.shouldHop(home, best):
+		r.promote(home, "")
+		r.promote(best, "the home has no room for its prompt in the cache")
+		r.switching, r.hopping = true, true
 	case !r.req.Turn.Starts(r.place.state.Turn):
 		r.promote(home, "it is the home, and a turn is under way")
 	case r.place.state.Escalations.total() > 0: // or the other model would win by the cache that it has just warmed
 		r.promote(home, "it is the home, to which the run returns after an escalation")
-	case r.place.state.Switches >= r.route.MaxSwitches:
+	case !r.place.state.maySwitch(r.route):
 		r.promote(home, "it is the home, and the run has used up its switches")
 	case !r.worthLeaving(home, best):
 		r.promote(home, "it is the home, and a switch would not earn back the cache")

@@ -9,7 +9,7 @@ import (
 )
 
 // effectiveCost returns the USD for this request, and for it and the rest of the run together.
-func (c *candidate) effectiveCost(f forecast, warm int, effort llm.Effort) (first, all float64) {
+func (c *candidate) effectiveCost(f *forecast, warm int, effort llm.Effort) (first, all float64) {
 	cache := c.model.Cache
 	if c.model.Price == nil {
 		return 0, 0
@@ -54,11 +54,11 @@ const lowBudget = 0.15
 
 // lowerEffort lowers the effort near the end of a budget, if that saves more than the cache that it drops. Only the
 // requests that the budget still covers can earn that back.
-func (r *ranking) lowerEffort(c *candidate, f forecast, now time.Time) {
+func (r *ranking) lowerEffort(c *candidate, now time.Time) {
 	if !r.req.budgeted() || r.req.BudgetShare >= lowBudget || c.effort <= llm.EffortLow || c.model.Price == nil {
 		return
 	}
-	warm := r.warmTokens(c, llm.EffortLow, now)
+	f, warm := new(r.ahead), r.warmTokens(c, llm.EffortLow, now)
 	if each, _ := c.effectiveCost(f, c.tokens, llm.EffortLow); each > 0 {
 		f.further = min(f.further, max(0, r.req.Budget)/each)
 	}

@@ -1,6 +1,10 @@
 package route
 
-import "tsugi/internal/config"
+import (
+	"time"
+
+	"tsugi/internal/config"
+)
 
 // A server is crowded above this multiple of the mean load, plus a slack that lets the first few runs with a common
 // prefix stay together. The slack shrinks with the share of the prompt that is warm there.
@@ -18,10 +22,13 @@ type peers struct {
 
 // balanceLoad spreads runs over the servers of the best model. By score alone, the first to cache a common system prompt
 // would draw every run. So the warmest is taken only from among those that are not crowded.
-func (r *ranking) balanceLoad() {
+func (r *ranking) balanceLoad(now time.Time) {
 	first := r.ranked[0]
 	for _, c := range r.ranked {
 		if c.peer = r.alike(first, c); c.peer {
+			if c.gain = c.warm; c.cramped() {
+				c.gain = c.stats.room.gain(r.req.Run, c.warm, c.tokens, now)
+			}
 			r.peers.count++
 			r.peers.load += c.score.Load
 			r.peers.idle = r.peers.idle || c.score.Queue == 0
@@ -43,10 +50,29 @@ func (r *ranking) roomier(a, b *candidate) bool {
 	if crowded := r.crowded(a); crowded != r.crowded(b) {
 		return !crowded
 	}
-	if lead := a.warm - b.warm; max(lead, -lead) > a.tokens/10 {
-		return lead > 0
+	if a.leads(b) || b.leads(a) {
+		return a.gain > b.gain
 	}
 	return a.score.Load+float64(a.score.InFlight) < b.score.Load+float64(b.score.InFlight)
+}
+
+// leads reports whether a server's cache is worth notably more to the request than another's. A small lead is left for
+// the load to overrule, unless room is what the servers lack.
+func (c *candidate) leads(other *candidate) bool {
+	if c.cramped() || other.cramped() {
+		return c.gain-other.gain > c.tokens/50
+	}
+	return c.gain-other.gain > c.tokens/10
+}
+
+// cramped reports whether a server is known to drop prompts for want of room. That is a guess, so no money rides on it.
+func (c *candidate) cramped() bool { return c.stats.room.size > 0 && !c.model.Paid() }
+
+// shouldHop reports whether the run should leave a cramped home for another server of its model. The cache is all that
+// ties it to one of these, so it need not wait for a new turn.
+func (r *ranking) shouldHop(home, best *candidate) bool {
+	return home.peer && best.peer && home.cramped() && best.leads(home) &&
+		r.place.state.maySwitch(r.route) && r.place.state.Escalations.total() == 0
 }
 
 // alike reports whether a candidate is a server of the same model as the first, and not much worse than that.
@@ -89,8 +115,10 @@ func (r *ranking) namedTwin() *candidate {
 	return c
 }
 
-// crowded reports whether a server has well over its share of the recent calls, or a queue that another has not.
+// crowded reports whether a server has well over its share of the recent calls, or a queue that another has not. Of a
+// cramped one, the gain says more than a count of calls.
 func (r *ranking) crowded(c *candidate) bool {
 	slack := crowdSlack * float64(c.warm) / float64(max(1, c.tokens))
-	return c.score.Queue > 0 && r.peers.idle || c.score.Load > crowdFactor*r.peers.load/float64(r.peers.count)+slack
+	return c.score.Queue > 0 && r.peers.idle ||
+		!c.cramped() && c.score.Load > crowdFactor*r.peers.load/float64(r.peers.count)+slack
 }

@@ -36,6 +36,7 @@ type modelStats struct {
 	rest    rest
 	averages
 	billing billing
+	room    room
 
 	window   int // as its last overflow error gave it
 	windowAt time.Time
@@ -209,13 +210,17 @@ func (m *modelStats) learn(fault *llm.Fault, caller string, started, now time.Ti
 	return true
 }
 
+// tellsOfCache reports whether a miss would mean something. Providers cache no short prompt, whatever the config says.
+func tellsOfCache(expected, tokens int, usage llm.Usage) bool {
+	return usage.CacheKnown && usage.Input > 0 && expected >= usualMinCached && 2*expected >= tokens
+}
+
 // learnCache compares the cached tokens that were expected of a prompt with those reported, and returns the uncached.
 func (m *modelStats) learnCache(expected, tokens int, usage llm.Usage) (uncached int) {
 	if !usage.CacheKnown {
 		return max(0, usage.Input-expected)
 	}
-	// Providers cache no short prompt, whatever the config says. Shares are compared, so the estimate's error drops out.
-	if expected >= usualMinCached && 2*expected >= tokens && usage.Input > 0 {
+	if tellsOfCache(expected, tokens, usage) { // shares are compared, so the estimate's error drops out
 		blend(&m.trust, min(1, float64(usage.CacheRead*tokens)/float64(expected*usage.Input)))
 	}
 	return max(0, usage.Input-usage.CacheRead)

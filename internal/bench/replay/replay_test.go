@@ -173,10 +173,10 @@ func TestPublicTraces(t *testing.T) {
 		name             string
 		forever, fiveMin float64            // the hit rates of one infinite cache, worked out apart from this code
 		overBound        map[string]float64 // by config
-		capacity         int                // of each of four servers; one alone would thrash
+		capacities       []int              // of each of four servers; one alone would thrash
 	}{
-		{"claude-code", 0.9561, 0.9075, map[string]float64{"two": 1.05, "four": 1.15}, 400_000},
-		{"mooncake-conversation", 0.3736, 0.2934, map[string]float64{"two": 1.11, "four": 1.10}, 1_000_000},
+		{"claude-code", 0.9561, 0.9075, map[string]float64{"two": 1.03, "four": 1.11}, []int{100_000, 400_000}},
+		{"mooncake-conversation", 0.3736, 0.2934, map[string]float64{"two": 1.095, "four": 1.08}, []int{1_000_000}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -210,12 +210,14 @@ func TestPublicTraces(t *testing.T) {
 					}
 				}
 			}
-			report, results := replayed(t, "replicas", trace, c.capacity)
-			joint := hitRate(0, 4*c.capacity)
-			for _, rank := range []string{"cost", "latency", "balanced"} {
-				for server, requests := range results[rank].Requests {
-					if results[rank].HitRate < 0.9*joint || float64(requests) > 1.5*float64(report.Requests)/4 {
-						t.Errorf("%s: hit rate %.4f of %.4f; %s took %d", rank, results[rank].HitRate, joint, server, requests)
+			for _, capacity := range c.capacities {
+				report, results := replayed(t, "replicas", trace, capacity)
+				joint := hitRate(0, 4*capacity)
+				for _, rank := range []string{"cost", "latency", "balanced"} {
+					for server, requests := range results[rank].Requests {
+						if results[rank].HitRate < 0.9*joint || float64(requests) > 1.5*float64(report.Requests)/4 {
+							t.Errorf("%s: hit rate %.4f of %.4f; %s took %d", rank, results[rank].HitRate, joint, server, requests)
+						}
 					}
 				}
 			}
