@@ -52,22 +52,3 @@ func (t *Text) UnmarshalText(words []byte) error {
 var Revealed = json.WithMarshalers(json.MarshalToFunc(func(e *jsontext.Encoder, t Text) error {
 	return e.WriteToken(jsontext.String(t.words))
 }))
-
-// An Owned is a Text that outlives its request, in state that callers share. It has no Reveal.
-type Owned struct {
-	owner string
-	text  Text
-}
-
-// Of returns the text as that of a caller.
-func (t Text) Of(caller string) Owned { return Owned{caller, t} }
-
-// For returns the words to their owner or an admin, and to anyone else "".
-func (o Owned) For(caller string, admin bool) string {
-	if admin || caller == o.owner {
-		return o.text.words
-	}
-	return ""
-}
-
-func (o Owned) String() string { return o.text.String() }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"tsugi/internal/llm"
-	"tsugi/internal/private"
 )
 
 // Health is what the router knows of one model and its backend.
@@ -18,7 +17,6 @@ type Health struct {
 	Resting    bool          `json:"resting"`
 	Until      time.Time     `json:"until,omitzero"`
 	LastFault  string        `json:"last_fault,omitempty"` // the kind and the status of what rested it
-	LastWords  private.Owned `json:"-"`                    // the backend's own
 	RestKind   llm.FaultKind `json:"-"`                    // of that fault
 	RestShared bool          `json:"-"`                    // it is the backend that rests, with all its models
 	InFlight   int           `json:"in_flight"`            // on the whole backend, the queue included
@@ -60,7 +58,7 @@ func (r *Router) Health(now time.Time) []Health {
 		}
 		restsUntil := func(until time.Time, why sharedFault, shared bool) {
 			if row.Resting = true; until.After(row.Until) {
-				row.Until, row.LastFault, row.LastWords = until, why.String(), why.words
+				row.Until, row.LastFault = until, why.String()
 				row.RestKind, row.RestShared = why.kind, shared
 			}
 		}

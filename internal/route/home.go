@@ -18,12 +18,12 @@ type State struct {
 	Version    int    `json:"version"` // grows with each request
 	Route      string `json:"route,omitempty"`
 	Home       string `json:"home,omitempty"`
-	Switches   int    `json:"switches"`          // changes of home by choice
-	Hops       int    `json:"hops,omitempty"`    // those of them that only left a cramped server
-	Recoveries int    `json:"recoveries"`        // rescues, and moves of the home that a fault forced
-	Rescues    int    `json:"rescues,omitempty"` // in a row
-	Requests   int    `json:"requests"`          // answered ones, side requests left out
-	Tools      bool   `json:"tools,omitempty"`   // the latest of them declared some
+	Switches   int    `json:"switches"`             // changes of home by choice
+	Rebalances int    `json:"rebalances,omitempty"` // those of them that only left a full server
+	Recoveries int    `json:"recoveries"`           // rescues, and moves of the home that a fault forced
+	Rescues    int    `json:"rescues,omitempty"`    // in a row
+	Requests   int    `json:"requests"`             // answered ones, side requests left out
+	Tools      bool   `json:"tools,omitempty"`      // the latest of them declared some
 	Turn       string `json:"turn,omitempty"`
 	Trial      string `json:"trial,omitempty"` // the model whose trial it is in
 	Draw       Draw   `json:"draw,omitzero"`   // the latest
@@ -33,8 +33,10 @@ type State struct {
 	Escalations Escalations `json:"escalations,omitzero"`
 }
 
-// maySwitch leaves hops out of the count, since the limit is on changes of model.
-func (s *State) maySwitch(route *config.Route) bool { return s.Switches-s.Hops < route.MaxSwitches }
+// maySwitch leaves rebalances out of the count, since the limit is on changes of model.
+func (s *State) maySwitch(route *config.Route) bool {
+	return s.Switches-s.Rebalances < route.MaxSwitches
+}
 
 // Prompt is the latest prompt that a run's home answered.
 type Prompt struct {
@@ -84,8 +86,8 @@ func (p *Plan) updateRun(state *State) string {
 	switch result {
 	case Switched:
 		state.Switches++
-		if p.ranking.hopping {
-			state.Hops++
+		if p.ranking.rebalancing {
+			state.Rebalances++
 		}
 	case Rescued, Moved:
 		state.Recoveries++

@@ -54,7 +54,7 @@ type candidate struct {
 	reported     int // the size of the prompt by its own count
 	refusedMedia bool
 
-	returned bool // the run was still among its tenants
+	returned bool // the run still had an entry in its cache
 	after    int  // the tokens that other runs had sent it since
 }
 
@@ -185,7 +185,7 @@ func (p *Plan) begin(a Attempt, now time.Time) Attempt {
 		c.calls++
 		c.stats.load, c.stats.loadAt = c.stats.loadBy(now)+1, now
 		if p.req.Role != run.Side {
-			c.after, c.returned = c.stats.room.enter(tenant{p.req.Run, c.tokens, now, p.ranking.ahead.habits.pace()})
+			c.after, c.returned = c.stats.cache.enter(entry{p.req.Run, c.tokens, now, p.ranking.ahead.habits.pace()})
 		}
 	}
 	p.call = activeCall{to: c, start: now, inFlight: true}
@@ -240,7 +240,7 @@ func (p *Plan) learn(c *candidate, o Outcome, now time.Time) {
 		p.router.prefixes.record(p.req.Cache, mark{model: c.stats, at: p.call.start.UnixMilli(), effort: c.cacheEffort(c.effort)})
 		c.warm = c.tokens
 	}
-	if up := c.stats.learn(o.Fault, p.req.Caller, p.call.start, now); !up {
+	if up := c.stats.learn(o.Fault, p.call.start, now); !up {
 		return
 	}
 	learnSize := func(reported int) {
@@ -260,7 +260,7 @@ func (p *Plan) learn(c *candidate, o Outcome, now time.Time) {
 	learnSize(o.Usage.Input)
 	c.reported = o.Usage.Input
 	if c.returned && tellsOfCache(warm, c.tokens, o.Usage) {
-		c.stats.room.learn(warm*o.Usage.Input/c.tokens, c.after, o.Usage.CacheRead, now)
+		c.stats.cache.learn(warm*o.Usage.Input/c.tokens, c.after, o.Usage.CacheRead, now)
 	}
 	if uncached := c.stats.learnCache(warm, c.tokens, o.Usage); o.Fault == nil {
 		c.stats.learnSpeed(o, uncached)

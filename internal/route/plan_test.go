@@ -178,7 +178,7 @@ func TestARestedBackendIsProbedByOneRequest(t *testing.T) {
 	w.wantState(w.want(loop("2", 0), "B"), "B", 0, 0)
 	w.wantState(w.want(loop("old", 1), "A B"), "B", 0, 1)
 	w.wantState(w.want(loop("older", 1), "B"), "B", 0, 1)
-	if health := w.Health(w.now); !health[0].Resting || health[0].LastWords.For("", false) != "it was down" || health[1].Resting {
+	if health := w.Health(w.now); !health[0].Resting || health[0].RestKind != llm.Down || health[1].Resting {
 		t.Fatalf("health is %+v", health)
 	}
 	w.wait(firstRest)

@@ -31,13 +31,13 @@ type ranking struct {
 	typicalOutput float64 // tokens in a reply
 	hits          []hit   // the prompt's prefixes that were sent before
 
-	ranked    []*candidate // best first
-	why       string       // the first is first
-	switching bool         // the first is not the home, by choice
-	hopping   bool         // and it is the same model, on a server with more room
-	ahead     forecast
-	horizon   float64 // the requests that times are reckoned for
-	peers     peers
+	ranked      []*candidate // best first
+	why         string       // the first is first
+	switching   bool         // the first is not the home, by choice
+	rebalancing bool         // and it is the same model, on a server with more room
+	ahead       forecast
+	horizon     float64 // the requests that times are reckoned for
+	peers       peers
 
 	step          progress.Step // that is taken, if the run is stuck
 	escalations   Escalations   // if another model has the turn
@@ -181,10 +181,10 @@ func (r *ranking) keepHome() {
 		r.why = "it is the home"
 	case home.score.Resting && !best.score.Resting:
 		r.why = "the home is resting"
-	case r.shouldHop(home, best):
+	case r.shouldRebalance(home, best):
 		r.promote(home, "")
 		r.promote(best, "the home has no room for its prompt in the cache")
-		r.switching, r.hopping = true, true
+		r.switching, r.rebalancing = true, true
 	case !r.req.Turn.Starts(r.place.state.Turn):
 		r.promote(home, "it is the home, and a turn is under way")
 	case r.place.state.Escalations.total() > 0: // or the other model would win by the cache that it has just warmed

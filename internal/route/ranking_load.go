@@ -26,8 +26,8 @@ func (r *ranking) balanceLoad(now time.Time) {
 	first := r.ranked[0]
 	for _, c := range r.ranked {
 		if c.peer = r.alike(first, c); c.peer {
-			if c.gain = c.warm; c.cramped() {
-				c.gain = c.stats.room.gain(r.req.Run, c.warm, c.tokens, now)
+			if c.gain = c.warm; c.evicts() {
+				c.gain = c.stats.cache.gain(r.req.Run, c.warm, c.tokens, now)
 			}
 			r.peers.count++
 			r.peers.load += c.score.Load
@@ -59,19 +59,19 @@ func (r *ranking) roomier(a, b *candidate) bool {
 // leads reports whether a server's cache is worth notably more to the request than another's. A small lead is left for
 // the load to overrule, unless room is what the servers lack.
 func (c *candidate) leads(other *candidate) bool {
-	if c.cramped() || other.cramped() {
+	if c.evicts() || other.evicts() {
 		return c.gain-other.gain > c.tokens/50
 	}
 	return c.gain-other.gain > c.tokens/10
 }
 
-// cramped reports whether a server is known to drop prompts for want of room. That is a guess, so no money rides on it.
-func (c *candidate) cramped() bool { return c.stats.room.size > 0 && !c.model.Paid() }
+// evicts reports whether a server is known to drop prompts for want of room. That is a guess, so no money rides on it.
+func (c *candidate) evicts() bool { return c.stats.cache.size > 0 && !c.model.Paid() }
 
-// shouldHop reports whether the run should leave a cramped home for another server of its model. The cache is all that
+// shouldRebalance reports whether the run should leave a full home for another server of its model. The cache is all that
 // ties it to one of these, so it need not wait for a new turn.
-func (r *ranking) shouldHop(home, best *candidate) bool {
-	return home.peer && best.peer && home.cramped() && best.leads(home) &&
+func (r *ranking) shouldRebalance(home, best *candidate) bool {
+	return home.peer && best.peer && home.evicts() && best.leads(home) &&
 		r.place.state.maySwitch(r.route) && r.place.state.Escalations.total() == 0
 }
 
@@ -116,9 +116,9 @@ func (r *ranking) namedTwin() *candidate {
 }
 
 // crowded reports whether a server has well over its share of the recent calls, or a queue that another has not. Of a
-// cramped one, the gain says more than a count of calls.
+// full one, the gain says more than a count of calls.
 func (r *ranking) crowded(c *candidate) bool {
 	slack := crowdSlack * float64(c.warm) / float64(max(1, c.tokens))
 	return c.score.Queue > 0 && r.peers.idle ||
-		!c.cramped() && c.score.Load > crowdFactor*r.peers.load/float64(r.peers.count)+slack
+		!c.evicts() && c.score.Load > crowdFactor*r.peers.load/float64(r.peers.count)+slack
 }

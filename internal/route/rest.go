@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"tsugi/internal/llm"
-	"tsugi/internal/private"
 )
 
 const (
@@ -12,12 +11,11 @@ const (
 	longestRest = time.Minute
 )
 
-// A sharedFault is one that other callers' requests go by.
+// A sharedFault is one that other callers' requests go by, so it has none of the backend's words.
 type sharedFault struct {
 	kind       llm.FaultKind
 	status     int
 	retryAfter time.Duration
-	words      private.Owned
 }
 
 // String returns what any caller may know of it.
@@ -60,8 +58,8 @@ func (r *rest) end(started time.Time) {
 func (m *modelStats) rests() [2]*rest { return [2]*rest{&m.backend.rest, &m.rest} }
 
 // restAfter rests the model, or its backend where the fault is known to concern that.
-func (m *modelStats) restAfter(fault *llm.Fault, caller string, started, now time.Time) {
-	shared := sharedFault{fault.Kind, fault.Status, fault.RetryAfter, fault.Message.Of(caller)}
+func (m *modelStats) restAfter(fault *llm.Fault, started, now time.Time) {
+	shared := sharedFault{fault.Kind, fault.Status, fault.RetryAfter}
 	r := &m.rest
 	if fault.Reach == llm.TheBackend {
 		r = &m.backend.rest

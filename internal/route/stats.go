@@ -36,7 +36,7 @@ type modelStats struct {
 	rest    rest
 	averages
 	billing billing
-	room    room
+	cache   occupancy
 
 	window   int // as its last overflow error gave it
 	windowAt time.Time
@@ -179,8 +179,8 @@ func (m *modelStats) count(kind llm.FaultKind) {
 	}
 }
 
-// learn takes in the outcome of a caller's call that began at a time, and reports whether it shows that the backend is up.
-func (m *modelStats) learn(fault *llm.Fault, caller string, started, now time.Time) (up bool) {
+// learn takes in the outcome of a call that began at a time, and reports whether it shows that the backend is up.
+func (m *modelStats) learn(fault *llm.Fault, started, now time.Time) (up bool) {
 	m.expire(now)
 	if fault == nil || !fault.Unsent {
 		m.count(kindOf(fault))
@@ -189,7 +189,7 @@ func (m *modelStats) learn(fault *llm.Fault, caller string, started, now time.Ti
 	case llm.Canceled, llm.OverBudget, llm.NotAllowed:
 		return false // these say nothing of the backend
 	case llm.Down, llm.KeyRejected:
-		m.restAfter(fault, caller, started, now)
+		m.restAfter(fault, started, now)
 		return false
 	case llm.TooLong:
 		m.at, m.window, m.windowAt = now, fault.Window, now
@@ -202,7 +202,7 @@ func (m *modelStats) learn(fault *llm.Fault, caller string, started, now time.Ti
 		blend(&m.good, 1)
 	}
 	if fault != nil && fault.Reach != llm.ThisCall {
-		m.restAfter(fault, caller, started, now)
+		m.restAfter(fault, started, now)
 	} else {
 		m.rest.end(started)
 		m.backend.rest.end(started)

@@ -8,7 +8,7 @@ import (
 	"tsugi/internal/llm"
 )
 
-func TestRoomIsLearntFromMisses(t *testing.T) {
+func TestCapacityIsLearntFromMisses(t *testing.T) {
 	type reply struct{ left, after, read int }
 	hit := reply{50_000, 10_000, 50_000}
 	for name, c := range map[string]struct {
@@ -23,7 +23,7 @@ func TestRoomIsLearntFromMisses(t *testing.T) {
 		"a restart":             {[]reply{hit, {50_000, 10_000, 0}}, 0},
 		"a hit shows more":      {[]reply{hit, {50_000, 80_000, 20_000}, {50_000, 200_000, 50_000}}, 250_000},
 	} {
-		var m room
+		var m occupancy
 		now := time.Unix(0, 0)
 		for _, r := range c.replies {
 			m.learn(r.left, r.after, r.read, now)
@@ -31,7 +31,7 @@ func TestRoomIsLearntFromMisses(t *testing.T) {
 		if m.size != c.want {
 			t.Errorf("%s: the size is %d, want %d", name, m.size, c.want)
 		}
-		if m.learn(hit.left, hit.after, hit.read, now.Add(roomLasts+time.Second)); m.size != 0 {
+		if m.learn(hit.left, hit.after, hit.read, now.Add(capacityLasts+time.Second)); m.size != 0 {
 			t.Errorf("%s: a day later the size is still %d", name, m.size)
 		}
 	}
@@ -50,34 +50,34 @@ func TestGainCountsWhatIsPushedOut(t *testing.T) {
 		{"long gone", 10 * soon, soon, 60_000, 30_000 - 3000},
 		{"both fit", 0, soon, 30_000, 30_000},
 	} {
-		m := room{roomSize: roomSize{size: 100_000}}
-		m.enter(tenant{run: "own", tokens: c.tokens})
-		m.enter(tenant{"other", 70_000, now.Add(-c.away), c.pace})
+		m := occupancy{capacity: capacity{size: 100_000}}
+		m.enter(entry{run: "own", tokens: c.tokens})
+		m.enter(entry{"other", 70_000, now.Add(-c.away), c.pace})
 		if got := m.gain("own", c.tokens, c.tokens, now); got != c.want {
 			t.Errorf("%s: the gain is %d, want %d", c.name, got, c.want)
 		}
 	}
 }
 
-func TestARoomKeepsOnlyItsLatestTenants(t *testing.T) {
-	var m room
-	for n := range 3 * maxTenants {
-		m.enter(tenant{run: string(rune('a' + n)), tokens: 1})
+func TestOnlyTheLatestEntriesAreKept(t *testing.T) {
+	var m occupancy
+	for n := range 3 * maxEntries {
+		m.enter(entry{run: string(rune('a' + n)), tokens: 1})
 	}
-	if after, known := m.enter(tenant{run: "a"}); known || after != maxTenants || len(m.tenants) != maxTenants {
-		t.Errorf("got %d, %t with %d tenants", after, known, len(m.tenants))
+	if after, known := m.enter(entry{run: "a"}); known || after != maxEntries || len(m.entries) != maxEntries {
+		t.Errorf("got %d, %t with %d entries", after, known, len(m.entries))
 	}
 }
 
 // Two runs come to share A while B is down. They part only if A cannot hold both.
-func TestARunHopsOffACrampedServer(t *testing.T) {
+func TestARunLeavesAFullServer(t *testing.T) {
 	const paid = ", price: {input: 1, output: 1}"
 	for name, c := range map[string]struct {
 		model, route string
 		size         int
-		hops         bool
+		leaves       bool
 	}{
-		"cramped":        {"", "max_switches: 1", 30_000, true},
+		"full":           {"", "max_switches: 1", 30_000, true},
 		"roomy":          {"", "max_switches: 1", 100_000, false},
 		"no switches":    {"", "max_switches: 0", 30_000, false},
 		"a stated order": {"", "rank: order", 30_000, false},
@@ -109,14 +109,14 @@ func TestARunHopsOffACrampedServer(t *testing.T) {
 				s = w.send(loop("s", n+1))
 			}
 			want := 0
-			if c.hops {
+			if c.leaves {
 				want = 1
 			}
-			if (r.path != s.path) != c.hops || r.State.Switches+s.State.Switches != want || r.State.Hops+s.State.Hops != want {
+			if (r.path != s.path) != c.leaves || r.State.Switches+s.State.Switches != want || r.State.Rebalances+s.State.Rebalances != want {
 				t.Errorf("they end with %+v and %+v", r.State, s.State)
 			}
-			if route := w.Config().Routes[0]; c.hops && (!r.State.maySwitch(route) || !s.State.maySwitch(route)) {
-				t.Error("the hop used up a switch")
+			if route := w.Config().Routes[0]; c.leaves && (!r.State.maySwitch(route) || !s.State.maySwitch(route)) {
+				t.Error("leaving used up a switch")
 			}
 		})
 	}
