@@ -68,6 +68,8 @@ func TestSameValues(t *testing.T) {
 		{`add(1, 2)`, "add", `{"a":2,"b":1}`, false},
 		{`add(a=15, b=2`, "add", `{"a":1,"b":2}`, false},
 		{`{"message": 5}`, "echo", `{"message":"5"}`, true},
+		{`{"text": "done \ud83c\udf89"}`, "echo", `{"message":"done 🎉"}`, true},
+		{`{"text": "done \ud83c\udf89"}`, "echo", `{"message":"done 🎊"}`, false},
 		{`{"text": "a\n\"b\"", "path": ""}`, "note", `{"path":"","text":"a\n\"b\""}`, true},
 	} {
 		if got := sameValues(c.source, call(c.tool, c.arguments), outlines[c.tool]); got != c.want {

@@ -81,7 +81,8 @@ func (o outline) mayRename(from, to string) bool {
 }
 
 var (
-	knownEscape = lazy.Regexp(`\\(u[0-9a-fA-F]{4}|["'\\/nrt])`)
+	// knownEscape takes a surrogate pair as one escape.
+	knownEscape = lazy.Regexp(`\\(u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2})|u[0-9a-fA-F]{4}|["'\\/nrt])`)
 	windowsPath = lazy.Regexp(`\b[A-Za-z]:\\\w`) // whose \n and \t are no escapes
 
 	// envelopeNoise is a call's id and type, a hint of a value's type, and the markers that are not tags.
