@@ -206,8 +206,9 @@ func unframed(text string) string {
 }
 
 func withoutCDATA(text string) string {
-	if inner, ok := strings.CutPrefix(text, "<![CDATA["); ok && strings.Index(inner, "]]>") == len(inner)-3 {
-		return strings.TrimSuffix(inner, "]]>")
+	rest, opened := strings.CutPrefix(text, "<![CDATA[")
+	if inner, after, closed := strings.Cut(rest, "]]>"); opened && closed && after == "" {
+		return inner
 	}
 	return text
 }

@@ -74,6 +74,7 @@ func TestWrittenCallsAreMended(t *testing.T) {
 		`<function=echo><parameter=message><![CDATA[a]]></parameter></function>`:           `echo{"message":"<![CDATA[a]]>"}`,
 		`<invoke name="echo"><parameter name="message"><![CDATA[a]]></parameter></invoke>`: `echo{"message":"<![CDATA[a]]>"}`,
 		`<function name="echo"><param name="message"><![CDATA[a]]></param></function>`:     `echo{"message":"a"}`,
+		`<function name="echo"><param name="message"><![CDATA[ab</param></function>`:       `echo{"message":"<![CDATA[ab"}`,
 	} {
 		if got := written(expect(t, shapeConversation(t), reply, Calls).Calls); got != want {
 			t.Errorf("%s: got %s, want %s", reply, got, want)
