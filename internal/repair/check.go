@@ -13,13 +13,15 @@ import (
 	"tsugi/internal/schema"
 )
 
-// The faults of a structured call. CheckCalls's errors wrap one each, and read as advice to the model.
+// ErrSchema is the fault of a call that is whole and allowed, and does not fit its tool.
+var ErrSchema = errors.New("the arguments miss the tool's schema")
+
+// The other faults of a structured call. CheckCalls's errors wrap one each, and read as advice to the model.
 var (
-	ErrCutOff     = errors.New("the arguments are not one whole JSON object")
-	ErrUndeclared = errors.New("no such tool can be called")
-	ErrSchema     = errors.New("the arguments miss the tool's schema")
-	ErrEnvelope   = errors.New("the arguments hold another call, or a second set of arguments")
-	ErrMarkup     = errors.New("an argument holds the markup of a tool call")
+	errNotOneObject = errors.New("the arguments are not one whole JSON object")
+	errUndeclared   = errors.New("no such tool can be called")
+	errEnvelope     = errors.New("the arguments hold another call, or a second set of arguments")
+	errMarkup       = errors.New("an argument holds the markup of a tool call")
 )
 
 // CheckCalls checks structured calls, and mends the form of their names and arguments. Blank arguments are an empty object.
@@ -77,9 +79,9 @@ func (conv *Conversation) callable(name string) (*llm.Tool, error) {
 		return tool, nil
 	}
 	if conv.declares(name) {
-		return nil, fmt.Errorf("%w: %q is not allowed here", ErrUndeclared, name)
+		return nil, fmt.Errorf("%w: %q is not allowed here", errUndeclared, name)
 	}
-	return nil, fmt.Errorf("%w: %.80q is not among the declared tools", ErrUndeclared, name)
+	return nil, fmt.Errorf("%w: %.80q is not among the declared tools", errUndeclared, name)
 }
 
 // check turns a parsed call into one that fits its tool, and notes in it any reason for doubt.
@@ -113,7 +115,7 @@ func (conv *Conversation) check(c *parsedCall) (llm.Call, error) {
 func (conv *Conversation) mend(tool *llm.Tool, arguments []byte, written bool) ([]byte, error) {
 	given, err := schema.Arguments(arguments)
 	if err != nil {
-		return nil, fmt.Errorf("%w: in the call of %s, %w", ErrCutOff, tool.Name, err)
+		return nil, fmt.Errorf("%w: in the call of %s, %w", errNotOneObject, tool.Name, err)
 	}
 	params := schema.Load(tool.Schema)
 	v, err := conv.unwrap(tool.Name, params, given)

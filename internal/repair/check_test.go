@@ -22,12 +22,12 @@ func TestCheckCalls(t *testing.T) {
 		{[]llm.Call{call("echo", `"{\"message\":\"a\"}"`)}, `echo{"message":"a"}`, nil},
 		{[]llm.Call{call("ping", ``), call("ping", `{"any":[1]}`)}, `ping{} ping{"any":[1]}`, nil},
 		{[]llm.Call{missing, call("add", `{"a":"1","b":2}`)}, `echo{} add{"a":1,"b":2}`, ErrSchema},
-		{[]llm.Call{missing, call("echo", `{"message":"a`)}, "", ErrCutOff},
-		{[]llm.Call{call("echo", `{"message":"a"}{"message":"b"}`)}, "", ErrCutOff},
-		{[]llm.Call{call("echo", `{"message":"a","message":"b"}`)}, "", ErrCutOff},
-		{[]llm.Call{call("ping", `[]`)}, "", ErrCutOff},
-		{[]llm.Call{missing, call("echoes", `{}`)}, "", ErrUndeclared},
-		{[]llm.Call{call("WebFetch", `{}`)}, "", ErrUndeclared},
+		{[]llm.Call{missing, call("echo", `{"message":"a`)}, "", errNotOneObject},
+		{[]llm.Call{call("echo", `{"message":"a"}{"message":"b"}`)}, "", errNotOneObject},
+		{[]llm.Call{call("echo", `{"message":"a","message":"b"}`)}, "", errNotOneObject},
+		{[]llm.Call{call("ping", `[]`)}, "", errNotOneObject},
+		{[]llm.Call{missing, call("echoes", `{}`)}, "", errUndeclared},
+		{[]llm.Call{call("WebFetch", `{}`)}, "", errUndeclared},
 	} {
 		before := written(c.native)
 		got, err := CheckCalls(conv, c.native)

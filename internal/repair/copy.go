@@ -10,10 +10,10 @@ import (
 
 // weighCopies reads where the calls may have been copied from. Text planted in a file must not become a call.
 func (conv *Conversation) weighCopies(calls []llm.Call, e *evidence) {
-	if conv.Results == nil || len(calls) == 0 {
+	if len(calls) == 0 {
 		return
 	}
-	results := conv.Results()
+	results := conv.results()
 	for _, call := range calls {
 		f := fingerprintOf(call)
 		if !slices.ContainsFunc(results, f.in) || f.in(conv.user()) {

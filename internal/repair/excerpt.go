@@ -47,17 +47,10 @@ func Excerpt(conv Conversation, reply string, cut bool) (Conversation, Verdict) 
 
 // Alike reports whether two readings have the same verdict and the same calls.
 func (r Result) Alike(other Result) bool {
-	return r.Verdict == other.Verdict && slices.EqualFunc(r.Calls, other.Calls, func(a, b llm.Call) bool {
-		return a.Name == b.Name && bytes.Equal(a.Arguments, b.Arguments)
-	})
+	return r.Verdict == other.Verdict && slices.EqualFunc(r.Calls, other.Calls, sameBytes)
 }
 
-func (conv *Conversation) results() []string {
-	if conv.Results == nil {
-		return nil
-	}
-	return conv.Results()
-}
+func sameBytes(a, b llm.Call) bool { return a.Name == b.Name && bytes.Equal(a.Arguments, b.Arguments) }
 
 // NamesTool reports whether a reply has a tool's name as more than a word of a sentence. One that does not can hold no
 // call, in any dialect that repair might learn.

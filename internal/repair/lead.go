@@ -168,11 +168,11 @@ func (l leadIn) announces(b *block, follows bool) bool {
 	})
 }
 
-// progress matches "running the tests" and "checking it again now", whose objects are too short to hide another verb.
-var progress = lazy.Regexp(`^ (now |i'm |i am )?\w+ing (.* (now|again) |now |(§|the \S+|the (\S+ ){1,2}\S*[^s ]) )$`)
+// ongoing matches "running the tests" and "checking it again now", whose objects are too short to hide another verb.
+var ongoing = lazy.Regexp(`^ (now |i'm |i am )?\w+ing (.* (now|again) |now |(§|the \S+|the (\S+ ){1,2}\S*[^s ]) )$`)
 
 func (l leadIn) isUnderWay() bool {
-	return progress().MatchString(l.words) && !strings.HasSuffix(firstWords(l.words, 1), "thing ") &&
+	return ongoing().MatchString(l.words) && !strings.HasSuffix(firstWords(l.words, 1), "thing ") &&
 		!ahead.in(l.words) && !hedges.starts(l.words) && !viewing.starts(l.words)
 }
 

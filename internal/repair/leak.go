@@ -42,7 +42,7 @@ func (conv *Conversation) withoutLeaks(name string, params schema.Schema, v rawj
 			}
 			// Closing tags alone may be content after all, so they are never just taken off.
 			if !l.clear || len(l.members) == 0 || leaf != value || slices.ContainsFunc(l.members, given) {
-				return v, fmt.Errorf("%w: in the call of %s, the argument %.60q must end before %.60q", ErrMarkup, name, m.key, l.tail)
+				return v, fmt.Errorf("%w: in the call of %s, the argument %.60q must end before %.60q", errMarkup, name, m.key, l.tail)
 			}
 			m.value, _ = rawjson.Parse(appendString(nil, l.head))
 			more, changed = l.members, true
@@ -54,7 +54,7 @@ func (conv *Conversation) withoutLeaks(name string, params schema.Schema, v rawj
 	}
 	mended, err := params.Mend(objectOf(all))
 	if err != nil { // a reading that misses the schema is a guess, and must not go out as a last resort
-		return v, fmt.Errorf("%w: in the call of %s, %s", ErrMarkup, name, err.Error())
+		return v, fmt.Errorf("%w: in the call of %s, %s", errMarkup, name, err.Error())
 	}
 	return rawjson.Parse(mended)
 }
@@ -83,7 +83,7 @@ func (conv *Conversation) isContent(l *leak, key string, arguments rawjson.Value
 		return strings.Contains(text, "<"+wanted) || strings.Contains(text, "</"+wanted) || strings.Contains(text, wanted+" tag") ||
 			len(l.members) > 0 && strings.Contains(text, wanted)
 	}
-	return mentions(conv.user()) || conv.Results != nil && slices.ContainsFunc(conv.Results(), mentions)
+	return mentions(conv.user()) || slices.ContainsFunc(conv.results(), mentions)
 }
 
 // findLeak looks for a tag that ends a value or a call that nothing in the text has opened, with only more of a call

@@ -64,7 +64,7 @@ func TestLeakedMarkup(t *testing.T) {
 		conv := Conversation{Tools: testTools(t), Results: func() []string { return []string{c.seen} }}
 		got, err := CheckCalls(conv, []llm.Call{call(c.name, c.arguments)})
 		if c.want == refused {
-			if got != nil || !errors.Is(err, ErrMarkup) || errors.Is(err, ErrSchema) {
+			if got != nil || !errors.Is(err, errMarkup) || errors.Is(err, ErrSchema) {
 				t.Errorf("%s: got %s, %v", c.arguments, written(got), err)
 			}
 		} else if written(got) != c.name+c.want || err != nil {

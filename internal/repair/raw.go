@@ -40,7 +40,7 @@ func (r *reader) element(b *block) bool {
 			return false
 		}
 	case (t.role == element || t.role == opener) && t.label() != "":
-		b.marked = b.marked || t.value != "" || roleOf(t.name) == opener || strings.Contains(t.name, "invoke")
+		b.marked = b.marked || t.value != "" || t.role == opener || strings.Contains(t.name, "invoke")
 		c.name = r.conv.resolveAs(t.label(), b.marked)
 	default:
 		return false

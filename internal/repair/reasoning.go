@@ -9,7 +9,7 @@ import (
 
 // framing reads the markers that frame an answer: reasoning tags, a channel's header and leaked stop tokens.
 func (s *Scanner) framing() bool {
-	return s.try(s.beforeAnswer) || s.waiting() || s.try(s.loneCloser) || s.waiting() || s.try(s.leak)
+	return s.try(s.beforeAnswer) || s.waiting() || s.try(s.loneCloser) || s.waiting() || s.try(s.leakedStop)
 }
 
 // beforeAnswer reads a reasoning tag or a header, which count only before the answer has begun.
@@ -121,8 +121,8 @@ func (s *Scanner) loneCloser() bool {
 	return true
 }
 
-// leak reads stop tokens that end the reply, unless the answer is about them.
-func (s *Scanner) leak() bool {
+// leakedStop reads stop tokens that end the reply, unless the answer is about them.
+func (s *Scanner) leakedStop() bool {
 	start := s.pos
 	if s.quotesTokens || !s.eatAny(stopTokens...) {
 		return false

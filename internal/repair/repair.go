@@ -44,6 +44,13 @@ func (conv *Conversation) user() string {
 	return conv.User()
 }
 
+func (conv *Conversation) results() []string {
+	if conv.Results == nil {
+		return nil
+	}
+	return conv.Results()
+}
+
 func (conv *Conversation) working() bool { return conv.Working != nil && conv.Working() }
 
 func (conv *Conversation) declares(name string) bool {

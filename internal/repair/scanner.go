@@ -39,7 +39,7 @@ type Scanner struct {
 	invented       int // where the model starts to make up a result; 0 if it does not
 }
 
-// A span says what the text up to end is. Framing, which has no kind, is never sent.
+// A span says what the text up to end is. Framing is never sent.
 type span struct {
 	end int
 	use use

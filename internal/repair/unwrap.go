@@ -19,7 +19,7 @@ func (conv *Conversation) unwrap(name string, params schema.Schema, v rawjson.Va
 				continue
 			}
 		}
-		return v, fmt.Errorf("%w: in the call of %s, give only that tool's own arguments", ErrEnvelope, name)
+		return v, fmt.Errorf("%w: in the call of %s, give only that tool's own arguments", errEnvelope, name)
 	}
 	return v, nil
 }

@@ -1,7 +1,6 @@
 package repair
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -133,10 +132,7 @@ func (s *Scanner) assemble(e *evidence) (calls []llm.Call, fault error) {
 				fault = cmp.Or(fault, err)
 				continue
 			}
-			repeats := func(other llm.Call) bool {
-				return other.Name == call.Name && bytes.Equal(other.Arguments, call.Arguments)
-			}
-			if slices.ContainsFunc(calls, repeats) {
+			if slices.ContainsFunc(calls, func(other llm.Call) bool { return sameBytes(other, call) }) {
 				c.doubt = "the same call is written twice"
 			}
 			if c.doubt != "" {
