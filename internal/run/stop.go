@@ -1,10 +1,6 @@
 package run
 
-import (
-	"slices"
-
-	"tsugi/internal/llm"
-)
+import "tsugi/internal/llm"
 
 // A stop lasts until the user says something new. Each request leaves a Trace, so that a later one can be told from
 // all that the run has had, however old, and with no content in the store.
@@ -69,7 +65,7 @@ func (p Prompt) Message() int64 {
 	for reply := range replies(p.history) {
 		last = reply
 	}
-	if slices.ContainsFunc(p.history, func(m llm.Message) bool { return m.Has(llm.BlockCall) }) { // or else it may hold an agent's notes
+	if hasCall(p.history) { // or else it may hold an agent's notes
 		sum.string(last.anchor)
 	}
 	sum.int(last.skip + 1)

@@ -48,7 +48,11 @@ func UserWords(message llm.Message) string {
 
 func afterAnswer(messages []llm.Message) bool {
 	_, reply, _ := LastReply(messages)
-	return !slices.ContainsFunc(reply, func(m llm.Message) bool { return m.Has(llm.BlockCall) })
+	return !hasCall(reply)
+}
+
+func hasCall(messages []llm.Message) bool {
+	return slices.ContainsFunc(messages, func(m llm.Message) bool { return m.Has(llm.BlockCall) })
 }
 
 // LastReply splits a history around the model's last reply, which some wires spread over several messages.

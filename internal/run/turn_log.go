@@ -39,8 +39,7 @@ func EndsByAnswer(id Identity, req *llm.Request) bool { return id.Turn == "" && 
 // MayEraseCalls reports whether a request may ask for a summary of calls, after which only the log's note of it tells a
 // history that starts over from a new turn.
 func MayEraseCalls(id Identity, req *llm.Request) bool {
-	return id.Named && id.Turn == "" && !id.ofSubagent() && !inMainLoop(id, req) &&
-		slices.ContainsFunc(req.Messages, func(m llm.Message) bool { return m.Has(llm.BlockCall) })
+	return id.Named && id.Turn == "" && !id.ofSubagent() && !inMainLoop(id, req) && hasCall(req.Messages)
 }
 
 // inMainLoop reports whether a request is one of the root run's own. Whatever its client says, a request without tools
@@ -94,7 +93,7 @@ func (t *TurnLog) AddAnswer(id Identity, req *llm.Request, text string, refusal 
 	if i := slices.Index(t.Origins, Origin(id, req)); i >= 0 && i < len(t.Origins)-1 {
 		return
 	}
-	answer := Answer{Anchor: messageDigest(firstOfUser(req.Messages)), Text: textDigest(text)}
+	answer := Answer{Anchor: beforeFirstReply(req.Messages).anchor, Text: textDigest(text)}
 	for r := range replies(req.Messages) {
 		answer.Anchor, answer.Skip = r.anchor, r.skip+1
 	}

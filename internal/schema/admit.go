@@ -23,7 +23,7 @@ func (s Schema) Admits(member, text string) bool {
 // holds applies a test to s, and to the schemas that it refers to or combines.
 func (s Schema) holds(steps *int, test func(Schema) bool) bool {
 	if *steps--; *steps < 0 || s.node.Kind() != rawjson.KindObject {
-		return *steps >= 0 && string(s.node.Raw()) != "false"
+		return *steps >= 0 && !isFalse(s.node)
 	}
 	all, either := s.list("allOf"), append(s.list("anyOf"), s.list("oneOf")...)
 	if target, ok := s.target(); ok {

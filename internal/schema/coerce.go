@@ -105,7 +105,7 @@ func (w *walk) fit(s Schema, v rawjson.Value) (rawjson.Value, *mismatch) {
 	switch {
 	case w.steps < 0, !v.Exists() && s.get("nullable").node.Bool():
 		return v, nil
-	case s.node.Kind() == rawjson.KindBool && !s.node.Bool():
+	case isFalse(s.node):
 		return v, &mismatch{problem: "is not allowed; leave it out"}
 	case s.node.Kind() != rawjson.KindObject:
 		return v, nil

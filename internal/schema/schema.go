@@ -60,7 +60,7 @@ func (s Schema) Open() bool {
 func (s Schema) Expects(name string) bool {
 	return s.Lists(name) || s.Open() || slices.ContainsFunc(s.parts(), func(part Schema) bool {
 		others := part.get("additionalProperties").node
-		return others.Exists() && string(others.Raw()) != "false" || part.get("patternProperties").node.Exists()
+		return others.Exists() && !isFalse(others) || part.get("patternProperties").node.Exists()
 	})
 }
 

@@ -47,7 +47,7 @@ func Read(name string, arguments []byte) *Script {
 	}
 	call, _ := rawjson.Parse(arguments) // what does not parse has no command
 	s := &Script{outcome: tool.outcome}
-	dir := text(call.Get(tool.workdir))
+	dir := call.Get(tool.workdir).Str()
 	var list []invocation
 	switch command := call.Get(tool.command); {
 	case command.Kind() == rawjson.KindString:
@@ -55,15 +55,15 @@ func Read(name string, arguments []byte) *Script {
 	case command.Kind() == rawjson.KindArray:
 		list = []invocation{{text: quoteAll(texts(command)), dir: dir}}
 	case name == javaScriptTool:
-		list = readJavaScript(text(call.Get("input")))
+		list = readJavaScript(call.Get("input").Str())
 		s.outcome = func(result string, _ bool) outcome { return javaScriptOutcome(result, len(list)) }
 	default: // the Responses wire's own shell takes several, and a tool of the user's may have another agent's argument
 		several := strings.Join(texts(call.Get("commands")), "\n")
-		list = []invocation{{text: cmp.Or(several, text(call.Get("cmd")), text(call.Get("command"))), dir: dir}}
+		list = []invocation{{text: cmp.Or(several, call.Get("cmd").Str(), call.Get("command").Str()), dir: dir}}
 	}
 	var env []variable
 	for name, value := range call.Get("env").Members() {
-		env = append(env, variable{name.Decode(), text(value), true})
+		env = append(env, variable{name.Decode(), value.Str(), true})
 	}
 	if s.read(list, env[:min(len(env), maxCommands)]); len(s.commands) == 0 {
 		return nil
@@ -71,16 +71,9 @@ func Read(name string, arguments []byte) *Script {
 	return s
 }
 
-func text(v rawjson.Value) string {
-	if v.Kind() != rawjson.KindString {
-		return ""
-	}
-	return v.Str()
-}
-
 func texts(list rawjson.Value) (all []string) {
 	for item := range list.Items() {
-		all = append(all, text(item))
+		all = append(all, item.Str())
 	}
 	return all
 }

@@ -41,8 +41,8 @@ func Waits(tool string, arguments []byte, result string, isError bool) bool {
 	}
 	call, _ := rawjson.Parse(arguments)            // what does not parse has no members
 	name := tool[strings.LastIndex(tool, "__")+1:] // without its server's
-	return waitingName().MatchString(strings.TrimPrefix(name, "_")) || waitingName().MatchString(text(call.Get("action"))) ||
-		waitingCode().MatchString(text(call.Get("code"))+text(call.Get("script"))) ||
+	return waitingName().MatchString(strings.TrimPrefix(name, "_")) || waitingName().MatchString(call.Get("action").Str()) ||
+		waitingCode().MatchString(call.Get("code").Str()+call.Get("script").Str()) ||
 		Read("bash", arguments).waits() // a tool that takes a command is some other agent's shell
 }
 

@@ -94,7 +94,7 @@ func waitOf(tool string, arguments []byte) func(result string) bool {
 		if !call.Get("input").Exists() {
 			return nil
 		}
-		for _, found := range javaScriptCall().FindAllStringSubmatch(text(call.Get("input")), -1) {
+		for _, found := range javaScriptCall().FindAllStringSubmatch(call.Get("input").Str(), -1) {
 			if waits[found[1]] == nil && !slices.Contains(bookkeeping, found[1]) {
 				return nil
 			}
