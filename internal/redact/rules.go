@@ -216,10 +216,10 @@ func home(_ *redactor, m match) Kind {
 }
 
 var (
-	// mailDomain ends in letters, and does not start as a version or the scale of a picture does.
 	mailDomain = lazy.Regexp(`^` + domain)
-	notMail    = lazy.Regexp(`^(?:v?\d+\.\d|\dx\.)|\.(?:\pL|[^.]*[\d_][^.]*|\p{Lu}\p{Ll}.*|service|socket|timer|weight|data)$`)
-	address    = lazy.Regexp(`^\d+(?:\.\d+){3}\b`)
+	// notMail matches what follows an @ and is no domain: a version, a picture's scale, a systemd unit or a name in code.
+	notMail = lazy.Regexp(`^(?:v?\d+\.\d|\dx\.)|\.(?:\pL|[^.]*[\d_][^.]*|\p{Lu}\p{Ll}.*|service|socket|timer|weight|data)$`)
+	address = lazy.Regexp(`^\d+(?:\.\d+){3}\b`)
 )
 
 func isMail(host string) bool { return host != "" && !notMail().MatchString(host) }
