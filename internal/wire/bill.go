@@ -1,7 +1,7 @@
 package wire
 
 import (
-	"math"
+	"strconv"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
@@ -42,6 +42,9 @@ func dollars(v rawjson.Value) (usd float64, ok bool) {
 	if v.Kind() != rawjson.KindNumber {
 		return 0, false
 	}
-	usd = v.Float()
-	return usd, usd >= 0 && !math.IsInf(usd, 0)
+	usd, err := strconv.ParseFloat(string(v.Raw()), 64) // Float gives 0 for one out of range, which would pass for free
+	if err != nil {
+		return 0, false
+	}
+	return usd, usd >= 0
 }
