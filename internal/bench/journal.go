@@ -94,7 +94,7 @@ func (j *Journal[E]) read() error {
 	for same < min(len(data), len(text)) && data[same] == text[same] {
 		same++
 	}
-	if err := j.file.Truncate(int64(same)); err != nil {
+	if err := os.Truncate(j.file.Name(), int64(same)); err != nil { // Windows truncates no file through a handle for appending
 		return err
 	}
 	_, err = j.file.Write(text[same:])
