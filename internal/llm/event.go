@@ -16,11 +16,11 @@ type EventKind uint8
 // tool as soon as it sees the call.
 const (
 	EventText      EventKind = iota // Text: more of the answer
-	EventReasoning                  // Text: more reasoning
+	EventReasoning                  // Text: more reasoning; ID where the wire has one
 	EventSignature                  // Text: the signature that ends a block of reasoning; ID where the wire has one
 	EventOpaque                     // Extra: a whole block that tsugi does not know, as a JSON object; Text: its events
 	EventNote                       // Extra: an unknown addition to the text so far, such as a citation
-	EventStart                      // Extra: unknown members of the reply's opening. It is not content
+	EventStart                      // Extra: unknown members of the reply's opening; End may have its Usage. It is not content
 	EventEnd                        // End
 	EventOther                      // Extra: a whole event that tsugi does not know, as a JSON object
 )

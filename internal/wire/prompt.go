@@ -26,14 +26,14 @@ type Target struct {
 //   - every call is answered in the next message, results before anything else, and every result has its call;
 //   - ids and tool names are ones that the target takes, and MaxTokens is within its limit;
 //   - a tool has a Source or a Schema;
-//   - no message is empty, the first is a user's, and no text block is empty;
+//   - no message is empty, and no text block is;
 //   - signed reasoning is the target's own, and unsigned reasoning is there only if the target wants it back;
 //   - Choice.Only has at most one name, and then the mode is ChoiceRequired, unless the prompt is Verbatim.
 //
 // If the prompt is not Verbatim, then also:
 //
 //   - no Source is set, and there is no opaque block or hosted tool;
-//   - neighbouring messages differ in role;
+//   - the first message is a user's, and neighbouring messages differ in role;
 //   - under Rules.TextResults, results hold only text, and their media follows them in the same message.
 type Prompt struct {
 	llm.Request
