@@ -72,7 +72,7 @@ func (e Effort) Nearest(quirks quirk.Set) Effort {
 	}
 	for away := range EffortMax {
 		for _, level := range [...]Effort{e - min(e, away), e + away} {
-			if (level == e || level > EffortNone && level <= EffortMax) && !quirks.Lacks(quirk.NoLevel, level.String()) {
+			if (level == e || level > EffortNone && level <= EffortMax) && !quirks.HasValue(quirk.NoLevel, level.String()) {
 				return level
 			}
 		}

@@ -98,8 +98,8 @@ func (s Set) Has(q Quirk) bool { return slices.Contains(s, q) }
 // With returns the quirks of both sets.
 func (s Set) With(more Set) Set { return append(slices.Clip(s), s.Missing(more)...) }
 
-// Lacks reports whether the set holds a quirk with a value, such as NoLevel with a level.
-func (s Set) Lacks(name Quirk, value string) bool {
+// HasValue reports whether the set holds a quirk with a value, such as NoLevel with a level.
+func (s Set) HasValue(name Quirk, value string) bool {
 	return slices.ContainsFunc(s, func(q Quirk) bool { n, v := q.split(); return n == name && v == value })
 }
 

@@ -16,8 +16,7 @@ import (
 // MaxDepth is how deeply arrays and objects may nest.
 const MaxDepth = 256
 
-// ErrTooDeep is returned for input that nests past MaxDepth.
-var ErrTooDeep = fmt.Errorf("JSON is nested more than %d levels deep", MaxDepth)
+var errTooDeep = fmt.Errorf("JSON is nested more than %d levels deep", MaxDepth)
 
 // manyNodes is more than any usual document has.
 const manyNodes = 1 << 18
@@ -85,7 +84,7 @@ func (p *Parser) value(start, depth int) (end int, ok bool) {
 		end, ok = scanString(p.src, start+1)
 	case '{', '[':
 		if depth == MaxDepth {
-			p.err = ErrTooDeep
+			p.err = errTooDeep
 			return start, false
 		}
 		end, ok = p.container(start+1, first+2, depth+1) // in ASCII, each closer is two past its opener

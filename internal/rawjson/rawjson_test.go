@@ -35,7 +35,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, src []byte) {
 		v, err := Parse(src)
-		if errors.Is(err, ErrTooDeep) {
+		if errors.Is(err, errTooDeep) {
 			return
 		}
 		if valid := json.Valid(src); valid != (err == nil) {
@@ -52,7 +52,7 @@ func TestDepth(t *testing.T) {
 	if _, err := Parse(nested(MaxDepth)); err != nil {
 		t.Errorf("at the limit: %v", err)
 	}
-	if _, err := Parse(nested(MaxDepth + 1)); !errors.Is(err, ErrTooDeep) {
+	if _, err := Parse(nested(MaxDepth + 1)); !errors.Is(err, errTooDeep) {
 		t.Errorf("past the limit: %v", err)
 	}
 }

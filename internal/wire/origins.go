@@ -10,6 +10,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"tsugi/internal/llm"
+	"tsugi/internal/rawjson"
 )
 
 const (
@@ -57,7 +58,7 @@ func (c *OriginCache) signature(escaped []byte) (origin, bool) {
 
 // AddSignature notes who issued the signature in an EventSignature.
 func (c *OriginCache) AddSignature(backend string, event llm.Event) {
-	c.entries.Add(maphash.Bytes(c.seed, llm.TextBlock(event.Text).Text), origin{backend: backend, id: event.ID})
+	c.entries.Add(maphash.Bytes(c.seed, rawjson.Escape(event.Text)), origin{backend: backend, id: event.ID})
 }
 
 // RejectSignatures notes that a backend refused the signatures in a history, which it is then not sent again.

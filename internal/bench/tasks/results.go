@@ -12,7 +12,7 @@ import (
 // The files of bench tasks in a folder of results. The second is made from the first.
 const (
 	JournalFile = "tasks.jsonl"
-	ResultsFile = "tasks.json"
+	resultsFile = "tasks.json"
 )
 
 // Report adds up the selected tasks, for every model and router in the folder, so that all rows speak of the same tasks.
@@ -23,7 +23,7 @@ func (b *Benchmark) Report(runs []Transcript) (*Results, error) {
 			results.row(run).add(run)
 		}
 	}
-	return results, b.WriteJSON(ResultsFile, results)
+	return results, b.WriteJSON(resultsFile, results)
 }
 
 // Results is what task runs add up to.

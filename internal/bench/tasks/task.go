@@ -23,8 +23,8 @@ type task struct {
 
 // The two sets. Whoever tunes tsugi looks at the first only, so that the second tells whether the tuning carries over.
 const (
-	Tuning  = "tuning"
-	HeldOut = "held-out"
+	tuningSet  = "tuning"
+	heldOutSet = "held-out"
 )
 
 const systemPrompt = "You are a coding agent in a small project. Use the tools when the task needs them. " +
@@ -34,9 +34,9 @@ var allTasks = slices.Concat(tuningTasks, heldOutTasks)
 
 func (t *task) set() string {
 	if slices.Contains(heldOutTasks, t) {
-		return HeldOut
+		return heldOutSet
 	}
-	return Tuning
+	return tuningSet
 }
 
 func (t *task) needsTools() bool { return t.kind != "show" && t.kind != "no-tool" }
@@ -55,7 +55,7 @@ func selectTasks(words []string) ([]*task, error) {
 				kinds, names = append(kinds, t.kind), append(names, t.name)
 			}
 			return nil, fmt.Errorf("there is no task %q; give a set (%s, %s), a kind (%s) or a name (%s)",
-				word, Tuning, HeldOut, strings.Join(bench.Distinct(kinds), ", "), strings.Join(names, ", "))
+				word, tuningSet, heldOutSet, strings.Join(bench.Distinct(kinds), ", "), strings.Join(names, ", "))
 		}
 	}
 	unwanted := func(t *task) bool { return len(words) > 0 && !slices.ContainsFunc(words, t.is) }

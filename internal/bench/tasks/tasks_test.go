@@ -114,7 +114,7 @@ func TestToolsSayWhatIsWrong(t *testing.T) {
 }
 
 func TestSelectTasks(t *testing.T) {
-	for words, want := range map[string]int{"": 24, Tuning: 16, HeldOut: 8, "fix": 3, "fix fix-add read-port": 4, "poem": 0} {
+	for words, want := range map[string]int{"": 24, tuningSet: 16, heldOutSet: 8, "fix": 3, "fix fix-add read-port": 4, "poem": 0} {
 		if got, err := selectTasks(strings.Fields(words)); len(got) != want || (err != nil) != (want == 0) {
 			t.Errorf("%q: got %d tasks and error %v, want %d", words, len(got), err, want)
 		}

@@ -12,7 +12,6 @@ import (
 // redacted starts the signature that stands for a redacted_thinking block, so that it crosses wires as any other does.
 const redacted = "redacted:"
 
-// decodeRequest reads a request for a message.
 func decodeRequest(body rawjson.Value) (*llm.Request, error) {
 	req, err := decodeCount(body)
 	if err != nil {

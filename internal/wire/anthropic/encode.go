@@ -15,7 +15,6 @@ import (
 
 const defaultMaxTokens = 32000 // the wire demands a limit, and the others do not
 
-// encodeRequest appends a request's body.
 func encodeRequest(dst []byte, p *wire.Prompt) []byte {
 	w := &rawjson.Writer{B: dst}
 	maxTokens := cmp.Or(p.MaxTokens, min(cmp.Or(p.Target.MaxTokens, defaultMaxTokens), defaultMaxTokens))

@@ -70,10 +70,10 @@ var twins = map[string]string{
 func (e effortPlan) takenBy(quirks quirk.Set) effortPlan {
 	level := llm.ParseEffort(e.level)
 	switch twin := twins[e.thinking]; {
-	case !quirks.Lacks(quirk.NoThinking, e.thinking):
-	case quirks.Lacks(quirk.NoThinking, twin) && e.thinks():
+	case !quirks.HasValue(quirk.NoThinking, e.thinking):
+	case quirks.HasValue(quirk.NoThinking, twin) && e.thinks():
 		e.thinking, e.budget = "", 0
-	case quirks.Lacks(quirk.NoThinking, twin): // it always thinks
+	case quirks.HasValue(quirk.NoThinking, twin): // it always thinks
 		e, level = effortPlan{}, llm.EffortLow
 	case twin == llm.ThinkingBudgeted:
 		return effortPlan{thinking: twin, budget: cmp.Or(level, llm.EffortHigh).Budget()}

@@ -9,7 +9,6 @@ import (
 	"tsugi/internal/wire"
 )
 
-// newReader returns the reader of one reply.
 func newReader(p *wire.Prompt) wire.Reader {
 	sameWire := p.Wire == wireName
 	return wire.DeferNotes(&reader{prompt: p, sameWire: sameWire, open: map[int]*heldBlock{}}, sameWire)

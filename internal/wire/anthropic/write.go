@@ -29,7 +29,6 @@ var errorTypes = map[int]string{
 	http.StatusServiceUnavailable:    "overloaded_error",
 }
 
-// encodeError appends the body of an HTTP error.
 func encodeError(dst []byte, fault *llm.Fault) []byte {
 	return writeError(&rawjson.Writer{B: dst}, fault, wire.Status(fault)).B
 }
@@ -48,7 +47,6 @@ func writeError(w *rawjson.Writer, fault *llm.Fault, status int) *rawjson.Writer
 		EndObject().EndObject()
 }
 
-// newWriter returns the writer of one reply.
 func newWriter(_ *llm.Request, head wire.Head) wire.Writer {
 	return &writer{head: head, usage: llm.Usage{Input: head.Tokens}}
 }

@@ -63,7 +63,7 @@ func (r *reader) Read(dst []llm.Event, frame rawjson.Value) (_ []llm.Event, err 
 		}
 		return dst, err
 	}
-	if frame.Kind() == rawjson.KindString && frame.Is(wire.Done) {
+	if frame.Is(wire.Done) {
 		r.finishUnsaid()
 		return dst, nil
 	}

@@ -1,6 +1,7 @@
 package responses
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 
@@ -70,7 +71,7 @@ func (b builtin) arguments(call rawjson.Value) []byte {
 		return w.Member("actions", call.Get("actions").Raw()).EndObject().B
 	}
 	arguments, _ := wire.PastArguments(call.Get(b.member))
-	return append([]byte(nil), arguments...)
+	return bytes.Clone(arguments)
 }
 
 func (b builtin) writeArguments(w *rawjson.Writer, arguments []byte) {

@@ -40,7 +40,7 @@ type reader struct {
 	refused   bool
 
 	end          llm.End
-	counts       []byte // the unknown members of its usage
+	usageExtra   []byte // the unknown members of its usage
 	finished     bool
 	outputListed bool // the last event listed the output, so that nothing after it is new
 }
@@ -176,7 +176,7 @@ func (r *reader) usage(response rawjson.Value) {
 	if input == 0 && output == 0 {
 		return
 	}
-	r.counts = r.unknown(v, "input_tokens", "input_tokens_details", "output_tokens", "output_tokens_details", "total_tokens")
+	r.usageExtra = r.unknown(v, "input_tokens", "input_tokens_details", "output_tokens", "output_tokens_details", "total_tokens")
 	r.end.Usage = llm.Usage{
 		Input:      input,
 		CacheRead:  details.Get("cached_tokens").Int(),
@@ -218,7 +218,7 @@ func (r *reader) End() (llm.Event, error) {
 	for _, it := range r.items {
 		end.Bill.CallTokens += llm.Tokens(it.name) + llm.Tokens(it.arguments())
 	}
-	event := llm.Event{Kind: llm.EventEnd, End: &end, Extra: r.counts}
+	event := llm.Event{Kind: llm.EventEnd, End: &end, Extra: r.usageExtra}
 	if !r.finished {
 		return event, llm.Faultf(llm.Cut, "the stream ended before response.completed")
 	}

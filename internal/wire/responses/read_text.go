@@ -10,15 +10,15 @@ import (
 
 // itemText is the part of an item that messages and reasoning use.
 type itemText struct {
-	sent      []byte // all the text passed on so far
-	part      string // the index of the part being read
-	partStart int    // where that begins in sent
-	summary   bool   // the reasoning comes as a summary; some backends send the same in full beside it
-	ahead     bool   // the end of the part came before its deltas, which would repeat it
-	pieces    rawjson.Pieces
-	annotated int
-	weighed   bool // its logprobs have been passed on
-	signed    bool
+	sent         []byte // all the text passed on so far
+	part         string // the index of the part being read
+	partStart    int    // where that begins in sent
+	summary      bool   // the reasoning comes as a summary; some backends send the same in full beside it
+	ahead        bool   // the end of the part came before its deltas, which would repeat it
+	pieces       rawjson.Pieces
+	annotated    int
+	logprobsSent bool
+	signed       bool
 }
 
 func (r *reader) emit(it *item, text string) {
@@ -94,9 +94,9 @@ func (r *reader) partDone(kind itemKind, event rawjson.Value, text rawjson.Strin
 }
 
 func (r *reader) closeMessage(it *item, body rawjson.Value) {
-	seen, weighed := 0, it.weighed
+	seen, logprobsSent := 0, it.logprobsSent
 	for part := range body.Get("content").Items() {
-		if !weighed {
+		if !logprobsSent {
 			r.noteLogprobs(it, part.Get("logprobs"))
 		}
 		r.refused = r.refused || part.Get("type").Is("refusal")

@@ -80,7 +80,7 @@ func (r *reader) annotate(it *item, annotation rawjson.Value) {
 
 func (r *reader) noteLogprobs(it *item, logprobs rawjson.Value) {
 	if logprobs.Size() > 0 && logprobs.Kind() == rawjson.KindArray {
-		it.weighed = true
+		it.logprobsSent = true
 		r.note(logprobsNote, logprobs)
 	}
 }
