@@ -110,7 +110,7 @@ func (c *doctorRun) agreesToPay(cost string) bool {
 
 // printSummary says what to do next. The command fails if a fault is left.
 func (c *doctorRun) printSummary() (err error) {
-	summary, faults := doctor.Summary(c.findings, c.source.Path(), sourceFlags(c.source.Config, c.source.Upstream), c.apply)
+	summary, faults := doctor.Summary(c.findings, c.source.Path(), sourceFlags(c.source), c.apply)
 	if c.asJSON {
 		err = printJSON(c.cmd.OutOrStdout(), c.findings)
 	} else {
@@ -120,20 +120,4 @@ func (c *doctorRun) printSummary() (err error) {
 		return exitCode(1)
 	}
 	return err
-}
-
-// sourceFlags repeats the user's choice of backends, for a command that they may copy.
-func sourceFlags(path, upstream string) string {
-	flag, value := " --config ", path
-	if path == "" {
-		flag, value = " --upstream ", upstream
-	}
-	switch {
-	case value == "":
-		return ""
-	case strings.ContainsAny(value, " '\"`$&;|<>()[]{}*?!#\\"):
-		return flag + "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
-	default:
-		return flag + value
-	}
 }

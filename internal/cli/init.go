@@ -51,7 +51,7 @@ func initCommand() *cobra.Command {
 }
 
 func (o *initOptions) run(cmd *cobra.Command) error {
-	path, flag := cmp.Or(o.config, config.DefaultPath()), sourceFlags(o.config, "")
+	path, flag := cmp.Or(o.config, config.DefaultPath()), shellFlag("--config", o.config)
 	if path == "" {
 		return errors.New("you have no config folder; name a file with --config")
 	}

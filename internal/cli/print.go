@@ -12,6 +12,8 @@ import (
 	"github.com/mattn/go-runewidth"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"tsugi/internal/app"
 )
 
 func jsonFlag(cmd *cobra.Command) { cmd.Flags().Bool("json", false, "print JSON") }
@@ -63,6 +65,25 @@ func printable(text string) string {
 		}
 		return c
 	}, text)
+}
+
+// sourceFlags repeats the user's choice of backends, for a command that they may copy.
+func sourceFlags(source app.Source) string {
+	if strings.ContainsAny(source.Upstream, "@?") { // it may hold a key
+		source.Upstream = "URL"
+	}
+	return shellFlag("--config", source.Config) + shellFlag("--upstream", source.Upstream)
+}
+
+// shellFlag returns a space, a flag and its value as a shell takes them, or "" if there is no value.
+func shellFlag(name, value string) string {
+	if value == "" {
+		return ""
+	}
+	if strings.ContainsAny(value, " \t\r\n'\"`$&;|<>()[]{}*?!#~\\") {
+		value = "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
+	}
+	return " " + name + " " + value
 }
 
 func printJSON(w io.Writer, value any) error {

@@ -152,6 +152,13 @@ func TestDoctorStatesTheCostAndNoticesAnotherVersion(t *testing.T) {
 	n.types("doctor --yes --port "+port, 0, "$0.155", "native calls")
 }
 
+func TestDoctorDoesNotRepeatAKeyInTheUpstream(t *testing.T) {
+	n := newNewcomer(t)
+	url, port := n.serves(eagerModel())
+	n.types("doctor --yes --port "+port+" --upstream "+url, 1, "`tsugi init --upstream "+url+"`")
+	n.types("doctor --yes --port "+port+" --upstream "+url+"?key=hunter2", 1, "`tsugi init --upstream URL`")
+}
+
 func TestAnAgentGetsAServerForItsLifetime(t *testing.T) {
 	n, folder := newNewcomer(t), t.TempDir()
 	url, _ := n.serves(eagerModel())

@@ -6,10 +6,7 @@ import (
 	"io"
 	"net/url"
 	"os"
-	"strings"
 	"time"
-
-	"mvdan.cc/sh/v3/syntax"
 
 	"tsugi/internal/app"
 	"tsugi/internal/launch"
@@ -32,7 +29,7 @@ func printSummary(ctx context.Context, w io.Writer, l launched) {
 		fmt.Fprintf(w, "tsugi: There is no summary, as %v. `tsugi runs` has the costs.\n", err)
 		return
 	}
-	flags := suggestedFlags(l.source)
+	flags := status.Flags{Store: shellFlag("--config", l.source.Config), Models: sourceFlags(l.source)}
 	lines := summary.Lines(flags)
 	if summary.Totals.Requests > 0 && isTerminal(os.Stdin) { // the command that the agent has just printed goes past tsugi
 		if l.source.Port != 0 {
@@ -46,19 +43,4 @@ func printSummary(ctx context.Context, w io.Writer, l launched) {
 	for _, line := range lines {
 		fmt.Fprintln(w, "tsugi:", printable(line))
 	}
-}
-
-func suggestedFlags(source app.Source) status.Flags {
-	flag := func(name, value string) string {
-		quoted, err := syntax.Quote(value, syntax.LangPOSIX)
-		if value == "" || err != nil {
-			return ""
-		}
-		return " " + name + " " + quoted
-	}
-	if strings.ContainsAny(source.Upstream, "@?") { // it may hold a key
-		source.Upstream = "URL"
-	}
-	config := flag("--config", source.Config)
-	return status.Flags{Store: config, Models: config + flag("--upstream", source.Upstream)}
 }
