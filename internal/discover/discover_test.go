@@ -223,3 +223,15 @@ func TestAChosenModelThatIsNotListedIsPointedOut(t *testing.T) {
 		}
 	}
 }
+
+func TestAModelIsAskedForOnlyWhereNoneIsNamed(t *testing.T) {
+	url := serve(t, routes{})
+	_, unnamed := Local(t.Context(), url, "")
+	_, chosen := Local(t.Context(), url, "m")
+	_, stated := FromConfig(t.Context(), parse(t, "backends: {b: {url: %q}}\nmodels: {m: {}}", url))
+	for text, want := range map[string]bool{unnamed.String(): true, chosen.String(): false, stated.String(): false} {
+		if !strings.Contains(text, "It lists no models.") || strings.Contains(text, "Name one with --model") != want {
+			t.Errorf("it says:\n%s", text)
+		}
+	}
+}

@@ -62,7 +62,7 @@ func fromGuesses(ctx context.Context, addresses []string, model string) (*config
 		servers = append(servers, server)
 	}
 	cfg, found := assemble(config.Default(), servers, model)
-	found.Tried = addresses
+	found.tried = addresses
 	return cfg, found
 }
 

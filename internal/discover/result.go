@@ -13,14 +13,14 @@ import (
 // Result is what discovery saw.
 type Result struct {
 	Servers  []Server
-	Tried    []string // the usual addresses, if it had to guess
 	Default  []string // the models for a name that is not a model's or a route's
 	Complete bool     // every backend answered, so looking again is unlikely to add anything
 	Err      error    // the user gave an address that is not one
 
 	stated   *config.Config // what assemble was given
 	chosen   string
-	narrowed bool // a route is for some callers only
+	tried    []string // the usual addresses, if it had to guess
+	narrowed bool     // a route is for some callers only
 }
 
 // Server returns the server of a backend, or a zero one.
@@ -58,30 +58,23 @@ func (r Result) Select(cfg *config.Config, names []string) ([]*config.Model, err
 // Listing returns what a model's server lists of it, or a zero listing.
 func (r Result) Listing(m *config.Model) Listing { return r.Server(m.Backend).Find(m.ID) }
 
-const (
-	pullHint   = "ollama pull qwen2.5-coder:7b"
-	nameAModel = " Name one with --model or under `models`, or it is sent the name that the agent asks for."
-)
+const pullHint = "ollama pull qwen2.5-coder:7b"
 
 // String is the start-up message.
 func (r Result) String() string {
 	switch {
 	case r.Err != nil:
 		return r.Err.Error()
-	case len(r.Servers) == 0 && r.Tried == nil:
+	case len(r.Servers) == 0 && r.tried == nil:
 		return "The config has no backends. Add one under `backends`, or see what `tsugi init` writes."
 	case len(r.Servers) == 0:
-		return "Found no model server (Ollama, llama.cpp, vLLM, LM Studio) at " + strings.Join(r.Tried, ", ") + ".\n" +
+		return "Found no model server (Ollama, llama.cpp, vLLM, LM Studio) at " + strings.Join(r.tried, ", ") + ".\n" +
 			"Start one, for example with `ollama serve` and `" + pullHint + "`, or name yours with --upstream URL."
 	}
 	var lines []string
 	for _, server := range r.Servers {
 		if server.Backend.MissingKey == "" { // the config's warnings name the others
-			line := server.String()
-			if r.stated != nil && len(r.stated.Models) > 0 {
-				line = strings.TrimSuffix(line, nameAModel)
-			}
-			lines = append(lines, line)
+			lines = append(lines, server.summary(r.chosen != "" || len(r.stated.Models) > 0))
 		}
 	}
 	mayServe := func(s Server) bool { return len(s.Models) == 0 || s.Find(r.chosen).ID != "" }
@@ -105,9 +98,6 @@ func (r Result) String() string {
 
 // unlisted names the config's models that their servers lack. Only these kinds answer to no id but those that they list.
 func (r Result) unlisted() (lines []string) {
-	if r.stated == nil {
-		return nil
-	}
 	for _, m := range r.stated.OrderedModels() {
 		s := r.Server(m.Backend)
 		if len(s.Models) > 0 && slices.Contains([]string{preset.Ollama, preset.VLLM}, s.Backend.Preset) && s.Find(m.ID).ID == "" {
@@ -117,8 +107,8 @@ func (r Result) unlisted() (lines []string) {
 	return lines
 }
 
-// String says what the server has, or what to do about it.
-func (s Server) String() string {
+// summary says what the server has, or what to do about it.
+func (s Server) summary(modelNamed bool) string {
 	b := s.Backend
 	where := fmt.Sprintf("%s at %s", b.Name, b.URL)
 	if what := cmp.Or(b.Preset, b.Wire+" wire"); what != b.Name && (s.Problem == "" || !b.Detect) {
@@ -129,8 +119,11 @@ func (s Server) String() string {
 		return fmt.Sprintf("Cannot use %s: %s. %s", where, s.Problem, s.Advice())
 	case b.Cloud():
 		return fmt.Sprintf("Using %s, which is first called for a request.", where)
+	case s.Unlisted && modelNamed:
+		return fmt.Sprintf("Found %s. It lists no models.", where)
 	case s.Unlisted:
-		return fmt.Sprintf("Found %s. It lists no models.", where) + nameAModel
+		return fmt.Sprintf("Found %s. It lists no models. "+
+			"Name one with --model or under `models`, or it is sent the name that the agent asks for.", where)
 	case len(s.Models) == 0:
 		return fmt.Sprintf("Found %s, with no chat model. %s", where, s.Advice())
 	default:
