@@ -45,9 +45,11 @@ func (d *Dashboard) overview(r *http.Request, f frame) (page *overview, err erro
 	if err != nil {
 		return nil, err
 	}
-	if page.Alerts, err = d.alerts(ctx, f, latest); err != nil {
+	problems, err := d.problemsByTrouble(ctx, f.Viewer)
+	if err != nil {
 		return nil, err
 	}
+	page.Alerts, page.Problems = alerts(problems, latest, f.Now), distinctProblems(problems)
 	if page.Budgets, err = d.budgets(ctx, cfg, f, latest); err != nil {
 		return nil, err
 	}
@@ -55,9 +57,6 @@ func (d *Dashboard) overview(r *http.Request, f frame) (page *overview, err erro
 		return nil, err
 	}
 	page.InFlight, page.Live = len(page.Live), page.Live[:min(len(page.Live), shownLive)]
-	if page.Problems, err = d.distinctProblems(ctx, f.Viewer); err != nil {
-		return nil, err
-	}
 	if page.Trials, err = d.trials(ctx, cfg, f); err != nil {
 		return nil, err
 	}
@@ -82,23 +81,30 @@ func (o *overview) Headline() headline {
 	return h
 }
 
-// distinctProblems keeps the latest of each cause, and reads each trouble apart, or one flood would crowd out all else.
-func (d *Dashboard) distinctProblems(ctx context.Context, viewer store.Viewer) (kept []request, _ error) {
+// problemsByTrouble reads the latest requests with each trouble apart, or one flood would crowd out all else.
+func (d *Dashboard) problemsByTrouble(ctx context.Context, viewer store.Viewer) (_ map[store.Trouble][]request, err error) {
+	problems := map[store.Trouble][]request{}
 	for _, trouble := range filters[0].troubles {
-		problems, err := d.troubled(ctx, viewer, []store.Trouble{trouble}, "", listSize)
-		if err != nil {
+		if problems[trouble], err = d.troubled(ctx, viewer, []store.Trouble{trouble}, "", listSize); err != nil {
 			return nil, err
 		}
-		for _, r := range problems {
+	}
+	return problems, nil
+}
+
+// distinctProblems keeps the latest of each cause.
+func distinctProblems(problems map[store.Trouble][]request) (kept []request) {
+	for _, trouble := range filters[0].troubles {
+		for _, r := range problems[trouble] {
 			if i := slices.IndexFunc(kept, r.like); i >= 0 {
-				kept[i].More, kept[i].AtLeast = kept[i].More+1, len(problems) == listSize
+				kept[i].More, kept[i].AtLeast = kept[i].More+1, len(problems[trouble]) == listSize
 			} else {
 				kept = append(kept, r)
 			}
 		}
 	}
 	slices.SortStableFunc(kept, func(a, b request) int { return b.Time.Compare(a.Time) })
-	return kept[:min(len(kept), shownProblems)], nil
+	return kept[:min(len(kept), shownProblems)]
 }
 
 // like reports whether two requests went wrong in the same way.
@@ -117,28 +123,25 @@ type alert struct {
 }
 
 // alerts returns the latest failure, stuck run and model that a budget kept out, if they are recent.
-func (d *Dashboard) alerts(ctx context.Context, f frame, all []*store.Request) (alerts []alert, _ error) {
+func alerts(problems map[store.Trouble][]request, all []*store.Request, now time.Time) (found []alert) {
 	const searched = 10
-	recent := func(r *store.Request) bool { return f.Now.Sub(r.Time.Add(r.Duration)) < lately }
+	recent := func(r *store.Request) bool { return now.Sub(r.Time.Add(r.Duration)) < lately }
 	interrupted := func(a route.AttemptRecord) bool { return a.Failed() && a.Fault.Kind == llm.Canceled }
 	for _, trouble := range []store.Trouble{store.Failed, store.Stuck} {
-		latest, err := d.troubled(ctx, f.Viewer, []store.Trouble{trouble}, "", searched)
-		if err != nil {
-			return nil, err
-		}
+		latest := problems[trouble]
 		i := slices.IndexFunc(latest, func(r request) bool { return !slices.ContainsFunc(r.Decision.Attempts, interrupted) })
-		if i >= 0 && recent(latest[i].Request) {
-			alerts = append(alerts, alert{latest[i].Request, string(trouble), latest[i].Cause()})
+		if i >= 0 && i < searched && recent(latest[i].Request) {
+			found = append(found, alert{latest[i].Request, string(trouble), latest[i].Cause()})
 		}
 	}
 	for _, r := range all[:min(len(all), searched)] {
 		for _, out := range r.Decision.RuledOut {
 			if out.NeedsUSD > 0 && recent(r) && !r.Failed() {
-				return append(alerts, alert{r, "budget", say("A budget ruled out %s", out.Model).quoting(out.Reason)}), nil
+				return append(found, alert{r, "budget", say("A budget ruled out %s", out.Model).quoting(out.Reason)})
 			}
 		}
 	}
-	return alerts, nil
+	return found
 }
 
 // Empty reports whether the viewer has yet to make a request.
