@@ -74,11 +74,3 @@ func (b budget) Widths() [2]float64 {
 	}
 	return [2]float64{100 * b.Spent / b.Limit, min(100, 100*(b.Spent+b.Reserved)/b.Limit)}
 }
-
-// When names its period.
-func (b budget) When() string {
-	if b.Period == "day" {
-		return "today"
-	}
-	return "this month"
-}

@@ -12,10 +12,11 @@ import (
 
 // A chart shows cost and cache use, over time or over a run.
 type chart struct {
-	Bars              []bar
-	CostName          string
-	From, To          string // the ends of the axis
-	mostUSD, mostSize float64
+	Bars       []bar
+	CostName   string
+	From, To   string  // the ends of the axis
+	MostCost   float64 // what the tallest bars stand for
+	MostTokens int
 }
 
 type bar struct {
@@ -24,16 +25,12 @@ type bar struct {
 }
 
 func (c *chart) add(b bar) {
-	c.Bars, c.mostUSD, c.mostSize = append(c.Bars, b), max(c.mostUSD, b.Cost.USD), max(c.mostSize, float64(b.Input))
+	c.Bars, c.MostCost, c.MostTokens = append(c.Bars, b), max(c.MostCost, b.Cost.USD), max(c.MostTokens, b.Input)
 }
 
-// MostCost and MostTokens are what the tallest bars stand for.
-func (c chart) MostCost() float64 { return c.mostUSD }
-func (c chart) MostTokens() int   { return int(c.mostSize) }
-
 // CostHeight and Height are percentages of the tallest bar.
-func (c chart) CostHeight(usd float64) int { return height(usd, c.mostUSD) }
-func (c chart) Height(tokens int) int      { return height(float64(tokens), c.mostSize) }
+func (c chart) CostHeight(usd float64) int { return height(usd, c.MostCost) }
+func (c chart) Height(tokens int) int      { return height(float64(tokens), float64(c.MostTokens)) }
 
 func height(value, most float64) int {
 	if value <= 0 {

@@ -27,7 +27,7 @@ type runPage struct {
 	Live      []store.Activity // of it and its subagents
 	Children  runList
 	Budget    *status.Budget // its own, if it has one
-	Estimated bool           // the counts of one of Requests are
+	Estimated bool           // one of Requests has estimated counts
 	Chart     chart
 	Lanes     []lane
 	Troubles  []troubleCount
@@ -97,7 +97,7 @@ func (d *Dashboard) run(r *http.Request, f frame) (*runPage, error) {
 	page.Live = slices.DeleteFunc(page.Live, func(a store.Activity) bool { // it ended between the two reads
 		return slices.ContainsFunc(stored.Steps, func(s store.Step) bool { return s.Request == a.Request })
 	})
-	page.tell()
+	page.summarize()
 	page.paginate()
 	if n := len(page.Requests); n > 0 {
 		id := run.Identity{Caller: stored.Caller, Root: stored.Root}
@@ -109,8 +109,8 @@ func (d *Dashboard) run(r *http.Request, f frame) (*runPage, error) {
 	return page, err
 }
 
-// tell numbers the page's requests, and sums up those of the whole run.
-func (p *runPage) tell() {
+// summarize numbers the page's requests, and sums up those of the whole run.
+func (p *runPage) summarize() {
 	numbers := map[string]int{}
 	for i, step := range p.Steps {
 		if numbers[step.Request] = i + 1; step.Trouble == "" {

@@ -17,7 +17,7 @@ const trialsShownFor = 30 * 24 * time.Hour
 type trial struct {
 	store.Trial
 	Ended   bool // the config no longer has it
-	Partial bool // it has only the viewer's runs
+	OwnOnly bool // it has only the viewer's runs
 }
 
 func (d *Dashboard) trials(ctx context.Context, cfg *config.Config, f frame) (all []trial, _ error) {

@@ -222,11 +222,14 @@ func usd(dollars float64) string { return Dollars(cost.Amount{USD: dollars}) }
 
 var periods = map[string]string{"run": "for this run", "day": "today", "month": "this month"}
 
+// When names its period.
+func (b Budget) When() string { return periods[b.Period] }
+
 func (b Budget) brief() string {
 	if b.UsedUp() {
-		return "no budget left " + periods[b.Period]
+		return "no budget left " + b.When()
 	}
-	return usd(b.Left) + " left " + periods[b.Period]
+	return usd(b.Left) + " left " + b.When()
 }
 
 func (b Budget) sentence() string {
