@@ -36,8 +36,8 @@ type StatusError int
 
 func (s StatusError) Error() string { return fmt.Sprintf("it answers HTTP %d", int(s)) }
 
-// Do sends the request, and decodes an answer whose status is 200. It follows no redirect, which could take a key
-// elsewhere.
+// Do sends the request, and decodes an answer whose status is 200, unless into is nil. It follows no redirect, which
+// could take a key elsewhere.
 func (r Request) Do(ctx context.Context, into any) (Response, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, r.URL, bytes.NewReader(r.Body))
 	if err != nil {
@@ -64,7 +64,7 @@ func (r Request) Do(ctx context.Context, into any) (Response, error) {
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxBody))
 	if resp.StatusCode != http.StatusOK {
 		err = StatusError(resp.StatusCode)
-	} else if err == nil {
+	} else if err == nil && into != nil {
 		err = json.Unmarshal(body, into)
 	}
 	return Response{resp.StatusCode, resp.Header, body}, err

@@ -15,10 +15,10 @@ import (
 type Agent struct {
 	Command         string
 	Title           string
-	Package         string // on npm
 	Resume          string // its arguments for going on with the latest conversation
 	SmallWindowHint string // ends a sentence with a way to make its first request smaller, if it has one
 
+	npmPackage string
 	// prepare returns what points the agent at a target. It may write in a folder that is private to this run.
 	prepare func(t Target, folder string, userArgs []string) (setup, error)
 	// caveat, if there is one, says what will not work with the user's arguments, or returns "".
@@ -34,9 +34,9 @@ type setup struct {
 
 // Agents is the table of them.
 var Agents = []Agent{
-	{"claude", "Claude Code", "@anthropic-ai/claude-code", "--continue", ", or add `-- --bare --tools Bash,Read,Edit`", prepareClaude, autoModeCaveat},
-	{"codex", "Codex", "@openai/codex", "resume --last", "", prepareCodex, nil},
-	{"opencode", "opencode", "opencode-ai", "--continue", "", prepareOpencode, nil},
+	{"claude", "Claude Code", "--continue", ", or add `-- --bare --tools Bash,Read,Edit`", "@anthropic-ai/claude-code", prepareClaude, autoModeCaveat},
+	{"codex", "Codex", "resume --last", "", "@openai/codex", prepareCodex, nil},
+	{"opencode", "opencode", "--continue", "", "opencode-ai", prepareOpencode, nil},
 }
 
 // Caveat says what will not work when the agent is started with the user's arguments, or returns "".

@@ -14,9 +14,6 @@ import (
 	"tsugi/internal/httpjson"
 )
 
-// errOlder is for a route that the server does not have.
-var errOlder = errors.New("an older tsugi, or none; restart it with this version")
-
 // URL returns where to reach, from this machine, a tsugi that listens on an address.
 func URL(listen string) string {
 	host, port, _ := net.SplitHostPort(listen) // the config has checked it
@@ -46,7 +43,7 @@ func Ask(ctx context.Context, address, path, key string, into any) error {
 		return errors.New(URLVariable + " must be an address such as http://127.0.0.1:8088")
 	}
 	noProxy := new(http.Transport)
-	resp, err := httpjson.Request{URL: address + path, Key: key, Timeout: 10 * time.Second, Transport: noProxy}.Do(ctx, new(struct{}))
+	resp, err := httpjson.Request{URL: address + path, Key: key, Timeout: 10 * time.Second, Transport: noProxy}.Do(ctx, nil)
 	var refusal struct {
 		Error struct {
 			Message string `json:"message"`
@@ -58,10 +55,10 @@ func Ask(ctx context.Context, address, path, key string, into any) error {
 	case resp.Status == http.StatusUnauthorized:
 		return fmt.Errorf("the tsugi at %s wants one of its keys; put that in %s", parsed.Host, KeyVariable)
 	case resp.Status == http.StatusNotFound:
-		return fmt.Errorf("the server at %s is %w", parsed.Host, errOlder)
+		return fmt.Errorf("the server at %s is an older tsugi, or none; restart it with this version", parsed.Host)
 	case refusal.Error.Message != "":
 		return fmt.Errorf("the tsugi at %s: %q", parsed.Host, refusal.Error.Message)
-	case err != nil || json.Unmarshal(resp.Body, into) != nil:
+	case err != nil || json.Unmarshal(resp.Body, into) != nil: // httpjson's decoder would not read a cost.Amount
 		return fmt.Errorf("the server at %s does not answer as a tsugi does (HTTP %d)", parsed.Host, resp.Status)
 	}
 	return nil

@@ -20,7 +20,7 @@ func (a Agent) Installed() error {
 	_, err := exec.LookPath(a.Command)
 	if errors.Is(err, exec.ErrNotFound) {
 		return fmt.Errorf("%s is not installed: there is no %q on your PATH. Install it with: npm install -g %s",
-			a.Title, a.Command, a.Package)
+			a.Title, a.Command, a.npmPackage)
 	}
 	return err
 }

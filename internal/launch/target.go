@@ -3,7 +3,6 @@ package launch
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -61,8 +60,8 @@ func (t Target) withHeaders(own map[string]string) map[string]string {
 	return headers
 }
 
-// Resolve asks a tsugi for its models, and for the secrets that it reads beside
-// those known here. The key and the name may be empty.
+// Resolve asks a tsugi for its models, and for the secrets that it reads beside those known here. The key and the model
+// may be empty.
 func Resolve(ctx context.Context, url, key, model string, secrets config.Secrets) (Target, error) {
 	var list struct {
 		Data []Choice `json:"data"`
@@ -73,7 +72,7 @@ func Resolve(ctx context.Context, url, key, model string, secrets config.Secrets
 	var read struct {
 		Variables []string `json:"variables"`
 	}
-	if err := Ask(ctx, url, "/tsugi/v1/secret-variables", key, &read); err != nil && !errors.Is(err, errOlder) {
+	if err := Ask(ctx, url, "/tsugi/v1/secret-variables", key, &read); err != nil {
 		return Target{}, err
 	}
 	secrets.Variables = slices.Concat(secrets.Variables, read.Variables)
