@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"tsugi/internal/app"
 	"tsugi/internal/doctor"
@@ -100,8 +98,8 @@ func (c *doctorRun) report(f doctor.Finding) {
 
 func (c *doctorRun) agreesToPay(cost string) bool {
 	fmt.Fprintln(c.cmd.ErrOrStderr(), cost)
-	stdin, isFile := c.cmd.InOrStdin().(*os.File)
-	if c.yes || !isFile || !term.IsTerminal(int(stdin.Fd())) {
+	stdin := c.cmd.InOrStdin()
+	if c.yes || !isTerminal(stdin) {
 		return c.yes
 	}
 	answer := strings.ToLower(ask(c.cmd.Context(), bufio.NewReader(stdin), c.cmd.ErrOrStderr(), "Go on? [y/N] "))

@@ -74,10 +74,10 @@ func (o *initOptions) run(cmd *cobra.Command) error {
 		}
 		fmt.Fprintln(out, found)
 	}
-	if keys := doctor.KeysInEnv(); keys != nil && o.paid == nil {
-		fmt.Fprintf(out, "Found %s. A paid model is added only with --paid PROVIDER/MODEL.\n", strings.Join(keys, ", "))
-	}
 	if o.paid == nil {
+		if keys := doctor.KeysInEnv(); keys != nil {
+			fmt.Fprintf(out, "Found %s. A paid model is added only with --paid PROVIDER/MODEL.\n", strings.Join(keys, ", "))
+		}
 		for _, hint := range doctor.CloudHints() {
 			fmt.Fprintln(out, hint)
 		}

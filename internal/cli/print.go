@@ -27,7 +27,7 @@ func printResult[T any](cmd *cobra.Command, result T, printText func(io.Writer, 
 	return nil
 }
 
-// printTable lines up rows by the width that they take on a terminal. The first row is the header.
+// printTable lines up rows by the width that they take on a terminal.
 func printTable(w io.Writer, rows [][]string) {
 	var widths []int
 	for _, row := range rows {
@@ -94,7 +94,7 @@ func printJSON(w io.Writer, value any) error {
 	return err
 }
 
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }

@@ -100,7 +100,7 @@ func (f *file) checkCAFile(path string, b *Backend) {
 	if b.CAFile == "" || f.keysOptional {
 		return
 	}
-	b.CAFile = locate(b.CAFile, filepath.Dir(f.name))
+	b.CAFile = resolvePath(b.CAFile, filepath.Dir(f.name))
 	data, err := os.ReadFile(b.CAFile)
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		f.fail(path, "cannot read %s: %v", b.CAFile, failed.Err)

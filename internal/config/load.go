@@ -115,19 +115,19 @@ func (f *file) config(data []byte) (*Config, error) {
 		cfg.Limits.Attempts = max(cfg.Limits.Attempts, len(cfg.Models))
 	}
 	f.noteSecrets(cfg)
-	cfg.Store = locate(cfg.Store, filepath.Dir(f.name))
+	cfg.Store = resolvePath(cfg.Store, filepath.Dir(f.name))
 	cfg.warnings, cfg.restrictions = inLineOrder(f.name, f.warnings), f.restrictions
 	cfg.statedModels, cfg.statedRoutes = cfg.Models, cfg.Routes
 	return cfg.WithModels(cfg.Models), nil
 }
 
-// locate makes a store's path independent of the working folder.
-func locate(store, folder string) string {
-	if rest, ok := strings.CutPrefix(store, "~/"); ok {
+// resolvePath reads a path in the config as relative to the config's folder, and not to the working one. A URL stays.
+func resolvePath(path, folder string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		return filepath.Join(home(), rest)
 	}
-	if strings.Contains(store, "://") || filepath.IsAbs(store) {
-		return store
+	if strings.Contains(path, "://") || filepath.IsAbs(path) {
+		return path
 	}
-	return filepath.Join(folder, store)
+	return filepath.Join(folder, path)
 }

@@ -26,7 +26,7 @@ type Paid struct {
 // after returns the models that were found, and then the paid ones. Each that may cost money has a price, since a
 // budget would rule it out otherwise.
 func (p Paid) after(found []config.Model) ([]config.Model, error) {
-	if p.Site != (Site{}) && !slices.ContainsFunc(preset.All, func(cloud preset.Preset) bool { return cloud.Cloud && p.from(cloud) }) {
+	if p.Site != (Site{}) && !slices.ContainsFunc(preset.All, func(cloud preset.Preset) bool { return cloud.Cloud && p.ids(cloud) != nil }) {
 		return nil, errors.New("--region, --project and --endpoint go with --paid bedrock/MODEL, vertex/MODEL or azure/DEPLOYMENT")
 	}
 	models := found
@@ -94,9 +94,7 @@ func (p Paid) model(choice string) (config.Model, error) {
 	return m, nil
 }
 
-// from reports whether one of the models is a provider's.
-func (p Paid) from(provider preset.Preset) bool { return p.ids(provider) != nil }
-
+// ids returns those of the models that are a provider's.
 func (p Paid) ids(provider preset.Preset) (ids []string) {
 	for _, choice := range p.Models {
 		if id, ok := strings.CutPrefix(choice, provider.Name+"/"); ok {
@@ -183,7 +181,7 @@ func Spending(cfg *config.Config) (lines []string) {
 			lines = append(lines, fmt.Sprintf("%s answers when the models before it fail, or when you name it: %s.", m.Name, describePrice(m.Price)))
 		}
 		if m.Place.Name != "" {
-			lines = append(lines, fmt.Sprintf("The prompts of %s are processed %s.", m.Name, in(m.Place.Name)))
+			lines = append(lines, fmt.Sprintf("The prompts of %s are processed %s.", m.Name, inPlace(m.Place.Name)))
 		}
 	}
 	if b := cfg.Policies[config.DefaultPolicy].Budget; b != (config.Budget{}) {

@@ -20,7 +20,7 @@ func checkRegion(cfg *config.Config, m *config.Model) Finding {
 	b := cfg.Backends[m.Backend]
 	where := "unknown"
 	if name := m.Where(b); name != "" {
-		where = "its prompts are processed " + in(name)
+		where = "its prompts are processed " + inPlace(name)
 	}
 	var reasons []string
 	for _, name := range slices.Sorted(maps.Keys(cfg.Policies)) {
@@ -41,7 +41,7 @@ func checkRegion(cfg *config.Config, m *config.Model) Finding {
 	}
 }
 
-func in(place string) string {
+func inPlace(place string) string {
 	if place == region.Global {
 		return "anywhere (global)"
 	}

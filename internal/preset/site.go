@@ -26,7 +26,7 @@ type Site struct {
 
 	base    string // a stated URL, up to where the cloud's own paths begin
 	service string // the one of Bedrock's that the URL names
-	wire    string // the one that the URL's path names, or at least its family: see family
+	wire    string // the one that the URL's path names; a path that only tells OpenAI's family gives chat
 	ended   bool   // the path ends in that wire's endpoint
 	root    string // the API root that the path gives to OpenAI-style models
 	dated   bool   // it has a version of Azure's API that wants the deployment in the path
