@@ -35,7 +35,7 @@ func explainCommand() *cobra.Command {
 				return err
 			}
 			defer st.Close()
-			request, err := awaitRequest(cmd.Context(), st, args[0])
+			request, err := awaitRequest(cmd.Context(), st, store.Viewer{Admin: true}, args[0])
 			if err != nil {
 				return err
 			}
@@ -48,13 +48,13 @@ func explainCommand() *cobra.Command {
 }
 
 // awaitRequest gives a server the moment that it takes to write a request which has just ended.
-func awaitRequest(ctx context.Context, st *store.Store, id string) (*store.Request, error) {
-	for waits := 10; ; waits-- {
-		request, err := st.Request(ctx, store.Viewer{Admin: true}, id)
+func awaitRequest(ctx context.Context, st *store.Store, viewer store.Viewer, id string) (*store.Request, error) {
+	for start := time.Now(); ; {
+		request, err := st.Request(ctx, viewer, id)
 		if !errors.Is(err, store.ErrNotFound) {
 			return request, err
 		}
-		if waits == 0 {
+		if time.Since(start) > 500*time.Millisecond {
 			return nil, fmt.Errorf("the store has no request %q; `tsugi runs show RUN` lists those of a run", id)
 		}
 		time.Sleep(50 * time.Millisecond)

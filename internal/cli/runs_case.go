@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,14 +17,8 @@ func (o *runsOptions) caseCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			record, err := st.Request(cmd.Context(), viewerOf(o.caller), id)
-			if errors.Is(err, store.ErrNotFound) { // a server writes its records a moment after it has answered
-				time.Sleep(300 * time.Millisecond)
-				record, err = st.Request(cmd.Context(), viewerOf(o.caller), id)
-			}
-			if errors.Is(err, store.ErrNotFound) {
-				return fmt.Errorf("the store has no request %q; `tsugi runs show RUN` lists those of a run", id)
-			} else if err != nil {
+			record, err := awaitRequest(cmd.Context(), st, viewerOf(o.caller), id)
+			if err != nil {
 				return err
 			}
 			made, err := badreply.Case(record, cfg.Secrets().Values, options)

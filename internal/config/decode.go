@@ -292,7 +292,7 @@ func setScalar(pointer any, text string) (err error) {
 // parseDuration is time.ParseDuration, with days.
 func parseDuration(text string) (time.Duration, error) {
 	days, ok := strings.CutSuffix(text, "d")
-	if !ok {
+	if !ok || strings.ContainsAny(days, "hms") { // or all of 1h2d would count as days
 		return time.ParseDuration(text)
 	}
 	asHours, err := time.ParseDuration(days + "h")

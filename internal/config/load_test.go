@@ -162,6 +162,7 @@ func TestMistakes(t *testing.T) {
 		{"listen: ':8088'", "add `keys`"},
 		{"store: mysql://me:hunter2@h", `postgres://`},
 		{"limits: {time: 30}", `limits.time: expected a duration with its unit`},
+		{"limits: {time: 1h2d}", `limits.time: expected a duration with its unit`},
 		{"limits: {attempts: 0}", `must be more than 0`},
 		{"retention: {size: big}", `expected a size`},
 		{"keys: [{name: a, key: hunter2}, {name: b, key: hunter2}]", `keys[1].key: an earlier key has the same value`},
