@@ -178,7 +178,7 @@ func (r *redactor) apply(rules []rule, text string) string {
 		done := 0
 		for _, at := range rule.pattern().FindAllStringSubmatchIndex(seen, -1) {
 			m := matchAt(seen, at)
-			if kind := rule.kind(r, m); kind != "" && m.value != "" && !r.spared[m.value] {
+			if kind := rule.kind(r, m); kind != "" && m.value != "" && !r.spared[m.value] && !m.followsString() {
 				out.WriteString(text[done:m.start] + r.standIn(kind, plain(text[m.start:m.end], kind)))
 				done = m.end
 			}
@@ -192,6 +192,13 @@ func (r *redactor) apply(rules []rule, text string) string {
 type match struct {
 	before, value, after string
 	start, end           int
+}
+
+var betweenStrings = lazy.Regexp(`^[,:\]}](?:[,:\[\]{}\d.eE+-]|true|false|null)*$`)
+
+// followsString reports whether the quote that seems to open the value closes a string of JSON, as in ["mysql -p","x"].
+func (m match) followsString() bool {
+	return strings.HasSuffix(m.before, `"`) && betweenStrings().MatchString(m.value)
 }
 
 func matchAt(text string, at []int) match {

@@ -78,6 +78,7 @@ api_key = os.environ["API_KEY"]; token: string; password = getpass(); key="user_
 mysql -u root -p db; mkdir -p src; session = sessions.get(id); password: str; secret = config.secret; "password": {"type": "string"}; <input type="password">Password</input>; the password is required
 API_KEY=$API_KEY PASSWORD=${PASSWORD} api_key="YOUR_API_KEY" Bearer authentication; Bearer $TOKEN; max_token=4096
 commit 3e85fce0a1b2c3d4e5f60718293a4b5c6d7e8f90 id 123e4567-e89b-12d3-a456-426614174000 hf_hub_download_file sk-learn-compatible
+{"argv":["mysql -p","sshpass -p"],"Password:":"","mysql -p":[1,true]}
 TestConvertInt32ToUint64MapV2 mcp__aB3dE5fG7hJ9kL1mN3pQ5__run toolu_01A09q90qw90lq917835lq9Xy /home/$USER /Users/Shared`) {
 		if got := redacted(line); got != line {
 			t.Errorf("%s became\n%s", line, got)
@@ -102,7 +103,7 @@ func FuzzJSONStaysJSON(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		quoted, _ := json.Marshal(map[string]any{"a": text, "token": []string{text}, "key": 123456789012e30})
+		quoted, _ := json.Marshal(map[string]any{"a": text, "token": []string{text}, "key": 123456789012e30, "b" + text: 1})
 		if got := redacted(string(quoted)); !json.Valid([]byte(got)) {
 			t.Errorf("%s became %s", quoted, got)
 		}
