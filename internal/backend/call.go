@@ -32,9 +32,11 @@ type Call struct {
 	// Quirks are assumed on top of those that are stated and learnt. If the backend accepts the call, they are learnt.
 	Quirks quirk.Set
 
-	// Slot, if set, keeps the call's place in the queue after a refusal that names a quirk, for the call that follows.
-	// Otherwise that would wait again, and every call ahead of it would be refused too. The caller releases it in the end.
-	Slot *Slot
+	// Slot, if set, keeps the call's place in the queue for the call that follows, and the caller releases it in the end.
+	// It does so after a whole reply, or a second ask would find its cache gone, and after a refusal that names a quirk,
+	// or every call ahead of the next would be refused too.
+	Slot  *Slot
+	Owner Owner
 
 	// Last says that the request has no other model to go to, so one hang of this one does not end its wait in the queue.
 	Last bool
@@ -65,7 +67,7 @@ func (p *Pool) Open(ctx context.Context, call Call) (*Stream, *llm.Fault) {
 		slot = new(Slot)
 	}
 	call.report(Queued, 0)
-	if fault := slot.acquire(ctx, model, call.Last); fault != nil {
+	if fault := slot.acquire(ctx, model, &call); fault != nil {
 		return nil, fault
 	}
 	if call.Room == nil {
@@ -92,7 +94,7 @@ func (p *Pool) Open(ctx context.Context, call Call) (*Stream, *llm.Fault) {
 		s.abort()
 		fault = s.cure(s.blame(fault))
 		if call.Slot == nil || !fault.NamesQuirk() {
-			slot.Release()
+			slot.Release(false)
 		}
 		return nil, s.redact(fault)
 	}

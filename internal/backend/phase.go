@@ -7,7 +7,7 @@ type Phase string
 
 // The phases, in their usual order.
 const (
-	Queued   Phase = "queued"  // for a place among the backend's `concurrency`
+	Queued   Phase = "queued"  // for one of the backend's slots
 	Reading  Phase = "reading" // the prompt; a server may also keep it in a queue of its own
 	Silent   Phase = "silent"  // likewise, or it is writing a call, on a backend that sends a call only when it is whole
 	Thinking Phase = "thinking"

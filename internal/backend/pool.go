@@ -30,9 +30,9 @@ type Pool struct {
 
 // A reload keeps an upstream unless it changes one of these.
 type upstreamID struct {
-	name, url, ca string
-	site          preset.Site
-	concurrency   int
+	name, url, ca, preset string
+	site                  preset.Site
+	concurrency           int
 }
 
 // New returns a Pool.
@@ -62,12 +62,12 @@ func (p *Pool) SignIn(ctx context.Context, b *config.Backend, m *config.Model) e
 // model returns the state of a call's model, and its way in, which is made anew after a reload.
 func (p *Pool) model(call Call) (*model, keyRotator) {
 	b := call.Backend.Whole()
-	id := upstreamID{b.Name, b.URL, b.CA, b.Site, b.Concurrency}
+	id := upstreamID{b.Name, b.URL, b.CA, b.Preset, b.Site, b.Concurrency}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	u := p.upstreams[id]
 	if u == nil {
-		u = newUpstream(b.Concurrency)
+		u = newUpstream(b)
 		u.base, p.upstreams[id] = connections(b, p.dial), u
 	}
 	return u.model(call.Model.ID), u.wayIn(call.Backend)

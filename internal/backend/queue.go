@@ -4,49 +4,65 @@ import (
 	"context"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"tsugi/internal/llm"
 	"tsugi/internal/private"
 )
 
 // A Slot is a place in a backend's queue. The zero value holds none.
 type Slot struct {
-	in     *semaphore.Weighted
+	turn   *turn
 	last   bool      // its request has no other model
 	warned time.Time // when it saw that model hang
 }
 
 // acquire waits for the call's turn, until its client leaves or its model is found to be down.
-func (s *Slot) acquire(ctx context.Context, m *model, last bool) *llm.Fault {
-	slots := m.on.slots
-	s.last = last
-	if s.in == slots {
+func (s *Slot) acquire(ctx context.Context, m *model, call *Call) *llm.Fault {
+	s.last = call.Last
+	if s.turn != nil && s.turn.model == m {
 		return nil
 	}
-	if s.Release(); ctx.Err() != nil || !slots.TryAcquire(1) {
-		waiting, leave := context.WithCancelCause(ctx)
-		defer leave(nil)
-		m.on.mu.Lock()
-		m.waiters[s] = leave
-		m.on.mu.Unlock()
-		err := slots.Acquire(waiting, 1)
-		m.on.mu.Lock()
-		delete(m.waiters, s)
-		m.on.mu.Unlock()
-		if err != nil {
-			return classify(waiting, err, llm.Down)
-		}
+	if s.Release(false); ctx.Err() != nil {
+		return classify(ctx, ctx.Err(), llm.Down)
 	}
-	s.in = slots
+	q := m.on.queue
+	if q == nil || q.assumed && call.Model.Hosted {
+		return nil
+	}
+	waiting, leave := context.WithCancelCause(ctx)
+	defer leave(nil)
+	m.on.mu.Lock()
+	m.waiters[s] = leave
+	m.on.mu.Unlock()
+	t := q.join(call.Owner, m)
+	select {
+	case <-t.granted:
+	case <-waiting.Done():
+	}
+	m.on.mu.Lock()
+	delete(m.waiters, s)
+	m.on.mu.Unlock()
+	if s.turn = t; waiting.Err() != nil { // a call that hangs dismisses the others just before it frees its slot
+		s.Release(false)
+		return classify(waiting, waiting.Err(), llm.Down)
+	}
 	return nil
 }
 
-// Release gives up the place, if it holds one.
-func (s *Slot) Release() {
-	if s.in != nil {
-		s.in.Release(1)
-		s.in = nil
+// Release gives up the place, if it holds one. goesOn says that the run is about to send its next request.
+func (s *Slot) Release(goesOn bool) {
+	if s.turn != nil {
+		s.turn.model.on.queue.leave(s.turn, goesOn)
+		s.turn = nil
+	}
+}
+
+// keepSlot keeps the place of a call that has reached its end, and notes how long the server took to read the prompt.
+func (s *Stream) keepSlot() {
+	s.keepsSlot = s.call.Slot != nil
+	if t := s.slot.turn; t != nil {
+		if t.reading += s.tally.Reading; s.tally.Reading == 0 && !s.holdsCalls() {
+			t.reading += s.FirstToken
+		}
 	}
 }
 

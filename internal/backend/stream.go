@@ -51,6 +51,8 @@ type Stream struct {
 	blanks   int  // the frames that have added only blanks, since one added more
 	size     size
 
+	keepsSlot bool
+
 	failed *llm.Fault // the backend said so
 	ended  *llm.Fault // why no more could be read; harmless if the reply was finished by then
 }
@@ -165,6 +167,7 @@ func (s *Stream) End() (llm.Event, *llm.Fault) {
 	if s.FirstToken == 0 {
 		s.FirstToken = time.Since(s.start)
 	}
+	s.keepSlot()
 	foreign := !s.Prompt.SameWire()
 	if foreign {
 		event.Extra, event.End.Native = nil, ""
@@ -239,12 +242,14 @@ func (s *Stream) recycle() {
 	}
 }
 
-// Close ends the call, and frees its place in the queue.
+// Close ends the call, and frees its place in the queue unless the call's Slot keeps it.
 func (s *Stream) Close() {
 	if s.abort(); s.advanced {
 		s.model.hear(time.Now(), false)
 	}
-	s.slot.Release()
+	if !s.keepsSlot {
+		s.slot.Release(false)
+	}
 }
 
 func (s *Stream) abort() {

@@ -1,14 +1,10 @@
 package backend
 
 import (
-	"cmp"
 	"context"
-	"math"
 	"net/http"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"tsugi/internal/cloud"
 	"tsugi/internal/config"
@@ -17,7 +13,7 @@ import (
 
 // An upstream is the state of one backend.
 type upstream struct {
-	slots  *semaphore.Weighted // serves its waiters in the order that they came
+	queue  *queue // nil if calls need not wait
 	quirks quirkCache
 	base   *http.Transport
 
@@ -42,11 +38,8 @@ type model struct {
 	waiters map[*Slot]context.CancelCauseFunc
 }
 
-func newUpstream(concurrency int) *upstream {
-	return &upstream{
-		slots:  semaphore.NewWeighted(int64(cmp.Or(concurrency, math.MaxInt))),
-		models: map[string]*model{}, signers: map[string]*cloud.Signer{},
-	}
+func newUpstream(b *config.Backend) *upstream {
+	return &upstream{queue: newQueue(b), models: map[string]*model{}, signers: map[string]*cloud.Signer{}}
 }
 
 // A way tells apart the models of a cloud that need other headers or credentials.

@@ -80,7 +80,7 @@ type Backend struct {
 	Key         string      `yaml:"key"`
 	Keys        []string    `yaml:"keys"` // used in turn as each runs out; once loaded it includes Key
 	Region      string      `yaml:"region"`
-	Concurrency int         `yaml:"concurrency"` // 0 for no limit
+	Concurrency int         `yaml:"concurrency"` // 0 for no limit, unless discovery finds one
 	Timeouts    Timeouts    `yaml:"timeouts"`
 	Price       *cost.Price `yaml:"price" restricts:"yes"` // for its models that state none
 

@@ -67,7 +67,7 @@ var ollama = routes{
 
 var llamaCpp = routes{
 	"/props": `{"default_generation_settings":{"n_ctx":4096},"chat_template_caps":{"supports_tools":false},
-		"modalities":{"vision":true}}`,
+		"modalities":{"vision":true},"total_slots":4}`,
 	"/v1/models": `{"data":[{"id":"a.gguf","meta":{"n_ctx_train":131072}}]}`,
 	"/api/tags":  `{"models":[{"name":"a.gguf"}]}`,
 }
@@ -120,6 +120,13 @@ func TestServersAreRecognised(t *testing.T) {
 		if got := summary(cfg); got != c.models || b.Preset != c.preset || b.Wire != c.wire || !found.Complete {
 			t.Errorf("%s is %q on %q with\n     %s\nwant %s\n%s", c.name, b.Preset, b.Wire, got, c.models, found)
 		}
+	}
+}
+
+func TestLlamaCppTellsItsSlots(t *testing.T) {
+	cfg, _ := FromConfig(t.Context(), parse(t, "backends: {a: {url: %q}, b: {url: %[1]q, concurrency: 1}}", serve(t, llamaCpp)))
+	if a, b := cfg.Backends["a"].Concurrency, cfg.Backends["b"].Concurrency; a != 4 || b != 1 {
+		t.Errorf("got %d, and %d where 1 is stated", a, b)
 	}
 }
 

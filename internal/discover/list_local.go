@@ -102,6 +102,7 @@ func listLlamaCpp(ctx context.Context, b *config.Backend) ([]Listing, error) {
 		Settings *struct {
 			Window int `json:"n_ctx"` // of one slot
 		} `json:"default_generation_settings"`
+		Slots    int `json:"total_slots"`
 		Template struct {
 			Tools *bool `json:"supports_tools"`
 		} `json:"chat_template_caps"`
@@ -118,6 +119,7 @@ func listLlamaCpp(ctx context.Context, b *config.Backend) ([]Listing, error) {
 	for _, entry := range list.Data {
 		l := entry.listing(false)
 		if l.Context = props.Settings.Window; l.Context > 0 { // with none it is a router, and speaks for no model
+			l.slots = props.Slots
 			if props.Template.Tools != nil {
 				l.Tools = toolMode(*props.Template.Tools)
 			}

@@ -36,6 +36,7 @@ type Listing struct {
 	parameters float64
 	released   int64 // as a Unix time
 	unloaded   bool  // it would be loaded on demand, with a window that is not known
+	slots      int   // of its server, which has no other model
 	Paid       bool
 }
 
@@ -107,6 +108,9 @@ func inspect(ctx context.Context, b *config.Backend) Server {
 		known, _ := preset.Named(listers[i].preset)
 		server, err = Server{Backend: b.As(known.Name, known.Wire), Models: answers[i].models}, answers[i].err
 		server.ollama = known.Name == preset.Ollama
+		if len(server.Models) > 0 {
+			server.Backend.Concurrency = cmp.Or(b.Concurrency, max(0, server.Models[0].slots))
+		}
 	} else {
 		server.unplaced = server.doubt(err, ollama.err)
 	}

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"tsugi/internal/script"
 )
@@ -119,4 +120,34 @@ func TestCapturedPromptsExtendEachOther(t *testing.T) {
 			})
 		}
 	})
+}
+
+// whenQueued sends a request, and returns once it waits for a slot.
+func whenQueued(t *testing.T, s *server, c *conversation) <-chan reply {
+	done := make(chan reply, 1)
+	go func() { done <- c.send(t.Context(), s.url) }()
+	eventually(t, "the queue", func() bool { return strings.Contains(s.fetch(t, "/tsugi/v1/status", "").raw, `"phase":"queued"`) })
+	return done
+}
+
+func TestASubagentKeepsOllamasSlotThroughASecondAskAndATool(t *testing.T) {
+	t.Parallel()
+	gate := make(chan struct{})
+	b := scripted(t, "ollama",
+		script.Reply{Calls: []script.Call{{Name: "echo", Arguments: "{}"}}, Gate: gate, Reading: time.Hour},
+		script.Reply{Calls: []script.Call{ping}}, script.Say("Done."),
+	).with("preset: ollama")
+	s := serve(t, chain(b))
+	as := func(id string) *conversation {
+		return talk("anthropic", "Do part "+id).with("X-Tsugi-Run", "job").with(subagentHeaders["claude"](id, "a")...)
+	}
+	first, called := as("1"), make(chan reply, 1)
+	go func() { called <- first.send(t.Context(), s.url) }()
+	eventually(t, "the first call", func() bool { return b.asked() == 1 })
+	second := whenQueued(t, s, as("2"))
+	close(gate)
+	first.keep(receive(t, called), "pong").next(t, s).is(t, "Done.")
+	receive(t, second).is(t, "Done.")
+	equal(t, "the calls", b.asked(), 4)
+	equal(t, "that the other subagent went last", b.request(t, 3).Mentions("Do part 2"), true)
 }

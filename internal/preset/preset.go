@@ -23,9 +23,20 @@ type Preset struct {
 
 	CacheTTL       time.Duration // how long an unused prefix stays cached; 0 if until it is evicted
 	CacheMinTokens int
+	Keeps          Keeps // empty if its cache holds many prompts
+	Slots          int   // that it has unless told otherwise, if it does not say how many
 
 	Quirks quirk.Set
 }
+
+// Keeps says where a server keeps the few prompts that it has cached.
+type Keeps string
+
+// The places.
+const (
+	InSlots          Keeps = "slots"        // each has its last prompt
+	InSlotsAndMemory Keeps = "slots+memory" // and saves that before it takes one that begins differently
+)
 
 // All is the table. Its URLs are API roots, below which a wire has its paths.
 var All = slices.Concat(providers, clouds)

@@ -83,11 +83,12 @@ var providers = []Preset{
 	{
 		Name: Ollama, Wire: "ollama", URL: "http://127.0.0.1:11434", Local: true,
 		CacheTTL: 5 * time.Minute, // then the model is unloaded
+		Keeps:    InSlots, Slots: 1,
 		Quirks: localQuirks.With(quirk.Set{quirk.WholeCalls, quirk.NoNamedChoice, quirk.NoForcedChoice, asReasoning}).
 			With(quirk.Set{quirk.FlatSchemas, simpleFormats}),
 	},
 	{
-		Name: LlamaCpp, Wire: "chat", URL: "http://127.0.0.1:8080/v1", Local: true,
+		Name: LlamaCpp, Wire: "chat", URL: "http://127.0.0.1:8080/v1", Local: true, Keeps: InSlotsAndMemory,
 		Quirks: localQuirks.With(quirk.Set{quirk.NoNamedChoice, asReasoningContent, simpleFormats}), // it reads a name as auto
 	},
 	{

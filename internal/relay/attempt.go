@@ -118,7 +118,7 @@ func (d *dispatcher) backendCall(a route.Attempt, reprompt repair.Reprompt, extr
 	call := backend.Call{
 		Backend: d.plan.Config().Backends[a.Model.Backend].For(a.Model), Model: a.Model, Request: &body,
 		Run: d.req.scoped(d.req.Run.Root), MaxTokens: a.MaxTokens, Quirks: a.Quirks, Slot: &d.slot, Filter: &d.filter,
-		Confined: d.req.confined(), Last: a.Last, Room: d.room, OnProgress: d.activity.progress,
+		Confined: d.req.confined(), Last: a.Last, Owner: d.owner(a.Tokens), Room: d.room, OnProgress: d.activity.progress,
 		BeforeRead: func() { _ = sink.Flush() }, // a client that is gone also ends the context
 	}
 	// A cache write costs extra, and nothing follows a side request. Between equal wires, nothing is added in vain.
@@ -127,6 +127,19 @@ func (d *dispatcher) backendCall(a route.Attempt, reprompt repair.Reprompt, extr
 		call.CacheKey = hex.EncodeToString(key[:16])
 	}
 	return call
+}
+
+// owner tells the queue whose prompt a call carries.
+func (d *dispatcher) owner(tokens int) backend.Owner {
+	req := d.req
+	owner := backend.Owner{
+		Run: req.scoped(req.Run.ID), Root: req.scoped(req.Run.Root), Head: req.prefix.Cache[0], Tokens: tokens,
+		Side: d.plan.Role() == run.Side, TitleFollows: req.Run.TitleFollows,
+	}
+	if req.Run.Starter != "" {
+		owner.Starter = req.scoped(req.Run.Starter)
+	}
+	return owner
 }
 
 func tokensIn(messages []llm.Message) (tokens int) {

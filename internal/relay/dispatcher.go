@@ -27,15 +27,15 @@ type dispatcher struct {
 
 	untilStop context.Context // for calls of models; the client's, ended by a stop too
 
-	slot    backend.Slot // kept from a refusal that names a quirk until the attempt after it
+	slot    backend.Slot // kept from one attempt to the next
 	room    *backend.Room
 	filter  backend.Filter
 	results []result // one for each attempt so far
 }
 
 // loop is the attempt loop, for every wire, streamed or not.
-func (d *dispatcher) loop(ctx context.Context) (reply, *llm.Fault) {
-	defer d.slot.Release()
+func (d *dispatcher) loop(ctx context.Context) (sent reply, _ *llm.Fault) {
+	defer func() { d.slot.Release(len(sent.end.Calls) > 0) }()
 	for {
 		switch step := d.plan.Next(time.Now()); step.Action {
 		case route.Call:

@@ -34,6 +34,8 @@ type Identity struct {
 	Named     bool // by a header or by the client, and not by its content
 	MayBeMain bool // it looks like opencode's side request, but a plain chat may send the same headers
 	Compacted bool // the client says that it has compacted its history
+
+	TitleFollows bool // its client asks for a title just after it
 }
 
 func (id Identity) ofSubagent() bool { return id.Parent != "" || id.Role == Subagent }
@@ -98,6 +100,7 @@ func codex(header func(string) string, req *llm.Request) Identity {
 	kind, title := metadata.Get("request_kind").Str(), metadata.Get("thread_source").Str() == "thread_title"
 	id.Role = role(kind == "compaction" || title || kind != "turn" && len(req.Tools) == 0,
 		id.Parent != "" || header("X-Openai-Subagent") != "")
+	id.TitleFollows = header("Originator") == "codex-tui" && id.Role == Main && !id.Compacted && !answered(req)
 	return id
 }
 
@@ -122,8 +125,10 @@ func role(side, subagent bool) string {
 
 // LooksSide reports whether a request has neither tools nor a history. In a run that has had tools, that is a side
 // request, though its client did not mark it.
-func LooksSide(req *llm.Request) bool {
-	return len(req.Tools) == 0 && !slices.ContainsFunc(req.Messages, func(m llm.Message) bool { return m.Role == llm.Assistant })
+func LooksSide(req *llm.Request) bool { return len(req.Tools) == 0 && !answered(req) }
+
+func answered(req *llm.Request) bool {
+	return slices.ContainsFunc(req.Messages, func(m llm.Message) bool { return m.Role == llm.Assistant })
 }
 
 // opening names a conversation by its system text and by what the user said before the first answer. Tools are left

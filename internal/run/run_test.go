@@ -224,3 +224,14 @@ func BenchmarkPrefixes(b *testing.B) {
 		Prefixes("me", req)
 	}
 }
+
+func TestOnlyCodexsFirstRequestInATerminalIsFollowedByATitle(t *testing.T) {
+	first := sample()
+	first.Messages = first.Messages[:1]
+	follows := func(req *llm.Request, originator string) bool {
+		return identify("me", req, "thread-id", "s", "originator", originator).TitleFollows
+	}
+	if !follows(first, "codex-tui") || follows(first, "codex_exec") || follows(sample(), "codex-tui") {
+		t.Error("got another answer")
+	}
+}

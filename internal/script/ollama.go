@@ -9,6 +9,7 @@ type ollamaLine struct {
 	DoneReason string        `json:"done_reason,omitempty"`
 	Input      int           `json:"prompt_eval_count,omitempty"` // cached ones included, and not told apart
 	Output     int           `json:"eval_count,omitempty"`
+	Reading    int64         `json:"prompt_eval_duration,omitempty"`
 }
 
 type ollamaMessage struct {
@@ -50,7 +51,7 @@ func writeOllama(s *stream, r Reply) {
 	}
 	s.afterCalls = len(s.frames)
 	reason := r.stop("stop", "stop", "length", "content_filter")
-	emit(ollamaLine{Done: true, DoneReason: reason, Input: r.Usage.Input, Output: r.Usage.Output})
+	emit(ollamaLine{Done: true, DoneReason: reason, Input: r.Usage.Input, Output: r.Usage.Output, Reading: r.Reading.Nanoseconds()})
 }
 
 func failOllama(message string) string { return `{"error":` + encode(message) + "}\n" }

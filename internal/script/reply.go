@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A Reply is what a model answers, and what goes wrong on the way. The zero Reply is a well-formed empty one.
@@ -19,6 +20,8 @@ type Reply struct {
 	Usage     Usage   // by default, about a token for every four bytes
 	Cost      float64 // in USD, as a gateway on the Chat wire reports it
 	Chunk     int     // characters in each event; by default all at once
+
+	Reading time.Duration // how long the prompt took, which only the Ollama wire tells
 
 	// Raw replaces the frames of the wire. Each is written as it is, so it holds its own line ends.
 	Raw []string

@@ -94,6 +94,8 @@ type Tally struct {
 
 	Calling  bool // a call has begun, of the client's tool or of the provider's own
 	Thinking bool // the model reasons unseen
+
+	Reading time.Duration // how long the prompt took, if the server says
 }
 
 // CountBlank takes in a piece of a call's arguments.

@@ -3,6 +3,7 @@ package ollama
 import (
 	"bytes"
 	"cmp"
+	"time"
 
 	"tsugi/internal/llm"
 	"tsugi/internal/rawjson"
@@ -68,6 +69,7 @@ func (r *reader) finish(frame rawjson.Value) {
 	case reason.Is("content_filter"):
 		r.end.Stop = llm.StopRefusal
 	}
+	r.tally.Reading = time.Duration(max(0, frame.Get("prompt_eval_duration").Int()))
 	usage := &r.end.Usage
 	usage.Input = max(usage.Input, frame.Get("prompt_eval_count").Int())
 	usage.Output = max(usage.Output, frame.Get("eval_count").Int())
