@@ -4,7 +4,7 @@
 # usage: scripts/real-models.sh [STEP...]     (default: bench claude servers)
 set -euo pipefail
 
-steps='bench tasks stuck edit claude servers replicas table question'
+steps='bench tasks stuck edit claude servers replicas cache table question'
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=${WORK:-${XDG_CACHE_HOME:-$HOME/.cache}/tsugi-real-models}
 model=${MODEL:-1.7B-q4_K_M} # a size of SmolLM2, then optionally a quantisation
@@ -28,6 +28,14 @@ need() {
 	fi
 	PATH=$PATH:$prefix/bin
 }
+
+need_gguf() {
+	need python3 python
+	python3 -m venv "$work/programs/gguf"
+	"$work/programs/gguf/bin/pip" install --quiet gguf numpy
+}
+
+to_gguf() { "$work/programs/gguf/bin/python" "$root/scripts/to_gguf.py" "$@"; }
 
 need_claude() {
 	PATH=$PATH:$work/programs/claude/node_modules/.bin
@@ -59,15 +67,20 @@ create() {
 		die "cannot create $1; see $work/create.log"
 }
 
+# download SIZE gets the weights of SmolLM2.
+download() {
+	need hf huggingface_hub
+	hf download "HuggingFaceTB/SmolLM2-$1-Instruct" --quiet --local-dir "$work/weights/$1" \
+		config.json model.safetensors tokenizer.json tokenizer_config.json special_tokens_map.json >/dev/null
+}
+
 # import MODEL makes smol:MODEL, whose template takes tools, and smol-plain:MODEL, whose template does not.
 import() {
 	local weights=smol-weights:$1 size=${1%%-*} quantise=()
 	[[ $1 != *-* ]] || quantise=(--quantize "${1#*-}")
 	if ! ollama show "$weights" >/dev/null 2>&1; then
 		say "importing SmolLM2 $1"
-		need hf huggingface_hub
-		hf download "HuggingFaceTB/SmolLM2-$size-Instruct" --quiet --local-dir "$work/weights/$size" \
-			config.json model.safetensors tokenizer.json tokenizer_config.json special_tokens_map.json >/dev/null
+		download "$size"
 		create "$weights" "FROM ./weights/$size" ${quantise[@]+"${quantise[@]}"}
 	fi
 	create_smol "smol:$1" "smol-plain:$1" "$weights"
@@ -91,17 +104,15 @@ TEMPLATE \"\"\"{{ range .Messages }}<|im_start|>{{ .Role }}
 
 # quantise REPOSITORY makes NAME.q4.gguf in the work folder, at Q4_0, which Ollama's own import does not offer.
 quantise() {
-	local name=${1#*/} python=$work/programs/gguf
+	local name=${1#*/}
 	[[ ! -f $work/$name.q4.gguf ]] || return 0
 	say "converting $1"
 	need hf huggingface_hub
 	need llama-quantize 'llama.cpp=*=cpu*'
-	need python3 python
-	python3 -m venv "$python"
-	"$python/bin/pip" install --quiet gguf numpy
+	need_gguf
 	hf download "$1" --quiet --local-dir "$work/weights/$name" \
 		--include '*.json' --include '*.safetensors' --include merges.txt --exclude 'onnx/*' >/dev/null
-	"$python/bin/python" "$root/scripts/to_gguf.py" "$work/weights/$name" "$work/$name.gguf"
+	to_gguf "$work/weights/$name" "$work/$name.gguf"
 	llama-quantize "$work/$name.gguf" "$work/$name.part" Q4_0 >"$work/quantise.log" 2>&1 ||
 		die "cannot quantise $name; see $work/quantise.log"
 	mv "$work/$name.part" "$work/$name.q4.gguf"
@@ -122,7 +133,7 @@ live() {
 	"$work/tsugi" bench live --upstream "$OLLAMA_HOST" -n "$requests" --max-tokens 96 "${names[@]}" "${@:2}"
 }
 
-real_test() { (cd "$root" && TSUGI_TEST_OLLAMA=$OLLAMA_HOST go test ./internal/e2e -count=1 -timeout=0 -v -run "$1"); }
+real_test() { (cd "$root" && TSUGI_TEST_OLLAMA=$OLLAMA_HOST go test ./internal/e2e -count=1 -timeout=0 -v -run "$@"); }
 
 step_bench() {
 	import "$model"
@@ -211,6 +222,20 @@ llama_test() {
 step_servers() { llama_test '^TestReal(Ollama|LlamaServer)'; }
 
 step_replicas() { llama_test '^TestRealReplicas$'; }
+
+# The test starts servers of its own, which need the stub's file and Ollama's folder of models.
+step_cache() {
+	[[ -n ${TSUGI_TEST_AGENTS:-} ]] || die "set TSUGI_TEST_AGENTS to a folder that holds claude, codex and opencode"
+	need llama-server 'llama.cpp=*=cpu*'
+	if [[ ! -f $work/stub.gguf ]]; then
+		download 135M
+		need_gguf
+		to_gguf "$work/weights/135M" "$work/stub.gguf" --stub
+	fi
+	create_smol stub stub-plain ./stub.gguf
+	OLLAMA_MODELS=$work/ollama TSUGI_TEST_LLAMA_SERVER=llama-server TSUGI_TEST_STUB_GGUF=$work/stub.gguf \
+		TSUGI_TEST_STUB_MODEL=stub:latest real_test '^TestRealCache$' -parallel 1
+}
 
 step_question() {
 	import_setups

@@ -6,7 +6,9 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -104,14 +106,30 @@ func interleave(t *testing.T, s *server, models []string) replicaFigures {
 // startReplica starts llama-server on one thread, with its default prompt cache, and returns its URL once it is ready.
 func startReplica(t *testing.T, program, model string, flags ...string) string {
 	t.Helper()
+	url, _ := startReal(t, "/health", func(port string) *exec.Cmd {
+		return exec.CommandContext(t.Context(), program, append([]string{"--model", model, "--alias", "small", "--threads", "1",
+			"--ctx-size", "8192", "--host", "127.0.0.1", "--port", port}, flags...)...)
+	})
+	return url
+}
+
+// startReal starts a server on a free port, and returns its URL and a way to read its log once a path answers.
+func startReal(t *testing.T, path string, command func(port string) *exec.Cmd) (url string, log func() string) {
+	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	address := listener.Addr().(*net.TCPAddr)
 	must(t, listener.Close())
-	cmd := exec.CommandContext(t.Context(), program, append(flags, "--model", model, "--alias", "small", "--threads", "1",
-		"--ctx-size", "8192", "--host", "127.0.0.1", "--port", fmt.Sprint(address.Port))...)
-	var output strings.Builder
-	cmd.Stderr = &output
+	output, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	must(t, err)
+	defer output.Close()
+	log = func() string {
+		text, _ := os.ReadFile(output.Name())
+		return string(text)
+	}
+	cmd := command(fmt.Sprint(address.Port))
+	cmd.Stderr, cmd.WaitDelay = output, 10*time.Second
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) } // a killed Ollama leaves its runner behind
 	must(t, cmd.Start())
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait(); close(ended) }()
@@ -121,15 +139,15 @@ func startReplica(t *testing.T, program, model string, flags ...string) string {
 	for poll := time.Tick(100 * time.Millisecond); ; {
 		select {
 		case err := <-ended:
-			t.Fatalf("llama-server ended: %v\n%s", err, tail(output.String(), 2000))
+			t.Fatalf("%s ended: %v\n%s", cmd.Path, err, tail(log(), 2000))
 		case <-deadline:
-			t.Fatal("llama-server did not get ready")
+			t.Fatal(cmd.Path, "did not get ready")
 		case <-poll:
 		}
-		if resp, err := http.Get(url + "/health"); err == nil {
+		if resp, err := http.Get(url + path); err == nil {
 			resp.Body.Close()
 			if resp.StatusCode == http.StatusOK {
-				return url
+				return url, log
 			}
 		}
 	}

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"bytes"
 	"io"
 	"os"
 	"os/exec"
@@ -34,7 +35,7 @@ type terminal struct {
 func openTerminal(t *testing.T, cmd *exec.Cmd) *terminal {
 	const columns, rows = 140, 50
 	cmd.Env = append(cmd.Env, "TERM=xterm-256color", "LANG=C.UTF-8")
-	cmd.Env = append(cmd.Env, "CLAUDE_CODE_DISABLE_TERMINAL_TITLE=1") // the emulator takes a byte of its ✳ for the title's end
+	cmd.Env = append([]string{"CLAUDE_CODE_DISABLE_TERMINAL_TITLE=1"}, cmd.Env...) // unless a test wants that request
 	keys, err := pty.StartWithSize(cmd, &pty.Winsize{Cols: columns, Rows: rows})
 	must(t, err)
 	term := &terminal{t: t, keys: keys, ended: make(chan error, 1), emulator: vt.NewEmulator(columns, rows)}
@@ -53,7 +54,8 @@ func openTerminal(t *testing.T, cmd *exec.Cmd) *terminal {
 func (term *terminal) Write(output []byte) (int, error) {
 	term.mu.Lock()
 	defer term.mu.Unlock()
-	return term.emulator.Write(output)
+	_, err := term.emulator.Write(bytes.ReplaceAll(output, []byte("✳"), []byte("*"))) // it takes a byte of that for a title's end
+	return len(output), err
 }
 
 func (term *terminal) screen() string {
