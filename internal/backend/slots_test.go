@@ -74,6 +74,7 @@ func TestWhoGetsASlot(t *testing.T) {
 	side := func(run string) loop { return loop{Owner: Owner{Run: run, Head: 7, Side: true}, calls: 1} }
 	codex := agent("main", 1, 1).with(func(l *loop) { l.TitleFollows = true })
 	slow, last := func(l *loop) { l.tool = time.Minute }, func(l *loop) { l.tool = 0 }
+	nested := subagent("c", 1).with(func(l *loop) { l.Starter, l.Head = "a", 8 })
 	for name, tc := range map[string]struct {
 		backend config.Backend
 		loops   []loop
@@ -97,15 +98,18 @@ func TestWhoGetsASlot(t *testing.T) {
 		"a newcomer takes no held slot": {
 			two, []loop{subagent("a", 2), subagent("b", 1).with(last), subagent("c", 1)}, "a@0 b@0 a@11 c@11",
 		},
+		"a tool's subagent waits for no sibling": {
+			unstated, []loop{subagent("a", 1), subagent("b", 1), nested.at(11 * s)}, "a@0 c@11 b@25",
+		},
 		"a title goes first":      {unstated, []loop{codex, side("title").at(s / 10)}, "title@0 main@10"},
 		"if it comes":             {unstated, []loop{codex}, "main@0"},
 		"and would cost anything": {llama, []loop{codex, side("title").at(s / 10)}, "main@0 title@10"},
 	} {
-		synctest.Test(t, func(t *testing.T) {
-			if got := played(tc.backend, tc.loops...); got != tc.want {
-				t.Errorf("%s: got %s, want %s", name, got, tc.want)
-			}
-		})
+		var got string
+		synctest.Test(t, func(*testing.T) { got = played(tc.backend, tc.loops...) })
+		if got != tc.want {
+			t.Errorf("%s: got %s, want %s", name, got, tc.want)
+		}
 	}
 }
 

@@ -40,11 +40,17 @@ func (q *queue) protects(c *cached, t *turn, now time.Time) bool {
 	if !q.competes(t, c.turn) || q.keeps == preset.InSlotsAndMemory && t.Root != c.Root && t.Head != c.Head {
 		return false
 	}
-	// A run's tool may be waiting for its subagent, or for a side request that it has made since.
-	awaited := t.Starter == c.Run || t.Starter != "" && t.Root == c.Run || t.Run == c.Run && !t.came.Before(c.left)
+	held := now.Before(c.heldUntil)
+	if held && c.mayAwait(t) { // those who would share the prompt wait for the tool, so this cannot wait for them
+		return c.resumed
+	}
 	// Some programs ask for one call, and never come back with its result.
-	held := now.Before(c.heldUntil) && !awaited && (t.Root == c.Root || c.returns)
-	return held || c.resumed || c.shared && t.Head != c.Head
+	return held && (t.Root == c.Root || c.returns) || c.resumed || c.shared && t.Head != c.Head
+}
+
+// mayAwait reports whether the run's tool may be waiting for a call: a subagent's, or a side request that it has made since.
+func (c *cached) mayAwait(t *turn) bool {
+	return t.Starter == c.Run || t.Starter != "" && t.Root == c.Run || t.Run == c.Run && !t.came.Before(c.left)
 }
 
 // yieldTo sets how long a call may be kept waiting, by what that saves.
