@@ -61,7 +61,7 @@ type turn struct {
 	last     *cached       // what it last yielded to
 
 	returns bool          // its run has had a turn before
-	resumes bool          // the slot held its run's prompt
+	goesOn  bool          // its run is in the middle of a loop
 	reading time.Duration // what the server has spent on that prompt, and so would again
 }
 
@@ -98,8 +98,8 @@ func (q *queue) leave(t *turn, goesOn bool) {
 	q.running, q.waiting = without(q.running, t), without(q.waiting, t)
 	if q.keeps != "" && t.reading > 0 {
 		c := &cached{turn: t, left: time.Now()}
-		t.last = nil                       // or each prompt would keep all before it alive
-		if goesOn || t.Side && t.resumes { // a compaction is followed by the run's next request
+		t.last = nil // or each prompt would keep all before it alive
+		if t.goesOn = t.goesOn || goesOn; t.goesOn {
 			c.heldUntil = c.left.Add(min(t.reading, longestYield))
 		}
 		q.cached = remember(q.cached, c)

@@ -75,6 +75,7 @@ func TestWhoGetsASlot(t *testing.T) {
 	codex := agent("main", 1, 1).with(func(l *loop) { l.TitleFollows = true })
 	slow, last := func(l *loop) { l.tool = time.Minute }, func(l *loop) { l.tool = 0 }
 	nested := subagent("c", 1).with(func(l *loop) { l.Starter, l.Head = "a", 8 })
+	report := subagent("a", 1).with(last).with(func(l *loop) { l.Side = true })
 	for name, tc := range map[string]struct {
 		backend config.Backend
 		loops   []loop
@@ -100,6 +101,12 @@ func TestWhoGetsASlot(t *testing.T) {
 		},
 		"a tool's subagent waits for no sibling": {
 			unstated, []loop{subagent("a", 1), subagent("b", 1), nested.at(11 * s)}, "a@0 c@11 b@25",
+		},
+		"an ended run's side holds nothing": {
+			unstated, []loop{subagent("a", 1).with(last), report.at(s), subagent("b", 1)}, "a@0 a@10 b@20",
+		},
+		"a working run's side does": {
+			unstated, []loop{subagent("a", 2).with(func(l *loop) { l.tool = 12 * s }), report.at(s), subagent("b", 1)}, "a@0 a@10 a@22 b@32",
 		},
 		"a title goes first":      {unstated, []loop{codex, side("title").at(s / 10)}, "title@0 main@10"},
 		"if it comes":             {unstated, []loop{codex}, "main@0"},

@@ -93,9 +93,15 @@ func (q *queue) overwrite(t *turn, now time.Time) {
 		}
 	}
 	if victim >= 0 && (least < 0 || idle >= q.free(t)) {
-		if c := q.cached[victim]; t.continues(c.turn) { // a compaction shortens the prompt
-			t.resumes, t.reading = true, time.Duration(float64(c.reading)*min(1, float64(t.Tokens+1)/float64(c.Tokens+1)))
+		if c := q.cached[victim]; t.continues(c.turn) {
+			t.goesOn = t.Side && c.goesOn                      // a side request neither starts nor ends a loop
+			t.reading = shareOf(c.reading, t.Tokens, c.Tokens) // a compaction shortens the prompt
 		}
 		q.cached = slices.Delete(q.cached, victim, victim+1)
 	}
+}
+
+// shareOf returns the part of a reading that went to some of its tokens.
+func shareOf(reading time.Duration, some, all int) time.Duration {
+	return time.Duration(float64(reading) * min(1, float64(some+1)/float64(all+1)))
 }
