@@ -108,6 +108,9 @@ func TestWhoGetsASlot(t *testing.T) {
 		"a working run's side does": {
 			unstated, []loop{subagent("a", 2).with(func(l *loop) { l.tool = 12 * s }), report.at(s), subagent("b", 1)}, "a@0 a@10 a@22 b@32",
 		},
+		"a subagent waits one reading for a stranger": {
+			one, []loop{agent("x", 1, 4), subagent("a", 1).at(s), subagent("b", 1).at(12 * s)}, "x@0 a@10 x@24 x@35 b@45 x@55",
+		},
 		"a title goes first":      {unstated, []loop{codex, side("title").at(s / 10)}, "title@0 main@10"},
 		"if it comes":             {unstated, []loop{codex}, "main@0"},
 		"and would cost anything": {llama, []loop{codex, side("title").at(s / 10)}, "main@0 title@10"},

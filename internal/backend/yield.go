@@ -60,10 +60,10 @@ func (t *turn) yieldTo(c *cached, now time.Time) {
 		t.yielded = now
 	}
 	switch {
-	case t.Root != c.Root: // another's work waits no longer than one reading takes
-		if first {
-			t.patience = c.reading
-		}
+	case t.Root != c.Root && first: // another's work waits no longer than one reading takes
+		t.patience = c.reading
+	case t.Root != c.Root: // whatever it would have waited for its own
+		t.patience = min(t.patience, now.Sub(t.yielded)+c.reading)
 	case t.Starter != "": // its user waits for the last of the subagents, in whatever order they go
 		t.patience = longestYield
 	case t.last != c:
