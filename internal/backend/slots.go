@@ -77,6 +77,9 @@ func (t *turn) beginsLike(other *turn) bool { return t.Head == other.Head && t.m
 
 func (t *turn) continues(other *turn) bool { return t.Run == other.Run && t.beginsLike(other) }
 
+// inBatchWith reports whether two calls that overlap are of one run and role, and so are no agent's loop.
+func (t *turn) inBatchWith(other *turn) bool { return t.Run == other.Run && t.Side == other.Side }
+
 func (q *queue) join(owner Owner, m *model) *turn {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -154,13 +157,16 @@ func (q *queue) competes(a, b *turn) bool {
 	return a.model == b.model && (!q.assumed || a.Root == b.Root)
 }
 
+// free returns the slots that a waiting call could take. Assumed ones do not limit a batch, unless another call came
+// first: a batch that never pauses would starve it.
 func (q *queue) free(t *turn) int {
 	if !q.assumed {
 		return q.slots - len(q.running)
 	}
-	free := q.slots
+	rival := func(other *turn) bool { return q.competes(t, other) && !t.inBatchWith(other) }
+	free, behind := q.slots, slices.ContainsFunc(q.waiting[:slices.Index(q.waiting, t)], rival)
 	for _, r := range q.running {
-		if q.competes(t, r) && (t.Run != r.Run || t.Side != r.Side) { // parallel calls of one run are a batch, and no loop
+		if rival(r) || behind && q.competes(t, r) {
 			free--
 		}
 	}

@@ -123,6 +123,16 @@ func TestWhoGetsASlot(t *testing.T) {
 	}
 }
 
+func TestABatchStarvesNobody(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		batch := agent("main", 1, 100)
+		got := played(config.Backend{Preset: preset.Ollama}, batch, batch.at(5*time.Second), subagent("a", 1).at(6*time.Second))
+		if before, _, _ := strings.Cut(got, "a@"); strings.Count(before, "main") > 60 { // five minutes of them
+			t.Errorf("got %s", got)
+		}
+	})
+}
+
 func TestNoSubagentStarves(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		got := played(config.Backend{Preset: preset.Ollama}, subagent("a", 100), subagent("b", 1))
