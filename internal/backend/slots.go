@@ -17,6 +17,7 @@ const (
 
 // An Owner says whose prompt a call carries. Its ids are unique among callers.
 type Owner struct {
+	Caller             string
 	Run, Starter, Root string // Starter is the run that started a subagent
 	Head               uint64 // stands for the tools and the system text
 	Tokens             int
@@ -86,7 +87,8 @@ func (q *queue) join(owner Owner, m *model) *turn {
 	t, place := &turn{Owner: owner, model: m, came: time.Now(), granted: make(chan struct{})}, len(q.waiting)
 	// A title that came second would overwrite the run's first prompt, the dearest of all to read.
 	t.TitleFollows = t.TitleFollows && q.slots == 1 && q.keeps == preset.InSlots
-	if i := slices.IndexFunc(q.waiting, func(w *turn) bool { return t.Side && w.TitleFollows && w.model == m }); i >= 0 {
+	awaitsIt := func(w *turn) bool { return w.TitleFollows && w.Caller == t.Caller && w.model == m }
+	if i := slices.IndexFunc(q.waiting, awaitsIt); i >= 0 && t.Side && !slices.Contains(q.recent, t.Run) {
 		place, t.Root, q.waiting[i].TitleFollows = i, q.waiting[i].Root, false
 	}
 	q.waiting = slices.Insert(q.waiting, place, t)

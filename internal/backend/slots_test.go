@@ -111,6 +111,12 @@ func TestWhoGetsASlot(t *testing.T) {
 		"a subagent waits one reading for a stranger": {
 			one, []loop{agent("x", 1, 4), subagent("a", 1).at(s), subagent("b", 1).at(12 * s)}, "x@0 a@10 x@24 x@35 b@45 x@55",
 		},
+		"another caller's side is no title": {
+			unstated, []loop{codex, side("x").at(s / 10).with(func(l *loop) { l.Caller = "x" }), side("title").at(s / 5)}, "x@0 title@0 main@10",
+		},
+		"nor is that of a run at work": {
+			unstated, []loop{agent("x", 2, 1), codex.at(s), side("x").at(s + s/10), side("title").at(s + s/5)}, "x@0 title@1 main@11 x@14",
+		},
 		"a title goes first":      {unstated, []loop{codex, side("title").at(s / 10)}, "title@0 main@10"},
 		"if it comes":             {unstated, []loop{codex}, "main@0"},
 		"and would cost anything": {llama, []loop{codex, side("title").at(s / 10)}, "main@0 title@10"},

@@ -133,8 +133,8 @@ func (d *dispatcher) backendCall(a route.Attempt, reprompt repair.Reprompt, extr
 func (d *dispatcher) owner(tokens int) backend.Owner {
 	req := d.req
 	owner := backend.Owner{
-		Run: req.scoped(req.Run.ID), Root: req.scoped(req.Run.Root), Head: req.prefix.Cache[0], Tokens: tokens,
-		Side: d.plan.Role() == run.Side, TitleFollows: req.Run.TitleFollows,
+		Caller: req.Run.Caller, Run: req.scoped(req.Run.ID), Root: req.scoped(req.Run.Root),
+		Head: req.prefix.Cache[0], Tokens: tokens, Side: d.plan.Role() == run.Side, TitleFollows: req.Run.TitleFollows,
 	}
 	if req.Run.Starter != "" {
 		owner.Starter = req.scoped(req.Run.Starter)
