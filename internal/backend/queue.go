@@ -57,12 +57,18 @@ func (s *Slot) Release(goesOn bool) {
 }
 
 // keepSlot keeps the place of a call that has reached its end, and notes how long the server took to read the prompt.
-func (s *Stream) keepSlot() {
+func (s *Stream) keepSlot(usage llm.Usage) {
 	s.keepsSlot = s.call.Slot != nil
-	if t := s.slot.turn; t != nil {
-		if t.reading += s.tally.Reading; s.tally.Reading == 0 && !s.holdsCalls() {
-			t.reading += s.FirstToken
-		}
+	t := s.slot.turn
+	if t == nil || s.call.Model.Hosted { // whose prompt is in no slot
+		return
+	}
+	if usage.CacheKnown { // what was read again must not count twice
+		t.reading = shareOf(t.reading, usage.CacheRead, min(t.input, usage.Input))
+	}
+	t.input = usage.Input
+	if t.reading += s.tally.Reading; s.tally.Reading == 0 && !s.holdsCalls() {
+		t.reading += s.FirstToken
 	}
 }
 

@@ -64,6 +64,7 @@ type turn struct {
 	returns bool          // its run has had a turn before
 	goesOn  bool          // its run is in the middle of a loop
 	reading time.Duration // what the server has spent on that prompt, and so would again
+	input   int           // the tokens that it counted in it
 }
 
 // cached is the prompt that a turn has left in its slot.

@@ -166,3 +166,31 @@ func TestASecondAskKeepsItsSlotAndTheServerSaysWhatThatIsWorth(t *testing.T) {
 		}
 	})
 }
+
+func TestASlotIsHeldOnlyForWhatItHasCached(t *testing.T) {
+	for name, tc := range map[string]struct {
+		cached int
+		hosted bool
+		want   string
+	}{
+		"each call adds to the prompt": {cached: 999, want: "30s"},
+		"each is read anew":            {want: "10s"},
+		"another server reads it":      {hosted: true, want: "0s"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			done := `{"message":{"content":"Hello."},"done":true,"prompt_eval_duration":10000000000,` +
+				`"prompt_eval_count":999,"prompt_eval_cached_count":%d}` + "\n"
+			f := serveInMemory(t, script.New(script.Reply{Raw: []string{fmt.Sprintf(done, tc.cached)}}), "preset: ollama, concurrency: 1")
+			f.call.Model.Hosted = tc.hosted
+			other := *f
+			f.call.Slot, f.call.Owner, other.call.Owner = new(Slot), subagent("a", 0).Owner, subagent("b", 0).Owner
+			for range 3 {
+				f.complete()
+				f.call.Slot.Release(true)
+			}
+			if got, _ := time.ParseDuration(other.queueUp("m")[0]); got.Round(time.Second).String() != tc.want {
+				t.Errorf("%s: the other call waited %s", name, got)
+			}
+		})
+	}
+}

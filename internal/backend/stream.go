@@ -167,7 +167,7 @@ func (s *Stream) End() (llm.Event, *llm.Fault) {
 	if s.FirstToken == 0 {
 		s.FirstToken = time.Since(s.start)
 	}
-	s.keepSlot()
+	s.keepSlot(event.End.Usage)
 	foreign := !s.Prompt.SameWire()
 	if foreign {
 		event.Extra, event.End.Native = nil, ""

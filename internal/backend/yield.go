@@ -94,6 +94,7 @@ func (q *queue) overwrite(t *turn, now time.Time) {
 	}
 	if victim >= 0 && (least < 0 || idle >= q.free(t)) {
 		if c := q.cached[victim]; t.continues(c.turn) {
+			t.input = c.input
 			t.goesOn = t.Side && c.goesOn                      // a side request neither starts nor ends a loop
 			t.reading = shareOf(c.reading, t.Tokens, c.Tokens) // a compaction shortens the prompt
 		}
@@ -103,5 +104,5 @@ func (q *queue) overwrite(t *turn, now time.Time) {
 
 // shareOf returns the part of a reading that went to some of its tokens.
 func shareOf(reading time.Duration, some, all int) time.Duration {
-	return time.Duration(float64(reading) * min(1, float64(some+1)/float64(all+1)))
+	return time.Duration(float64(reading) * min(1, float64(max(0, some)+1)/float64(max(0, all)+1)))
 }
