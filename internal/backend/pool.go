@@ -49,6 +49,21 @@ func (p *Pool) Close() {
 	}
 }
 
+// Queued returns how many calls wait for a slot, by the name of their backend.
+func (p *Pool) Queued() map[string]int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	queued := map[string]int{}
+	for id, u := range p.upstreams {
+		if q := u.queue; q != nil {
+			q.mu.Lock()
+			queued[id.name] += len(q.waiting)
+			q.mu.Unlock()
+		}
+	}
+	return queued
+}
+
 // SignIn finds the credentials that a call of the model would have, and calls no model.
 func (p *Pool) SignIn(ctx context.Context, b *config.Backend, m *config.Model) error {
 	if _, keys := p.model(Call{Backend: b.For(m), Model: m}); keys.signer != nil {

@@ -40,7 +40,13 @@ func (r *Relay) Configure(cfg *config.Config) { r.router.Configure(cfg) }
 func (r *Relay) Close() { r.pool.Close() }
 
 // Health returns what is known of each model.
-func (r *Relay) Health() []route.Health { return r.router.Health(time.Now()) }
+func (r *Relay) Health() []route.Health {
+	queued, rows := r.pool.Queued(), r.router.Health(time.Now())
+	for i := range rows {
+		rows[i].Queued = min(queued[rows[i].Backend], rows[i].InFlight) // one may have left between the two counts
+	}
+	return rows
+}
 
 // Count returns the size of a request's prompt. It calls no backend.
 func (r *Relay) Count(req *Request) int { return r.router.Count(req.forRouter()) }

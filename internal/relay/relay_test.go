@@ -8,11 +8,13 @@ import (
 	"net/http/httptest"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"tsugi/internal/config"
 	"tsugi/internal/llm"
+	"tsugi/internal/preset"
 	"tsugi/internal/private"
 	"tsugi/internal/rawjson"
 	"tsugi/internal/script"
@@ -292,4 +294,27 @@ func TestAPrivateRecordQuotesNothing(t *testing.T) {
 	want(t, "the stored note", stored.Notes[0], store.Note{Kind: NoteLastResort, Detail: private.Plain(private.Withheld)})
 	text, _ := stored.MarshalJSON()
 	want(t, "that the store has the reason", strings.Contains(string(text), "secret"), false)
+}
+
+func TestHealthCountsThoseWhoWaitInAnAssumedSlot(t *testing.T) {
+	gate := make(chan struct{})
+	r := newRig(t, []script.Reply{{Text: "Hello.", Gate: gate}}, nil, "")
+	r.config.Backends["a"].Preset = preset.Ollama
+	var both sync.WaitGroup
+	for _, id := range []string{"run", "subagent"} {
+		req := r.request("")
+		req.Run.ID = id
+		both.Go(func() { _, _ = r.relay.Serve(t.Context(), req, new(recorder)) })
+	}
+	for deadline := time.Now().Add(time.Minute); r.relay.Health()[0].Queued != 1; time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Errorf("got %+v", r.relay.Health()[0])
+			break
+		}
+	}
+	close(gate)
+	both.Wait()
+	if got := r.relay.Health()[0]; got.Queued != 0 || got.InFlight != 0 {
+		t.Errorf("in the end, got %+v", got)
+	}
 }

@@ -20,7 +20,7 @@ type Health struct {
 	RestKind   llm.FaultKind `json:"-"`                    // of that fault
 	RestShared bool          `json:"-"`                    // it is the backend that rests, with all its models
 	InFlight   int           `json:"in_flight"`            // on the whole backend, the queue included
-	Queued     int           `json:"queued"`
+	Queued     int           `json:"queued"`               // of those; the relay fills it in, as only the queue knows who yields
 	P95        time.Duration `json:"-"`
 	P95MS      int64         `json:"p95_ms"`
 	Calls      int           `json:"recent_calls"`
@@ -52,9 +52,6 @@ func (r *Router) Health(now time.Time) []Health {
 			InFlight: m.backend.inFlight, P95: m.times.p95, P95MS: m.times.p95.Milliseconds(),
 			Calls: m.calls, GoodCalls: m.calls - bits.OnesCount16(m.failures),
 			CacheTrust: m.trust, TokenRatio: m.tokenRatio(),
-		}
-		if limit := r.config.Backends[backendName].Concurrency; limit > 0 {
-			row.Queued = max(0, row.InFlight-limit)
 		}
 		restsUntil := func(until time.Time, why sharedFault, shared bool) {
 			if row.Resting = true; until.After(row.Until) {
