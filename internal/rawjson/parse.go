@@ -32,6 +32,7 @@ type Parser struct {
 	src   []byte
 	nodes []node
 	err   error
+	outer int // levels that do not count towards MaxDepth
 
 	escapedNames bool // some member's name has an escape, so it can equal a name that is spelt otherwise
 
@@ -43,15 +44,20 @@ type Parser struct {
 // Bytes that are not UTF-8 and unpaired surrogates are let through: agents cut text in the middle of a character.
 func Parse(src []byte) (Value, error) { return new(Parser).Parse(src) }
 
+// ParseWrapped is Parse for a source that has put some levels of its own around values that Parse has accepted.
+func ParseWrapped(src []byte, levels int) (Value, error) {
+	return (&Parser{outer: levels}).Parse(src)
+}
+
 // Parse is like the function of that name.
 func (p *Parser) Parse(src []byte) (Value, error) {
-	*p = Parser{src: src, nodes: slices.Grow(p.nodes[:0], 32+len(src)/80)}
+	*p = Parser{src: src, nodes: slices.Grow(p.nodes[:0], 32+len(src)/80), outer: p.outer}
 	return p.parse()
 }
 
 func (p *Parser) parse() (Value, error) {
 	p.nodes, p.err = p.nodes[:0], nil
-	end, ok := p.value(p.space(0), 0)
+	end, ok := p.value(p.space(0), -p.outer)
 	if ok {
 		if end = p.space(end); end == len(p.src) {
 			return Value{p, 0}, nil

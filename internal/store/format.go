@@ -93,7 +93,8 @@ func writeFlag(w *rawjson.Writer, name string, value bool) {
 
 // read parses a stored body and gives it to a reader, whose mistakes it reports.
 func read(body []byte, reader func(rawjson.Value)) error {
-	root, err := rawjson.Parse(body)
+	const wrapping = 6 // the most levels around a client's value: row, message, blocks, block, content and block
+	root, err := rawjson.ParseWrapped(body, wrapping)
 	if err == nil {
 		reader(root)
 		err = root.Err()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"tsugi/internal/llm"
@@ -66,6 +67,18 @@ func TestEveryBranchOfAPackedHistoryComesBack(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestTheDeepestArgumentsComeBack(t *testing.T) {
+	arguments := strings.Repeat(`{"a":`, rawjson.MaxDepth) + "1" + strings.Repeat("}", rawjson.MaxDepth)
+	for _, turns := range []int{1, 20} { // in a row of their own, and in a packed one
+		s, a := open(t, newLocation(t, "sqlite")), newAgent("", "r")
+		call := llm.Block{Kind: llm.BlockCall, ID: "deep", Name: "read", Arguments: []byte(arguments)}
+		a.req.Messages = append(a.req.Messages, llm.Message{Role: llm.Assistant, Blocks: []llm.Block{call}})
+		a.catchUp(turns)
+		a.turn(s, "")
+		wantExport(t, s, a)
+	}
 }
 
 // If this fails, the format has been changed, and users' histories can no longer be read.
