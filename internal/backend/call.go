@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptrace"
 	"sync/atomic"
@@ -121,15 +122,16 @@ func (s *Stream) send(keys keyRotator) *llm.Fault {
 	if s.sent = body; err != nil {
 		return llm.AsFault(err, llm.Refused)
 	}
-	var connected atomic.Bool
+	var connected, reused atomic.Bool
 	ctx := httptrace.WithClientTrace(s.ctx, &httptrace.ClientTrace{
 		GetConn: func(string) { // each key has the whole timeout
 			s.start = s.watchdog.allow(s.call.Backend.Timeouts.FirstToken, false)
 			connected.Store(false)
 		},
-		GotConn: func(httptrace.GotConnInfo) {
+		GotConn: func(info httptrace.GotConnInfo) {
 			s.sending.Add(1)
 			connected.Store(true)
+			reused.Store(info.Reused)
 		},
 		WroteRequest: func(info httptrace.WroteRequestInfo) {
 			if s.sending.Add(-1); info.Err == nil {
@@ -151,7 +153,14 @@ func (s *Stream) send(keys keyRotator) *llm.Fault {
 		}
 		return getBody()
 	}
-	resp, err := keys.send(req, s.model, func() { s.waitingSince.Store(nil) }) //nolint:bodyclose // the stream closes it
+	refused := func() { s.waitingSince.Store(nil) }
+	resp, err := keys.send(req, s.model, refused) //nolint:bodyclose // the stream closes it
+	// The transport does not resend once it has written a part, and llama.cpp closes a connection just after each stream.
+	for brokeInWriting(err) && reused.Swap(false) {
+		if req, err = rewound(req); err == nil {
+			resp, err = keys.send(req, s.model, refused) //nolint:bodyclose // likewise
+		}
+	}
 	if err != nil {
 		fault := classify(s.ctx, err, llm.Down)
 		if fault.Unanswered = s.unanswered(); fault.Kind == llm.Down && !connected.Load() {
@@ -165,6 +174,11 @@ func (s *Stream) send(keys keyRotator) *llm.Fault {
 	}
 	s.recycle()
 	return nil
+}
+
+func brokeInWriting(err error) bool {
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && failure.Op == "write"
 }
 
 // refusalTime is how long a provider may take to refuse a request. Some send no status until the model writes.

@@ -127,11 +127,17 @@ func (r keyRotator) send(req *http.Request, m *model, refused func()) (*http.Res
 			}
 			m.giveUpKey(key, len(r.byKey), fault.Reach)
 		}
-		req = req.Clone(req.Context())
-		if req.Body, err = req.GetBody(); err != nil {
+		if req, err = rewound(req); err != nil {
 			return nil, err
 		}
 	}
+}
+
+// rewound returns a request that can be sent again.
+func rewound(req *http.Request) (again *http.Request, err error) {
+	again = req.Clone(req.Context())
+	again.Body, err = req.GetBody()
+	return again, err
 }
 
 // readFault reads and closes an answer that is not a reply.

@@ -2,12 +2,18 @@ package backend
 
 import (
 	"bytes"
+	"context"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"tsugi/internal/llm"
@@ -174,4 +180,48 @@ func TestRetryAfter(t *testing.T) {
 			t.Errorf("%q: got %+v", value, r.fault)
 		}
 	}
+}
+
+// A breakingConn takes so many more bytes, as one does that its server has just closed.
+type breakingConn struct {
+	net.Conn
+	left *atomic.Int64
+}
+
+func (c breakingConn) Write(p []byte) (int, error) {
+	if c.left.Add(-int64(len(p))) < 0 {
+		return 0, &net.OpError{Op: "write", Err: syscall.EPIPE}
+	}
+	return c.Conn.Write(p)
+}
+
+func TestARequestIsSentAgainIfAUsedConnectionBreaksUnderIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var whole atomic.Int32
+		f := serveInMemory(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if _, err := io.Copy(io.Discard, r.Body); err == nil {
+				whole.Add(1)
+				fmt.Fprint(w, `{"choices":[{"message":{"content":"Hello."},"finish_reason":"stop"}]}`)
+			}
+		}), "wire: chat")
+		f.call.Request.Messages[0] = llm.Say(llm.User, strings.Repeat("x", 100_000))
+		dial, dials, takes := f.pool.dial, 0, int64(150_000) // one request and a half
+		f.pool.dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := dial(ctx, network, address)
+			left := new(atomic.Int64)
+			left.Store(takes)
+			dials++
+			return breakingConn{conn, left}, err
+		}
+		for range 3 {
+			if got := f.complete(); got.text != "Hello." {
+				t.Fatalf("got %+v", got.fault)
+			}
+			synctest.Wait()
+		}
+		takes = 50_000 // a new one that breaks is the server's fault
+		if got := f.complete(); got.kind() != llm.Down || whole.Load() != 3 || dials != 4 {
+			t.Errorf("got %q after %d whole requests on %d connections", got.kind(), whole.Load(), dials)
+		}
+	})
 }
