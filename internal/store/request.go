@@ -159,6 +159,7 @@ func (r Request) MarshalJSON() ([]byte, error) {
 	if r.NoContent {
 		options, r.Repair, r.LeftOut, r.toKeep = lenient, nil, nil, nil
 	}
+	r.Decision.State.Habits = route.Habits{} // the run has the latest, and a copy in each record would add a fifth to a long run
 	usage := r.Decision.Usage()
 	j := requestJSON{
 		ID: r.ID, Time: r.Time.UTC(), Run: r.Run.ID, Caller: r.Run.Caller, Parent: r.Run.Parent, Role: r.Run.Role,
