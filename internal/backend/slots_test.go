@@ -102,6 +102,9 @@ func TestWhoGetsASlot(t *testing.T) {
 		"a tool's subagent waits for no sibling": {
 			unstated, []loop{subagent("a", 1), subagent("b", 1), nested.at(11 * s)}, "a@0 c@11 b@25",
 		},
+		"a start that was found cached is worth its reading": {
+			unstated, []loop{subagent("a", 1).with(last), subagent("b", 2).with(func(l *loop) { l.tool = 6 * s }), subagent("c", 1)}, "a@0 b@10 b@26 c@36",
+		},
 		"an ended run's side holds nothing": {
 			unstated, []loop{subagent("a", 1).with(last), report.at(s), subagent("b", 1)}, "a@0 a@10 b@20",
 		},

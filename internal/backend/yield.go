@@ -93,10 +93,9 @@ func (q *queue) overwrite(t *turn, now time.Time) {
 		}
 	}
 	if victim >= 0 && (least < 0 || idle >= q.free(t)) {
-		if c := q.cached[victim]; t.continues(c.turn) {
-			t.input = c.input
-			t.goesOn = t.Side && c.goesOn                      // a side request neither starts nor ends a loop
-			t.reading = shareOf(c.reading, t.Tokens, c.Tokens) // a compaction shortens the prompt
+		if c := q.cached[victim]; t.beginsLike(c.turn) { // what it finds cached would have to be read again too
+			t.input, t.reading = c.input, shareOf(c.reading, t.Tokens, c.Tokens)
+			t.goesOn = t.Run == c.Run && t.Side && c.goesOn // a side request neither starts nor ends a loop
 		}
 		q.cached = slices.Delete(q.cached, victim, victim+1)
 	}

@@ -101,6 +101,9 @@ func doJob(t *testing.T, task task, address, backendFields, id string) []realCal
 		calls = append(calls, realCall{Request: req, end: end})
 		reply := j.reply(req)
 		reply.Reading = time.Duration(integer(member(end, "prompt_eval_duration")))
+		if cached := integer(member(end, "timings", "cache_n")); cached > 0 && reply.Usage == (script.Usage{}) {
+			reply.Usage = script.Usage{Input: cached + integer(member(end, "timings", "prompt_n")), CacheRead: cached, Output: 20}
+		}
 		return reply
 	})
 	target, err := url.Parse(address)
