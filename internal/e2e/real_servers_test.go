@@ -109,7 +109,8 @@ func TestRealLlamaServerCachesEachPrompt(t *testing.T) {
 	address := startLlamaServer(t)
 	for _, arm := range [][2]string{{"chat", "native"}, {"responses", "native"}, {"anthropic", "native"}, {"chat", "prompt"}} {
 		t.Run(arm[0]+"-"+arm[1], func(t *testing.T) {
-			s := serve(t, realConfig("llama.cpp", arm[0], address, "small", "tools: "+arm[1]))
+			// So small a model may make up a tool's result, which repair would refuse.
+			s := serve(t, realConfig("llama.cpp", arm[0], address, "small", "tools: "+arm[1])+"routes: [{repair: false}]\n")
 			for _, client := range clientWires {
 				// No other conversation has this task, so none can have warmed the cache for it.
 				c, before := realTalk(client, fmt.Sprint("Hello from ", client, arm, ". How are you?")), 0
