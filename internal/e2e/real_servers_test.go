@@ -33,6 +33,9 @@ func realConfig(preset, wire, url, model, more string) string {
 		"models: {real: {backend: real, id: %q, context: %d, %s}}\n", preset, wire, url, model, realWindow, more)
 }
 
+// unrepaired is for tests of the prompt. So small a model may make up a tool's result, which repair would refuse.
+const unrepaired = "routes: [{repair: false}]\n"
+
 // realTalk opens a conversation whose replies are short, and as alike each time as the server can make them.
 func realTalk(wire, task string) *conversation {
 	c := talk(wire, task)
@@ -58,7 +61,7 @@ func checkRealWires(t *testing.T, config func(wire string) string, wires ...stri
 	const words = 20
 	for _, wire := range wires {
 		t.Run(wire, func(t *testing.T) {
-			s := serve(t, config(wire))
+			s := serve(t, config(wire)+unrepaired)
 			for _, client := range clientWires {
 				t.Run(client, func(t *testing.T) {
 					size := func(c *conversation) int {
@@ -109,8 +112,7 @@ func TestRealLlamaServerCachesEachPrompt(t *testing.T) {
 	address := startLlamaServer(t)
 	for _, arm := range [][2]string{{"chat", "native"}, {"responses", "native"}, {"anthropic", "native"}, {"chat", "prompt"}} {
 		t.Run(arm[0]+"-"+arm[1], func(t *testing.T) {
-			// So small a model may make up a tool's result, which repair would refuse.
-			s := serve(t, realConfig("llama.cpp", arm[0], address, "small", "tools: "+arm[1])+"routes: [{repair: false}]\n")
+			s := serve(t, realConfig("llama.cpp", arm[0], address, "small", "tools: "+arm[1])+unrepaired)
 			for _, client := range clientWires {
 				// No other conversation has this task, so none can have warmed the cache for it.
 				c, before := realTalk(client, fmt.Sprint("Hello from ", client, arm, ". How are you?")), 0
@@ -216,7 +218,7 @@ func checkRealHardFormats(t *testing.T, config string) {
 		t.Run(name, func(t *testing.T) {
 			schema := `{"type":"object","properties":{"zq":{"type":"string",` + rule + `}},"required":["zq"]}`
 			c := inFormat(realTalk("anthropic", "What is 2+2?"), "anthropic", schema)
-			c.prompt = strings.Replace(c.prompt, ":3,", ":8,", 1)
+			c.prompt = strings.Replace(c.prompt, ":3,", ":10,", 1)
 			r, _ := answered(t, s, c)
 			holds(t, "the reply", r.text, `"zq"`)
 		})
